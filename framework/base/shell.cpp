@@ -1,0 +1,188 @@
+#include "base/shell.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+using Quoting = ShellTemplate::Quoting;
+
+bool is_one_of(char letter, std::string_view set) {
+    return set.find(letter) != std::string_view::npos;
+}
+
+bool is_name_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+bool is_plain(std::string_view text) {
+    return !text.empty() && std::all_of(text.begin(), text.end(), [](char letter) {
+        return is_name_letter(letter) || is_one_of(letter, "-./+:@%");
+    });
+}
+
+bool ends_in_variable(std::string_view text) {
+    const auto before_name = std::find_if_not(text.rbegin(), text.rend(), is_name_letter);
+    return before_name != text.rend() && *before_name == '$';
+}
+
+bool is_control(char letter) {
+    return static_cast<unsigned char>(letter) < 0x20 || letter == 0x7F;
+}
+
+// Follows bash's quoting through a command, far enough to know what a quote would mean at a place.
+class QuoteTracker {
+public:
+    Quoting quoting() const {
+        const bool in_expansion = open_.find_first_of("`{a#") != std::string::npos;
+        if (in_expansion || in_here_document_) return Quoting::unsafe;
+        if (top() == '\'') return Quoting::single;
+        if (top() == '"') return Quoting::double_quotes;
+        return top() == '$' ? Quoting::ansi : Quoting::none;
+    }
+
+    // Reads the token at the front of `rest` and returns its length.
+    std::size_t step(std::string_view rest, bool at_word_start) {
+        const char letter = rest.front();
+        if (top() == '\'') return close_if(letter == '\'');
+        if (top() == '#') return close_if(letter == '\n');
+        if (letter == '\\') return std::min<std::size_t>(2, rest.size());
+        if (top() == '$') return close_if(letter == '\'');
+        if (top() == '`') return close_if(letter == '`');
+        if (rest.starts_with("$((")) return open("a(", 3);
+        if (rest.starts_with("$(")) return open("(", 2);
+        if (rest.starts_with("${")) return open("{", 2);
+        if (letter == '`') return open("`", 1);
+        if (top() == '"') return close_if(letter == '"');
+        return step_unquoted(rest, at_word_start);
+    }
+
+private:
+    std::size_t step_unquoted(std::string_view rest, bool at_word_start) {
+        const char letter = rest.front();
+        if (rest.starts_with("$'")) return open("$", 2);
+        if (rest.starts_with("((")) return open("a(", 2);
+        if (is_one_of(letter, "'\"(")) return open(rest.substr(0, 1), 1);
+        if (letter == '#' && at_word_start) return open("#", 1);
+        if (rest.starts_with("<<<")) return 3;
+        if (rest.starts_with("<<")) here_document_follows_ = true;
+        if (letter == '\n' && here_document_follows_) in_here_document_ = true;
+        return close_if((letter == ')' && is_one_of(top(), "(a")) ||
+                        (letter == '}' && top() == '{'));
+    }
+    char top() const { return open_.empty() ? ' ' : open_.back(); }
+    std::size_t open(std::string_view marks, std::size_t length) {
+        open_ += marks;
+        return length;
+    }
+    std::size_t close_if(bool closes) {
+        if (closes) open_.pop_back();
+        return 1;
+    }
+
+    std::string open_;  // a mark per open construct; `$` is $'...', `a` is arithmetic
+    bool here_document_follows_ = false;
+    bool in_here_document_ = false;
+};
+
+std::string quote_within(Quoting quoting, std::string_view word) {
+    if (is_plain(word)) return std::string(word);
+    if (quoting == Quoting::double_quotes) return '"' + shell_quote(word) + '"';
+    if (quoting == Quoting::single) return '\'' + shell_quote(word) + '\'';
+    if (quoting == Quoting::ansi) return '\'' + shell_quote(word) + "$'";
+    if (quoting == Quoting::none) return shell_quote(word);
+    throw UsageError(fmt::format(
+        "'{}' needs quoting, which is not safe inside backticks, ${{...}}, arithmetic, a comment "
+        "or a here-document; put the placeholder in a variable first",
+        printable(word)));
+}
+
+}  // namespace
+
+std::string shell_quote(std::string_view text) {
+    if (is_plain(text)) return std::string(text);
+    const bool ansi = std::any_of(text.begin(), text.end(), is_control);
+    std::string quoted = ansi ? "$'" : "'";
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        const bool starts_placeholder = text.substr(at).starts_with(out_placeholder);
+        if (ansi && (is_control(letter) || is_one_of(letter, "'\\") || starts_placeholder)) {
+            quoted += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+        } else if (letter == '\'') {
+            quoted += "'\\''";
+        } else {
+            quoted += letter;
+            if (starts_placeholder) quoted += "''";
+        }
+    }
+    return quoted + '\'';
+}
+
+std::vector<std::string> shell_words(std::string_view text) {
+    std::vector<std::string> words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        if (quote == 0 && is_one_of(letter, " \t\r\n")) {
+            in_word = false;
+            continue;
+        }
+        if (!in_word) words.emplace_back();
+        in_word = true;
+        const bool escapes = letter == '\\' && at + 1 < text.size() &&
+                             (quote == 0 || (quote == '"' && is_one_of(text[at + 1], "\"\\$`")));
+        if (escapes) {
+            words.back() += text[++at];
+        } else if (quote == 0 && is_one_of(letter, "'\"")) {
+            quote = letter;
+        } else if (quote != 0 && letter == quote) {
+            quote = 0;
+        } else {
+            words.back() += letter;
+        }
+    }
+    if (quote != 0) throw UsageError(fmt::format("a {} is never closed", quote));
+    return words;
+}
+
+ShellTemplate::ShellTemplate(std::string_view command, std::string_view placeholder) {
+    QuoteTracker tracker;
+    bool at_word_start = true;
+    while (!command.empty()) {
+        if (command.starts_with(placeholder) && !tail_.ends_with('$')) {
+            holes_.push_back({std::move(tail_), tracker.quoting()});
+            tail_.clear();
+            command.remove_prefix(placeholder.size());
+            at_word_start = false;
+            continue;
+        }
+        const std::size_t length = tracker.step(command, at_word_start);
+        at_word_start = length == 1 && is_one_of(command.front(), " \t\n;&|(");
+        tail_ += command.substr(0, length);
+        command.remove_prefix(length);
+    }
+}
+
+std::string ShellTemplate::fill(const std::vector<std::string_view>& words) const {
+    std::string command;
+    for (const Hole& hole : holes_) {
+        command += hole.text_before;
+        // $x followed by the word y must not become $xy.
+        const bool expands =
+            hole.quoting == Quoting::none || hole.quoting == Quoting::double_quotes;
+        if (expands && ends_in_variable(hole.text_before)) command += "\"\"";
+        for (std::size_t index = 0; index < words.size(); ++index) {
+            if (index > 0) command += ' ';
+            command += quote_within(hole.quoting, words[index]);
+        }
+    }
+    return command + tail_;
+}
+
+}  // namespace gruppetto

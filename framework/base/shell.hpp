@@ -1,0 +1,41 @@
+// Putting users' text into bash commands so that it stays text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gruppetto {
+
+constexpr std::string_view out_placeholder = "{out}";
+
+// One word, on one line, that bash reads as `text` and that holds no placeholder.
+std::string shell_quote(std::string_view text);
+
+// Splits at blanks and removes quotes, as a shell would without expanding anything.
+// Throws UsageError at an open quote.
+std::vector<std::string> shell_words(std::string_view text);
+
+// A command cut at each use of one placeholder, with the quoting in force there.
+// `${out}` and `\{}` belong to the shell and are no placeholders.
+class ShellTemplate {
+public:
+    ShellTemplate(std::string_view command, std::string_view placeholder);
+
+    bool has_placeholder() const { return !holes_.empty(); }
+    // The words become separate words outside quotes, and one text with spaces inside them.
+    // Throws UsageError for a word that needs quoting where none is safe, as in backticks.
+    std::string fill(const std::vector<std::string_view>& words) const;
+
+    enum class Quoting { none, single, double_quotes, ansi, unsafe };
+
+private:
+    struct Hole {
+        std::string text_before;
+        Quoting quoting;
+    };
+    std::vector<Hole> holes_;
+    std::string tail_;
+};
+
+}  // namespace gruppetto

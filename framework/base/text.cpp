@@ -1,0 +1,124 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+
+namespace gruppetto {
+namespace {
+
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+    Number value{};
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc{} || stop != end) return std::nullopt;
+    return value;
+}
+
+std::optional<Seconds> parse_clock_time(std::string_view text) {
+    const auto parts = split(text, ':');
+    if (parts.size() != 3) return std::nullopt;
+    Seconds total = 0;
+    for (const std::string_view part : parts) {
+        const auto value = parse_count(part);
+        if (!value) return std::nullopt;
+        total = total * 60 + static_cast<Seconds>(*value);
+    }
+    return total;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n\f\v";
+    const auto first = text.find_first_not_of(blanks);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (;;) {
+        const auto end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+        if (end == std::string_view::npos) return parts;
+        text.remove_prefix(end + 1);
+    }
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string joined;
+    for (const std::string& part : parts) {
+        if (&part != parts.data()) joined += separator;
+        joined += part;
+    }
+    return joined;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+    const auto value = parse_whole<double>(text);
+    return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+    return parse_whole<std::uint64_t>(text);
+}
+
+std::optional<Seconds> parse_duration(std::string_view text) {
+    if (text.find(':') != std::string_view::npos) return parse_clock_time(text);
+    constexpr std::array<std::pair<std::string_view, Seconds>, 6> units{
+        {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"", 1}}};
+    for (const auto& [suffix, length] : units) {
+        if (!text.ends_with(suffix)) continue;
+        const auto value = parse_number(text.substr(0, text.size() - suffix.size()));
+        if (value && *value >= 0) return *value * length;
+    }
+    return std::nullopt;
+}
+
+std::string format_duration(Seconds seconds) {
+    if (seconds < 0.0995) return fmt::format("{:.0f} ms", seconds * 1e3);
+    if (seconds < 99.95) return fmt::format("{:.1f} s", seconds);
+    const long long whole = std::llround(seconds);
+    if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+    return fmt::format("{} h {:02} min", whole / 3600, whole % 3600 / 60);
+}
+
+std::string format_energy(double joules) {
+    if (joules < 999.5) return fmt::format("{:.3g} J", joules);
+    if (joules < 360e3) return fmt::format("{:.1f} kJ", joules / 1e3);
+    return fmt::format("{:.2f} kWh", joules / 3.6e6);
+}
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+    if (count == 1) return fmt::format("1 {}", one);
+    return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
+std::string printable(std::string_view text, std::size_t longest) {
+    std::string shown;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        const bool continues_character = (byte & 0xC0U) == 0x80;
+        if (shown.size() >= longest && (!continues_character || shown.size() >= longest + 3)) {
+            return shown + "...";
+        }
+        if ((byte < 0x20 && letter != '\t') || byte == 0x7F) {
+            shown += letter == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+        } else {
+            shown += letter;
+        }
+    }
+    return shown;
+}
+
+void say(std::string_view message) {
+    const std::string line = fmt::format("gruppetto: {}\n", message);
+    std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,168 @@
+#include "core/bad_nodes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::uint64_t proofs_to_bench = 2;
+constexpr double typical_tasks_on_bench = 10;
+
+}  // namespace
+
+void BadNodes::succeeded(Worker& worker, const Work& work) {
+    if (const auto found = cases_.find(work.tasks.first); found != cases_.end()) {
+        for (const WorkerId accused : found->second.accused) {
+            if (accused != worker.id) ++records_[accused].proofs;
+        }
+        close_case(work.tasks.first);
+    }
+    if (worker.failures_in_a_row > 0 || worker.last_result != LastResult::success) {
+        if (worker.duty == Duty::on_trial) release(worker);
+        drop_cases(worker);
+        records_.erase(worker.id);
+    }
+    worker.failures_in_a_row = 0;
+    worker.last_result = LastResult::success;
+    worker.ever_succeeded = true;
+}
+
+bool BadNodes::failed(Worker& worker, Work work) {
+    const TaskNumber task = work.tasks.first;
+    Case& failure = cases_[task];
+    const bool task_at_fault = work.failed_on != WorkerId::none && work.failed_on != worker.id &&
+                               worker.last_result == LastResult::success;
+    // A batch that was under way when its worker was benched fails for free.
+    const std::uint32_t refunds =
+        std::exchange(failure.refunds, 0) + (worker.duty == Duty::benched ? 1 : 0);
+    work.failures = work.failures + 1 - std::min(refunds, work.failures + 1);
+    const bool retry = work.failures <= state_.settings.retries;
+    if (work.recheck) failures_for_trial_ *= 2;
+    work.recheck = false;
+    work.failed_on = worker.id;
+    failure.work = work;
+    failure.failed_for_good = !retry;
+    if (retry) state_.retries.push_back(work);
+
+    if (task_at_fault) {
+        for (const WorkerId accused : std::vector(failure.accused)) {
+            if (state_.workers[accused].duty == Duty::on_trial) release(state_.workers[accused]);
+        }
+        close_case(task);
+        return retry;
+    }
+    worker.last_result = LastResult::failure;
+    ++worker.failures_in_a_row;
+    Record& record = records_[worker.id];
+    if (record.open_cases.insert(task).second) failure.accused.push_back(worker.id);
+    const bool suspect = record.bench_seconds > 0 ||
+                         record.open_cases.size() + record.proofs >= failures_for_trial_;
+    if (suspect && worker.duty == Duty::working) {
+        worker.duty = Duty::on_trial;
+        on_trial_.insert(worker.id);
+    }
+    return retry;
+}
+
+void BadNodes::review() {
+    if (!on_trial_.empty()) {
+        for (const WorkerId id : std::set(on_trial_)) hold_trial(state_.workers[id]);
+    }
+    while (!benched_.empty() &&
+           (benched_.begin()->first <= state_.now || state_.workers.usable() == 0)) {
+        Worker& worker = state_.workers[benched_.begin()->second];
+        benched_.erase(benched_.begin());
+        const bool needed = state_.workers.usable() == 0;
+        worker.duty = Duty::working;
+        state_.workers.refresh(worker);
+        orders_.record(Decision{state_.now, Action::readmit, worker.id,
+                                needed ? "no other worker is left" : "its time on the bench is up"});
+    }
+}
+
+void BadNodes::hold_trial(Worker& worker) {
+    const Registry& workers = state_.workers;
+    const Record& record = records_[worker.id];
+    if (workers.usable() == 0 || state_.draining) return release(worker);
+    if (record.proofs >= (record.bench_seconds > 0 ? 1 : proofs_to_bench)) return bench(worker);
+    if (record.open_cases.empty()) return release(worker);
+
+    const bool evidence_coming =
+        std::any_of(record.open_cases.begin(), record.open_cases.end(),
+                    [&](TaskNumber task) { return !cases_.at(task).failed_for_good; });
+    if (workers.usable_with(LastResult::success) > 0) {
+        if (evidence_coming) return;
+        Case& failure = cases_.at(*record.open_cases.begin());
+        orders_.record(Decision{state_.now, Action::recheck, worker.id,
+                                "it keeps failing while others succeed", failure.work.tasks.first});
+        return run_again(failure, true);
+    }
+    const bool witness_coming = workers.usable_with(LastResult::none) > 0 &&
+                                (state_.live_attempts > 0 || !state_.nothing_queued());
+    if (!witness_coming) release(worker);
+}
+
+void BadNodes::bench(Worker& worker) {
+    Record& record = records_[worker.id];
+    const Seconds typical = state_.checker.typical_seconds(worker.pace.kind);
+    record.bench_seconds = std::fmax(
+        std::max(2 * record.bench_seconds, 3 * state_.settings.timing.lost_after),
+        typical_tasks_on_bench * typical);
+    orders_.record(Decision{
+        state_.now, Action::bench, worker.id,
+        fmt::format("it fails tasks that succeed elsewhere; those failures do not count, and it "
+                    "is tried again in {}",
+                    format_duration(record.bench_seconds))});
+    for (const TaskNumber task : record.open_cases) {
+        Case& failure = cases_.at(task);
+        ++failure.refunds;
+        if (failure.failed_for_good) run_again(failure, false);
+    }
+    drop_cases(worker);
+    on_trial_.erase(worker.id);
+    benched_.emplace(state_.now + record.bench_seconds, worker.id);
+    worker.duty = Duty::benched;
+}
+
+void BadNodes::release(Worker& worker) {
+    drop_cases(worker);
+    on_trial_.erase(worker.id);
+    worker.duty = Duty::working;
+    state_.workers.refresh(worker);
+}
+
+void BadNodes::run_again(Case& failure, bool recheck) {
+    failure.failed_for_good = false;
+    failure.work.recheck = recheck;
+    state_.retries.push_front(failure.work);
+}
+
+void BadNodes::drop_cases(const Worker& worker) {
+    const auto found = records_.find(worker.id);
+    if (found == records_.end()) return;
+    for (const TaskNumber task : std::exchange(found->second.open_cases, {})) {
+        Case& failure = cases_.at(task);
+        std::erase(failure.accused, worker.id);
+        if (failure.accused.empty() && failure.refunds == 0) cases_.erase(task);
+    }
+    found->second.proofs = 0;
+}
+
+void BadNodes::close_case(TaskNumber task) {
+    const auto found = cases_.find(task);
+    if (found == cases_.end()) return;
+    for (const WorkerId accused : found->second.accused) records_[accused].open_cases.erase(task);
+    cases_.erase(found);
+}
+
+void BadNodes::close_cases() {
+    while (!cases_.empty()) close_case(cases_.begin()->first);
+}
+
+}  // namespace gruppetto

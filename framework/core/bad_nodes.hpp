@@ -1,0 +1,57 @@
+// Tells a worker that fails everything from tasks that fail everywhere.
+//
+// After several failures in a row a worker is put on trial and gets no more work. If those tasks
+// then succeed elsewhere it is benched, and its failures do not count against any task. If one
+// fails on a worker that was succeeding, the input is at fault and the trial ends. Where retries do
+// not supply that evidence, a failed task is run once more for the purpose.
+#pragma once
+
+#include <map>
+
+#include "core/farm_state.hpp"
+#include "core/master_orders.hpp"
+
+namespace gruppetto {
+
+class BadNodes {
+public:
+    BadNodes(FarmState& state, MasterOrders& orders) : state_(state), orders_(orders) {}
+
+    void succeeded(Worker& worker, const Work& work);
+    // Counts the failure against the task and queues its retry. False if it has none left.
+    bool failed(Worker& worker, Work work);
+    // Moves trials on and ends benchings; due after every event.
+    void review();
+    // The caller has been given every result, so no failure can be taken back.
+    void close_cases();
+
+private:
+    struct Case {
+        Work work;
+        bool failed_for_good = false;
+        std::uint32_t refunds = 0;
+        std::vector<WorkerId> accused;
+    };
+    struct Record {
+        std::set<TaskNumber> open_cases;
+        std::uint64_t proofs = 0;  // its failures that succeeded elsewhere
+        Seconds bench_seconds = 0;
+    };
+
+    void hold_trial(Worker& worker);
+    void bench(Worker& worker);
+    void release(Worker& worker);
+    void drop_cases(const Worker& worker);
+    void close_case(TaskNumber task);
+    void run_again(Case& failure, bool recheck);
+
+    FarmState& state_;
+    MasterOrders& orders_;
+    std::map<TaskNumber, Case> cases_;
+    std::map<WorkerId, Record> records_;
+    std::set<WorkerId> on_trial_;
+    std::set<std::pair<Seconds, WorkerId>> benched_;  // by the time of their return
+    std::uint64_t failures_for_trial_ = 3;  // doubles with each needless recheck
+};
+
+}  // namespace gruppetto

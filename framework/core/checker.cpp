@@ -1,0 +1,74 @@
+#include "core/checker.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t remembered_endings = 256;
+// The shares of tasks that mostly sleep differ by large factors and mean nothing.
+constexpr double least_cpu_share_gap = 0.05;
+
+}  // namespace
+
+Rating Checker::rate(WorkerId worker, KindId kind, Speed speed) {
+    Kind& peers = kinds_[kind];
+    const bool by_share = speed.measure == Measure::cpu_share;
+    Population& population = by_share ? peers.cpu_shares : peers.rates;
+    population.set(rank_of(worker), speed.im);
+
+    const Quartiles& quartiles = population.quartiles();
+    const double least_gap = by_share ? least_cpu_share_gap : 0;
+    const double low = std::min(quartiles.low_fence(settings_.k, settings_.margin),
+                                quartiles.median - least_gap);
+    const double high = std::max(quartiles.high_fence(settings_.k, settings_.margin),
+                                 quartiles.median + least_gap);
+    Rating rating{SpeedClass::average,
+                  {quartiles.q1, quartiles.median, quartiles.q3, low, speed.im}};
+    if (speed.im < low) rating.speed_class = SpeedClass::low;
+    if (speed.im > high) rating.speed_class = SpeedClass::high;
+    return rating;
+}
+
+void Checker::forget(WorkerId worker) {
+    for (auto& [id, kind] : kinds_) {
+        kind.rates.set(rank_of(worker), unknown);
+        kind.cpu_shares.set(rank_of(worker), unknown);
+    }
+}
+
+void Checker::finished(KindId kind, const Ended& ended) {
+    Kind& peers = kinds_[kind];
+    const std::size_t slot = peers.endings++ % remembered_endings;
+    peers.durations.set(slot, (ended.end - ended.start) / static_cast<double>(ended.tasks.count));
+    peers.gaps.set(slot, ended.longest_gap);
+    peers.finished += ended.tasks.count;
+}
+
+std::optional<Evidence> Checker::stalled(KindId kind, const Report& report,
+                                         std::size_t running) const {
+    if (report.still <= shortest_stall_) return std::nullopt;
+    Evidence evidence{.value = report.still};
+    // The first tasks to finish are the short ones, so they are no yardstick while they are few.
+    const auto found = kinds_.find(kind);
+    if (found != kinds_.end() && found->second.finished >= running) {
+        const Kind& peers = found->second;
+        const bool by_gaps = report.has_points && peers.gaps.size() > 0;
+        const Quartiles& usual = (by_gaps ? peers.gaps : peers.durations).quartiles();
+        evidence = {usual.q1, usual.median, usual.q3,
+                    usual.high_fence(2 * settings_.k, settings_.stall - 1), report.still};
+    } else if (report.has_points) {
+        // Without peers, its own past: still for most of its life, and far longer than ever before.
+        evidence.fence = std::max(report.age / 2, 3 * settings_.stall * report.longest_gap);
+    }
+    if (report.still > evidence.fence) return evidence;
+    return std::nullopt;
+}
+
+Seconds Checker::typical_seconds(KindId kind) const {
+    const auto found = kinds_.find(kind);
+    return found == kinds_.end() ? unknown : found->second.durations.quartiles().median;
+}
+
+}  // namespace gruppetto

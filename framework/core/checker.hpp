@@ -1,0 +1,54 @@
+// The performance checker: which workers are slow, and which tasks have stalled.
+// It only judges. What is done about it is up to the policy.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/facts.hpp"
+#include "core/quartiles.hpp"
+
+namespace gruppetto {
+
+struct CheckerSettings {
+    double k = 1.5;       // IQRs between a quartile and its fence
+    double margin = 0.2;  // the least distance of a fence from the median, as a share of it
+    double stall = 3;     // times the finished tasks' median
+};
+
+struct Rating {
+    SpeedClass speed_class = SpeedClass::average;
+    Evidence evidence;
+};
+
+class Checker {
+public:
+    Checker(CheckerSettings settings, Seconds report_period)
+        : settings_(settings), shortest_stall_(10 * report_period) {}
+
+    // Takes a worker's latest Im and places it among the others' for the same kind of task.
+    Rating rate(WorkerId worker, KindId kind, Speed speed);
+    void forget(WorkerId worker);
+
+    void finished(KindId kind, const Ended& ended);
+    // `running` counts the attempts under way, this one among them.
+    std::optional<Evidence> stalled(KindId kind, const Report& report, std::size_t running) const;
+    // Unknown until a task of the kind has finished.
+    Seconds typical_seconds(KindId kind) const;
+
+private:
+    struct Kind {
+        Population rates;
+        Population cpu_shares;
+        Population durations;  // of the latest finished tasks
+        Population gaps;       // their longest pauses in progress
+        std::uint64_t finished = 0;
+        std::uint64_t endings = 0;
+    };
+
+    CheckerSettings settings_;
+    Seconds shortest_stall_;
+    std::map<KindId, Kind> kinds_;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,52 @@
+#include "core/farm_state.hpp"
+
+#include <algorithm>
+
+namespace gruppetto {
+
+void TaskQueue::push_back(const Work& work) {
+    ranges_.push_back(work);
+    tasks_ += work.tasks.count;
+}
+
+void TaskQueue::push_front(const Work& work) {
+    ranges_.push_front(work);
+    tasks_ += work.tasks.count;
+}
+
+Work TaskQueue::take(std::uint64_t most) {
+    Work& rest = ranges_.front();
+    Work taken = rest;
+    taken.tasks.count = std::min(most, rest.tasks.count);
+    rest.tasks = rest.tasks.part(taken.tasks.count, rest.tasks.count);
+    if (rest.tasks.count == 0) ranges_.pop_front();
+    tasks_ -= taken.tasks.count;
+    return taken;
+}
+
+WorkerId FarmState::backup_target(const Attempt& attempt) const {
+    constexpr int most_tried = 512;  // more ranks than a host holds
+    const std::string& host = workers[attempt.worker].host;
+    WorkerId same_host = WorkerId::none;
+    int tried = 0;
+    for (const Registry::IdleKey& idle : workers.idle()) {
+        if (idle.flagged || ++tried > most_tried) break;
+        const Worker& worker = workers[idle.id];
+        if (worker.failures_in_a_row > 0 && !worker.ever_succeeded &&
+            workers.usable_with(LastResult::success) > 0) {
+            continue;
+        }
+        if (worker.host != host) return idle.id;
+        if (same_host == WorkerId::none) same_host = idle.id;
+    }
+    return same_host;
+}
+
+Seconds FarmState::expected_seconds(const Attempt& attempt, const Worker& target) const {
+    if (attempt.report && attempt.report->total > 0 && target.speed.measure == Measure::points) {
+        return attempt.report->total / target.speed.im;
+    }
+    return checker.typical_seconds(attempt.work.kind);
+}
+
+}  // namespace gruppetto

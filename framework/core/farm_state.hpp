@@ -1,0 +1,89 @@
+// Everything that the master's machine knows. Policies get it as a const reference.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "core/checker.hpp"
+#include "core/registry.hpp"
+
+namespace gruppetto {
+
+// Tasks with a common past.
+struct Work {
+    TaskRange tasks;
+    KindId kind{};
+    std::uint64_t largest_batch = 1;
+    std::uint32_t attempts = 0;
+    std::uint32_t failures = 0;
+    std::uint32_t backups = 0;  // copies and reruns that a policy asked for
+    WorkerId failed_on{};       // where it last failed
+    bool recheck = false;       // runs again only to tell a bad task from a bad worker
+};
+
+class TaskQueue {
+public:
+    void push_back(const Work& work);
+    void push_front(const Work& work);
+    // Removes up to `most` tasks from the front range.
+    Work take(std::uint64_t most);
+
+    const Work& front() const { return ranges_.front(); }
+    bool empty() const { return ranges_.empty(); }
+    std::uint64_t tasks() const { return tasks_; }
+    const std::deque<Work>& ranges() const { return ranges_; }
+
+private:
+    std::deque<Work> ranges_;
+    std::uint64_t tasks_ = 0;
+};
+
+struct Attempt {
+    AttemptId id{};
+    Work work;  // its tasks are those not yet answered for
+    WorkerId worker{};
+    std::uint32_t number = 0;
+    Seconds dispatched = 0;
+    bool copy = false;
+    bool superseded = false;  // being cancelled: its result no longer counts
+    bool refused = false;     // nothing may be done about it, and that is on record
+    std::optional<Report> report{};
+    Seconds reported_at = 0;
+    std::optional<Evidence> stall{};
+};
+
+struct FarmSettings {
+    Timing timing;
+    bool idempotent = false;
+    std::uint32_t retries = 0;
+};
+
+struct FarmState {
+    FarmState(const FarmSettings& farm, const CheckerSettings& checks)
+        : settings(farm), checker(checks, farm.timing.report_period) {}
+
+    FarmSettings settings;
+    Seconds now = 0;
+    bool draining = false;
+    Registry workers;
+    Checker checker;
+
+    TaskQueue queue;
+    std::deque<Work> retries;  // single tasks; they go first, and to another worker if they can
+    std::unordered_map<AttemptId, Attempt> attempts;
+    std::size_t live_attempts = 0;  // those not superseded
+    // The live attempts of each task that has more than one.
+    std::unordered_map<TaskNumber, std::vector<AttemptId>> races;
+    // Attempts on a flagged worker or stalled, for which no copy or rerun was made or ruled out.
+    std::set<AttemptId> stragglers;
+
+    bool nothing_queued() const { return queue.empty() && retries.empty(); }
+    // The fastest idle healthy worker for a second attempt, on another host if one is idle.
+    WorkerId backup_target(const Attempt& attempt) const;
+    // Of a fresh attempt of the same task on `target`; may be unknown.
+    Seconds expected_seconds(const Attempt& attempt, const Worker& target) const;
+};
+
+}  // namespace gruppetto

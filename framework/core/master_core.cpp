@@ -1,0 +1,264 @@
+#include "core/master_core.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+
+namespace gruppetto {
+namespace {
+
+Outcome outcome_of(Ending ending) {
+    switch (ending) {
+        case Ending::succeeded:
+            return Outcome::succeeded;
+        case Ending::failed:
+            return Outcome::failed;
+        case Ending::timed_out:
+            return Outcome::timed_out;
+        default:
+            return Outcome::interrupted;
+    }
+}
+
+}  // namespace
+
+MasterCore::MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy,
+                       MasterOrders& orders)
+    : policy_(std::move(policy)),
+      orders_(orders),
+      state_(settings, policy_->checker_settings()),
+      bad_nodes_(state_, orders) {}
+
+void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set) {
+    Worker& worker = state_.workers.enrol(id);
+    worker.host = std::move(host);
+    worker.cpu_set = std::move(cpu_set);
+    worker.last_heard = now;
+    worker.lost_at = now + state_.settings.timing.lost_after;
+    ++enrolled_;
+}
+
+void MasterCore::submit(Seconds now, const std::vector<Work>& work) {
+    state_.now = now;
+    for (const Work& range : work) {
+        if (range.tasks.count > 0) state_.queue.push_back(range);
+    }
+    after_event();
+}
+
+void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
+    if (!state_.workers.has(from)) return;
+    state_.now = now;
+    Worker& worker = state_.workers[from];
+    hear(worker);
+    std::visit(Overloaded{[&](const Heartbeat& heartbeat) { on_heartbeat(worker, heartbeat); },
+                          [&](const Availability& is) { worker.ready = is.ready; },
+                          [&](const Report& report) { on_report(worker, report); },
+                          [&](const Ended& ended) { on_ended(worker, ended); },
+                          [&](const Returned& returned) { on_returned(worker, returned); }},
+               message);
+    state_.workers.refresh(worker);
+    after_event();
+    const auto* ended = std::get_if<Ended>(&message);
+    if (ended != nullptr && ended->ending == Ending::succeeded) prefetch(worker);
+}
+
+void MasterCore::after_event() {
+    bad_nodes_.review();
+    if (settled()) bad_nodes_.close_cases();
+    if (state_.draining) return;
+    dispatch();
+    copy_silent_attempts();
+    if (!state_.workers.idle().empty()) policy_->consider(state_, *this);
+}
+
+void MasterCore::drain(Seconds now) {
+    state_.now = now;
+    if (state_.draining) return;
+    state_.draining = true;
+    for (const Worker& worker : state_.workers.all()) {
+        if (worker.contact == Contact::heard && !worker.attempts.empty()) {
+            orders_.send(worker.id, Recall{});
+        }
+    }
+}
+
+void MasterCore::stop(Seconds now) {
+    state_.now = now;
+    state_.draining = true;
+    for (const Worker& worker : state_.workers.all()) {
+        // Last first, or the worker would start the next as it stops one.
+        for (const AttemptId id : std::vector(worker.attempts.rbegin(), worker.attempts.rend())) {
+            Attempt& attempt = state_.attempts.at(id);
+            if (worker.contact != Contact::heard) {
+                write_off(attempt, Outcome::interrupted);
+            } else if (!attempt.superseded) {
+                orders_.send(worker.id, Cancel{id});
+            }
+        }
+    }
+}
+
+void MasterCore::give_up(Seconds now) {
+    state_.now = now;
+    for (const Worker& worker : state_.workers.all()) {
+        while (!worker.attempts.empty()) {
+            write_off(state_.attempts.at(worker.attempts.back()), Outcome::interrupted);
+        }
+    }
+}
+
+// Null for an attempt that was written off: whatever its worker says of it is stale.
+Attempt* MasterCore::attempt_of(const Worker& worker, AttemptId id) {
+    const auto found = state_.attempts.find(id);
+    const bool known = found != state_.attempts.end() && found->second.worker == worker.id;
+    return known ? &found->second : nullptr;
+}
+
+void MasterCore::on_ended(Worker& worker, const Ended& ended) {
+    Attempt* attempt = attempt_of(worker, ended.attempt);
+    if (attempt == nullptr) return;
+    TaskRange& open = attempt->work.tasks;
+    const std::uint64_t most = ended.ending == Ending::succeeded ? open.count : 1;
+    if (ended.tasks.first != open.first || ended.tasks.count - 1 >= most) return;
+
+    AttemptFact fact =
+        fact_about(*attempt, attempt->superseded ? Outcome::cancelled : outcome_of(ended.ending));
+    fact.tasks = ended.tasks;
+    fact.cpu_seconds = ended.cpu_seconds;
+    worker.clock_offset = std::min(worker.clock_offset, state_.now - ended.end);
+    fact.start = std::max({ended.start + worker.clock_offset, worker.last_end, fact.dispatched});
+    fact.end = std::max(ended.end + worker.clock_offset, fact.start);
+    worker.last_end = fact.end;
+
+    Work work = attempt->work;
+    work.tasks = ended.tasks;
+    if (fact.outcome == Outcome::succeeded) {
+        orders_.record(fact);
+        win(*attempt);
+        bad_nodes_.succeeded(worker, work);
+        state_.checker.finished(work.kind, ended);
+        learn_pace(worker, work.kind, ended);
+        if (ended.speed.measure != Measure::none) {
+            rate(worker, work.kind, ended.speed);
+            orders_.record(Sample{.time = state_.now, .worker = worker.id, .speed = ended.speed,
+                                  .speed_class = worker.speed_class});
+        }
+    } else {
+        // While another attempt of the task runs, that one decides.
+        if (!attempt->superseded && !leave_race(*attempt)) {
+            if (fact.outcome == Outcome::interrupted) {
+                requeue(work);
+            } else {
+                fact.failed_for_good = !bad_nodes_.failed(worker, work);
+            }
+        }
+        orders_.record(fact);
+    }
+    open = open.part(ended.tasks.count, open.count);
+    if (open.count == 0) remove(*attempt);
+}
+
+void MasterCore::on_returned(Worker& worker, const Returned& returned) {
+    Attempt* attempt = attempt_of(worker, returned.attempt);
+    if (attempt == nullptr) return;
+    TaskRange& open = attempt->work.tasks;
+    if (!open.contains(returned.tasks.first) || returned.tasks.end() != open.end()) return;
+
+    if (returned.overdue) ++pace_epoch_;
+    if (!attempt->superseded && !leave_race(*attempt)) {
+        Work work = attempt->work;
+        work.tasks = returned.tasks;
+        if (work.attempts == attempt->number) --work.attempts;  // it never started
+        requeue(work);
+    }
+    open.count -= returned.tasks.count;
+    if (open.count == 0) remove(*attempt);
+}
+
+// As far as the master can tell without word from the worker.
+AttemptFact MasterCore::fact_about(const Attempt& attempt, Outcome outcome) const {
+    AttemptFact fact{.id = attempt.id,
+                     .tasks = attempt.work.tasks,
+                     .number = attempt.number,
+                     .worker = attempt.worker,
+                     .outcome = outcome,
+                     .copy = attempt.copy,
+                     .dispatched = attempt.dispatched,
+                     .start = attempt.dispatched,
+                     .end = state_.now};
+    if (attempt.report) {
+        fact.start = std::max(fact.start, attempt.reported_at - attempt.report->age);
+        fact.cpu_seconds = attempt.report->cpu_seconds;
+    }
+    return fact;
+}
+
+void MasterCore::win(Attempt& attempt) {
+    const auto race = state_.races.extract(attempt.work.tasks.first);
+    if (race.empty()) return;
+    for (const AttemptId id : race.mapped()) {
+        if (id == attempt.id) continue;
+        supersede(state_.attempts.at(id),
+                  fmt::format("worker {} finished first", rank_of(attempt.worker)));
+    }
+}
+
+// Whether another attempt of its task is still live.
+bool MasterCore::leave_race(Attempt& attempt) {
+    const auto race = state_.races.find(attempt.work.tasks.first);
+    if (race == state_.races.end()) return false;
+    std::erase(race->second, attempt.id);
+    if (race->second.size() == 1) {
+        const Attempt& last = state_.attempts.at(race->second.front());
+        if (state_.workers[last.worker].contact == Contact::silent) awaiting_copy_.insert(last.id);
+        state_.races.erase(race);
+    }
+    return true;
+}
+
+void MasterCore::supersede(Attempt& attempt, std::string reason) {
+    const Worker& worker = state_.workers[attempt.worker];
+    orders_.record(Decision{state_.now, Action::cancel, worker.id, std::move(reason),
+                            attempt.work.tasks.first, WorkerId::none,
+                            attempt.stall.value_or(worker.evidence)});
+    attempt.superseded = true;
+    --state_.live_attempts;
+    state_.stragglers.erase(attempt.id);
+    if (worker.contact == Contact::heard) {
+        orders_.send(worker.id, Cancel{attempt.id});
+    } else {
+        write_off(attempt, Outcome::cancelled);
+    }
+}
+
+// Closes an attempt without its worker's answer. It costs the tasks no retry.
+void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
+    Worker& worker = state_.workers[attempt.worker];
+    orders_.record(fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome));
+    if (!attempt.superseded && !leave_race(attempt)) requeue(attempt.work);
+    worker.unsent_cancels.push_back(attempt.id);
+    remove(attempt);
+    state_.workers.refresh(worker);
+}
+
+void MasterCore::requeue(const Work& work) {
+    if (work.failed_on == WorkerId::none) {
+        state_.queue.push_front(work);
+    } else {
+        state_.retries.push_front(work);
+    }
+}
+
+void MasterCore::remove(Attempt& attempt) {
+    const AttemptId id = attempt.id;
+    if (!attempt.superseded) --state_.live_attempts;
+    std::erase(state_.workers[attempt.worker].attempts, id);
+    state_.stragglers.erase(id);
+    awaiting_copy_.erase(id);
+    state_.attempts.erase(id);
+}
+
+}  // namespace gruppetto

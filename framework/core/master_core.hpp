@@ -1,0 +1,85 @@
+// The master's state machine: who runs what. Events come in as calls and orders go out through
+// MasterOrders. It has no clock, MPI, file or thread, so a simulation runs the same code.
+//
+// master_core.cpp takes events and settles attempts, master_dispatch.cpp hands out queued work,
+// master_stragglers.cpp rates workers and vets proposals, master_contact.cpp deals with silence.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/bad_nodes.hpp"
+#include "core/master_orders.hpp"
+#include "core/policy.hpp"
+
+namespace gruppetto {
+
+class MasterCore : private Proposals {
+public:
+    MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy, MasterOrders& orders);
+
+    void enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set);
+    void submit(Seconds now, const std::vector<Work>& work);
+    void receive(Seconds now, WorkerId from, const ToMaster& message);
+    // Due once a report period, after the messages that have arrived.
+    void tick(Seconds now);
+    // Starts nothing more.
+    void drain(Seconds now);
+    // Drains, and cancels what runs.
+    void stop(Seconds now);
+    // Closes the attempts whose workers have not answered a stop.
+    void give_up(Seconds now);
+
+    // Every task has its result. Losers may still be running.
+    bool settled() const { return state_.nothing_queued() && state_.live_attempts == 0; }
+    bool quiet() const { return state_.attempts.empty(); }
+    bool all_lost() const { return lost_ == enrolled_; }
+    const FarmState& state() const { return state_; }
+
+private:
+    void after_event();
+    Attempt* attempt_of(const Worker& worker, AttemptId id);
+    void on_ended(Worker& worker, const Ended& ended);
+    void on_returned(Worker& worker, const Returned& returned);
+    AttemptFact fact_about(const Attempt& attempt, Outcome outcome) const;
+    void win(Attempt& attempt);
+    bool leave_race(Attempt& attempt);
+    void supersede(Attempt& attempt, std::string reason);
+    void write_off(Attempt& attempt, Outcome outcome);
+    void requeue(const Work& work);
+    void remove(Attempt& attempt);
+
+    void dispatch();
+    void dispatch_retries();
+    WorkerId worker_for_retry(const Work& work) const;
+    void assign_batch(Worker& worker);
+    void prefetch(Worker& worker);
+    void learn_pace(Worker& worker, KindId kind, const Ended& ended);
+    Attempt& assign(Worker& worker, Work work);
+
+    void on_report(Worker& worker, const Report& report);
+    void rate(Worker& worker, KindId kind, Speed speed);
+    void list_if_straggler(const Attempt& attempt);
+    bool propose(const Proposal& proposal) override;
+    void start_backup(Attempt& attempt, const Proposal& proposal);
+    std::size_t audible_attempts(const Attempt& attempt) const;
+
+    void on_heartbeat(Worker& worker, const Heartbeat& heartbeat);
+    void hear(Worker& worker);
+    void fall_silent(Worker& worker);
+    void lose(Worker& worker);
+    void copy_silent_attempts();
+
+    std::unique_ptr<Policy> policy_;
+    MasterOrders& orders_;
+    FarmState state_;
+    BadNodes bad_nodes_;
+    std::uint64_t last_attempt_ = 0;
+    std::uint64_t pace_epoch_ = 1;  // rises when batches turn out too large
+    std::set<AttemptId> awaiting_copy_;  // on silent workers
+    std::size_t enrolled_ = 0;
+    std::size_t lost_ = 0;
+    Seconds last_tick_ = never;
+};
+
+}  // namespace gruppetto

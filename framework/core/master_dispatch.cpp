@@ -1,0 +1,94 @@
+// Handing out queued work. Batches grow until they take a tenth of a report period and shrink
+// toward the end of the queue. A worker with short tasks holds its next batch in advance.
+#include <algorithm>
+
+#include "core/master_core.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr double batch_growth = 8;
+
+}  // namespace
+
+void MasterCore::dispatch() {
+    dispatch_retries();
+    const auto& idle = state_.workers.idle();
+    while (!state_.queue.empty() && !idle.empty()) assign_batch(state_.workers[idle.begin()->id]);
+}
+
+void MasterCore::dispatch_retries() {
+    while (!state_.retries.empty()) {
+        const WorkerId id = worker_for_retry(state_.retries.front());
+        if (id == WorkerId::none) return;
+        const Work work = state_.retries.front();
+        state_.retries.pop_front();
+        assign(state_.workers[id], work);
+    }
+}
+
+// None where the task had better wait for a worker that is not failing.
+WorkerId MasterCore::worker_for_retry(const Work& work) const {
+    const Registry& workers = state_.workers;
+    const std::size_t succeeding = workers.usable_with(LastResult::success);
+    const bool all_failing = succeeding + workers.usable_with(LastResult::none) == 0;
+    const bool needs_witness = work.recheck && succeeding > 0;
+    WorkerId fallback = WorkerId::none;
+    for (const Registry::IdleKey& idle : workers.idle()) {
+        const Worker& worker = workers[idle.id];
+        const bool elsewhere = worker.id != work.failed_on;
+        if (needs_witness) {
+            if (worker.last_result == LastResult::success) return worker.id;
+            continue;
+        }
+        if (elsewhere && (all_failing || worker.last_result != LastResult::failure)) {
+            return worker.id;
+        }
+        // One slip of a good worker is no reason to leave it idle.
+        const bool good = worker.ever_succeeded && worker.failures_in_a_row <= 1;
+        if (all_failing || (good && state_.queue.empty())) fallback = worker.id;
+    }
+    return fallback;
+}
+
+void MasterCore::assign_batch(Worker& worker) {
+    const Work& next = state_.queue.front();
+    if (worker.pace.kind != next.kind || worker.pace.epoch != pace_epoch_) {
+        worker.pace = {next.kind, pace_epoch_};
+    }
+    const std::uint64_t fair_share = state_.queue.tasks() / (2 * state_.workers.usable());
+    const std::uint64_t size = std::min({worker.pace.batch, next.largest_batch, fair_share});
+    assign(worker, state_.queue.take(std::max<std::uint64_t>(size, 1)));
+}
+
+void MasterCore::prefetch(Worker& worker) {
+    if (!state_.draining && worker.usable() && worker.attempts.size() == 1 &&
+        worker.pace.short_tasks && state_.retries.empty() &&
+        state_.queue.tasks() > state_.workers.usable()) {
+        assign_batch(worker);
+    }
+}
+
+void MasterCore::learn_pace(Worker& worker, KindId kind, const Ended& ended) {
+    Worker::Pace& pace = worker.pace;
+    if (pace.kind != kind) return;
+    const Seconds period = state_.settings.timing.report_period;
+    const auto count = static_cast<double>(ended.tasks.count);
+    const Seconds per_task = std::max((ended.end - ended.start) / count, 1e-9);
+    const double ceiling = std::max(static_cast<double>(pace.batch), batch_growth * count);
+    pace.batch = static_cast<std::uint64_t>(std::clamp(period / 10 / per_task, 1.0, ceiling));
+    pace.short_tasks = per_task < period / 2;
+}
+
+Attempt& MasterCore::assign(Worker& worker, Work work) {
+    const AttemptId id{++last_attempt_};
+    ++work.attempts;
+    Attempt& attempt = state_.attempts[id] = {id, work, worker.id, work.attempts, state_.now};
+    ++state_.live_attempts;
+    worker.attempts.push_back(id);
+    state_.workers.refresh(worker);
+    orders_.send(worker.id, Assign{id, work.tasks, work.kind, attempt.number});
+    return attempt;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,122 @@
+// Flags and stalls go on record under every policy. Policies judge what to do about them; this
+// file judges what is safe.
+#include <algorithm>
+
+#include "core/master_core.hpp"
+
+namespace gruppetto {
+namespace {
+
+// A flag is set or cleared only by readings that agree for a while.
+constexpr std::uint32_t readings_to_turn = 3;
+constexpr double periods_to_turn = 3.9;
+
+}  // namespace
+
+void MasterCore::on_report(Worker& worker, const Report& report) {
+    Attempt* attempt = attempt_of(worker, report.attempt);
+    if (attempt == nullptr || attempt->work.tasks.count != 1) return;
+    attempt->report = report;
+    attempt->reported_at = state_.now;
+    if (attempt->superseded) return;
+
+    const Work& work = attempt->work;
+    if (report.speed.measure != Measure::none) rate(worker, work.kind, report.speed);
+    const auto stall = state_.checker.stalled(work.kind, report, state_.live_attempts);
+    if (stall && !attempt->stall) {
+        orders_.record(Decision{state_.now, Action::stall, worker.id,
+                                report.has_points ? "its progress stands still"
+                                                  : "it is far older than its finished peers",
+                                work.tasks.first, WorkerId::none, *stall});
+    }
+    // A stall lasts until the task moves, however the yardstick shifts meanwhile.
+    if (stall || (attempt->stall && report.still < attempt->stall->value)) attempt->stall = stall;
+    list_if_straggler(*attempt);
+    orders_.record(Sample{state_.now, work.tasks.first, attempt->number, worker.id,
+                          report.has_points ? report.done : unknown,
+                          report.total > 0 ? report.total : unknown, report.speed,
+                          worker.speed_class, report.cpu_seconds, report.resident_bytes});
+}
+
+void MasterCore::rate(Worker& worker, KindId kind, Speed speed) {
+    const Rating rating = state_.checker.rate(worker.id, kind, speed);
+    worker.speed = speed;
+    const bool low = rating.speed_class == SpeedClass::low;
+    if (low == worker.flagged()) {
+        worker.contrary_readings = 0;
+    } else {
+        if (worker.contrary_readings++ == 0) worker.contrary_since = state_.now;
+        const Seconds needed = periods_to_turn * state_.settings.timing.report_period;
+        if (worker.contrary_readings < readings_to_turn ||
+            state_.now - worker.contrary_since < needed) {
+            return;
+        }
+        worker.contrary_readings = 0;
+        orders_.record(Decision{state_.now, low ? Action::flag : Action::clear, worker.id,
+                                speed.measure == Measure::points ? "Im" : "CPU share", 0,
+                                WorkerId::none, rating.evidence});
+    }
+    worker.speed_class = rating.speed_class;
+    worker.evidence = rating.evidence;
+}
+
+void MasterCore::list_if_straggler(const Attempt& attempt) {
+    const bool slow = attempt.stall || state_.workers[attempt.worker].flagged();
+    if (slow && !attempt.refused && attempt.work.backups == 0) {
+        state_.stragglers.insert(attempt.id);
+    } else {
+        state_.stragglers.erase(attempt.id);
+    }
+}
+
+std::size_t MasterCore::audible_attempts(const Attempt& attempt) const {
+    const auto audible = [&](AttemptId id) {
+        return state_.workers[state_.attempts.at(id).worker].contact == Contact::heard;
+    };
+    const auto race = state_.races.find(attempt.work.tasks.first);
+    if (race == state_.races.end()) return audible(attempt.id) ? 1 : 0;
+    return static_cast<std::size_t>(std::count_if(race->second.begin(), race->second.end(), audible));
+}
+
+bool MasterCore::propose(const Proposal& proposal) {
+    const auto found = state_.attempts.find(proposal.attempt);
+    if (found == state_.attempts.end() || !state_.workers.has(proposal.target)) return false;
+    Attempt& attempt = found->second;
+    const Worker& target = state_.workers[proposal.target];
+    if (attempt.superseded || attempt.work.tasks.count != 1 || attempt.refused) return false;
+    if (!target.usable() || !target.attempts.empty() || target.flagged()) return false;
+
+    state_.stragglers.erase(attempt.id);
+    if (!state_.settings.idempotent) {
+        attempt.refused = true;
+        orders_.record(Decision{state_.now, Action::refuse, attempt.worker,
+                                "tasks were not declared --idempotent", attempt.work.tasks.first,
+                                target.id, proposal.evidence,
+                                state_.expected_seconds(attempt, target)});
+        return false;
+    }
+    if (state_.races.contains(attempt.work.tasks.first)) return false;
+    ++attempt.work.backups;
+    start_backup(attempt, proposal);
+    return true;
+}
+
+void MasterCore::start_backup(Attempt& attempt, const Proposal& proposal) {
+    Worker& target = state_.workers[proposal.target];
+    const TaskNumber task = attempt.work.tasks.first;
+    orders_.record(Decision{state_.now, proposal.action, attempt.worker, proposal.reason, task,
+                            target.id, proposal.evidence,
+                            state_.expected_seconds(attempt, target)});
+    Attempt& backup = assign(target, attempt.work);
+    if (proposal.action == Action::rerun) {
+        supersede(attempt, "it is run again elsewhere");
+        return;
+    }
+    backup.copy = true;
+    std::vector<AttemptId>& race = state_.races[task];
+    if (race.empty()) race.push_back(attempt.id);
+    for (const AttemptId id : race) state_.attempts.at(id).work.attempts = backup.number;
+    race.push_back(backup.id);
+}
+
+}  // namespace gruppetto

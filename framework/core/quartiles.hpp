@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "base/seconds.hpp"
+
+namespace gruppetto {
+
+struct Quartiles {
+    double q1 = unknown;
+    double median = unknown;
+    double q3 = unknown;
+
+    // Tukey's fences, kept at least `margin` of the median away from it: where all values agree
+    // the IQR is near 0, and noise would make outliers.
+    double low_fence(double k, double margin) const;
+    double high_fence(double k, double margin) const;
+};
+
+// Interpolates linearly at index (count - 1) q. Linear time; unknown for no values.
+Quartiles quartiles_of(std::vector<double> values);
+
+// Values in numbered slots. The quartiles are renewed once an eighth of the values has changed,
+// which makes an update cost constant time on average.
+class Population {
+public:
+    void set(std::size_t slot, double value);  // `unknown` empties the slot
+    std::size_t size() const { return size_; }
+    const Quartiles& quartiles() const;
+
+private:
+    std::vector<double> slots_;
+    std::size_t size_ = 0;
+    mutable std::size_t changes_ = 0;
+    mutable Quartiles quartiles_;
+};
+
+}  // namespace gruppetto

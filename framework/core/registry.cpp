@@ -1,0 +1,32 @@
+#include "core/registry.hpp"
+
+namespace gruppetto {
+
+Worker& Registry::enrol(WorkerId id) {
+    if (rank_of(id) >= workers_.size()) {
+        workers_.resize(rank_of(id) + 1);
+        listings_.resize(workers_.size());
+    }
+    Worker& worker = (*this)[id];
+    worker.id = id;
+    worker.contact = Contact::heard;
+    return worker;
+}
+
+bool Registry::has(WorkerId id) const {
+    return rank_of(id) < workers_.size() && (*this)[id].contact != Contact::absent;
+}
+
+void Registry::refresh(const Worker& worker) {
+    Listing& listing = listings_[rank_of(worker.id)];
+    if (listing.usable) --usable_by_result_[static_cast<std::size_t>(listing.result)];
+    if (listing.idle) idle_.erase(listing.key);
+
+    const double im = worker.speed.measure == Measure::none ? 0 : worker.speed.im;
+    listing = {worker.usable(), worker.usable() && worker.attempts.empty(), worker.last_result,
+               {worker.flagged(), -im, worker.id}};
+    if (listing.usable) ++usable_by_result_[static_cast<std::size_t>(listing.result)];
+    if (listing.idle) idle_.insert(listing.key);
+}
+
+}  // namespace gruppetto

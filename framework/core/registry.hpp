@@ -1,0 +1,99 @@
+// The master's registry of workers.
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/facts.hpp"
+
+namespace gruppetto {
+
+enum class Contact : std::uint8_t { absent, heard, silent, lost };
+enum class Duty : std::uint8_t { working, on_trial, benched };
+enum class LastResult : std::uint8_t { none, success, failure };
+
+struct Worker {
+    WorkerId id{};
+    std::string host;
+    std::string cpu_set;
+
+    Contact contact = Contact::absent;
+    Duty duty = Duty::working;
+    bool ready = false;
+    LastResult last_result = LastResult::none;
+    std::uint64_t failures_in_a_row = 0;
+    bool ever_succeeded = false;
+    std::vector<AttemptId> attempts;  // oldest first
+
+    Speed speed;
+    SpeedClass speed_class = SpeedClass::average;
+    Evidence evidence;                    // behind the latest rating
+    std::uint32_t contrary_readings = 0;  // in a row, on the other side of the low fence
+    Seconds contrary_since = 0;
+
+    Seconds last_heard = 0;
+    Seconds lost_at = 0;
+    Seconds clock_offset = never;  // add to the worker's time to get the master's
+    Seconds last_end = 0;
+    AttemptId void_before{};
+    std::vector<AttemptId> unsent_cancels;  // sending to a silent rank slows MPI for all
+
+    // What its latest batch suggests for the next one.
+    struct Pace {
+        KindId kind{};
+        std::uint64_t epoch = 0;
+        std::uint64_t batch = 1;
+        bool short_tasks = false;
+    } pace;
+
+    bool usable() const { return contact == Contact::heard && ready && duty == Duty::working; }
+    bool flagged() const { return speed_class == SpeedClass::low; }
+};
+
+class Registry {
+public:
+    struct IdleKey {
+        bool flagged;
+        double slowness;
+        WorkerId id;
+
+        bool operator<(const IdleKey& other) const {
+            return std::tie(flagged, slowness, id) <
+                   std::tie(other.flagged, other.slowness, other.id);
+        }
+    };
+
+    Worker& enrol(WorkerId id);
+    bool has(WorkerId id) const;
+    Worker& operator[](WorkerId id) { return workers_[rank_of(id)]; }
+    const Worker& operator[](WorkerId id) const { return workers_[rank_of(id)]; }
+    // Indexed by rank; ranks that are not enrolled are `absent`.
+    const std::vector<Worker>& all() const { return workers_; }
+
+    // Call after changing a worker, to bring what follows up to date.
+    void refresh(const Worker& worker);
+    // Fastest first, flagged workers last.
+    const std::set<IdleKey>& idle() const { return idle_; }
+    std::size_t usable() const { return usable_with(LastResult::none) + usable_with(LastResult::success) + usable_with(LastResult::failure); }
+    std::size_t usable_with(LastResult result) const {
+        return usable_by_result_[static_cast<std::size_t>(result)];
+    }
+
+private:
+    struct Listing {
+        bool usable = false;
+        bool idle = false;
+        LastResult result{};
+        IdleKey key{};
+    };
+
+    std::vector<Worker> workers_;
+    std::vector<Listing> listings_;
+    std::set<IdleKey> idle_;
+    std::array<std::size_t, 3> usable_by_result_{};
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,207 @@
+#include "core/worker_core.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds longest_report_interval = 60;
+constexpr double reports_per_age = 40;  // old tasks report less often
+
+}  // namespace
+
+WorkerCore::WorkerCore(const Timing& timing, WorkerOrders& orders, Seconds now)
+    : timing_(timing),
+      orders_(orders),
+      meter_(timing.report_period),
+      abandon_at_(now + 2 * timing.lost_after),
+      last_tick_(now),
+      next_heartbeat_(now) {}
+
+void WorkerCore::receive(Seconds now, const ToWorker& message) {
+    std::visit(Overloaded{[&](const Assign& batch) { take(now, batch); },
+                          [&](const Lease& lease) { renew(now, lease); },
+                          [&](const Cancel& cancel) {
+                              cancel_if([&](AttemptId id) { return id == cancel.attempt; });
+                          },
+                          [&](const Recall&) {
+                              give_back_queue();
+                              if (running_) trim(now, false);
+                          }},
+               message);
+    start_next(now);
+}
+
+void WorkerCore::take(Seconds now, const Assign& batch) {
+    if (batch.attempt < void_before_) {
+        orders_.send(Returned{batch.attempt, batch.tasks});
+        return;
+    }
+    queue_.push_back(batch);
+    next_look_ = std::min(next_look_, now + timing_.report_period);
+}
+
+void WorkerCore::renew(Seconds now, const Lease& lease) {
+    void_before_ = std::max(void_before_, lease.void_before);
+    cancel_if([&](AttemptId id) { return id < void_before_; });
+    abandon_at_ = std::max(abandon_at_, std::max(now, lease.until) + timing_.lost_after);
+    lease_until_ = std::max(lease_until_, lease.until);
+    // A void task that is still being stopped gets no more time.
+    const bool runs_void = running_ && running_->batch.attempt < void_before_;
+    if (!runs_void) orders_.hold_lease(lease_until_);
+}
+
+void WorkerCore::cancel_if(auto&& matches) {
+    std::erase_if(queue_, [&](const Assign& batch) {
+        if (!matches(batch.attempt)) return false;
+        orders_.send(Returned{batch.attempt, batch.tasks});
+        return true;
+    });
+    if (running_ && matches(running_->batch.attempt)) stop(Ending::stopped);
+}
+
+void WorkerCore::stop(Ending reason) {
+    if (running_->stopping) return;
+    running_->stopping = reason;
+    orders_.stop();
+}
+
+void WorkerCore::start_next(Seconds now) {
+    if (running_ || now >= lease_until_ || !orders_.runner_ready()) return;
+    if (!announced_ready_) {
+        announced_ready_ = true;
+        orders_.send(Availability{true});
+    }
+    if (queue_.empty()) return;
+    running_ = Running{.batch = queue_.front(), .start = now, .limit = queue_.front().tasks.count,
+                       .stopping = {}};
+    queue_.pop_front();
+    meter_.begin_task(running_->batch.kind, now);
+    next_look_ = now + std::min(timing_.report_period, timing_.timeout);
+    orders_.hold_lease(lease_until_);
+    orders_.start(running_->batch);
+}
+
+void WorkerCore::tick(Seconds now) {
+    // Time in which this rank did not run is no evidence against the master.
+    if (now - last_tick_ > timing_.lost_after / 2) abandon_at_ += now - last_tick_;
+    last_tick_ = now;
+    if (now >= next_heartbeat_) {
+        next_heartbeat_ = now + timing_.report_period;
+        orders_.send(Heartbeat{now});
+    }
+    start_next(now);
+    if (now >= next_look_) look(now);
+}
+
+Seconds WorkerCore::next_tick() const {
+    return std::min(next_heartbeat_, next_look_);
+}
+
+void WorkerCore::look(Seconds now) {
+    next_look_ = never;
+    if (!running_ && !queue_.empty() && announced_ready_) {
+        announced_ready_ = false;
+        orders_.send(Availability{false});
+    }
+    give_back_queue();
+    if (!running_ || running_->stopping) return;
+
+    trim(now, true);
+    const Seconds age = now - running_->start;
+    if (now >= running_->start + timing_.timeout) {
+        stop(Ending::timed_out);
+        return;
+    }
+    const Seconds interval = std::max(timing_.report_period,
+                                      std::min(age / reports_per_age, longest_report_interval));
+    next_look_ = std::min(now + interval, running_->start + timing_.timeout);
+
+    const Observation seen = orders_.observe();
+    const Seconds cpu = std::max(0.0, seen.batch_cpu_seconds - running_->answered_cpu);
+    const Speed speed = meter_.observe(now, seen.task_points, seen.moved_at, cpu);
+    orders_.send(Report{running_->batch.attempt, age, seen.done, seen.total, meter_.has_points(),
+                        now - meter_.last_move(), meter_.longest_gap(), cpu, seen.resident_bytes,
+                        speed});
+}
+
+void WorkerCore::trim(Seconds now, bool overdue) {
+    if (running_->trimmed) return;
+    running_->trimmed = true;
+    if (running_->limit == 1) return;
+    const std::uint64_t started = orders_.trim();
+    give_back_rest(started, overdue);
+    answer_earlier_tasks(now, started - 1, orders_.observe());
+}
+
+void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
+    const Observation& seen = end.last;
+    const std::uint64_t succeeded = end.succeeded - running_->answered;
+    give_back_rest(end.succeeded + (end.next ? 1 : 0), false);
+    if (end.next) answer_earlier_tasks(now, succeeded, seen);
+
+    const double points = seen.batch_points - running_->answered_points;
+    const Seconds cpu = seen.batch_cpu_seconds - running_->answered_cpu;
+    if (end.next) {
+        const bool stopped = *end.next == Ending::stopped;
+        answer(1, stopped ? running_->stopping.value_or(*end.next) : *end.next, now, points, cpu);
+    } else if (succeeded > 0) {
+        if (succeeded == 1) meter_.observe(now, seen.task_points, seen.moved_at, cpu);
+        answer(succeeded, Ending::succeeded, now, points, cpu);
+    }
+    running_.reset();
+    next_look_ = queue_.empty() ? never : now + timing_.report_period;
+    start_next(now);
+}
+
+// The runner does not time each task, so the batch's CPU time is shared out by elapsed time.
+void WorkerCore::answer_earlier_tasks(Seconds now, std::uint64_t count, const Observation& seen) {
+    if (count == 0) return;
+    const Seconds end = std::clamp(seen.task_start, running_->start, now);
+    const double share = now > running_->start ? (end - running_->start) / (now - running_->start) : 1;
+    answer(count, Ending::succeeded, end, seen.batch_points - seen.task_points,
+           share * seen.batch_cpu_seconds);
+    meter_.begin_task(running_->batch.kind, end);
+}
+
+void WorkerCore::answer(std::uint64_t count, Ending ending, Seconds end, double points,
+                        Seconds cpu) {
+    Running& running = *running_;
+    Ended ended{running.batch.attempt,
+                running.batch.tasks.part(running.answered, running.answered + count),
+                ending,
+                running.start,
+                end,
+                std::max(0.0, cpu),
+                unknown,
+                {}};
+    if (ending == Ending::succeeded) {
+        ended.speed = meter_.finish(end - running.start, points, ended.cpu_seconds);
+        if (meter_.has_points()) {
+            ended.longest_gap = std::max(meter_.longest_gap(), end - meter_.last_move());
+        }
+    }
+    running.answered += count;
+    running.answered_points += points;
+    running.answered_cpu += cpu;
+    running.start = end;
+    orders_.send(ended);
+}
+
+void WorkerCore::give_back_rest(std::uint64_t from, bool overdue) {
+    if (from >= running_->limit) return;
+    orders_.send(
+        Returned{running_->batch.attempt, running_->batch.tasks.part(from, running_->limit), overdue});
+    running_->limit = from;
+}
+
+void WorkerCore::give_back_queue() {
+    // Last first, so that they end up in their old order at the front of the master's queue.
+    for (; !queue_.empty(); queue_.pop_back()) {
+        orders_.send(Returned{queue_.back().attempt, queue_.back().tasks});
+    }
+}
+
+}  // namespace gruppetto

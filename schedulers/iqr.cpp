@@ -1,0 +1,51 @@
+// Gives each stalled task, and each task of a low outlier, one second attempt on the fastest idle
+// healthy worker. Queued tasks go first, so this acts in a job's tail.
+#include "policies.hpp"
+
+namespace gruppetto {
+namespace {
+
+class IqrPolicy : public Policy {
+public:
+    explicit IqrPolicy(const PolicyArguments& arguments)
+        : action_(arguments.choice("action", {"copy", "rerun"}) == "copy" ? Action::copy
+                                                                          : Action::rerun),
+          settings_{arguments.number("k", 0, 100), arguments.number("margin", 0, 1),
+                    arguments.number("stall", 1, 1e9)} {}
+
+    CheckerSettings checker_settings() const override { return settings_; }
+
+    void consider(const FarmState& state, Proposals& core) override {
+        for (auto next = state.stragglers.begin(); next != state.stragglers.end();) {
+            const Attempt& attempt = state.attempts.at(*next++);
+            const WorkerId target = state.backup_target(attempt);
+            if (target == WorkerId::none) return;
+            const Worker& worker = state.workers[attempt.worker];
+            if (worker.flagged()) {
+                core.propose({action_, attempt.id, target, "its worker is slow", worker.evidence});
+            } else if (attempt.stall) {
+                core.propose({action_, attempt.id, target, "it has stalled", *attempt.stall});
+            }
+        }
+    }
+
+private:
+    Action action_;
+    CheckerSettings settings_;
+};
+
+}  // namespace
+
+PolicyInfo iqr_policy() {
+    return {"iqr",
+            "a second attempt for tasks that stall or whose worker is a low outlier",
+            {{"action", "copy", "copy races the two attempts; rerun cancels the first"},
+             {"k", "1.5", "IQRs between a quartile and its fence"},
+             {"margin", "0.2", "least distance of a fence from the median, as a share of it"},
+             {"stall", "3", "times the usual wait for progress after which a task has stalled"}},
+            [](const PolicyArguments& arguments) -> std::unique_ptr<Policy> {
+                return std::make_unique<IqrPolicy>(arguments);
+            }};
+}
+
+}  // namespace gruppetto
