@@ -1,4 +1,5 @@
-// The table of policies. A new policy is one file that defines a PolicyInfo, and a line in table.cpp.
+// The table of policies. A new policy is one file that defines a PolicyInfo, and a line in
+// table.cpp.
 #pragma once
 
 #include <map>

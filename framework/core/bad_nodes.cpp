@@ -61,8 +61,8 @@ bool BadNodes::failed(Worker& worker, Work work) {
     ++worker.failures_in_a_row;
     Record& record = records_[worker.id];
     if (record.open_cases.insert(task).second) failure.accused.push_back(worker.id);
-    const bool suspect = record.bench_seconds > 0 ||
-                         record.open_cases.size() + record.proofs >= failures_for_trial_;
+    const bool suspect =
+        record.bench_seconds > 0 || record.open_cases.size() + record.proofs >= failures_for_trial_;
     if (suspect && worker.duty == Duty::working) {
         worker.duty = Duty::on_trial;
         on_trial_.insert(worker.id);
@@ -81,8 +81,9 @@ void BadNodes::review() {
         const bool needed = state_.workers.usable() == 0;
         worker.duty = Duty::working;
         state_.workers.refresh(worker);
-        orders_.record(Decision{state_.now, Action::readmit, worker.id,
-                                needed ? "no other worker is left" : "its time on the bench is up"});
+        orders_.record(
+            Decision{state_.now, Action::readmit, worker.id,
+                     needed ? "no other worker is left" : "its time on the bench is up"});
     }
 }
 
@@ -111,9 +112,9 @@ void BadNodes::hold_trial(Worker& worker) {
 void BadNodes::bench(Worker& worker) {
     Record& record = records_[worker.id];
     const Seconds typical = state_.checker.typical_seconds(worker.pace.kind);
-    record.bench_seconds = std::fmax(
-        std::max(2 * record.bench_seconds, 3 * state_.settings.timing.lost_after),
-        typical_tasks_on_bench * typical);
+    record.bench_seconds =
+        std::fmax(std::max(2 * record.bench_seconds, 3 * state_.settings.timing.lost_after),
+                  typical_tasks_on_bench * typical);
     orders_.record(Decision{
         state_.now, Action::bench, worker.id,
         fmt::format("it fails tasks that succeed elsewhere; those failures do not count, and it "

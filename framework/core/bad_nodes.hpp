@@ -51,7 +51,7 @@ private:
     std::map<WorkerId, Record> records_;
     std::set<WorkerId> on_trial_;
     std::set<std::pair<Seconds, WorkerId>> benched_;  // by the time of their return
-    std::uint64_t failures_for_trial_ = 3;  // doubles with each needless recheck
+    std::uint64_t failures_for_trial_ = 3;            // doubles with each needless recheck
 };
 
 }  // namespace gruppetto

@@ -20,10 +20,10 @@ Rating Checker::rate(WorkerId worker, KindId kind, Speed speed) {
 
     const Quartiles& quartiles = population.quartiles();
     const double least_gap = by_share ? least_cpu_share_gap : 0;
-    const double low = std::min(quartiles.low_fence(settings_.k, settings_.margin),
-                                quartiles.median - least_gap);
-    const double high = std::max(quartiles.high_fence(settings_.k, settings_.margin),
-                                 quartiles.median + least_gap);
+    const double low =
+        std::min(quartiles.low_fence(settings_.k, settings_.margin), quartiles.median - least_gap);
+    const double high =
+        std::max(quartiles.high_fence(settings_.k, settings_.margin), quartiles.median + least_gap);
     Rating rating{SpeedClass::average,
                   {quartiles.q1, quartiles.median, quartiles.q3, low, speed.im}};
     if (speed.im < low) rating.speed_class = SpeedClass::low;

@@ -4,7 +4,7 @@
 
 namespace gruppetto {
 
-using TaskNumber = std::uint64_t;  // from 1
+using TaskNumber = std::uint64_t;                   // from 1
 enum class WorkerId : std::uint32_t { none = 0 };   // the rank
 enum class AttemptId : std::uint64_t { none = 0 };  // rises with each dispatch
 enum class KindId : std::uint32_t {};               // tasks whose speeds can be compared

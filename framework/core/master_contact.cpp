@@ -26,8 +26,9 @@ void MasterCore::on_heartbeat(Worker& worker, const Heartbeat& heartbeat) {
     const Timing& timing = state_.settings.timing;
     worker.clock_offset = std::min(worker.clock_offset + clock_drift * timing.report_period,
                                    state_.now - heartbeat.stamp);
-    const Seconds age =
-        worker.attempts.empty() ? 0 : state_.now - state_.attempts.at(worker.attempts[0]).dispatched;
+    const Seconds age = worker.attempts.empty()
+                            ? 0
+                            : state_.now - state_.attempts.at(worker.attempts[0]).dispatched;
     const Seconds patience =
         std::max(timing.lost_after, std::min(patience_per_age * age, most_added_patience));
     worker.lost_at = std::max(worker.lost_at, state_.now + patience);

@@ -143,7 +143,9 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
         learn_pace(worker, work.kind, ended);
         if (ended.speed.measure != Measure::none) {
             rate(worker, work.kind, ended.speed);
-            orders_.record(Sample{.time = state_.now, .worker = worker.id, .speed = ended.speed,
+            orders_.record(Sample{.time = state_.now,
+                                  .worker = worker.id,
+                                  .speed = ended.speed,
                                   .speed_class = worker.speed_class});
         }
     } else {

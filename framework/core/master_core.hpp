@@ -75,7 +75,7 @@ private:
     FarmState state_;
     BadNodes bad_nodes_;
     std::uint64_t last_attempt_ = 0;
-    std::uint64_t pace_epoch_ = 1;  // rises when batches turn out too large
+    std::uint64_t pace_epoch_ = 1;       // rises when batches turn out too large
     std::set<AttemptId> awaiting_copy_;  // on silent workers
     std::size_t enrolled_ = 0;
     std::size_t lost_ = 0;

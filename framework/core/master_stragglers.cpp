@@ -75,7 +75,8 @@ std::size_t MasterCore::audible_attempts(const Attempt& attempt) const {
     };
     const auto race = state_.races.find(attempt.work.tasks.first);
     if (race == state_.races.end()) return audible(attempt.id) ? 1 : 0;
-    return static_cast<std::size_t>(std::count_if(race->second.begin(), race->second.end(), audible));
+    return static_cast<std::size_t>(
+        std::count_if(race->second.begin(), race->second.end(), audible));
 }
 
 bool MasterCore::propose(const Proposal& proposal) {

@@ -23,7 +23,9 @@ void Registry::refresh(const Worker& worker) {
     if (listing.idle) idle_.erase(listing.key);
 
     const double im = worker.speed.measure == Measure::none ? 0 : worker.speed.im;
-    listing = {worker.usable(), worker.usable() && worker.attempts.empty(), worker.last_result,
+    listing = {worker.usable(),
+               worker.usable() && worker.attempts.empty(),
+               worker.last_result,
                {worker.flagged(), -im, worker.id}};
     if (listing.usable) ++usable_by_result_[static_cast<std::size_t>(listing.result)];
     if (listing.idle) idle_.insert(listing.key);

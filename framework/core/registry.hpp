@@ -77,7 +77,10 @@ public:
     void refresh(const Worker& worker);
     // Fastest first, flagged workers last.
     const std::set<IdleKey>& idle() const { return idle_; }
-    std::size_t usable() const { return usable_with(LastResult::none) + usable_with(LastResult::success) + usable_with(LastResult::failure); }
+    std::size_t usable() const {
+        return usable_with(LastResult::none) + usable_with(LastResult::success) +
+               usable_with(LastResult::failure);
+    }
     std::size_t usable_with(LastResult result) const {
         return usable_by_result_[static_cast<std::size_t>(result)];
     }

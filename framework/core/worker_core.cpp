@@ -75,8 +75,8 @@ void WorkerCore::start_next(Seconds now) {
         orders_.send(Availability{true});
     }
     if (queue_.empty()) return;
-    running_ = Running{.batch = queue_.front(), .start = now, .limit = queue_.front().tasks.count,
-                       .stopping = {}};
+    running_ = Running{
+        .batch = queue_.front(), .start = now, .limit = queue_.front().tasks.count, .stopping = {}};
     queue_.pop_front();
     meter_.begin_task(running_->batch.kind, now);
     next_look_ = now + std::min(timing_.report_period, timing_.timeout);
@@ -115,8 +115,8 @@ void WorkerCore::look(Seconds now) {
         stop(Ending::timed_out);
         return;
     }
-    const Seconds interval = std::max(timing_.report_period,
-                                      std::min(age / reports_per_age, longest_report_interval));
+    const Seconds interval =
+        std::max(timing_.report_period, std::min(age / reports_per_age, longest_report_interval));
     next_look_ = std::min(now + interval, running_->start + timing_.timeout);
 
     const Observation seen = orders_.observe();
@@ -160,7 +160,8 @@ void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
 void WorkerCore::answer_earlier_tasks(Seconds now, std::uint64_t count, const Observation& seen) {
     if (count == 0) return;
     const Seconds end = std::clamp(seen.task_start, running_->start, now);
-    const double share = now > running_->start ? (end - running_->start) / (now - running_->start) : 1;
+    const double share =
+        now > running_->start ? (end - running_->start) / (now - running_->start) : 1;
     answer(count, Ending::succeeded, end, seen.batch_points - seen.task_points,
            share * seen.batch_cpu_seconds);
     meter_.begin_task(running_->batch.kind, end);
@@ -192,8 +193,8 @@ void WorkerCore::answer(std::uint64_t count, Ending ending, Seconds end, double 
 
 void WorkerCore::give_back_rest(std::uint64_t from, bool overdue) {
     if (from >= running_->limit) return;
-    orders_.send(
-        Returned{running_->batch.attempt, running_->batch.tasks.part(from, running_->limit), overdue});
+    orders_.send(Returned{running_->batch.attempt,
+                          running_->batch.tasks.part(from, running_->limit), overdue});
     running_->limit = from;
 }
 

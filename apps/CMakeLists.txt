@@ -1,0 +1,15 @@
+add_library(gruppetto-task-list OBJECT gruppetto/task_list.cpp)
+target_include_directories(gruppetto-task-list PUBLIC gruppetto)
+target_link_libraries(gruppetto-task-list PUBLIC gruppetto gruppetto-internals)
+
+add_executable(gruppetto-command
+  gruppetto/main.cpp gruppetto/output.cpp gruppetto/report.cpp gruppetto/run.cpp)
+set_target_properties(gruppetto-command PROPERTIES OUTPUT_NAME gruppetto)
+target_link_libraries(gruppetto-command PRIVATE gruppetto-task-list nlohmann_json::nlohmann_json)
+
+if(GRUPPETTO_BUILD_EXAMPLES)
+  foreach(example hello)
+    add_executable(${example} examples/${example}.cpp)
+    target_link_libraries(${example} PRIVATE gruppetto::gruppetto)
+  endforeach()
+endif()

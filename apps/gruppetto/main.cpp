@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "launch/rank.hpp"
+#include "verbs.hpp"
+
+namespace gruppetto {
+namespace {
+
+struct Verb {
+    std::string_view name;
+    std::string_view purpose;
+    int (*run)(const Arguments&);
+};
+
+constexpr std::array verbs{
+    Verb{"run", "run shell commands on the farm", run_verb},
+    Verb{"output", "print what a run's tasks printed, in task order", output_verb},
+    Verb{"report", "say how a run went", report_verb},
+};
+
+std::string help() {
+    std::string text =
+        "Gruppetto: a task farm for MPI clusters that does not wait for its slowest worker.\n\n"
+        "Usage: gruppetto VERB [ARGUMENTS]\n\n";
+    for (const Verb& verb : verbs) text += fmt::format("  {:8}{}\n", verb.name, verb.purpose);
+    return text + "\n`gruppetto VERB --help` says more.\n";
+}
+
+int dispatch(const Arguments& arguments) {
+    if (arguments.empty()) throw UsageError("a verb is missing\n\n" + help());
+    const std::string& name = arguments[0];
+    if (name == "--help" || name == "-h" || name == "help") throw HelpRequested{help()};
+    if (name == "--version") throw HelpRequested{"gruppetto " GRUPPETTO_VERSION "\n"};
+    for (const Verb& verb : verbs) {
+        if (verb.name == name) return verb.run({arguments.begin() + 1, arguments.end()});
+    }
+    throw UsageError(
+        fmt::format("unknown verb '{}'; `gruppetto --help` lists them", printable(name)));
+}
+
+// Under mpirun, rank 0 speaks for all.
+bool is_later_rank() {
+    const char* rank = std::getenv("PMIX_RANK");
+    return rank != nullptr && std::string_view(rank) != "0";
+}
+
+}  // namespace
+}  // namespace gruppetto
+
+int main(int argc, char** argv) {
+    try {
+        const gruppetto::Arguments arguments(argv + 1, argv + argc);
+        const bool joins_farm = !arguments.empty() && arguments[0] == "run";
+        if (gruppetto::is_later_rank() && !joins_farm) return gruppetto::exit_code::success;
+        return gruppetto::dispatch(arguments);
+    } catch (...) {
+        return gruppetto::report_current_exception();
+    }
+}

@@ -1,0 +1,31 @@
+// From the user's files and arguments to a list of commands. All failures are UsageError.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gruppetto {
+
+struct TaskList {
+    std::string source;  // the task file, if there is one
+    std::vector<std::string> commands;
+    std::vector<std::uint64_t> lines;  // in the task file
+
+    void fields(auto& visit) { visit(source, commands, lines); }
+};
+
+struct Line {
+    std::uint64_t number;
+    std::string_view text;
+};
+
+// The lines that are not blank, however the file was saved. Refuses what is not text.
+std::vector<Line> text_lines(std::string_view content, const std::string& name);
+TaskList parse_task_file(std::string_view content, const std::string& name);
+
+bool has_argument_sources(const std::vector<std::string>& words);
+// From TASKFILE, or from COMMAND... followed by `::: ARG...` and `:::: FILE...`.
+TaskList read_tasks(const std::vector<std::string>& words);
+
+}  // namespace gruppetto

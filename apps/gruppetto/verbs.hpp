@@ -1,0 +1,12 @@
+// Each verb takes the arguments after its name and returns the exit code.
+#pragma once
+
+#include "launch/command_line.hpp"
+
+namespace gruppetto {
+
+int run_verb(const Arguments& arguments);
+int output_verb(const Arguments& arguments);
+int report_verb(const Arguments& arguments);
+
+}  // namespace gruppetto

@@ -1,0 +1,83 @@
+add_library(gruppetto STATIC
+  base/file.cpp
+  base/process.cpp
+  base/shell.cpp
+  base/socket.cpp
+  base/text.cpp
+  core/bad_nodes.cpp
+  core/checker.cpp
+  core/facts.cpp
+  core/farm_state.cpp
+  core/master_contact.cpp
+  core/master_core.cpp
+  core/master_dispatch.cpp
+  core/master_stragglers.cpp
+  core/quartiles.cpp
+  core/registry.cpp
+  core/speed_meter.cpp
+  core/worker_core.cpp
+  launch/command_line.cpp
+  launch/farm.cpp
+  launch/mpirun.cpp
+  launch/options.cpp
+  launch/rank.cpp
+  launch/supervisor.cpp
+  launch/tether.cpp
+  master/catalogue.cpp
+  master/console.cpp
+  master/crew.cpp
+  master/journal_writer.cpp
+  master/master.cpp
+  master/recorder.cpp
+  master/session.cpp
+  probes/host.cpp
+  probes/process_tree.cpp
+  probes/program_files.cpp
+  record/energy.cpp
+  record/hdf5_record.cpp
+  record/hdf5_table.cpp
+  record/history.cpp
+  record/journal.cpp
+  record/journal_lock.cpp
+  record/run_folder.cpp
+  record/run_writer.cpp
+  record/stored_run.cpp
+  record/summary.cpp
+  record/summary_text.cpp
+  wire/channel.cpp
+  wire/local_link.cpp
+  wire/mpi_world.cpp
+  wire/wire.cpp
+  worker/command_runner.cpp
+  worker/command_spawner.cpp
+  worker/keeper.cpp
+  worker/kernel_runner.cpp
+  worker/kernel_runner_handle.cpp
+  worker/kernel_table.cpp
+  worker/output_relay.cpp
+  worker/runner.cpp
+  worker/runner_channels.cpp
+  worker/worker.cpp)
+add_library(gruppetto::gruppetto ALIAS gruppetto)
+set_target_properties(gruppetto PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(gruppetto PUBLIC cxx_std_20)
+target_include_directories(gruppetto PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+# For code of this project that uses the library's internals.
+add_library(gruppetto-internals INTERFACE)
+target_include_directories(gruppetto-internals INTERFACE
+  ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/schedulers)
+target_compile_definitions(gruppetto-internals INTERFACE GRUPPETTO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gruppetto-internals INTERFACE fmt::fmt xxHash::xxhash)
+
+# HDF5 and xxHash are linked by path, because finding HDF5 again would need a C compiler in every
+# project that uses the package.
+target_include_directories(gruppetto SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_link_libraries(gruppetto
+  PUBLIC Boost::serialization
+  PRIVATE Boost::mpi MPI::MPI_CXX Threads::Threads fmt::fmt ${HDF5_C_LIBRARIES} ${xxHash_LIBRARY}
+          $<BUILD_INTERFACE:gruppetto-internals> $<BUILD_INTERFACE:CLI11::CLI11>)
+set_property(SOURCE launch/mpirun.cpp
+  PROPERTY COMPILE_DEFINITIONS GRUPPETTO_MPIRUN="${MPIEXEC_EXECUTABLE}")

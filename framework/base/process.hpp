@@ -1,0 +1,31 @@
+// Environments and child processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gruppetto {
+
+// NAME=value.
+using Environment = std::vector<std::string>;
+
+Environment current_environment();
+std::optional<std::string_view> value_in(const Environment& environment, std::string_view name);
+void erase_from(Environment& environment, std::string_view name);
+void set_in(Environment& environment, std::string_view name, std::string_view value);
+void replace_environment(const Environment& environment);
+
+// For exec and spawn: pointers into `strings`, and a null.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+// A child that gets `signal` when the calling thread ends. Returns as fork does, or throws.
+pid_t fork_dependent(int signal);
+// Orphaned descendants become this process's children, so that it can end them.
+void become_subreaper();
+void unblock_all_signals();
+
+}  // namespace gruppetto

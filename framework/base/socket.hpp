@@ -1,0 +1,18 @@
+// Whole messages between two processes of one host.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+
+namespace gruppetto {
+
+std::pair<Fd, Fd> make_socket_pair();
+// False if the other process is gone.
+bool send_message(int socket, std::string_view message);
+// Waits for a message. None once the other process is gone.
+std::optional<Bytes> receive_message(int socket);
+
+}  // namespace gruppetto

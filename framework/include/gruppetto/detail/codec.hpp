@@ -1,0 +1,210 @@
+// Users' values as bytes. Plain values and the standard containers are written directly, which is
+// fast and lets containers hold plain structs; everything else goes through Boost.Serialization.
+#pragma once
+
+#include <gruppetto/detail/job.hpp>
+
+#include <boost/archive/binary_iarchive.hpp>
+#include <boost/archive/binary_oarchive.hpp>
+#include <boost/serialization/array.hpp>
+#include <boost/serialization/complex.hpp>
+#include <boost/serialization/deque.hpp>
+#include <boost/serialization/library_version_type.hpp>
+#include <boost/serialization/list.hpp>
+#include <boost/serialization/map.hpp>
+#include <boost/serialization/set.hpp>
+#include <boost/serialization/string.hpp>
+#include <boost/serialization/unordered_map.hpp>
+#include <boost/serialization/unordered_set.hpp>
+#include <boost/serialization/vector.hpp>
+
+#include <array>
+#include <bit>
+#include <filesystem>
+#include <optional>
+#include <ranges>
+#include <sstream>
+#include <tuple>
+#include <type_traits>
+#include <variant>
+
+namespace gruppetto::detail {
+
+template <class T, template <class...> class Template>
+constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+template <class T>
+concept Pointer =
+    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::ranges::borrowed_range<T> ||
+    std::ranges::view<T> || is_a<T, std::reference_wrapper> || is_a<T, std::initializer_list>;
+
+// A struct holds a pointer if some place in its brace list takes a thing that only converts to one.
+struct AnyLeaf {
+    template <class T>
+    requires(!std::is_aggregate_v<T>) operator T() const;
+};
+struct AnyPointer {
+    template <class T>
+    requires(Pointer<T> && !std::is_member_pointer_v<T>) operator T() const;
+};
+template <class T, class... Leaves>
+constexpr bool holds_pointer() {
+    if constexpr (!std::is_aggregate_v<T> || sizeof...(Leaves) == 64) {
+        return false;
+    } else if constexpr (requires { T{Leaves{}..., AnyPointer{}}; }) {
+        return true;
+    } else if constexpr (requires { T{Leaves{}..., AnyLeaf{}}; }) {
+        return holds_pointer<T, Leaves..., AnyLeaf>();
+    } else {
+        return false;
+    }
+}
+
+template <class T>
+concept Tuple = is_a<T, std::pair> || is_a<T, std::tuple>;
+template <class T>
+concept SerializesItself = requires(T value, boost::archive::binary_oarchive& archive) {
+    value.serialize(archive, 0U);
+};
+// An empty optional, or a variant's shorter side, would leave stray bytes in the task's identity.
+template <class T>
+concept Plain = std::is_trivially_copyable_v<T> && !SerializesItself<T> && !Tuple<T> &&
+                !is_a<T, std::optional> && !is_a<T, std::variant>;
+template <class T>
+concept Container = std::ranges::sized_range<T> && !SerializesItself<T> &&
+                    requires(T container, typename T::value_type element) {
+    typename T::allocator_type;
+    container.insert(container.end(), std::move(element));
+};
+template <class T>
+concept Array = std::ranges::range<T> && requires {
+    std::tuple_size<T>::value;
+};
+
+template <class T>
+constexpr ItemFormat format_of{Plain<T> && sizeof(T) <= 65536 ? std::uint32_t{sizeof(T)} : 0};
+
+template <class T>
+void save_plain(std::string& out, const T& value) {
+    static_assert(!Pointer<T> && !holds_pointer<T>(),
+                  "gruppetto: pointers and views mean nothing in another process; pass the data "
+                  "itself, as a std::vector or std::string");
+#if __has_builtin(__builtin_clear_padding)
+    // A resume knows a task by these bytes.
+    if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double>) {
+        std::conditional_t<sizeof(T) <= 4096, std::optional<T>, std::unique_ptr<T>> copy;
+        if constexpr (sizeof(T) <= 4096) {
+            copy.emplace(value);
+        } else {
+            copy = std::make_unique<T>(value);
+        }
+        __builtin_clear_padding(&*copy);
+        out.append(reinterpret_cast<const char*>(&*copy), sizeof(T));
+        return;
+    }
+#endif
+    out.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+template <class T>
+void save(std::string& out, const T& value) {
+    if constexpr (Plain<T> || Pointer<T>) {
+        save_plain(out, value);
+    } else if constexpr (Tuple<T>) {
+        std::apply([&](const auto&... parts) { (detail::save(out, parts), ...); }, value);
+    } else if constexpr (is_a<T, std::optional>) {
+        detail::save(out, value.has_value());
+        if (value) detail::save(out, *value);
+    } else if constexpr (is_a<T, std::variant>) {
+        detail::save(out, value.index());
+        std::visit([&](const auto& held) { detail::save(out, held); }, value);
+    } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+        detail::save(out, value.native());
+    } else if constexpr (Array<T>) {
+        for (const auto& element : value) detail::save(out, element);
+    } else if constexpr (Container<T>) {
+        using Element = typename T::value_type;
+        detail::save(out, std::uint64_t{value.size()});
+        if constexpr (std::ranges::contiguous_range<T> && std::is_arithmetic_v<Element> &&
+                      sizeof(Element) <= sizeof(double)) {
+            if (value.empty()) return;
+            out.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof(Element));
+        } else {
+            for (const Element& element : value) detail::save(out, element);
+        }
+    } else {
+        std::ostringstream stream;
+        boost::archive::binary_oarchive(stream,
+                                        boost::archive::no_header | boost::archive::no_codecvt)
+            << value;
+        detail::save(out, std::move(stream).str());
+    }
+}
+
+template <class T>
+T load(std::string_view& in);
+
+template <class T, std::size_t index = 0>
+T load_alternative(std::string_view& in, std::size_t wanted) {
+    if constexpr (index + 1 < std::variant_size_v<T>) {
+        if (wanted != index) return load_alternative<T, index + 1>(in, wanted);
+    }
+    return T(std::in_place_index<index>, detail::load<std::variant_alternative_t<index, T>>(in));
+}
+
+template <class T>
+T load_container(std::string_view& in) {
+    using Element = typename T::value_type;
+    const auto size = detail::load<std::uint64_t>(in);
+    T container;
+    if constexpr (std::ranges::contiguous_range<T> && std::is_arithmetic_v<Element>) {
+        const std::string_view bytes = ItemFormat::cut(in, size * sizeof(Element));
+        container.resize(size);
+        if (size > 0) std::memcpy(container.data(), bytes.data(), bytes.size());
+    } else {
+        for (std::uint64_t index = 0; index < size; ++index) {
+            container.insert(container.end(), detail::load<Element>(in));
+        }
+    }
+    return container;
+}
+
+template <class T>
+T load(std::string_view& in) {
+    if constexpr (Plain<T> && std::is_default_constructible_v<T>) {
+        T value;
+        std::memcpy(static_cast<void*>(&value), ItemFormat::cut(in, sizeof(T)).data(), sizeof(T));
+        return value;
+    } else if constexpr (Plain<T>) {
+        return std::bit_cast<T>(detail::load<std::array<char, sizeof(T)>>(in));
+    } else if constexpr (Tuple<T>) {
+        return [&]<std::size_t... index>(std::index_sequence<index...>) {
+            return T{detail::load<std::remove_const_t<std::tuple_element_t<index, T>>>(in)...};
+        }
+        (std::make_index_sequence<std::tuple_size_v<T>>());
+    } else if constexpr (is_a<T, std::optional>) {
+        if (!detail::load<bool>(in)) return std::nullopt;
+        return detail::load<typename T::value_type>(in);
+    } else if constexpr (is_a<T, std::variant>) {
+        return load_alternative<T>(in, detail::load<std::size_t>(in));
+    } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+        return detail::load<std::string>(in);
+    } else if constexpr (Array<T>) {
+        T array;
+        for (auto& element : array) element = detail::load<typename T::value_type>(in);
+        return array;
+    } else if constexpr (Container<T>) {
+        return load_container<T>(in);
+    } else {
+        std::istringstream stream(detail::load<std::string>(in));
+        T value{};
+        boost::archive::binary_iarchive(stream,
+                                        boost::archive::no_header | boost::archive::no_codecvt) >>
+            value;
+        return value;
+    }
+}
+
+}  // namespace gruppetto::detail

@@ -1,0 +1,88 @@
+// What passes between the templates and the library. Nothing in `detail` is public.
+#pragma once
+
+#include <gruppetto/result.hpp>
+
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gruppetto {
+class Task;
+}
+
+namespace gruppetto::detail {
+
+constexpr std::size_t largest_item = std::size_t{1} << 30U;
+
+// Inputs or results, one after another: all of `fixed_size` bytes, or if that is 0, each behind its
+// length. An item over the limit is left out and marked, so that only its own task fails.
+struct ItemFormat {
+    static constexpr std::uint32_t too_large = 0xFFFFFFFF;
+    std::uint32_t fixed_size = 0;
+
+    template <class Write>
+    void append(std::string& items, Write&& write) const {
+        if (fixed_size != 0) return write(items);
+        std::uint32_t length = too_large;
+        const std::size_t start = items.size() + sizeof length;
+        items.resize(start);
+        write(items);
+        if (items.size() - start <= largest_item) {
+            length = static_cast<std::uint32_t>(items.size() - start);
+        } else {
+            items.resize(start);
+            items.shrink_to_fit();
+        }
+        std::memcpy(&items[start - sizeof length], &length, sizeof length);
+    }
+
+    // Takes the first item off `items`. One that was too large has no data().
+    std::string_view take(std::string_view& items) const {
+        std::uint32_t length = fixed_size;
+        if (fixed_size == 0) std::memcpy(&length, cut(items, sizeof length).data(), sizeof length);
+        return length == too_large ? std::string_view() : cut(items, length);
+    }
+
+    static std::string_view cut(std::string_view& bytes, std::size_t size) {
+        if (size > bytes.size()) throw std::runtime_error("a stored value ends too early");
+        const std::string_view front = bytes.substr(0, size);
+        bytes.remove_prefix(size);
+        return front;
+    }
+};
+
+using SharedValues = std::vector<std::shared_ptr<const void>>;
+
+struct KernelEntry {
+    std::string_view signature;  // the compiler's words, with the kernel's name among them
+    ItemFormat input;
+    ItemFormat result;
+    std::shared_ptr<const void> (*load_shared)(std::size_t index, std::string_view bytes);
+    void (*call)(std::string_view input, const SharedValues& shared, Task& task,
+                 std::string& result);
+};
+
+// Runs before main, in the same order in every process. Kernels are numbered from 1.
+std::uint32_t register_kernel(const KernelEntry& entry);
+
+struct Job {
+    std::uint32_t kernel = 0;  // 0 for shell commands
+    std::uint64_t count = 0;
+    std::string inputs;
+    std::vector<std::string> shared;
+};
+
+// Keyed by position among the inputs.
+struct Answers {
+    std::uint64_t count = 0;
+    std::map<std::uint64_t, std::string> results;  // each holds one or more in a row
+    std::map<std::uint64_t, TaskError> errors;
+};
+
+}  // namespace gruppetto::detail

@@ -1,0 +1,130 @@
+// Turns a kernel's signature into the untyped calls that the library makes. Naming a kernel in
+// map<kernel> is what registers it, in every process, before main.
+#pragma once
+
+#include <gruppetto/detail/codec.hpp>
+#include <gruppetto/task.hpp>
+
+namespace gruppetto::detail {
+
+template <class Function>
+struct Signature : Signature<decltype(+std::declval<Function>())> {};  // a lambda
+
+template <class Returned, class First, class... Rest, bool never_throws>
+struct Signature<Returned (*)(First, Rest...) noexcept(never_throws)> {
+    using Return = std::remove_cvref_t<Returned>;
+    using Input = std::remove_cvref_t<First>;
+    using Later = std::tuple<std::remove_cvref_t<Rest>...>;
+    static constexpr bool takes_task = (std::is_same_v<std::remove_cvref_t<Rest>, Task> || ...);
+    static constexpr std::size_t shared_count = sizeof...(Rest) - (takes_task ? 1 : 0);
+};
+
+template <auto kernel>
+using InputOf = typename Signature<decltype(kernel)>::Input;
+
+template <auto kernel>
+constexpr std::string_view signature_of() {
+    return __PRETTY_FUNCTION__;
+}
+
+template <class Wanted, class Given>
+void save_as(std::string& out, const Given& value) {
+    if constexpr (std::is_same_v<Wanted, Given>) {
+        detail::save(out, value);
+    } else {
+        static_assert(std::is_convertible_v<const Given&, Wanted>,
+                      "gruppetto: an input or shared argument does not fit the kernel's parameter");
+        detail::save(out, static_cast<Wanted>(value));
+    }
+}
+
+template <auto kernel>
+class Kernel : Signature<decltype(kernel)> {
+    using Base = Signature<decltype(kernel)>;
+    using Input = typename Base::Input;
+    template <std::size_t index>
+    using Shared = std::tuple_element_t<index, typename Base::Later>;
+    using SharedIndices = std::make_index_sequence<Base::shared_count>;
+
+public:
+    using Return = typename Base::Return;
+    using Value = std::conditional_t<std::is_void_v<Return>, std::monostate, Return>;
+
+    template <class Inputs, class... Given>
+    static Job make_job(const Inputs& inputs, const Given&... shared) {
+        static_assert(sizeof...(Given) == Base::shared_count,
+                      "gruppetto: map needs a shared argument for each of the kernel's parameters "
+                      "between its input and its Task&");
+        Job job{number, 0, {}, std::vector<std::string>(sizeof...(Given))};
+        if constexpr (std::ranges::sized_range<const Inputs>) {
+            job.inputs.reserve(std::ranges::size(inputs) * format_of<Input>.fixed_size);
+        }
+        for (const auto& input : inputs) {
+            format_of<Input>.append(job.inputs, [&](auto& out) { save_as<Input>(out, input); });
+            ++job.count;
+        }
+        save_shared(job, SharedIndices(), shared...);
+        return job;
+    }
+
+    // In input order.
+    template <class OnValue, class OnError>
+    static void unpack(const Answers& answers, OnValue&& on_value, OnError&& on_error) {
+        auto error = answers.errors.begin();
+        for (const auto& [position, block] : answers.results) {
+            for (; error != answers.errors.end() && error->first < position; ++error) {
+                on_error(error->second);
+            }
+            for (std::string_view items = block; !items.empty();) {
+                std::string_view item = format_of<Value>.take(items);
+                on_value(detail::load<Value>(item));
+            }
+        }
+        for (; error != answers.errors.end(); ++error) on_error(error->second);
+    }
+
+private:
+    template <std::size_t... index, class... Given>
+    static void save_shared([[maybe_unused]] Job& job, std::index_sequence<index...> /*indices*/,
+                            const Given&... shared) {
+        (save_as<Shared<index>>(job.shared[index], shared), ...);
+    }
+
+    template <std::size_t index = 0>
+    static std::shared_ptr<const void> load_shared(std::size_t wanted, std::string_view bytes) {
+        if constexpr (index < Base::shared_count) {
+            if (wanted != index) return load_shared<index + 1>(wanted, bytes);
+            // Built in place: a large table must not pass over the stack.
+            return std::shared_ptr<const Shared<index>>(
+                new Shared<index>(detail::load<Shared<index>>(bytes)));
+        }
+        return nullptr;
+    }
+
+    template <std::size_t... index>
+    static Return invoke(std::string_view input, [[maybe_unused]] const SharedValues& shared,
+                         [[maybe_unused]] Task& task, std::index_sequence<index...> /*indices*/) {
+        if constexpr (Base::takes_task) {
+            return kernel(detail::load<Input>(input),
+                          *static_cast<const Shared<index>*>(shared[index].get())..., task);
+        } else {
+            return kernel(detail::load<Input>(input),
+                          *static_cast<const Shared<index>*>(shared[index].get())...);
+        }
+    }
+
+    static void call(std::string_view input, const SharedValues& shared, Task& task,
+                     std::string& result) {
+        if constexpr (std::is_void_v<Return>) {
+            invoke(input, shared, task, SharedIndices());
+            detail::save(result, Value{});
+        } else {
+            detail::save(result, invoke(input, shared, task, SharedIndices()));
+        }
+    }
+
+    static inline const std::uint32_t number = register_kernel(
+        {signature_of<kernel>(), format_of<Input>, format_of<Value>, &load_shared<>, &call});
+};
+
+}  // namespace gruppetto::detail

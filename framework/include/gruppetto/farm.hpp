@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gruppetto/detail/kernel.hpp>
+#include <gruppetto/options.hpp>
+#include <gruppetto/result.hpp>
+
+#include <initializer_list>
+#include <ranges>
+#include <vector>
+
+namespace gruppetto {
+
+/// The task farm. A program has one, made before any thread is started and without MPI_Init.
+///
+/// Code before the constructor runs in every process, and kernels see its globals. The constructor
+/// returns on the master alone, and kernels do not see globals that are set after it.
+class Farm {
+public:
+    /// Started without mpirun, the program launches itself. Bad options end it with exit code 2.
+    Farm(int argc, char** argv, Options options = {});
+    /// Writes run.h5 and prints the summary.
+    ~Farm();
+    Farm(const Farm&) = delete;
+    Farm& operator=(const Farm&) = delete;
+
+    /// Calls `kernel(input, shared..., task)` for each input, and returns the results in input
+    /// order. The kernel's Task& parameter is optional. If a task fails for good, throws the first
+    /// such TaskError once all tasks have ended.
+    template <auto kernel, class Inputs = std::initializer_list<detail::InputOf<kernel>>,
+              class... Shared>
+    auto map(const Inputs& inputs, const Shared&... shared) {
+        using Call = detail::Kernel<kernel>;
+        const detail::Answers answers = run(Call::make_job(inputs, shared...));
+        if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
+        if constexpr (!std::is_void_v<typename Call::Return>) {
+            std::vector<typename Call::Return> results;
+            results.reserve(answers.count);
+            Call::unpack(
+                answers, [&](auto&& value) { results.push_back(std::move(value)); },
+                [](const TaskError&) {});
+            return results;
+        }
+    }
+
+    /// Like map, but returns a Result for each input and throws no TaskError.
+    template <auto kernel, class Inputs = std::initializer_list<detail::InputOf<kernel>>,
+              class... Shared>
+    auto try_map(const Inputs& inputs, const Shared&... shared) {
+        using Call = detail::Kernel<kernel>;
+        const detail::Answers answers = run(Call::make_job(inputs, shared...));
+        std::vector<Result<typename Call::Return>> results;
+        results.reserve(answers.count);
+        const auto add = [&](auto&& answer) {
+            results.emplace_back(std::forward<decltype(answer)>(answer));
+        };
+        Call::unpack(answers, add, add);
+        return results;
+    }
+
+private:
+    detail::Answers run(detail::Job job);
+};
+
+}  // namespace gruppetto

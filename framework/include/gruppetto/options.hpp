@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace gruppetto {
+
+/// A field per flag of `gruppetto run`. Flags in GRUPPETTO_OPTIONS override these.
+/// Set fields by name: later versions may add others between them. Times are seconds.
+struct Options {
+    /// Workers, when the program launches itself. 0 is one per core.
+    int workers = 0;
+    /// The run's folder. Empty is a new one under gruppetto-runs/.
+    std::filesystem::path out{};
+    /// Replace a run that `out` already holds.
+    bool overwrite = false;
+    /// Skip tasks whose result is in the journal of `out`.
+    bool resume = false;
+    /// Resume even though the program has changed (`--resume=force`).
+    bool force_resume = false;
+    /// NAME[:key=value,...]
+    std::string policy = "iqr";
+    /// Your promise that two attempts of a task may run at once.
+    bool idempotent = false;
+    /// Further attempts for a task that fails.
+    int retries = 0;
+    /// Per attempt. 0 is no limit.
+    double timeout = 0;
+    /// Where tasks start. Empty is where the run was started.
+    std::filesystem::path workdir{};
+    /// Hosts that get no tasks.
+    std::vector<std::string> exclude{};
+    /// The silence after which a worker's tasks are given to others.
+    double lost_after = 10;
+    /// One host's power with no core busy, for the energy model.
+    double idle_watts = 100;
+    /// One host's power with every core busy.
+    double peak_watts = 300;
+    /// Real faults for demos and tests: slow:RANK:FACTOR[@T], freeze:RANK@T, kill:RANK@T.
+    std::vector<std::string> inject{};
+    /// Runs once in each runner process before its first task, outside any task's time.
+    std::function<void()> init{};
+};
+
+}  // namespace gruppetto

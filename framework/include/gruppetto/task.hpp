@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+
+namespace gruppetto {
+namespace detail {
+
+// Lies in memory that the runner shares with its rank, so that reporting is a store.
+struct Gauge {
+    struct alignas(64) Counter {
+        std::atomic<std::uint64_t> ticks{0};
+    };
+
+    std::atomic<double> done{0};
+    std::atomic<double> total{0};
+    std::atomic<bool> cancelled{false};
+    std::atomic<bool> kernel_checks_cancelled{false};
+    std::atomic<std::uint32_t> threads{0};
+    std::array<Counter, 256> counters{};
+};
+
+inline thread_local std::atomic<std::uint64_t>* this_threads_ticks = nullptr;
+
+class KernelRunner;
+
+}  // namespace detail
+
+/// A kernel's view of its own task. Any thread of the kernel may use it.
+class Task {
+public:
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+
+    /// `done` of `total` units are finished. Use one unit for all of a kernel's tasks: a worker's
+    /// speed is units per second, so a larger task does not look slow.
+    template <class Done, class Total>
+    void progress(Done done, Total total) noexcept {
+        gauge_->total.store(static_cast<double>(total), std::memory_order_relaxed);
+        gauge_->done.store(static_cast<double>(done), std::memory_order_relaxed);
+    }
+
+    /// `n` more units are finished, where the total is not known.
+    void tick(std::uint64_t n = 1) noexcept {
+        auto*& ticks = detail::this_threads_ticks;
+        if (ticks == nullptr) [[unlikely]] {
+            ticks = &gauge_->counters[gauge_->threads++ % gauge_->counters.size()].ticks;
+        }
+        ticks->store(ticks->load(std::memory_order_relaxed) + n, std::memory_order_relaxed);
+    }
+
+    /// This attempt's result is no longer wanted. A kernel that asks gets a second to return any
+    /// value, which keeps its runner alive; one that never asks is ended at once.
+    bool cancelled() const noexcept {
+        gauge_->kernel_checks_cancelled.store(true, std::memory_order_relaxed);
+        return gauge_->cancelled.load(std::memory_order_relaxed);
+    }
+
+    /// The task's number in the run, from 1.
+    std::uint64_t id() const noexcept { return id_; }
+    /// The same in every attempt, and different for every task.
+    std::uint64_t seed() const noexcept;
+    /// The rank that runs this attempt.
+    int worker() const noexcept { return worker_; }
+    /// A folder private to this attempt, made on first use. The winner's becomes RUN/results/ID.
+    std::filesystem::path output_dir() const;
+
+private:
+    friend class detail::KernelRunner;
+    Task(detail::KernelRunner& runner, detail::Gauge& gauge, int worker)
+        : runner_(&runner), gauge_(&gauge), worker_(worker) {}
+
+    detail::KernelRunner* runner_;
+    detail::Gauge* gauge_;
+    int worker_;
+    std::uint64_t id_ = 0;
+};
+
+}  // namespace gruppetto

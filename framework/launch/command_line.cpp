@@ -1,0 +1,68 @@
+#include "launch/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+CommandLine::CommandLine(std::string introduction, std::string epilogue)
+    : app_(std::make_unique<CLI::App>()),
+      introduction_(std::move(introduction)),
+      epilogue_(std::move(epilogue)) {
+    app_->allow_extras();
+    app_->get_formatter()->column_width(28);
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::flag(const std::string& names, bool& value, const std::string& help) {
+    app_->add_flag(names, value, help);
+}
+
+void CommandLine::flag_with_value(const std::string& names, Setter set, const std::string& help) {
+    app_->add_flag(names)->description(help)->each(std::move(set));
+}
+
+void CommandLine::option(const std::string& names, const std::string& value_name, Setter set,
+                         const std::string& help) {
+    const auto set_each = [set = std::move(set)](const CLI::results_t& values) {
+        for (const std::string& value : values) set(value);
+        return true;
+    };
+    app_->add_option(names, set_each, help)
+        ->type_name(value_name)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+Arguments CommandLine::parse(const Arguments& arguments, bool options_first) {
+    app_->prefix_command(options_first);
+    try {
+        app_->parse(Arguments(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::CallForHelp&) {
+        const std::string options =
+            CLI::Formatter(dynamic_cast<CLI::Formatter&>(*app_->get_formatter()))
+                .make_groups(app_.get(), CLI::AppFormatMode::Normal);
+        throw HelpRequested{introduction_ + "\n" + options +
+                            (epilogue_.empty() ? "" : "\n" + epilogue_ + "\n")};
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(printable(error.what()));
+    }
+    Arguments rest = app_->remaining();
+    for (auto word = rest.begin(); word != rest.end(); ++word) {
+        if (*word == "--") {
+            rest.erase(word);
+            break;
+        }
+        if (word->size() > 1 && word->front() == '-') {
+            throw UsageError("unknown option " + printable(*word) + "; --help lists the options");
+        }
+        if (options_first) break;
+    }
+    return rest;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,47 @@
+// Flags and positional arguments. CLI11 is slow to compile, so it stays behind this.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace gruppetto {
+
+using Arguments = std::vector<std::string>;
+
+// Thrown by --help, with the text to print.
+struct HelpRequested {
+    std::string text;
+};
+
+class CommandLine {
+public:
+    using Setter = std::function<void(const std::string&)>;
+
+    // The help is `introduction`, the options, then `epilogue`.
+    explicit CommandLine(std::string introduction, std::string epilogue = {});
+    ~CommandLine();
+
+    void flag(const std::string& names, bool& value, const std::string& help);
+    // `set` gets "true" for a bare flag, else what follows its `=`.
+    void flag_with_value(const std::string& names, Setter set, const std::string& help);
+    // `set` is called for each use, and may throw UsageError.
+    void option(const std::string& names, const std::string& value_name, Setter set,
+                const std::string& help);
+
+    // Returns the positional arguments. With `options_first`, the first of them ends the options.
+    // Throws UsageError or HelpRequested.
+    Arguments parse(const Arguments& arguments, bool options_first = false);
+
+private:
+    std::unique_ptr<CLI::App> app_;
+    std::string introduction_;
+    std::string epilogue_;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,229 @@
+#include "launch/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/errors.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "policies.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::string_view options_variable = "GRUPPETTO_OPTIONS";
+constexpr std::uint64_t largest_count = 1'000'000;
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view given) {
+    throw UsageError(fmt::format("{} takes {}, not '{}'", flag, wanted, printable(given)));
+}
+
+CommandLine::Setter count_into(int& field, std::string_view flag, std::uint64_t least) {
+    return [&field, flag, least](const std::string& text) {
+        const auto count = parse_count(text);
+        if (!count || *count < least || *count > largest_count) {
+            refuse(flag, fmt::format("a whole number from {} to {}", least, largest_count), text);
+        }
+        field = static_cast<int>(*count);
+    };
+}
+
+CommandLine::Setter duration_into(double& field, std::string_view flag) {
+    return [&field, flag](const std::string& text) {
+        const auto seconds = parse_duration(text);
+        if (!seconds) refuse(flag, "a time such as 90, 1.5s, 10m, 2h or 1:30:00", text);
+        field = *seconds;
+    };
+}
+
+CommandLine::Setter watts_into(double& field, std::string_view flag) {
+    return [&field, flag](const std::string& text) {
+        const auto watts = parse_number(text);
+        if (!watts) refuse(flag, "a number of watts", text);
+        field = *watts;
+    };
+}
+
+CommandLine::Setter path_into(std::filesystem::path& field, std::string_view flag) {
+    return [&field, flag](const std::string& text) {
+        if (text.empty()) refuse(flag, "a folder", text);
+        field = text;
+    };
+}
+
+Injection parse_injection(std::string_view text) {
+    const auto at = text.find('@');
+    const auto time = at == std::string_view::npos ? 0 : parse_duration(text.substr(at + 1));
+    const auto parts = split(text.substr(0, at), ':');
+    const auto rank = parts.size() > 1 ? parse_count(parts[1]) : std::nullopt;
+    if (time && rank && *rank >= 1 && *rank <= largest_count) {
+        const WorkerId worker{static_cast<std::uint32_t>(*rank)};
+        const double factor = parts.size() == 3 ? parse_number(parts[2]).value_or(0) : 0;
+        if (parts[0] == "slow" && factor >= 1)
+            return {Injection::Fault::slow, worker, factor, *time};
+        if (parts.size() == 2 && parts[0] == "freeze")
+            return {Injection::Fault::freeze, worker, 1, *time};
+        if (parts.size() == 2 && parts[0] == "kill")
+            return {Injection::Fault::kill, worker, 1, *time};
+    }
+    refuse("--inject",
+           "slow:RANK:FACTOR[@T], freeze:RANK@T or kill:RANK@T, with RANK and FACTOR from 1", text);
+}
+
+void require(bool holds, const char* complaint) {
+    if (!holds) throw UsageError(complaint);
+}
+
+std::string policy_help() {
+    std::string help = "What to do about stragglers (default iqr)";
+    for (const PolicyInfo& policy : all_policies()) {
+        help += fmt::format("\n{}: {}", policy.name, policy.description);
+        for (const PolicyParameter& parameter : policy.parameters) {
+            help += fmt::format("\n  {}={}: {}", parameter.name, parameter.default_value,
+                                parameter.description);
+        }
+    }
+    return help;
+}
+
+}  // namespace
+
+void add_run_options(CommandLine& line, Options& options) {
+    line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
+                "Workers, when started without mpirun (default: one per core)");
+    line.option("--out", "RUN", path_into(options.out, "--out"),
+                "The run's folder (default: a new one under gruppetto-runs/)");
+    line.flag("--overwrite", options.overwrite, "Replace the run that RUN holds");
+    line.flag_with_value(
+        "--resume",
+        [&options](const std::string& value) {
+            if (value != "true" && value != "force")
+                refuse("--resume", "no value or =force", value);
+            options.resume = true;
+            options.force_resume = value == "force";
+        },
+        "Skip tasks that have a result in RUN; =force accepts a changed program");
+    line.option(
+        "--policy", "NAME[:K=V,...]",
+        [&options](const std::string& text) { options.policy = text; }, policy_help());
+    line.flag("--idempotent", options.idempotent,
+              "Promise that two attempts of a task may run at once, which allows copies");
+    line.option("--retries", "N", count_into(options.retries, "--retries", 0),
+                "Further attempts for a task that fails (default 0)");
+    line.option("--timeout", "T", duration_into(options.timeout, "--timeout"),
+                "Fail an attempt after T: 90, 1.5s, 10m, 2h or 1:30:00");
+    line.option("--workdir", "DIR", path_into(options.workdir, "--workdir"),
+                "Where tasks start (default: here)");
+    line.option(
+        "--exclude", "HOST[,HOST]",
+        [&options](const std::string& text) {
+            for (const std::string_view host : split(text, ',')) options.exclude.emplace_back(host);
+        },
+        "Give these hosts no tasks");
+    line.option("--lost-after", "T", duration_into(options.lost_after, "--lost-after"),
+                "Give a silent worker's tasks to others after T (default 10s)");
+    line.option("--idle-watts", "W", watts_into(options.idle_watts, "--idle-watts"),
+                "A host's idle power, for the energy model (default 100)");
+    line.option("--peak-watts", "W", watts_into(options.peak_watts, "--peak-watts"),
+                "A host's power with every core busy (default 300)");
+    line.option(
+        "--inject", "FAULT",
+        [&options](const std::string& text) { options.inject.push_back(text); },
+        "A real fault, for demos and tests:\nslow:RANK:FACTOR[@T], freeze:RANK@T or kill:RANK@T");
+}
+
+void apply_options_variable(const Environment& environment, Options& options) {
+    const auto flags = value_in(environment, options_variable);
+    if (!flags) return;
+    // What the variable says about an existing run replaces what the program says.
+    Options changed = options;
+    changed.overwrite = changed.resume = changed.force_resume = false;
+    try {
+        CommandLine line(
+            "GRUPPETTO_OPTIONS holds flags for a program that is linked with Gruppetto.");
+        add_run_options(line, changed);
+        const Arguments rest = line.parse(shell_words(*flags));
+        if (!rest.empty()) throw UsageError(fmt::format("'{}' is no option", printable(rest[0])));
+    } catch (const UsageError& error) {
+        throw UsageError(fmt::format("{}: {}", options_variable, error.what()));
+    }
+    if (!changed.overwrite && !changed.resume) {
+        changed.overwrite = options.overwrite;
+        changed.resume = options.resume;
+        changed.force_resume = options.force_resume;
+    }
+    options = changed;
+}
+
+Plan make_plan(Options options, Environment environment) {
+    options.resume = options.resume || options.force_resume;
+    require(options.workers >= 0, "Options::workers cannot be negative");
+    require(options.retries >= 0, "Options::retries cannot be negative");
+    require(options.timeout >= 0, "Options::timeout cannot be negative");
+    require(options.lost_after >= 1, "--lost-after takes at least 1 s");
+    require(options.idle_watts >= 0 && options.peak_watts >= options.idle_watts,
+            "--idle-watts must lie between 0 and --peak-watts");
+    require(!options.resume || !options.overwrite, "--resume and --overwrite exclude each other");
+    require(!options.resume || !options.out.empty(), "--resume needs --out, to name the run");
+    make_policy(options.policy);
+
+    std::error_code error;
+    const auto workdir =
+        std::filesystem::canonical(options.workdir.empty() ? "." : options.workdir, error);
+    if (error || !std::filesystem::is_directory(workdir, error)) {
+        throw UsageError(fmt::format("--workdir {}: {}", printable(options.workdir.string()),
+                                     error ? error.message() : "not a folder"));
+    }
+    if (!options.workdir.empty()) set_in(environment, "PWD", workdir.string());
+    options.workdir = workdir;
+    // A task that is itself a farm must not write to this run.
+    erase_from(environment, options_variable);
+
+    Plan plan{options, {}, std::move(environment), false, {}};
+    for (const std::string& fault : options.inject)
+        plan.injections.push_back(parse_injection(fault));
+    std::stable_sort(plan.injections.begin(), plan.injections.end(),
+                     [](const Injection& a, const Injection& b) { return a.at < b.at; });
+    return plan;
+}
+
+Environment without_rank_identity(Environment environment) {
+    // What launchers set. The user's own OMPI_MCA_* and PMIX_MCA_* settings stay.
+    constexpr std::array prefixes{"OMPI_COMM_WORLD_",
+                                  "OMPI_APP_CTX_NUM_PROCS=",
+                                  "OMPI_ARGV=",
+                                  "OMPI_COMMAND=",
+                                  "OMPI_FILE_LOCATION=",
+                                  "OMPI_FIRST_RANKS=",
+                                  "OMPI_NUM_APP_CTX=",
+                                  "OMPI_UNIVERSE_SIZE=",
+                                  "OMPI_WORLD_",
+                                  "OMPI_MCA_ess",
+                                  "OMPI_MCA_initial_wdir=",
+                                  "OMPI_MCA_mpi_oversubscribe=",
+                                  "OMPI_MCA_num_procs=",
+                                  "OMPI_MCA_orte_",
+                                  "OMPI_MCA_pmix=",
+                                  "OMPI_MCA_shmem_RUNTIME_QUERY_hint=",
+                                  "PMI_",
+                                  "PMIX_",
+                                  "PRTE_LAUNCHED="};
+    std::erase_if(environment, [&](const std::string& entry) {
+        return !entry.starts_with("PMIX_MCA_") &&
+               std::any_of(prefixes.begin(), prefixes.end(),
+                           [&](const char* prefix) { return entry.starts_with(prefix); });
+    });
+    return environment;
+}
+
+bool started_by_launcher() {
+    constexpr std::array marks{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    return std::any_of(marks.begin(), marks.end(),
+                       [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+}  // namespace gruppetto

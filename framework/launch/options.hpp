@@ -1,0 +1,19 @@
+// The one parser of a run's flags, for `gruppetto run` and for GRUPPETTO_OPTIONS.
+#pragma once
+
+#include "launch/command_line.hpp"
+#include "master/plan.hpp"
+
+namespace gruppetto {
+
+void add_run_options(CommandLine& command_line, Options& options);
+// Applies the flags in GRUPPETTO_OPTIONS. Throws UsageError.
+void apply_options_variable(const Environment& environment, Options& options);
+// Checks the options, wherever they came from. Throws UsageError.
+Plan make_plan(Options options, Environment environment);
+
+// What a task would see in the shell that started the run: no trace of the rank's place in MPI.
+Environment without_rank_identity(Environment environment);
+bool started_by_launcher();
+
+}  // namespace gruppetto

@@ -1,0 +1,227 @@
+#include "launch/rank.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "launch/options.hpp"
+#include "launch/tether.hpp"
+#include "master/master.hpp"
+#include "probes/host.hpp"
+#include "wire/mpi_world.hpp"
+#include "worker/worker.hpp"
+
+namespace gruppetto {
+namespace {
+
+Interruptions interruptions;
+
+void note_signal(int signal) {
+    (signal == SIGUSR1 ? interruptions.drain : interruptions.stop) = true;
+}
+
+// Workers note signals too and do nothing: launchers signal every rank, and the master decides.
+void handle_signals() {
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART;
+    action.sa_handler = note_signal;
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+    // A write to a dead peer, or over the file size limit, must fail and not kill. A handler,
+    // unlike SIG_IGN, is not inherited by programs that the user's code starts.
+    action.sa_handler = [](int) {};
+    for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
+}
+
+[[noreturn]] void end_process(int code) {
+    // Not fflush(nullptr): the user's thread may hold the lock of stdin while it waits to read.
+    std::cout.flush();
+    std::fflush(stdout);
+    _exit(code);
+}
+
+bool mpirun_survives_lost_ranks() {
+    const char* recovery = std::getenv("OMPI_MCA_orte_enable_recovery");
+    return recovery != nullptr && std::string_view(recovery) != "0";
+}
+
+// Never destroyed: its thread outlives main.
+class Rank {
+public:
+    Rank(const Prepare& prepare, const std::function<void()>& init)
+        : environment_(without_rank_identity(current_environment())),
+          keeper_(std::make_unique<Keeper>(init)) {
+        if (const char* address = std::getenv(tether_variable)) supervisor_address_ = address;
+        mpi_world::prefer_safe_settings();
+        handle_signals();
+        std::promise<void> serving;
+        std::future<void> is_serving = serving.get_future();
+        thread_ = std::thread([&] { live(prepare, std::move(serving)); });
+        is_serving.wait();
+    }
+
+    Master& master() { return *master_; }
+
+    void exit_with(int code) {
+        if (getpid() != pid_) return;  // a child that the user's code forked
+        const bool whole = master_->close();
+        leaving_ = true;
+        master_->leave(code == 0 && !whole ? exit_code::internal : code);
+        thread_.join();
+        if (code == 0 && !whole) end_process(exit_code::internal);
+    }
+
+private:
+    void live(const Prepare& prepare, std::promise<void> serving) {
+        const mpi_world::Place place = mpi_world::start();
+        if (place.rank != 0) work(place.rank);
+
+        std::thread own_worker;
+        if (place.size > 1) {
+            keeper_.reset();
+            crew_.emplace(mpi_world::make_link(), place.size - 1);
+        } else {
+            auto [ours, workers] = make_local_links();
+            crew_.emplace(std::move(ours), 1);
+            own_worker = std::thread([this, link = std::move(workers)]() mutable {
+                try {
+                    run_worker(std::move(link), std::move(keeper_));
+                } catch (...) {
+                    report_current_exception();
+                }
+            });
+        }
+        const int code = lead(prepare, place, serving);
+        part(code, own_worker);
+        if (!leaving_) end_process(code);
+    }
+
+    [[noreturn]] void work(int rank) {
+        int code = exit_code::success;
+        try {
+            const WorkerEnd end = run_worker(mpi_world::make_link(), std::move(keeper_));
+            if (end == WorkerEnd::finalize) mpi_world::finalize(code);
+            if (end == WorkerEnd::abandoned) throw std::runtime_error("the master does not answer");
+        } catch (const std::exception& error) {
+            say(fmt::format("worker {} on {} ends: {}", rank, host_name(), error.what()));
+            code = exit_code::internal;
+        }
+        end_process(code);
+    }
+
+    int lead(const Prepare& prepare, mpi_world::Place place, std::promise<void>& serving) {
+        try {
+            std::optional<Handover> handover;
+            if (!supervisor_address_.empty()) tether_ = Tether::connect(supervisor_address_);
+            if (tether_) handover = tether_->take_handover();
+            crew_->call_roll();
+            Plan plan = handover ? prepare(handover->environment, &handover->input)
+                                 : prepare(environment_, nullptr);
+            handover.reset();
+            for (const Injection& injection : plan.injections) {
+                if (place.size == 1 && injection.fault != Injection::Fault::slow) {
+                    throw UsageError(
+                        "--inject cannot freeze or kill the only rank, which is the master");
+                }
+            }
+            master_.emplace(std::move(plan), *crew_);
+            serving.set_value();
+            return master_->serve(interruptions, [this] { take_supervisors_signals(); });
+        } catch (...) {
+            return report_current_exception();
+        }
+    }
+
+    void take_supervisors_signals() {
+        constexpr Seconds period = 0.01;
+        if (!tether_ || steady_now() < next_look_at_tether_) return;
+        next_look_at_tether_ = steady_now() + period;
+        if (const int signal = tether_->take_signal()) note_signal(signal);
+    }
+
+    void part(int code, std::thread& own_worker) {
+        const std::set<int> silent = master_ ? master_->silent_ranks() : std::set<int>{};
+        const std::set<int> missing = crew_->dismiss(silent);
+        for (const int rank : missing) {
+            if (!silent.contains(rank))
+                say(fmt::format("worker {} does not answer; ending without it", rank));
+        }
+        std::cout.flush();
+        std::fflush(stdout);
+        if (tether_) tether_->send({code, !missing.empty()});
+        // Plain mpirun takes a rank that leaves without MPI_Finalize for a failure of the job.
+        if (!missing.empty() && !mpirun_survives_lost_ranks()) mpi_world::abort(code);
+        crew_->release(missing);
+        crew_->kill(missing);
+        if (own_worker.joinable()) own_worker.join();
+        if (missing.empty()) mpi_world::finalize(code);
+    }
+
+    pid_t pid_ = getpid();
+    Environment environment_;
+    std::unique_ptr<Keeper> keeper_;
+    std::string supervisor_address_;
+    std::optional<Tether> tether_;
+    Seconds next_look_at_tether_ = 0;
+    std::optional<Crew> crew_;
+    std::optional<Master> master_;
+    std::atomic<bool> leaving_{false};
+    std::thread thread_;
+};
+
+Rank* this_rank = nullptr;
+std::terminate_handler earlier_terminate_handler = nullptr;
+
+// A TaskError that nobody catches ends the run in good order, where it would abort.
+[[noreturn]] void end_on_task_error() {
+    try {
+        if (const auto error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const TaskError& error) {
+        this_rank->master().close(true);
+        say(fmt::format("the program did not catch this TaskError: {}",
+                        printable(error.what(), 1000)));
+        this_rank->exit_with(exit_code::tasks_failed);
+        end_process(exit_code::tasks_failed);
+    } catch (...) {
+        earlier_terminate_handler();
+    }
+    earlier_terminate_handler();
+    std::abort();
+}
+
+}  // namespace
+
+void join_farm(const Prepare& prepare, const std::function<void()>& init) {
+    this_rank = new Rank(prepare, init);
+    // Unlike atexit and destructors, this learns the exit code.
+    on_exit([](int code, void*) { this_rank->exit_with(code); }, nullptr);
+    earlier_terminate_handler = std::set_terminate(end_on_task_error);
+}
+
+detail::Answers run_on_farm(Submission submission) {
+    return this_rank->master().run(std::move(submission));
+}
+
+bool close_farm() {
+    return this_rank->master().close(std::uncaught_exceptions() > 0);
+}
+
+int report_current_exception() {
+    try {
+        throw;
+    } catch (const HelpRequested& help) {
+        std::fputs(help.text.c_str(), stdout);
+        return exit_code::success;
+    } catch (const std::exception& error) {
+        say(error.what());
+        return exit_code_for(error);
+    }
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,24 @@
+// The life of a process that a launcher started, from before MPI_Init to its exit.
+#pragma once
+
+#include <functional>
+
+#include "master/plan.hpp"
+
+namespace gruppetto {
+
+// Called on the master alone, with the environment that the run was started in and whatever a
+// supervisor has read. May throw UsageError or HelpRequested.
+using Prepare = std::function<Plan(const Environment& environment, const Bytes* input)>;
+
+// Returns on the master alone. The process may have only one thread so far.
+void join_farm(const Prepare& prepare, const std::function<void()>& init);
+detail::Answers run_on_farm(Submission submission);
+// Writes the record and the summary; the ranks part when the process exits. False if some of the
+// run could not be written.
+bool close_farm();
+
+// Prints what the exception in flight has to say, and returns the exit code for it.
+int report_current_exception();
+
+}  // namespace gruppetto

@@ -1,0 +1,204 @@
+#include "master/catalogue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "worker/kernel_table.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::uint64_t most_tasks_per_batch = 1U << 20U;
+constexpr std::uint64_t input_bytes_per_batch = 1U << 20U;
+// Damage to an entry loses its tasks' identities, so entries are small.
+constexpr std::uint64_t kernels_per_entry = 4096;
+
+std::vector<std::size_t> item_offsets(std::string_view items) {
+    std::vector<std::size_t> offsets{0};
+    for (std::string_view rest = items; !rest.empty();) {
+        detail::ItemFormat{}.take(rest);
+        offsets.push_back(items.size() - rest.size());
+    }
+    return offsets;
+}
+
+}  // namespace
+
+NumberedJob::NumberedJob(Submission submission) : submission_(std::move(submission)) {
+    if (kind() != command_kind) format_ = kernel_entry(kind()).input;
+    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_.job.inputs);
+    for (const std::string& argument : shared()) {
+        if (argument.size() > detail::largest_item) {
+            throw std::length_error(
+                fmt::format("a shared argument of {} bytes is too large: the limit is 1 GiB; load "
+                            "it in Options::init",
+                            argument.size()));
+        }
+        shared_hashes_.push_back(hash_bytes(argument));
+    }
+    answers.count = count();
+}
+
+std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count) const {
+    const std::string_view all = submission_.job.inputs;
+    if (offsets_.empty())
+        return all.substr(position * format_.fixed_size, count * format_.fixed_size);
+    return all.substr(offsets_[position], offsets_[position + count] - offsets_[position]);
+}
+
+std::string_view NumberedJob::input(std::uint64_t position) const {
+    std::string_view item = inputs(position, 1);
+    return format_.take(item);
+}
+
+std::string NumberedJob::name(std::uint64_t position) const {
+    return kind() == command_kind ? std::string(input(position)) : kernel_name(kind());
+}
+
+std::string NumberedJob::origin(std::uint64_t position) const {
+    if (submission_.lines.empty()) return {};
+    return fmt::format("{}, line {}", submission_.source, submission_.lines[position]);
+}
+
+std::uint64_t NumberedJob::position_of(TaskNumber task) const {
+    const auto range = std::prev(positions_.upper_bound(task));
+    return range->second + (task - range->first);
+}
+
+Catalogue::Catalogue(const History& past, std::string workdir)
+    : past_(past), workdir_(std::move(workdir)), last_task_(past.last_task()) {
+    known_.reserve(past.last_task());
+    for (const TasksAdded& group : past.groups()) {
+        Decoder identities(group.identities);
+        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
+            identities(known_.emplace_back(Known{0, task}).identity);
+        }
+    }
+    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
+    const auto order = [&](const Known& known) {
+        return std::tuple(known.identity, past.status(known.task) != TaskStatus::succeeded,
+                          known.task);
+    };
+    std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
+        return a.identity != b.identity ? a.identity < b.identity : order(a) < order(b);
+    });
+    claimed_.resize(known_.size());
+    past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        const TaskRange tasks = ended.attempt.tasks;
+        if (ended.results.empty()) return;
+        // A later result replaces one that was set aside because its output was lost.
+        auto overlap = results_.lower_bound(tasks.first);
+        while (overlap != results_.end() && overlap->first < tasks.end())
+            overlap = results_.erase(overlap);
+        results_[tasks.first] = {tasks, ended.results};
+    });
+}
+
+std::uint64_t Catalogue::identity_seed(const NumberedJob& job) const {
+    std::uint64_t seed =
+        hash_bytes(job.kind() == command_kind ? workdir_ : kernel_name(job.kind()));
+    for (const std::uint64_t argument : job.shared_hashes())
+        seed = hash_bytes(encode(argument), seed);
+    return seed;
+}
+
+// 0 for a new task. Equal tasks are claimed in order, so the claimed ones come first.
+TaskNumber Catalogue::claim(std::uint64_t identity) {
+    const auto found = std::partition_point(known_.begin(), known_.end(), [&](const Known& known) {
+        return known.identity < identity ||
+               (known.identity == identity &&
+                claimed_[static_cast<std::size_t>(&known - known_.data())]);
+    });
+    if (found == known_.end() || found->identity != identity) return 0;
+    claimed_[static_cast<std::size_t>(found - known_.begin())] = true;
+    return found->task;
+}
+
+// Empty if the journal has none in this format.
+std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat format) {
+    const auto after = results_.upper_bound(task);
+    if (after == results_.begin() || past_.group_of(task)->result_size != format.fixed_size)
+        return {};
+    StoredResults& stored = std::prev(after)->second;
+    if (!stored.tasks.contains(task)) return {};
+    const std::uint64_t index = task - stored.tasks.first;
+    if (format.fixed_size != 0) {
+        if (stored.bytes.size() != stored.tasks.count * format.fixed_size) return {};
+        return stored.bytes.substr(index * format.fixed_size, format.fixed_size);
+    }
+    if (stored.offsets.empty()) stored.offsets = item_offsets(stored.bytes);
+    if (index + 1 >= stored.offsets.size()) return {};
+    return stored.bytes.substr(stored.offsets[index],
+                               stored.offsets[index + 1] - stored.offsets[index]);
+}
+
+void Catalogue::queue(NumberedJob& job, TaskNumber task, std::uint64_t position,
+                      std::uint32_t attempts) {
+    const std::uint64_t size = std::max<std::uint64_t>(job.inputs(position, 1).size(), 1);
+    const std::uint64_t largest_batch =
+        job.kind() == command_kind
+            ? 1
+            : std::clamp<std::uint64_t>(input_bytes_per_batch / size, 1, most_tasks_per_batch);
+    if (!job.work.empty()) {
+        Work& last = job.work.back();
+        // Inputs of very different sizes are kept apart, so that no batch of large ones is huge.
+        const bool alike =
+            largest_batch * 16 > last.largest_batch && largest_batch < last.largest_batch * 16;
+        if (last.tasks.end() == task && last.attempts == attempts && alike &&
+            last_position_ + 1 == position) {
+            ++last.tasks.count;
+            last_position_ = position;
+            return;
+        }
+    }
+    job.work.push_back({{task, 1}, job.kind(), largest_batch, attempts});
+    job.positions_[task] = last_position_ = position;
+}
+
+void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>& journal) {
+    const bool commands = job.kind() == command_kind;
+    const detail::ItemFormat format =
+        commands ? detail::ItemFormat{} : kernel_entry(job.kind()).result;
+    const std::uint64_t seed = identity_seed(job);
+    Bytes identities;
+    const auto add_new_tasks = [&](std::uint64_t last_position) {
+        const std::string name = job.name(last_position);
+        const TaskNumber first = last_task_ + 1 - identities.size() / sizeof seed;
+        journal(TasksAdded{first, identities, name, format.fixed_size});
+        identities.clear();
+    };
+    TasksRequeued again;
+    std::string* reused_block = nullptr;  // the one that ends at the previous position
+
+    for (std::uint64_t position = 0; position < job.count(); ++position) {
+        const std::uint64_t identity = hash_bytes(job.input(position), seed);
+        const TaskNumber known = known_.empty() ? 0 : claim(identity);
+        if (known != 0 && past_.status(known) == TaskStatus::succeeded) {
+            const std::string_view result = commands ? "" : stored_result(known, format);
+            if (commands || !result.empty()) {
+                if (reused_block == nullptr) reused_block = &job.answers.results[position];
+                reused_block->append(result);
+                ++job.reused;
+                continue;
+            }
+        }
+        reused_block = nullptr;
+        if (known != 0) {
+            queue(job, known, position, past_.attempts(known));
+            if (again.ranges.empty() || again.ranges.back().end() != known)
+                again.ranges.push_back({known, 0});
+            ++again.ranges.back().count;
+            continue;
+        }
+        queue(job, ++last_task_, position, 0);
+        Encoder{identities}(identity);
+        if (commands || identities.size() == kernels_per_entry * sizeof identity)
+            add_new_tasks(position);
+    }
+    if (!identities.empty()) add_new_tasks(0);
+    if (!again.ranges.empty()) journal(again);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,76 @@
+// Task identity. Tasks are numbered at first sight, and a resume knows them again by their content:
+// the nth task with some content in this session is the nth with that content in the journal.
+#pragma once
+
+#include "core/farm_state.hpp"
+#include "master/plan.hpp"
+#include "record/history.hpp"
+
+namespace gruppetto {
+
+// A submission with its tasks numbered and its inputs indexed.
+class NumberedJob {
+public:
+    explicit NumberedJob(Submission submission);
+
+    KindId kind() const { return KindId{submission_.job.kernel}; }
+    std::uint64_t count() const { return submission_.job.count; }
+    const std::vector<std::string>& shared() const { return submission_.job.shared; }
+    const std::vector<std::uint64_t>& shared_hashes() const { return shared_hashes_; }
+
+    // By position among the inputs.
+    std::string_view inputs(std::uint64_t position, std::uint64_t count) const;
+    std::string_view input(std::uint64_t position) const;
+    std::string name(std::uint64_t position) const;
+    std::string origin(std::uint64_t position) const;
+    // Only for tasks in `work`.
+    std::uint64_t position_of(TaskNumber task) const;
+
+    std::vector<Work> work;  // what has to run
+    detail::Answers answers;
+    std::uint64_t reused = 0;
+
+private:
+    friend class Catalogue;
+
+    Submission submission_;
+    detail::ItemFormat format_;
+    std::vector<std::uint64_t> offsets_;  // unless inputs have a fixed size
+    std::vector<std::uint64_t> shared_hashes_;
+    std::map<TaskNumber, std::uint64_t> positions_;  // of each range in `work`
+};
+
+class Catalogue {
+public:
+    // `past` must outlive it.
+    Catalogue(const History& past, std::string workdir);
+
+    // Fills in the job's work and its reused results, and passes on what the journal must learn.
+    void admit(NumberedJob& job, const std::function<void(const Entry&)>& journal);
+
+private:
+    struct Known {
+        std::uint64_t identity;
+        TaskNumber task;
+    };
+    struct StoredResults {
+        TaskRange tasks;
+        std::string_view bytes;
+        std::vector<std::size_t> offsets{};  // made on first use, unless results have a fixed size
+    };
+
+    std::uint64_t identity_seed(const NumberedJob& job) const;
+    TaskNumber claim(std::uint64_t identity);
+    std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
+    void queue(NumberedJob& job, TaskNumber task, std::uint64_t position, std::uint32_t attempts);
+
+    const History& past_;
+    std::string workdir_;
+    std::vector<Known> known_;  // sorted
+    std::vector<bool> claimed_;
+    std::map<TaskNumber, StoredResults> results_;
+    TaskNumber last_task_;
+    std::uint64_t last_position_ = 0;  // of the task queued last
+};
+
+}  // namespace gruppetto

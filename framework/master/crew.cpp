@@ -1,0 +1,95 @@
+#include "master/crew.hpp"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "probes/host.hpp"
+#include "worker/kernel_table.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds patience_for_hello = 5;  // latecomers are enrolled when they come
+constexpr Seconds patience_for_goodbye = 1.5;
+constexpr std::size_t most_pidfds = 256;
+
+}  // namespace
+
+template <class Done>
+void Crew::listen(Seconds patience, const Wire::Handler& handle, Done done) {
+    const Seconds start = steady_now();
+    for (;;) {
+        wire_.exchange(handle);
+        const Seconds waited = steady_now() - start;
+        if (done() || waited > patience) return;
+        sleep_for(poll_pause(waited));
+    }
+}
+
+void Crew::call_roll() {
+    std::map<int, Hello> hellos;
+    listen(
+        patience_for_hello,
+        [&](int rank, const Bytes& message) {
+            hellos[rank] = std::get<Hello>(decode<WorkerMessage>(message));
+        },
+        [&] { return std::ssize(hellos) == workers_; });
+    present_ = hellos;
+    for (const auto& [rank, hello] : hellos) greet(rank, hello);
+}
+
+void Crew::greet(int rank, const Hello& hello) {
+    present_[rank] = hello;
+    if (hello.build != kernels_fingerprint()) {
+        throw UsageError(
+            fmt::format("rank {} on {} runs a different build of the program than rank 0", rank,
+                        printable(hello.host)));
+    }
+    if (hello.pid != getpid() && processes_.size() < most_pidfds &&
+        hello.pid_space == pid_space()) {
+        processes_[rank] = Fd(static_cast<int>(syscall(SYS_pidfd_open, hello.pid, 0)));
+    }
+}
+
+std::set<int> Crew::dismiss(const std::set<int>& silent) {
+    std::set<int> missing;
+    for (int rank = 1; rank <= workers_; ++rank) missing.insert(rank);
+    std::set<int> awaited;
+    for (const auto& [rank, hello] : present_) {
+        if (!silent.contains(rank)) awaited.insert(rank);
+    }
+    wire_.hold(false);
+    // On the fast lane: the ordered one may be choked with inputs that no longer matter.
+    for (const int rank : missing) send(rank, Dismiss{}, Lane::pulse);
+    listen(
+        patience_for_goodbye,
+        [&](int rank, const Bytes& message) {
+            if (!std::holds_alternative<Goodbye>(decode<WorkerMessage>(message))) return;
+            awaited.erase(rank);
+            missing.erase(rank);
+        },
+        [&] { return awaited.empty(); });
+    return missing;
+}
+
+void Crew::release(const std::set<int>& missing) {
+    for (int rank = 1; rank <= workers_; ++rank) send(rank, Release{missing.empty()}, Lane::pulse);
+    // MPI_Finalize would push these out; without it they need a moment of progress.
+    listen(
+        missing.empty() ? 0 : 0.02, [](int, const Bytes&) {}, [] { return false; });
+}
+
+void Crew::kill(const std::set<int>& ranks) {
+    for (const auto& [rank, process] : processes_) {
+        if (ranks.contains(rank))
+            syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
+    }
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,127 @@
+#include "master/journal_writer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.hpp"
+#include "base/hash.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds sync_period = 0.5;
+
+}  // namespace
+
+JournalWriter::JournalWriter(const WritableRun& run)
+    : run_(run),
+      journal_end_(file_size(run.journal.get())),
+      output_end_(file_size(run.output.get())),
+      journal_written_(journal_end_),
+      thread_([this] { serve(); }) {}
+
+void JournalWriter::append(const Entry& entry) {
+    const std::lock_guard lock(mutex_);
+    if (failure_) return;
+    const std::size_t before = pending_.journal.size();
+    append_record(pending_.journal, journal_end_, entry);
+    journal_end_ += pending_.journal.size() - before;
+    backlog_ += pending_.journal.size() - before;
+}
+
+OutputExtent JournalWriter::store(const Output& output) {
+    OutputExtent extent{output.task, output.stream == Stream::err, 0,
+                        static_cast<std::uint32_t>(output.bytes.size()), hash_bytes(output.bytes)};
+    const std::lock_guard lock(mutex_);
+    if (failure_) return extent;
+    extent.offset = output_end_;
+    pending_.output.append(output.bytes);
+    output_end_ += extent.size;
+    backlog_ += extent.size;
+    return extent;
+}
+
+void JournalWriter::discard(const std::vector<OutputExtent>& extents) {
+    if (extents.empty()) return;
+    then([this, extents] {
+        for (const OutputExtent& extent : extents) {
+            fallocate(run_.output.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                      static_cast<off_t>(extent.offset), extent.size);
+        }
+    });
+}
+
+void JournalWriter::then(std::function<void()> action) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) pending_.actions.push_back(std::move(action));
+}
+
+void JournalWriter::wake() {
+    const std::lock_guard lock(mutex_);
+    if (!pending_.empty()) work_.notify_one();
+}
+
+std::optional<std::string> JournalWriter::failure() const {
+    const std::lock_guard lock(mutex_);
+    return failure_;
+}
+
+void JournalWriter::close() {
+    {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+    }
+    work_.notify_one();
+    if (thread_.joinable()) thread_.join();
+}
+
+void JournalWriter::serve() {
+    Seconds sync_due = never;
+    try {
+        for (bool last = false; !last;) {
+            Pending pending;
+            {
+                std::unique_lock lock(mutex_);
+                const std::chrono::duration<double> pause(
+                    std::min(sync_due - steady_now(), sync_period));
+                work_.wait_for(lock, pause, [this] { return closing_ || !pending_.empty(); });
+                std::swap(pending, pending_);
+                last = closing_;
+            }
+            write(pending);
+            if (!pending.journal.empty()) sync_due = std::min(sync_due, steady_now() + sync_period);
+            for (const auto& action : pending.actions) action();
+            if (last || steady_now() >= sync_due) {
+                sync();
+                sync_due = never;
+            }
+        }
+    } catch (const std::exception& error) {
+        const std::lock_guard lock(mutex_);
+        failure_ = error.what();
+        pending_ = {};
+        backlog_ = 0;
+    }
+}
+
+// Output first: an entry must never refer to bytes that are not there.
+void JournalWriter::write(const Pending& pending) {
+    if (pending.journal.empty() && pending.output.empty()) return;
+    // The last guard where the file system has no locks.
+    if (file_size(run_.journal.get()) != journal_written_) {
+        throw std::runtime_error("another process is writing " + run_.name + "/journal");
+    }
+    write_all(run_.output.get(), pending.output, run_.name + "/output");
+    write_all(run_.journal.get(), pending.journal, run_.name + "/journal");
+    journal_written_ += pending.journal.size();
+    backlog_ -= pending.journal.size() + pending.output.size();
+}
+
+void JournalWriter::sync() {
+    for (const Fd* file : {&run_.output, &run_.journal}) {
+        if (fdatasync(file->get()) != 0 && errno != EINVAL)
+            throw_errno("cannot write to " + run_.name);
+    }
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,67 @@
+// The master as two threads see it. Its own thread runs serve(), and holds MPI and the core; the
+// user's thread hands it jobs. So the master never waits for the user's code.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+
+#include "master/session.hpp"
+
+namespace gruppetto {
+
+// Set by signal handlers.
+struct Interruptions {
+    std::atomic<bool> stop{false};
+    std::atomic<bool> drain{false};
+};
+
+class Master {
+public:
+    Master(Plan plan, Crew& crew) : session_(std::move(plan), crew) {}
+
+    // On the master's thread. Returns the process's exit code: the one given to leave(), or its
+    // own if the run was cut short. `poll` is called between steps.
+    int serve(const Interruptions& interruptions, const std::function<void()>& poll);
+    std::set<int> silent_ranks() const { return session_.silent_ranks(); }
+
+    // On the user's thread. If the run is cut short, these never return.
+    detail::Answers run(Submission submission);
+    // Ends the run, as incomplete if `abandoned`. False if some of it could not be written.
+    bool close(bool abandoned = false);
+    void leave(int code);
+
+private:
+    enum class Phase { running, stopping, writing, closed };
+
+    void take_requests(const Interruptions& interruptions);
+    void cut_short(const std::string& why);
+    void begin_stop();
+    void advance();
+    void pause(Seconds since_last_event);
+
+    Session session_;
+
+    // The master's thread alone.
+    Phase phase_ = Phase::running;
+    bool cut_short_ = false;
+    Seconds stop_deadline_ = never;
+    std::future<bool> writing_;
+
+    std::mutex turn_;  // one job at a time, whichever thread calls
+    std::mutex mutex_;
+    std::condition_variable for_master_;
+    std::condition_variable for_user_;
+    bool request_pending_ = false;
+    bool admitting_ = false;
+    bool accepts_jobs_ = true;
+    NumberedJob* next_job_ = nullptr;
+    bool job_done_ = false;
+    bool close_wanted_ = false;
+    bool abandoned_ = false;
+    std::optional<bool> closed_whole_;
+    std::optional<int> exit_code_;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,304 @@
+#include "master/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "probes/host.hpp"
+#include "record/hdf5_record.hpp"
+#include "record/summary.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t most_backlog = 32U << 20U;
+constexpr int most_told_per_action = 20;
+
+// Results of a program that has changed are never reused in silence.
+void check_program(const Plan& plan, const History& past) {
+    if (past.count(TaskStatus::succeeded) == 0) return;
+    std::map<std::string, std::uint64_t> before;
+    for (const SessionStarted& session : past.sessions()) {
+        if (session.kernels != plan.kernels) {
+            throw UsageError(fmt::format("cannot resume: --out holds a run of {}",
+                                         session.kernels ? "linked kernels" : "commands"));
+        }
+        for (const ProgramFile& file : session.program) before[file.name] = file.hash;
+    }
+    std::vector<std::string> changed;
+    for (const ProgramFile& file : plan.program) {
+        const auto known = before.find(file.name);
+        const bool differs = known == before.end() ? plan.kernels : known->second != file.hash;
+        if (differs) changed.push_back(printable(file.name));
+    }
+    if (changed.empty()) return;
+    const std::string what = fmt::format("{} {} changed since the run's results were made",
+                                         join(changed, ", "), changed.size() == 1 ? "has" : "have");
+    if (plan.kernels && !plan.options.force_resume) {
+        throw UsageError(fmt::format(
+            "cannot resume: {}; use --resume=force to keep them, or --overwrite to start again",
+            what));
+    }
+    say(fmt::format("warning: {}; they are kept, and --overwrite would start again", what));
+}
+
+WritableRun open_run(const Plan& plan) {
+    const Options& options = plan.options;
+    const IfOccupied if_occupied = options.overwrite ? IfOccupied::overwrite
+                                   : options.resume  ? IfOccupied::resume
+                                                     : IfOccupied::refuse;
+    return open_for_writing(options.out, if_occupied,
+                            [&](const History& past) { check_program(plan, past); });
+}
+
+}  // namespace
+
+Recorder::Recorder(const Plan& plan)
+    : timeout_(plan.options.timeout),
+      run_(open_run(plan)),
+      session_(run_.past->history().last_session() + 1),
+      clock_origin_(steady_now() - run_.past->history().last_time()),
+      catalogue_(run_.past->history(), plan.options.workdir),
+      output_(run_.folder),
+      journal_(run_) {
+    const Options& options = plan.options;
+    journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
+                                   plan.kernels, options.policy, options.idempotent,
+                                   options.idle_watts, options.peak_watts, host_name(),
+                                   plan.program});
+}
+
+Seconds Recorder::now() const {
+    return steady_now() - clock_origin_;
+}
+
+void Recorder::admit(NumberedJob& job) {
+    catalogue_.admit(job, [this](const Entry& entry) { journal_.append(entry); });
+    reused_ += job.reused;
+    if (job.kind() == KindId{}) {
+        say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"), run_.name));
+    }
+    // A program that calls map in a loop is told once, when it has caught up.
+    if (!told_reused_ && session_ > 1 && !job.work.empty()) {
+        told_reused_ = true;
+        say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
+                        job.count() - job.reused));
+    }
+}
+
+void Recorder::enrol(const WorkerEnrolled& worker) {
+    hosts_[worker.worker] = printable(worker.host);
+    journal_.append(worker);
+}
+
+void Recorder::store(const Output& output) {
+    if (output.attempt != AttemptId::none) {
+        unclaimed_output_[output.attempt].push_back(journal_.store(output));
+        return;
+    }
+    publish([this, text = std::string(output.bytes), error = output.stream == Stream::err] {
+        console_.print(text, error);
+    });
+}
+
+void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job) {
+    AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
+    if (const auto held = unclaimed_output_.find(attempt.id); held != unclaimed_output_.end()) {
+        std::vector<OutputExtent>& extents = held->second;
+        const auto later = std::stable_partition(extents.begin(), extents.end(), [&](auto& extent) {
+            return extent.task < attempt.tasks.end();
+        });
+        ended.output.assign(extents.begin(), later);
+        extents.erase(extents.begin(), later);
+        if (extents.empty()) unclaimed_output_.erase(held);
+    }
+    std::string name;
+    if (attempt.outcome == Outcome::succeeded) {
+        ended.results = delivery->results;
+    } else if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
+        const std::uint64_t position = job->position_of(attempt.tasks.first);
+        name = job->name(position);
+        ended.origin = job->origin(position);
+        ended.cause = attempt.outcome == Outcome::failed
+                          ? delivery->cause
+                          : "timed out after " + format_duration(timeout_);
+    } else {
+        journal_.discard(std::exchange(ended.output, {}));
+    }
+    journal_.append(ended);
+
+    if (attempt.settles_tasks()) {
+        const TaskNumber task = attempt.tasks.first;
+        const std::uint64_t position = job->position_of(task);
+        const bool failed_before = job->answers.errors.erase(position) > 0;
+        if (attempt.failed_for_good) {
+            job->answers.errors.emplace(position, TaskError(task, ended.cause));
+            if (failed_before) name.clear();
+        } else if (!ended.results.empty()) {
+            job->answers.results.emplace(position, ended.results);
+        }
+    }
+    const bool has_folders = delivery == nullptr ? attempt.tasks.count == 1 : delivery->has_folders;
+    if (has_folders || !ended.output.empty() || attempt.failed_for_good) {
+        ended.results = {};
+        publish([this, ended = std::move(ended), has_folders, name = std::move(name)] {
+            publish_attempt(ended, has_folders, name);
+        });
+    }
+}
+
+// A failure without a name has been told before.
+void Recorder::publish_attempt(const AttemptEnded& ended, bool has_folders,
+                               const std::string& name) {
+    const AttemptFact& attempt = ended.attempt;
+    for (TaskNumber task = attempt.tasks.first; has_folders && task < attempt.tasks.end(); ++task) {
+        run_.folder.settle({task, session_, attempt.id}, attempt);
+    }
+    if (attempt.outcome == Outcome::succeeded) {
+        for (const OutputExtent& extent : ended.output) {
+            console_.print(output_.read(extent), extent.is_error_stream);
+        }
+    } else if (attempt.failed_for_good && !name.empty()) {
+        std::string message = describe_failure(ended, name);
+        for (const std::string& line : output_.error_lines(ended.output))
+            message += "\n    " + line;
+        console_.say(message);
+    }
+}
+
+void Recorder::record(const Decision& decision) {
+    journal_.append(decision);
+    const std::string sentence = describe(decision);
+    if (sentence.empty()) return;
+    const bool always = decision.action == Action::lost || decision.action == Action::bench;
+    const int told = always ? 0 : ++decisions_told_[decision.action];
+    if (told < most_told_per_action) say(sentence);
+    if (told == most_told_per_action) say(sentence + " (more of this kind go to the record only)");
+}
+
+std::string Recorder::describe(const Decision& decision) const {
+    const std::string worker =
+        fmt::format("worker {} on {}", rank_of(decision.worker), hosts_.at(decision.worker));
+    const std::string& reason = decision.reason;
+    switch (decision.action) {
+        case Action::flag:
+            return fmt::format("{} is slow: {}", worker, describe_flag(decision));
+        case Action::clear:
+            return fmt::format("{} is no longer slow", worker);
+        case Action::stall:
+            return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
+        case Action::copy:
+        case Action::rerun:
+            return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
+                               decision.action == Action::copy ? "copied" : "restarted",
+                               rank_of(decision.worker), rank_of(decision.target), reason);
+        case Action::refuse:
+            return fmt::format("task {} is left on {}: {}", decision.task, worker, reason);
+        case Action::recheck:
+            return fmt::format("task {} runs again to test {}: {}", decision.task, worker, reason);
+        case Action::silent:
+            return fmt::format("{} is silent", worker);
+        case Action::lost:
+            return fmt::format("{} is lost: {}", worker, reason);
+        case Action::bench:
+            return fmt::format("{} is benched: {}", worker, reason);
+        case Action::rejoin:
+        case Action::readmit:
+            return fmt::format("{} is back: {}", worker, reason);
+        default:
+            return {};
+    }
+}
+
+// The longer a run, the fewer samples a second are kept: a few thousand a worker in all.
+void Recorder::record(const Sample& sample) {
+    constexpr double samples_per_age = 1000;
+    Seconds& last = last_samples_[sample.worker];
+    if (sample.time - last < sample.time / samples_per_age) return;
+    last = sample.time;
+    journal_.append(sample);
+}
+
+void Recorder::notice(const Notice& notice) {
+    if (topics_.insert(notice.topic).second) say("warning: " + printable(notice.text, 1000));
+}
+
+void Recorder::say(std::string message) {
+    publish([this, message = std::move(message)] { console_.say(message); });
+}
+
+void Recorder::show(Status status) {
+    if (status_pending_.exchange(true)) return;
+    publish([this, status = std::move(status)] {
+        console_.show(status);
+        status_pending_ = false;
+    });
+}
+
+void Recorder::end_job(std::function<void()> done) {
+    publish([this, done = std::move(done)] {
+        console_.end_job();
+        if (!publisher_.failure()) done();
+    });
+}
+
+void Recorder::publish(std::function<void()> action) {
+    journal_.then(
+        [this, action = std::move(action)]() mutable { publisher_.post(std::move(action)); });
+}
+
+void Recorder::flush() {
+    if (const Seconds time = now(); time >= next_pulse_) {
+        next_pulse_ = time + 1;
+        journal_.append(Pulse{time});
+    }
+    journal_.wake();
+}
+
+bool Recorder::overloaded() const {
+    return journal_.backlog() > most_backlog;
+}
+
+std::optional<std::string> Recorder::failure() const {
+    const auto failure = journal_.failure();
+    return failure ? failure : publisher_.failure();
+}
+
+bool Recorder::close(bool complete) {
+    const bool failed_before = failure().has_value();
+    for (const auto& [attempt, extents] : unclaimed_output_) journal_.discard(extents);
+    journal_.append(SessionEnded{now(), complete});
+    journal_.close();
+    publisher_.finish();
+    console_.end_job();
+    if (const auto why = failure(); why && !failed_before) console_.say(*why);
+    if (!told_reused_ && reused_ > 0) {
+        console_.say(
+            fmt::format("resuming: skipped {} with a result, 0 to run", counted(reused_, "task")));
+    }
+
+    bool whole = !failure() && !console_.output_failure();
+    try {
+        const StoredRun run(run_.folder);
+        for (const std::string& line : gruppetto::describe(summarise(run.history())))
+            console_.say(line);
+        run.roll_forward();
+        write_hdf5_record(run.history(), run_.folder.record());
+        console_.say(fmt::format("the record is {}/run.h5", run_.name));
+    } catch (const std::exception& error) {
+        whole = false;
+        console_.say(fmt::format("{}; `gruppetto report {}` will build the record from the journal",
+                                 error.what(), shell_quote(run_.name)));
+    }
+    if (!complete)
+        console_.say(
+            fmt::format("to go on, run it again with --out {} --resume", shell_quote(run_.name)));
+    run_.journal = {};  // the lock
+    return whole;
+}
+
+}  // namespace gruppetto

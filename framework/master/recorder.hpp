@@ -1,0 +1,75 @@
+// One session's record, and what follows from it. Each fact is journalled first. Only then, on a
+// third thread, is its folder moved and its output shown, so a blocked reader stalls nothing else.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "master/catalogue.hpp"
+#include "master/console.hpp"
+#include "master/journal_writer.hpp"
+#include "master/serial_queue.hpp"
+
+namespace gruppetto {
+
+class Recorder {
+public:
+    // Opens the run's folder. Throws UsageError.
+    explicit Recorder(const Plan& plan);
+
+    const RunFolder& folder() const { return run_.folder; }
+    std::uint32_t session() const { return session_; }
+    // The run's clock.
+    Seconds now() const;
+
+    // From the thread that submits.
+    void admit(NumberedJob& job);
+
+    // From the master's thread.
+    void enrol(const WorkerEnrolled& worker);
+    void store(const Output& output);
+    // `delivery` is the worker's word on this attempt, if there is one.
+    void record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job);
+    void record(const Decision& decision);
+    void record(const Sample& sample);
+    void notice(const Notice& notice);
+    void say(std::string message);
+    void show(Status status);
+    // `done` runs once all that came before is journalled and shown.
+    void end_job(std::function<void()> done);
+    // After each burst of events.
+    void flush();
+    bool overloaded() const;
+    // Why the run cannot be written any more.
+    std::optional<std::string> failure() const;
+
+    // Ends the journal, writes run.h5 and prints the summary. False if anything was not written.
+    bool close(bool complete);
+
+private:
+    void publish(std::function<void()> action);
+    void publish_attempt(const AttemptEnded& ended, bool has_folders, const std::string& name);
+    std::string describe(const Decision& decision) const;
+
+    Seconds timeout_;
+    WritableRun run_;
+    std::uint32_t session_;
+    Seconds clock_origin_;
+    Catalogue catalogue_;
+    OutputFile output_;
+    Console console_;
+    SerialQueue publisher_;
+    JournalWriter journal_;
+
+    std::map<WorkerId, std::string> hosts_;
+    std::map<WorkerId, Seconds> last_samples_;
+    std::map<AttemptId, std::vector<OutputExtent>> unclaimed_output_;
+    std::set<std::string> topics_;
+    std::map<Action, int> decisions_told_;
+    Seconds next_pulse_ = 0;
+    std::atomic<bool> status_pending_{false};
+    std::uint64_t reused_ = 0;
+    bool told_reused_ = false;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+namespace gruppetto {
+
+// Runs actions in order on a thread of its own.
+class SerialQueue {
+public:
+    ~SerialQueue() { finish(); }
+
+    void post(std::function<void()> action) {
+        const std::lock_guard lock(mutex_);
+        actions_.push_back(std::move(action));
+        work_.notify_one();
+    }
+
+    // What the first action to throw said. The later ones still run.
+    std::optional<std::string> failure() const {
+        const std::lock_guard lock(mutex_);
+        return failure_;
+    }
+
+    // Returns when all that was posted has run.
+    void finish() {
+        post({});
+        if (thread_.joinable()) thread_.join();
+    }
+
+private:
+    void serve() {
+        for (;;) {
+            std::unique_lock lock(mutex_);
+            work_.wait(lock, [this] { return !actions_.empty(); });
+            const std::function<void()> action = std::move(actions_.front());
+            actions_.pop_front();
+            lock.unlock();
+            if (!action) return;
+            try {
+                action();
+            } catch (const std::exception& error) {
+                lock.lock();
+                if (!failure_) failure_ = error.what();
+            }
+        }
+    }
+
+    mutable std::mutex mutex_;
+    std::condition_variable work_;
+    std::deque<std::function<void()>> actions_;
+    std::optional<std::string> failure_;
+    std::thread thread_{[this] { serve(); }};
+};
+
+}  // namespace gruppetto

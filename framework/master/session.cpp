@@ -1,0 +1,253 @@
+#include "master/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "policies.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds status_period = 0.25;
+
+FarmSettings settings_for(const Options& options, int workers) {
+    constexpr double heartbeats_per_second = 2000;  // from all workers together
+    Timing timing;
+    timing.report_period = std::max(timing.report_period, workers / heartbeats_per_second);
+    timing.lost_after = std::max(options.lost_after, 10 * timing.report_period);
+    if (options.timeout > 0) timing.timeout = options.timeout;
+    return {timing, options.idempotent, static_cast<std::uint32_t>(options.retries)};
+}
+
+// With or without the domain.
+bool names_host(std::string_view name, std::string_view host) {
+    const auto short_name = [](std::string_view full) { return full.substr(0, full.find('.')); };
+    return name == host || name == short_name(host) || short_name(name) == host;
+}
+
+bool is_excluded(const Options& options, std::string_view host) {
+    return std::any_of(options.exclude.begin(), options.exclude.end(),
+                       [&](const std::string& name) { return names_host(name, host); });
+}
+
+// Runs before the run's folder is touched.
+Plan checked_against(Plan plan, const Crew& crew) {
+    for (const Injection& injection : plan.injections) {
+        if (rank_of(injection.worker) > static_cast<std::uint32_t>(crew.workers())) {
+            throw UsageError(
+                fmt::format("--inject names rank {}, but the workers are ranks 1 to {}",
+                            rank_of(injection.worker), crew.workers()));
+        }
+    }
+    const auto& present = crew.present();
+    const auto excluded = [&](const auto& rank) {
+        return is_excluded(plan.options, rank.second.host);
+    };
+    if (!present.empty() && std::all_of(present.begin(), present.end(), excluded)) {
+        throw UsageError("--exclude leaves no worker");
+    }
+    for (const std::string& name : plan.options.exclude) {
+        const auto named = [&](const auto& rank) { return names_host(name, rank.second.host); };
+        if (std::none_of(present.begin(), present.end(), named)) {
+            say(fmt::format("warning: --exclude {} matches no worker's host", printable(name)));
+        }
+    }
+    return plan;
+}
+
+}  // namespace
+
+Session::Session(Plan plan, Crew& crew)
+    : plan_(checked_against(std::move(plan), crew)),
+      crew_(crew),
+      recorder_(plan_),
+      core_(settings_for(plan_.options, crew.workers()), make_policy(plan_.options.policy), *this) {
+    for (const auto& [rank, hello] : crew.present()) enrol(rank, hello);
+}
+
+void Session::enrol(int rank, const Hello& hello) {
+    const WorkerId id{static_cast<std::uint32_t>(rank)};
+    Welcome welcome{id,
+                    core_.state().settings.timing,
+                    plan_.kernels,
+                    recorder_.session(),
+                    recorder_.folder().path(),
+                    plan_.options.workdir,
+                    plan_.environment,
+                    plan_.injections};
+    std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
+    // An excluded rank holds no task, but needs leases as a sign that the master lives.
+    const bool excluded = is_excluded(plan_.options, hello.host);
+    if (excluded) {
+        welcome.kernels = false;
+    } else {
+        core_.enrol(recorder_.now(), id, hello.host, hello.cpu_set);
+        recorder_.enrol({id, hello.host, hello.cpu_set, hello.host_cpus});
+    }
+    crew_.send(rank, welcome);
+}
+
+void Session::start(NumberedJob& job, std::function<void()> done) {
+    job_ = &job;
+    job_done_ = std::move(done);
+    job_start_ = recorder_.now();
+    next_status_ = job_start_ + status_period;
+    succeeded_ = 0;
+    core_.submit(job_start_, job.work);
+    finish_job_if_settled();
+}
+
+bool Session::step() {
+    bool eventful = false;
+    Wire& wire = crew_.wire();
+    wire.hold(recording_ && recorder_.overloaded());
+    const bool transferring = wire.exchange([&](int rank, const Bytes& message) {
+        eventful = handle(rank, decode<WorkerMessage>(message)) || eventful;
+    });
+    const Seconds now = recorder_.now();
+    if (now >= next_tick_) {
+        next_tick_ = now + core_.state().settings.timing.report_period;
+        core_.tick(now);
+    }
+    wire.flush();
+    finish_job_if_settled();
+    if (job_ != nullptr && now >= next_status_) show_status();
+    if (recording_) recorder_.flush();
+    return eventful || transferring;
+}
+
+bool Session::handle(int rank, const WorkerMessage& message) {
+    const WorkerId id{static_cast<std::uint32_t>(rank)};
+    const Seconds now = recorder_.now();
+    if (const auto* event = std::get_if<ToMaster>(&message)) {
+        const auto* heartbeat = std::get_if<Heartbeat>(event);
+        if (heartbeat != nullptr && !core_.state().workers.has(id)) {
+            send(id, Lease{heartbeat->stamp, {}});
+        }
+        core_.receive(now, id, *event);
+        return heartbeat == nullptr && !std::holds_alternative<Report>(*event);
+    }
+    if (!recording_) return false;
+    std::visit(
+        Overloaded{[&](const Delivery& delivery) {
+                       delivery_ = &delivery;
+                       core_.receive(now, id, delivery.ended);
+                       delivery_ = nullptr;
+                   },
+                   [&](const Output& output) {
+                       const auto& attempts = core_.state().attempts;
+                       const auto attempt = attempts.find(output.attempt);
+                       const bool wanted = attempt != attempts.end() && !attempt->second.superseded;
+                       if (wanted || output.attempt == AttemptId::none) recorder_.store(output);
+                   },
+                   [&](const Hello& hello) {
+                       crew_.greet(rank, hello);
+                       enrol(rank, hello);
+                   },
+                   [&](const Notice& notice) { recorder_.notice(notice); }, [](const auto&) {}},
+        message);
+    return true;
+}
+
+void Session::finish_job_if_settled() {
+    if (job_ == nullptr || !recording_ || !core_.settled()) return;
+    job_ = nullptr;
+    recorder_.end_job(std::move(job_done_));
+}
+
+void Session::drain() {
+    core_.drain(recorder_.now());
+}
+
+void Session::stop() {
+    job_done_ = [] {};
+    core_.stop(recorder_.now());
+}
+
+void Session::give_up() {
+    core_.give_up(recorder_.now());
+    recording_ = false;
+    next_status_ = never;
+}
+
+std::set<int> Session::silent_ranks() const {
+    std::set<int> ranks;
+    for (const Worker& worker : core_.state().workers.all()) {
+        if (worker.contact == Contact::silent || worker.contact == Contact::lost) {
+            ranks.insert(static_cast<int>(rank_of(worker.id)));
+        }
+    }
+    return ranks;
+}
+
+void Session::show_status() {
+    const Seconds now = recorder_.now();
+    next_status_ = now + status_period;
+    const std::uint64_t failed = job_->answers.errors.size();
+    Status status{job_->count(),    job_->reused + succeeded_ + failed, failed,
+                  now - job_start_, time_left(now - job_start_),        {}};
+    for (const Worker& worker : core_.state().workers.all()) {
+        if (worker.flagged()) status.flagged.push_back(rank_of(worker.id));
+    }
+    recorder_.show(std::move(status));
+}
+
+// The job's pace so far, counting what running tasks report; at least what the slowest one needs.
+Seconds Session::time_left(Seconds elapsed) const {
+    const FarmState& state = core_.state();
+    const Seconds typical = state.checker.typical_seconds(job_->kind());
+    auto done = static_cast<double>(succeeded_ + job_->answers.errors.size());
+    Seconds slowest = 0;
+    for (const auto& [id, attempt] : state.attempts) {
+        if (!attempt.report || attempt.superseded) continue;
+        const bool overtaken = !attempt.copy && state.races.contains(attempt.work.tasks.first);
+        const Report& report = *attempt.report;
+        const double share = report.total > 0 ? report.done / report.total : report.age / typical;
+        if (overtaken || !(share > 0)) continue;
+        done += std::min(share, 0.99);
+        if (state.nothing_queued()) slowest = std::max(slowest, report.age / share - report.age);
+    }
+    if (done <= 0) return unknown;
+    const auto wanted = static_cast<double>(job_->count() - job_->reused);
+    return std::max(slowest, elapsed * (wanted - done) / done);
+}
+
+void Session::send(WorkerId worker, const ToWorker& message) {
+    const auto rank = static_cast<int>(rank_of(worker));
+    const auto* assign = std::get_if<Assign>(&message);
+    if (assign == nullptr) {
+        return crew_.send(rank, message,
+                          std::holds_alternative<Lease>(message) ? Lane::pulse : Lane::ordered);
+    }
+    for (std::size_t index = 0; index < job_->shared().size(); ++index) {
+        const std::uint64_t hash = job_->shared_hashes()[index];
+        const auto [held, is_new] =
+            shared_at_workers_.try_emplace({worker, assign->kind, index}, hash);
+        if (!is_new && std::exchange(held->second, hash) == hash) continue;
+        crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index),
+                                        job_->shared()[index]});
+    }
+    crew_.send(rank, Batch{*assign, job_->inputs(job_->position_of(assign->tasks.first),
+                                                 assign->tasks.count)});
+}
+
+void Session::record(const AttemptFact& attempt) {
+    if (!recording_) return;
+    if (attempt.outcome == Outcome::succeeded) succeeded_ += attempt.tasks.count;
+    const bool delivered = delivery_ != nullptr && delivery_->ended.attempt == attempt.id;
+    recorder_.record(attempt, delivered ? delivery_ : nullptr, job_);
+}
+
+void Session::record(const Decision& decision) {
+    if (recording_) recorder_.record(decision);
+}
+
+void Session::record(const Sample& sample) {
+    if (recording_) recorder_.record(sample);
+}
+
+}  // namespace gruppetto

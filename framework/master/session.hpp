@@ -1,0 +1,57 @@
+// Drives the master's machine with the real clock, the wire and the record. One thread uses it.
+#pragma once
+
+#include "core/master_core.hpp"
+#include "master/crew.hpp"
+#include "master/recorder.hpp"
+
+namespace gruppetto {
+
+class Session : private MasterOrders {
+public:
+    // Opens the run and puts the crew to work. Throws UsageError.
+    Session(Plan plan, Crew& crew);
+
+    Recorder& recorder() { return recorder_; }
+    const MasterCore& core() const { return core_; }
+
+    // `job` must stay until `done` has been called, from another thread.
+    void start(NumberedJob& job, std::function<void()> done);
+    bool has_job() const { return job_ != nullptr; }
+    // Handles what has arrived. True if that was more than heartbeats and reports.
+    bool step();
+    void drain();
+    void stop();
+    // Ends the recording of events. After this, step() only keeps the workers' leases alive.
+    void give_up();
+    std::set<int> silent_ranks() const;
+
+private:
+    void enrol(int rank, const Hello& hello);
+    bool handle(int rank, const WorkerMessage& message);
+    void finish_job_if_settled();
+    void show_status();
+    Seconds time_left(Seconds elapsed) const;
+
+    void send(WorkerId worker, const ToWorker& message) override;
+    void record(const AttemptFact& attempt) override;
+    void record(const Decision& decision) override;
+    void record(const Sample& sample) override;
+
+    Plan plan_;
+    Crew& crew_;
+    Recorder recorder_;
+    MasterCore core_;
+    bool recording_ = true;
+    Seconds next_tick_ = 0;
+    Seconds next_status_ = never;
+
+    NumberedJob* job_ = nullptr;
+    std::function<void()> job_done_;
+    Seconds job_start_ = 0;
+    std::uint64_t succeeded_ = 0;
+    const Delivery* delivery_ = nullptr;  // while the core handles it
+    std::map<std::tuple<WorkerId, KindId, std::size_t>, std::uint64_t> shared_at_workers_;
+};
+
+}  // namespace gruppetto

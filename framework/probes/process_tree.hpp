@@ -1,0 +1,43 @@
+// The descendants of one process, from /proc. Where that process is a subreaper, they include
+// daemons that have left their group and session.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "base/seconds.hpp"
+
+namespace gruppetto {
+
+struct ProcessInfo {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    char state = '?';
+    unsigned threads = 0;
+    Seconds cpu_seconds = 0;  // with that of the children it has waited for
+    std::uint64_t resident_bytes = 0;
+};
+
+class ProcessTree {
+public:
+    explicit ProcessTree(pid_t root) : root_(root) {}
+
+    std::vector<ProcessInfo> scan();
+    void signal(int number);
+    // Drops what it remembers, in case a stranger's id has since been reused.
+    void forget() { strangers_.clear(); }
+
+private:
+    pid_t root_;
+    std::unordered_set<pid_t> strangers_;  // spares reading the whole host's files on each scan
+};
+
+// How a child ended, from its wait status: "exit status 3", "killed by signal 11 (Segmentation
+// fault)".
+std::string describe_exit(int status);
+
+}  // namespace gruppetto

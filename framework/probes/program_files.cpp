@@ -1,0 +1,157 @@
+#include "probes/program_files.hpp"
+
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+#include <span>
+#include <system_error>
+
+#include "base/file.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::uint64_t hash_file(const fs::path& path) {
+    try {
+        return hash_bytes(MappedFile(path).bytes());
+    } catch (const std::system_error&) {
+        return 0;  // executable but not readable
+    }
+}
+
+std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info& object) {
+    return {object.dlpi_phdr, object.dlpi_phnum};
+}
+
+std::string_view build_id(const dl_phdr_info& object) {
+    for (const auto& segment : segments_of(object)) {
+        if (segment.p_type != PT_NOTE) continue;
+        const auto padded = [&](std::size_t size) {
+            const std::size_t unit = segment.p_align == 8 ? 8 : 4;
+            return (size + unit - 1) / unit * unit;
+        };
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+        std::string_view notes(reinterpret_cast<const char*>(object.dlpi_addr + segment.p_vaddr),
+                               segment.p_memsz);
+        for (ElfW(Nhdr) note; notes.size() >= sizeof note;) {
+            std::memcpy(&note, notes.data(), sizeof note);
+            const std::size_t content = padded(sizeof note + note.n_namesz);
+            if (content + note.n_descsz > notes.size()) break;
+            if (note.n_type == NT_GNU_BUILD_ID) return notes.substr(content, note.n_descsz);
+            notes.remove_prefix(std::min(notes.size(), padded(content + note.n_descsz)));
+        }
+    }
+    return {};
+}
+
+bool is_executable_itself(const dl_phdr_info& object) {
+    return object.dlpi_name[0] == '\0';
+}
+
+template <class Wanted>
+std::vector<ProgramFile> loaded_files(Wanted wanted) {
+    std::vector<dl_phdr_info> objects;
+    dl_iterate_phdr(
+        [](dl_phdr_info* object, std::size_t, void* list) {
+            static_cast<std::vector<dl_phdr_info>*>(list)->push_back(*object);
+            return 0;
+        },
+        &objects);
+    std::vector<ProgramFile> files;
+    for (const dl_phdr_info& object : objects) {
+        const bool itself = is_executable_itself(object);
+        if (!itself && !wanted(object)) continue;
+        const fs::path path = itself ? "/proc/self/exe" : object.dlpi_name;
+        const std::string_view id = build_id(object);
+        files.push_back({itself ? "the program" : path.filename().string(),
+                         id.empty() ? hash_file(path) : hash_bytes(id)});
+    }
+    return files;
+}
+
+bool looks_like_script(std::string_view word) {
+    constexpr std::array suffixes{".sh", ".bash", ".py", ".pl",  ".rb",  ".R",   ".r",
+                                  ".jl", ".m",    ".js", ".awk", ".lua", ".tcl", ".jar"};
+    return std::any_of(suffixes.begin(), suffixes.end(),
+                       [&](const char* suffix) { return word.ends_with(suffix); });
+}
+
+// A rough reading of the shell's grammar: a word wrongly taken for a program costs only a look.
+void collect_words(std::string_view command, std::set<std::string_view>& words) {
+    constexpr std::size_t most_words = 2000;
+    constexpr std::string_view separators = " \t\n;&|()<>\"'`";
+    bool starts_command = true;
+    while (!command.empty() && words.size() < most_words) {
+        const std::size_t length = std::min(command.find_first_of(separators), command.size());
+        const std::string_view word = command.substr(0, length);
+        if (!word.empty() && word.find('=') == std::string_view::npos) {
+            if (starts_command || looks_like_script(word)) words.insert(word);
+            constexpr std::array prefixes{"env",  "time", "nice", "exec",
+                                          "bash", "sh",   "then", "do"};
+            starts_command = std::find(prefixes.begin(), prefixes.end(), word) != prefixes.end();
+        }
+        if (length == command.size()) break;
+        if (std::strchr(";&|(`\n", command[length]) != nullptr) starts_command = true;
+        command.remove_prefix(length + 1);
+    }
+}
+
+}  // namespace
+
+std::vector<ProgramFile> linked_program_files() {
+    return loaded_files([](const dl_phdr_info& object) {
+        const std::string_view path = object.dlpi_name;
+        return path.find('/') != std::string_view::npos && !path.starts_with("/lib") &&
+               !path.starts_with("/usr/lib");
+    });
+}
+
+std::uint64_t build_fingerprint(const std::vector<const void*>& code) {
+    const auto holds_code = [&](const dl_phdr_info& object) {
+        for (const auto& segment : segments_of(object)) {
+            for (const void* address : code) {
+                const auto offset = reinterpret_cast<std::uintptr_t>(address) - object.dlpi_addr;
+                if (offset - segment.p_vaddr < segment.p_memsz) return true;
+            }
+        }
+        return false;
+    };
+    std::uint64_t fingerprint = 0;
+    for (const ProgramFile& file : loaded_files(holds_code))
+        fingerprint = fingerprint * 31 + file.hash;
+    return fingerprint;
+}
+
+std::vector<ProgramFile> command_program_files(const std::vector<std::string_view>& commands,
+                                               const fs::path& workdir,
+                                               std::string_view search_path) {
+    std::set<std::string_view> words;
+    for (const std::string_view command : commands) collect_words(command, words);
+    std::vector<ProgramFile> files;
+    for (const std::string_view word : words) {
+        std::vector<fs::path> places;
+        if (word.find('/') == std::string_view::npos) {
+            for (const std::string_view folder : split(search_path, ':')) {
+                places.push_back(workdir / folder / word);
+            }
+        }
+        places.push_back(workdir / word);
+        for (const fs::path& place : places) {
+            std::error_code unreachable;
+            if (!fs::is_regular_file(place, unreachable)) continue;
+            files.push_back({std::string(word), hash_file(place)});
+            break;
+        }
+    }
+    return files;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,27 @@
+// Fingerprints of the code that tasks run, so that a resume notices a change.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace gruppetto {
+
+struct ProgramFile {
+    std::string name;
+    std::uint64_t hash = 0;
+
+    void fields(auto& visit) { visit(name, hash); }
+};
+
+// This executable, and the libraries it has loaded from outside the system's folders.
+std::vector<ProgramFile> linked_program_files();
+// Of this executable and of the libraries that hold these addresses.
+std::uint64_t build_fingerprint(const std::vector<const void*>& code);
+// The programs and scripts that these commands name.
+std::vector<ProgramFile> command_program_files(const std::vector<std::string_view>& commands,
+                                               const std::filesystem::path& workdir,
+                                               std::string_view search_path);
+
+}  // namespace gruppetto

@@ -1,0 +1,102 @@
+// What a journal holds. Users keep these files: any change here needs a new journal_version and a
+// reader for the old one. Decoded views point into the journal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "core/facts.hpp"
+#include "probes/program_files.hpp"
+
+namespace gruppetto {
+
+constexpr std::uint32_t journal_version = 1;
+
+// A session is one start of the master. A resume goes on at the time where the journal left off.
+struct SessionStarted {
+    std::uint32_t session = 0;  // from 1
+    Seconds time = 0;
+    double unix_time = 0;
+    std::string gruppetto_version;
+    bool kernels = false;
+    std::string policy;
+    bool idempotent = false;
+    double idle_watts = 0;
+    double peak_watts = 0;
+    std::string master_host;
+    std::vector<ProgramFile> program;
+
+    void fields(auto& visit) {
+        visit(session, time, unix_time, gruppetto_version, kernels, policy, idempotent, idle_watts,
+              peak_watts, master_host, program);
+    }
+};
+
+struct WorkerEnrolled {
+    WorkerId worker{};
+    std::string host;
+    std::string cpu_set;
+    std::uint32_t host_cpus = 0;
+
+    void fields(auto& visit) { visit(worker, host, cpu_set, host_cpus); }
+};
+
+// Tasks seen for the first time.
+struct TasksAdded {
+    TaskNumber first = 0;
+    std::string_view identities;    // 8 bytes a task
+    std::string_view name;          // the command, or the kernel
+    std::uint32_t result_size = 0;  // as detail::ItemFormat has it
+
+    TaskRange tasks() const { return {first, identities.size() / sizeof(std::uint64_t)}; }
+    void fields(auto& visit) { visit(first, identities, name, result_size); }
+};
+
+// Known tasks that a resume runs again.
+struct TasksRequeued {
+    std::vector<TaskRange> ranges;
+
+    void fields(auto& visit) { visit(ranges); }
+};
+
+// A piece of what one task printed, in the run's output file.
+struct OutputExtent {
+    TaskNumber task = 0;
+    bool is_error_stream = false;
+    std::uint64_t offset = 0;
+    std::uint32_t size = 0;
+    std::uint64_t hash = 0;
+
+    void fields(auto& visit) { visit(task, is_error_stream, offset, size, hash); }
+};
+
+struct AttemptEnded {
+    std::uint32_t session = 0;
+    AttemptFact attempt;
+    std::string origin;  // of a failed command: its file and line
+    std::string cause;
+    std::vector<OutputExtent> output;
+    std::string_view results;
+
+    void fields(auto& visit) { visit(session, attempt, origin, cause, output, results); }
+};
+
+// Written every second, so that a killed run's length is known and a live master can be told.
+struct Pulse {
+    Seconds time = 0;
+
+    void fields(auto& visit) { visit(time); }
+};
+
+struct SessionEnded {
+    Seconds time = 0;
+    bool complete = false;  // the input was worked through, so tasks not in it are dropped
+
+    void fields(auto& visit) { visit(time, complete); }
+};
+
+using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
+                           Sample, Decision, Pulse, SessionEnded>;
+
+}  // namespace gruppetto

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "record/history.hpp"
+
+namespace gruppetto {
+
+constexpr std::int64_t record_format_version = 1;
+
+// Under a temporary name first, so that `path` is whole or absent.
+void write_hdf5_record(const History& history, const std::filesystem::path& path);
+
+}  // namespace gruppetto

@@ -1,0 +1,156 @@
+#include "record/hdf5_table.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace gruppetto::hdf5 {
+namespace {
+
+constexpr std::size_t variable_length = 0;
+
+template <class Status>
+Status checked(Status status) {
+    if (status < 0) throw std::runtime_error("HDF5 reported an error");
+    return status;
+}
+
+hid_t text_type(std::size_t width) {
+    const hid_t type = checked(H5Tcopy(H5T_C_S1));
+    H5Tset_size(type, width == variable_length ? H5T_VARIABLE : width);
+    H5Tset_strpad(type, width == variable_length ? H5T_STR_NULLTERM : H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+void write_attribute(hid_t object, const std::string& name, hid_t type, const void* value) {
+    const Id space(H5Screate(H5S_SCALAR));
+    const Id attribute(
+        H5Acreate2(object, name.c_str(), type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
+    checked(H5Awrite(attribute.get(), type, value));
+}
+
+void write_text_attribute(hid_t object, const std::string& name, std::string_view text) {
+    const std::string terminated(text);
+    const char* pointer = terminated.c_str();
+    write_attribute(object, name, Id(text_type(variable_length)).get(), &pointer);
+}
+
+std::size_t stored_width(const Column& column) {
+    return column.width == variable_length ? sizeof(const char*) : column.width;
+}
+
+hid_t row_type(const std::vector<Column>& columns) {
+    std::size_t size = 0;
+    for (const Column& column : columns) size += stored_width(column);
+    const hid_t row = checked(H5Tcreate(H5T_COMPOUND, size));
+    std::size_t offset = 0;
+    for (const Column& column : columns) {
+        const hid_t number =
+            column.type == Column::Type::real ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
+        const Id type(column.type == Column::Type::text ? text_type(column.width)
+                                                        : H5Tcopy(number));
+        checked(H5Tinsert(row, column.name, offset, type.get()));
+        offset += stored_width(column);
+    }
+    return row;
+}
+
+hid_t create_dataset(const File& file, const char* name, hid_t type, hsize_t rows_per_chunk) {
+    const hsize_t none = 0;
+    const hsize_t unlimited = H5S_UNLIMITED;
+    const Id space(H5Screate_simple(1, &none, &unlimited));
+    const Id settings(H5Pcreate(H5P_DATASET_CREATE));
+    checked(H5Pset_chunk(settings.get(), 1, &rows_per_chunk));
+    checked(H5Pset_shuffle(settings.get()));
+    if (H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0) checked(H5Pset_deflate(settings.get(), 1));
+    return H5Dcreate2(file.get(), name, type, space.get(), H5P_DEFAULT, settings.get(),
+                      H5P_DEFAULT);
+}
+
+hid_t create_in_memory() {
+    constexpr std::size_t growth = 1U << 20U;
+    const Id access(H5Pcreate(H5P_FILE_ACCESS));
+    checked(H5Pset_fapl_core(access.get(), growth, false));
+    return H5Fcreate("/dev/null/run.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access.get());
+}
+
+}  // namespace
+
+Id::Id(hid_t id) : id_(checked(id)) {}
+
+Id::~Id() {
+    H5Idec_ref(id_);
+}
+
+File::File() : file_(create_in_memory()) {}
+
+void File::set_attribute(const char* name, std::string_view text) const {
+    write_text_attribute(get(), name, text);
+}
+
+void File::set_attribute(const char* name, std::int64_t number) const {
+    write_attribute(get(), name, H5T_NATIVE_INT64, &number);
+}
+
+void File::set_attribute(const char* name, double number) const {
+    write_attribute(get(), name, H5T_NATIVE_DOUBLE, &number);
+}
+
+std::string File::image() const {
+    checked(H5Fflush(get(), H5F_SCOPE_GLOBAL));
+    std::string bytes(static_cast<std::size_t>(checked(H5Fget_file_image(get(), nullptr, 0))),
+                      '\0');
+    checked(H5Fget_file_image(get(), bytes.data(), bytes.size()));
+    return bytes;
+}
+
+Column integer(const char* name, std::string_view units) {
+    return {name, Column::Type::integer, units};
+}
+
+Column real(const char* name, std::string_view units) {
+    return {name, Column::Type::real, units};
+}
+
+Column text(const char* name, std::size_t longest) {
+    constexpr std::size_t widest = 2048;
+    return {name,
+            Column::Type::text,
+            {},
+            longest > widest ? variable_length : std::max<std::size_t>(longest, 1)};
+}
+
+Table::Table(const File& file, const char* name, std::vector<Column> columns)
+    : columns_(std::move(columns)),
+      type_(row_type(columns_)),
+      rows_per_chunk_(std::size_t{256} * 1024 / H5Tget_size(type_.get())),
+      dataset_(create_dataset(file, name, type_.get(), rows_per_chunk_)) {
+    for (const Column& column : columns_) {
+        if (column.units.empty()) continue;
+        write_text_attribute(dataset_.get(), std::string(column.name) + "_units", column.units);
+    }
+}
+
+void Table::put(const Column& column, std::string_view text) {
+    if (column.width == variable_length) return put_bytes(long_texts_.emplace_back(text).c_str());
+    text = text.substr(0, column.width);
+    rows_.append(text).append(column.width - text.size(), '\0');
+}
+
+void Table::flush() {
+    if (buffered_ == 0) return;
+    const hsize_t size = written_ + buffered_;
+    checked(H5Dset_extent(dataset_.get(), &size));
+    const Id in_file(H5Dget_space(dataset_.get()));
+    checked(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, &written_, nullptr, &buffered_,
+                                nullptr));
+    const Id in_memory(H5Screate_simple(1, &buffered_, nullptr));
+    checked(H5Dwrite(dataset_.get(), type_.get(), in_memory.get(), in_file.get(), H5P_DEFAULT,
+                     rows_.data()));
+    written_ = size;
+    buffered_ = 0;
+    rows_.clear();
+    long_texts_.clear();
+}
+
+}  // namespace gruppetto::hdf5

@@ -1,0 +1,161 @@
+#include "record/history.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+std::string_view name_of(TaskStatus status) {
+    constexpr std::array names{"absent", "unfinished", "succeeded", "failed", "dropped"};
+    return names.at(static_cast<std::size_t>(status));
+}
+
+Seconds time_of(const Entry& entry) {
+    return std::visit(Overloaded{[](const AttemptEnded& ended) { return ended.attempt.end; },
+                                 [](const auto& other) -> Seconds {
+                                     if constexpr (requires { other.time; }) return other.time;
+                                     return 0;
+                                 }},
+                      entry);
+}
+
+History::History(std::string_view journal, std::uint64_t output_size)
+    : journal_(journal), output_size_(output_size) {
+    scan_ = scan_journal(journal, [this](const Entry& entry) {
+        if (in_bounds(entry)) take(entry);
+    });
+}
+
+void History::replay(const std::function<void(const Entry&)>& visit) const {
+    scan_journal(journal_, [&](const Entry& entry) {
+        if (in_bounds(entry)) visit(entry);
+    });
+}
+
+// Every task takes up room in the journal, which bounds the numbers that can be true.
+bool History::in_bounds(const Entry& entry) const {
+    const auto fits = [&](TaskRange tasks) {
+        return tasks.first >= 1 && tasks.first <= journal_.size() && tasks.count <= journal_.size();
+    };
+    constexpr Seconds longest_run = 1e10;
+    if (!(time_of(entry) >= 0 && time_of(entry) < longest_run)) return false;
+    return std::visit(Overloaded{[&](const TasksAdded& added) { return fits(added.tasks()); },
+                                 [&](const TasksRequeued& again) {
+                                     return std::all_of(again.ranges.begin(), again.ranges.end(),
+                                                        fits);
+                                 },
+                                 [&](const AttemptEnded& ended) {
+                                     const AttemptFact& attempt = ended.attempt;
+                                     return fits(attempt.tasks) && attempt.start >= 0 &&
+                                            attempt.start <= attempt.end;
+                                 },
+                                 [](const auto&) { return true; }},
+                      entry);
+}
+
+void History::take(const Entry& entry) {
+    last_time_ = std::max(last_time_, time_of(entry));
+    ended_ = std::holds_alternative<SessionEnded>(entry);
+    std::visit(
+        Overloaded{[&](const SessionStarted& started) {
+                       sessions_.push_back(started);
+                       last_session_ = std::max(last_session_, started.session);
+                       for (TaskState& task : tasks_) task.in_last_session = false;
+                   },
+                   [&](const TasksAdded& added) {
+                       if (added.first <= last_task()) return;
+                       groups_.push_back(added);
+                       tasks_.resize(added.first - 1);
+                       tasks_.resize(added.tasks().end() - 1, {TaskStatus::unfinished, true});
+                   },
+                   [&](const TasksRequeued& again) {
+                       for (const TaskRange tasks : again.ranges) enqueue(tasks);
+                   },
+                   [&](const AttemptEnded& ended) { take_attempt(ended); },
+                   [&](const SessionEnded& ended) {
+                       if (!ended.complete) return;
+                       for (TaskState& task : tasks_) {
+                           const bool open = task.status == TaskStatus::unfinished ||
+                                             task.status == TaskStatus::failed;
+                           if (open && !task.in_last_session) task.status = TaskStatus::dropped;
+                       }
+                   },
+                   [](const auto&) {}},
+        entry);
+}
+
+void History::enqueue(TaskRange tasks) {
+    for (TaskNumber task = tasks.first; task < tasks.end(); ++task) {
+        if (status(task) == TaskStatus::absent) continue;
+        tasks_[task - 1].status = TaskStatus::unfinished;
+        tasks_[task - 1].in_last_session = true;
+    }
+}
+
+void History::take_attempt(const AttemptEnded& ended) {
+    const AttemptFact& attempt = ended.attempt;
+    last_session_ = std::max(last_session_, ended.session);
+    // Numbers that were in use stay taken, even where the tasks' own entry is lost.
+    if (attempt.tasks.end() - 1 > last_task()) tasks_.resize(attempt.tasks.end() - 1);
+    const bool has_output =
+        std::all_of(ended.output.begin(), ended.output.end(), [&](auto& extent) {
+            return extent.offset <= output_size_ && extent.size <= output_size_ - extent.offset;
+        });
+    const bool won = attempt.outcome == Outcome::succeeded;
+    if (won && !has_output) ++wins_without_output_;
+    for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
+        TaskState& task = tasks_[number - 1];
+        if (task.status == TaskStatus::absent) continue;
+        task.in_last_session = true;
+        task.attempts = std::max(task.attempts, static_cast<std::uint16_t>(attempt.number));
+        if (won && has_output) task.status = TaskStatus::succeeded;
+        if (attempt.failed_for_good) task.status = TaskStatus::failed;
+    }
+}
+
+TaskStatus History::status(TaskNumber task) const {
+    return task >= 1 && task <= last_task() ? tasks_[task - 1].status : TaskStatus::absent;
+}
+
+std::uint64_t History::count(TaskStatus status) const {
+    return static_cast<std::uint64_t>(
+        std::count_if(tasks_.begin(), tasks_.end(),
+                      [&](const TaskState& task) { return task.status == status; }));
+}
+
+const TasksAdded* History::group_of(TaskNumber task) const {
+    if (status(task) == TaskStatus::absent) return nullptr;
+    const auto after =
+        std::partition_point(groups_.begin(), groups_.end(),
+                             [&](const TasksAdded& group) { return group.first <= task; });
+    return &*(after - 1);
+}
+
+std::vector<std::string> History::complaints() const {
+    std::vector<std::string> complaints;
+    if (!scan_.damage.empty()) {
+        std::uint64_t bytes = 0;
+        for (const JournalScan::Damage& damage : scan_.damage) bytes += damage.size;
+        complaints.push_back(
+            fmt::format("the journal is damaged in {}, the first at byte {}: {} are skipped and "
+                        "the rest is used",
+                        counted(scan_.damage.size(), "place"), scan_.damage.front().offset,
+                        counted(bytes, "byte")));
+    }
+    if (scan_.sound_end < journal_.size()) {
+        complaints.push_back(
+            fmt::format("the journal's end is cut off or damaged: its last {} are skipped",
+                        counted(journal_.size() - scan_.sound_end, "byte")));
+    }
+    if (wins_without_output_ > 0) {
+        complaints.push_back(fmt::format("the stored output is cut short: {} no longer count",
+                                         counted(wins_without_output_, "result")));
+    }
+    return complaints;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,72 @@
+// A journal, read: what each task has come to. Whoever needs more replays the entries.
+#pragma once
+
+#include <functional>
+
+#include "record/journal.hpp"
+
+namespace gruppetto {
+
+// `dropped` tasks left the input before they succeeded; `absent` ones were lost to damage.
+enum class TaskStatus : std::uint8_t { absent, unfinished, succeeded, failed, dropped };
+
+std::string_view name_of(TaskStatus status);
+
+class History {
+public:
+    // Keeps a view of the journal. A success whose output lies beyond `output_size` does not count.
+    History(std::string_view journal, std::uint64_t output_size);
+
+    // Skips entries that contradict the rest, so the ranges that `visit` sees are in bounds.
+    void replay(const std::function<void(const Entry&)>& visit) const;
+    template <class Wanted>
+    void replay_only(const auto& visit) const {
+        replay([&](const Entry& entry) {
+            if (const auto* wanted = std::get_if<Wanted>(&entry)) visit(*wanted);
+        });
+    }
+
+    TaskNumber last_task() const { return tasks_.size(); }
+    TaskStatus status(TaskNumber task) const;
+    std::uint32_t attempts(TaskNumber task) const { return tasks_[task - 1].attempts; }
+    std::uint64_t count(TaskStatus status) const;
+    const std::vector<TasksAdded>& groups() const { return groups_; }
+    // Null for an absent task.
+    const TasksAdded* group_of(TaskNumber task) const;
+
+    const std::vector<SessionStarted>& sessions() const { return sessions_; }
+    std::uint32_t last_session() const { return last_session_; }
+    Seconds last_time() const { return last_time_; }
+    bool ended() const { return ended_; }
+    std::uint64_t sound_end() const { return scan_.sound_end; }
+    // What is wrong with the files, in sentences.
+    std::vector<std::string> complaints() const;
+
+private:
+    struct TaskState {
+        TaskStatus status = TaskStatus::absent;
+        bool in_last_session = false;
+        std::uint16_t attempts = 0;
+    };
+
+    bool in_bounds(const Entry& entry) const;
+    void take(const Entry& entry);
+    void take_attempt(const AttemptEnded& ended);
+    void enqueue(TaskRange tasks);
+
+    std::string_view journal_;
+    std::uint64_t output_size_;
+    JournalScan scan_;
+    std::vector<TaskState> tasks_;
+    std::vector<TasksAdded> groups_;  // in order of their numbers
+    std::vector<SessionStarted> sessions_;
+    std::uint32_t last_session_ = 0;
+    Seconds last_time_ = 0;
+    bool ended_ = false;
+    std::uint64_t wins_without_output_ = 0;
+};
+
+// When an entry was made, or 0 if it does not say.
+Seconds time_of(const Entry& entry);
+
+}  // namespace gruppetto

@@ -1,0 +1,51 @@
+#include "record/run_folder.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+namespace fs = std::filesystem;
+
+fs::path RunFolder::attempt_folder(const AttemptKey& key) const {
+    return attempts() /
+           fmt::format("{}.{}.{}", key.task, key.session, static_cast<std::uint64_t>(key.attempt));
+}
+
+std::optional<AttemptKey> RunFolder::parse_attempt_folder(const fs::path& folder) {
+    const std::string name = folder.filename();
+    const auto parts = split(name, '.');
+    if (parts.size() != 3) return std::nullopt;
+    const auto task = parse_count(parts[0]);
+    const auto session = parse_count(parts[1]);
+    const auto attempt = parse_count(parts[2]);
+    if (!task || !session || !attempt) return std::nullopt;
+    return AttemptKey{*task, static_cast<std::uint32_t>(*session), AttemptId{*attempt}};
+}
+
+void RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const {
+    const fs::path folder = attempt_folder(key);
+    const fs::path failed = path_ / "failed" / std::to_string(key.task);
+    const bool won = attempt.outcome == Outcome::succeeded;
+    // A lost worker may still be writing here; what it leaves goes when the run ends.
+    std::error_code ignored;
+    if (won) fs::remove_all(failed, ignored);
+    if (!attempt.settles_tasks()) {
+        fs::remove_all(folder, ignored);
+    } else if (fs::exists(fs::symlink_status(folder))) {
+        const fs::path target = won ? path_ / "results" / std::to_string(key.task) : failed;
+        fs::create_directory(target.parent_path());
+        fs::remove_all(target);
+        fs::rename(folder, target);
+    }
+}
+
+void RunFolder::clear() const {
+    for (const fs::path& part :
+         {record(), path_ / "results", path_ / "failed", attempts(), output()}) {
+        fs::remove_all(part);
+    }
+}
+
+}  // namespace gruppetto

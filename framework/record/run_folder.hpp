@@ -1,0 +1,39 @@
+// The layout of a run's folder, and the moves of tasks' folders within it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/facts.hpp"
+
+namespace gruppetto {
+
+struct AttemptKey {
+    TaskNumber task = 0;
+    std::uint32_t session = 0;
+    AttemptId attempt{};
+};
+
+class RunFolder {
+public:
+    explicit RunFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+    const std::filesystem::path& path() const { return path_; }
+    std::filesystem::path journal() const { return path_ / "journal"; }
+    std::filesystem::path output() const { return path_ / "output"; }
+    std::filesystem::path record() const { return path_ / "run.h5"; }
+    std::filesystem::path attempts() const { return path_ / "attempts"; }
+    std::filesystem::path attempt_folder(const AttemptKey& key) const;
+    static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);
+
+    // Does with the folder of one attempt of one task, if there is one, what the journal says:
+    // a winner's goes to results/, a final failure's to failed/, and any other is removed.
+    void settle(const AttemptKey& key, const AttemptFact& attempt) const;
+    // Removes all that a run has written but its journal.
+    void clear() const;
+
+private:
+    std::filesystem::path path_;
+};
+
+}  // namespace gruppetto

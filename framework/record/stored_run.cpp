@@ -1,0 +1,121 @@
+#include "record/stored_run.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "record/hdf5_record.hpp"
+#include "record/journal_lock.hpp"
+
+namespace gruppetto {
+
+namespace fs = std::filesystem;
+
+OutputFile::OutputFile(const RunFolder& folder)
+    : name_(folder.output()), file_(open(name_.c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+std::string OutputFile::read(const OutputExtent& extent) const {
+    std::string bytes = file_ ? read_at(file_.get(), extent.offset, extent.size) : "";
+    if (hash_bytes(bytes) != extent.hash) {
+        throw std::runtime_error(fmt::format("{} is damaged near byte {}, in the output of task {}",
+                                             name_, extent.offset, extent.task));
+    }
+    return bytes;
+}
+
+std::vector<std::string> OutputFile::error_lines(std::span<const OutputExtent> extents) const {
+    constexpr std::size_t most_bytes = 8192;
+    constexpr std::size_t most_lines = 20;
+    std::string tail;
+    std::uint64_t size = 0;
+    for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent) {
+        if (!extent->is_error_stream) continue;
+        size += extent->size;
+        if (tail.size() < most_bytes) tail.insert(0, read(*extent));
+    }
+    if (tail.empty()) return {};
+    std::string_view shown = tail;
+    shown.remove_prefix(shown.size() - std::min(shown.size(), most_bytes));
+    const char* const end = shown.data() + shown.size();
+    if (shown.ends_with('\n')) shown.remove_suffix(1);
+    auto parts = split(shown, '\n');
+    parts.erase(parts.begin(),
+                parts.end() - static_cast<std::ptrdiff_t>(std::min(parts.size(), most_lines)));
+
+    std::vector<std::string> lines;
+    if (const std::uint64_t left_out = size - static_cast<std::uint64_t>(end - parts[0].data())) {
+        lines.push_back(fmt::format("[{} before this]", counted(left_out, "byte")));
+    }
+    for (const std::string_view part : parts) lines.push_back(printable(part, most_bytes));
+    return lines;
+}
+
+StoredRun::StoredRun(const RunFolder& folder) try
+    : folder_(folder),
+      journal_(folder.journal()),
+      output_(folder),
+      history_(journal_.bytes(), output_.size()) {
+} catch (const std::runtime_error& error) {
+    throw UsageError(fmt::format("{} is not a run that can be read: {}",
+                                 printable(folder.path().string()), error.what()));
+}
+
+std::map<TaskNumber, AttemptEnded> StoredRun::failures() const {
+    std::map<TaskNumber, AttemptEnded> failures;
+    history_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        const TaskNumber task = ended.attempt.tasks.first;
+        if (ended.attempt.failed_for_good && history_.status(task) == TaskStatus::failed) {
+            failures[task] = ended;
+        }
+    });
+    return failures;
+}
+
+void StoredRun::roll_forward() const {
+    std::error_code absent;
+    std::multimap<std::pair<std::uint32_t, AttemptId>, AttemptKey> left;
+    for (const auto& folder : fs::directory_iterator(folder_.attempts(), absent)) {
+        if (const auto key = RunFolder::parse_attempt_folder(folder)) {
+            left.emplace(std::pair(key->session, key->attempt), *key);
+        }
+    }
+    if (!left.empty()) {
+        history_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+            const auto [first, last] = left.equal_range({ended.session, ended.attempt.id});
+            for (auto entry = first; entry != last; ++entry) {
+                if (!ended.attempt.tasks.contains(entry->second.task)) continue;
+                folder_.settle(entry->second, ended.attempt);
+            }
+        });
+    }
+    fs::remove_all(folder_.attempts(), absent);
+}
+
+std::unique_ptr<StoredRun> open_and_mend(const fs::path& path) {
+    const RunFolder folder(path.filename() == "run.h5" ? path.parent_path() : path);
+    const Fd journal(open(folder.journal().c_str(), O_RDWR | O_CLOEXEC));
+    // A master removes run.h5 as it starts and writes it as it ends.
+    std::error_code unreadable;
+    const bool unfinished = !fs::exists(folder.record(), unreadable);
+    const bool ours = unfinished && journal && lock_journal(journal, folder.journal(), 0);
+    auto run = std::make_unique<StoredRun>(folder);
+    if (unfinished && journal && !ours) {
+        say("this run is still going");
+        return run;
+    }
+    for (const std::string& complaint : run->history().complaints()) say(complaint);
+    if (!ours) return run;
+    try {
+        run->roll_forward();
+        write_hdf5_record(run->history(), folder.record());
+    } catch (const std::exception& error) {
+        say(fmt::format("cannot rebuild {}: {}", folder.record().string(), error.what()));
+    }
+    return run;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,135 @@
+#include "record/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "record/energy.hpp"
+
+namespace gruppetto {
+namespace {
+
+class Summariser {
+public:
+    explicit Summariser(const History& history) : energy_(history) {
+        summary_.succeeded = history.count(TaskStatus::succeeded);
+        summary_.failed = history.count(TaskStatus::failed);
+        summary_.unfinished = history.count(TaskStatus::unfinished);
+        history.replay([this](const Entry& entry) {
+            std::visit([this](const auto& content) { this->take(content); }, entry);
+        });
+    }
+
+    Summary finish() {
+        close_session();
+        summary_.makespan = std::max(0.0, last_result_ - first_dispatch_);
+        summary_.saving_if_idempotent = last_result_ - last_result_with_copies_;
+        summary_.stalled_tasks = stalled_.size();
+        summary_.energy_joules = energy_.total_joules();
+        return summary_;
+    }
+
+private:
+    void take(const auto& /*other*/) {}
+
+    void take(const SessionStarted& started) {
+        close_session();
+        summary_.policy = started.policy;
+        summary_.workers_in_last_session = 0;
+    }
+
+    void close_session() {
+        for (const WorkerId worker : std::exchange(silent_, {}))
+            summary_.workers[worker].lost = true;
+        copy_would_end_.clear();
+    }
+
+    void take(const WorkerEnrolled& enrolled) {
+        summary_.workers[enrolled.worker].enrolled = enrolled;
+        ++summary_.workers_in_last_session;
+    }
+
+    void take(const Sample& sample) {
+        if (sample.speed.measure == Measure::none) return;
+        summary_.workers[sample.worker].speed = sample.speed;
+        summary_.workers[sample.worker].speed_class = sample.speed_class;
+    }
+
+    void take(const AttemptEnded& ended) {
+        const AttemptFact& attempt = ended.attempt;
+        const Seconds seconds = attempt.end - attempt.start;
+        WorkerSummary& worker = summary_.workers[attempt.worker];
+        worker.busy_seconds += seconds;
+        summary_.busy_seconds += seconds;
+        first_dispatch_ = std::min(first_dispatch_, attempt.dispatched);
+        if (attempt.outcome == Outcome::succeeded) {
+            worker.succeeded += attempt.tasks.count;
+            if (attempt.copy) ++summary_.copies_won;
+        }
+        if (!attempt.settles_tasks()) {
+            summary_.wasted_seconds += seconds;
+            summary_.wasted_joules += std::fmax(0, energy_.joules_of(ended));
+            return;
+        }
+        last_result_ = std::max(last_result_, attempt.end);
+        const auto copy = copy_would_end_.find(attempt.tasks.first);
+        const Seconds end_with_copy =
+            copy == copy_would_end_.end() ? attempt.end : std::fmin(attempt.end, copy->second);
+        last_result_with_copies_ = std::max(last_result_with_copies_, end_with_copy);
+    }
+
+    void take(const Decision& decision) {
+        WorkerSummary& worker = summary_.workers[decision.worker];
+        switch (decision.action) {
+            case Action::flag:
+                if (!worker.flag) worker.flag = decision;
+                worker.speed_class = SpeedClass::low;
+                break;
+            case Action::stall:
+                stalled_.insert(decision.task);
+                break;
+            case Action::copy:
+                ++summary_.copies;
+                break;
+            case Action::rerun:
+                ++summary_.reruns;
+                break;
+            case Action::refuse:
+                ++summary_.refused_copies;
+                copy_would_end_[decision.task] = decision.time + decision.expected_seconds;
+                break;
+            case Action::silent:
+                silent_.insert(decision.worker);
+                break;
+            case Action::rejoin:
+                silent_.erase(decision.worker);
+                break;
+            case Action::lost:
+                worker.lost = true;
+                break;
+            case Action::bench:
+                worker.benched = true;
+                break;
+            default:
+                break;
+        }
+    }
+
+    EnergyModel energy_;
+    Summary summary_;
+    Seconds first_dispatch_ = never;
+    Seconds last_result_ = 0;
+    Seconds last_result_with_copies_ = 0;
+    std::map<TaskNumber, Seconds> copy_would_end_;
+    std::set<TaskNumber> stalled_;
+    std::set<WorkerId> silent_;
+};
+
+}  // namespace
+
+Summary summarise(const History& history) {
+    return Summariser(history).finish();
+}
+
+}  // namespace gruppetto

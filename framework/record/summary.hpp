@@ -1,0 +1,53 @@
+// A run in figures: behind the closing summary, `gruppetto report` and run.h5's /workers.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "record/history.hpp"
+
+namespace gruppetto {
+
+// Over all sessions; host, CPUs and speed are the latest.
+struct WorkerSummary {
+    WorkerEnrolled enrolled;
+    Speed speed;
+    SpeedClass speed_class = SpeedClass::average;
+    std::optional<Decision> flag;  // the first
+    bool lost = false;             // or silent to the end
+    bool benched = false;
+    std::uint64_t succeeded = 0;
+    Seconds busy_seconds = 0;
+};
+
+struct Summary {
+    std::uint64_t succeeded = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t unfinished = 0;
+    std::size_t workers_in_last_session = 0;
+    std::map<WorkerId, WorkerSummary> workers;
+    std::string policy;
+    Seconds makespan = 0;
+    std::uint64_t stalled_tasks = 0;
+    std::uint64_t copies = 0;
+    std::uint64_t copies_won = 0;
+    std::uint64_t reruns = 0;
+    std::uint64_t refused_copies = 0;
+    Seconds saving_if_idempotent = 0;
+    Seconds busy_seconds = 0;
+    Seconds wasted_seconds = 0;
+    double energy_joules = 0;
+    double wasted_joules = 0;
+
+    std::uint64_t tasks() const { return succeeded + failed + unfinished; }
+};
+
+Summary summarise(const History& history);
+std::vector<std::string> describe(const Summary& summary);
+
+// The rest of a sentence that starts with a flagged worker: "Im 10, against a median of 99 ...".
+std::string describe_flag(const Decision& flag);
+// One line that says what failed and how.
+std::string describe_failure(const AttemptEnded& failure, std::string_view name);
+
+}  // namespace gruppetto

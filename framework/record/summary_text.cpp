@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "record/summary.hpp"
+
+namespace gruppetto {
+namespace {
+
+std::string describe_tasks(const Summary& summary) {
+    if (summary.tasks() == 0) return "there were no tasks to run";
+    std::string line =
+        fmt::format("{} of {} succeeded", summary.succeeded, counted(summary.tasks(), "task"));
+    if (summary.failed > 0) line += fmt::format(", {} failed", summary.failed);
+    if (summary.unfinished > 0) line += fmt::format(", {} unfinished", summary.unfinished);
+    return line + fmt::format(" in {} on {} (policy {})", format_duration(summary.makespan),
+                              counted(summary.workers_in_last_session, "worker"),
+                              printable(summary.policy));
+}
+
+// A line for each of the first few workers that `describe` has something to say about.
+void add_workers(std::vector<std::string>& lines, const Summary& summary, std::string_view label,
+                 const auto& describe) {
+    constexpr std::size_t most_named = 8;
+    std::size_t count = 0;
+    for (const auto& [id, worker] : summary.workers) {
+        const std::optional<std::string> detail = describe(worker);
+        if (!detail || ++count > most_named) continue;
+        lines.push_back(fmt::format("{}: worker {} on {}{}", label, rank_of(id),
+                                    printable(worker.enrolled.host), *detail));
+    }
+    if (count > most_named) {
+        lines.push_back(fmt::format("{}: {} more", label, counted(count - most_named, "worker")));
+    }
+}
+
+std::string describe_response(const Summary& summary) {
+    std::vector<std::string> parts;
+    if (summary.copies > 0) {
+        parts.push_back(fmt::format("{} started, {} won", counted(summary.copies, "copy", "copies"),
+                                    summary.copies_won));
+    }
+    if (summary.reruns > 0) {
+        parts.push_back(counted(summary.reruns, "task") + " cancelled and rerun elsewhere");
+    }
+    if (summary.refused_copies > 0) {
+        std::string part = counted(summary.refused_copies, "slow task") +
+                           " left alone, because two attempts may not run at once";
+        part += summary.saving_if_idempotent >= 0.05
+                    ? "; --idempotent would have saved about " +
+                          format_duration(summary.saving_if_idempotent)
+                    : " without --idempotent";
+        parts.push_back(part);
+    }
+    return parts.empty() ? "no task was copied" : join(parts, "; ");
+}
+
+}  // namespace
+
+std::string describe_flag(const Decision& flag) {
+    const Evidence& evidence = flag.evidence;
+    return fmt::format("{} {:.3g}, against a median of {:.3g} and a fence at {:.3g}",
+                       printable(flag.reason), evidence.value, evidence.median, evidence.fence);
+}
+
+std::string describe_failure(const AttemptEnded& failure, std::string_view name) {
+    const AttemptFact& attempt = failure.attempt;
+    return fmt::format("task {} ({}{}) failed on worker {}{}: {}", attempt.tasks.first,
+                       failure.origin.empty() ? "" : printable(failure.origin) + ": ",
+                       printable(name), rank_of(attempt.worker),
+                       attempt.number > 1 ? fmt::format(" in attempt {}", attempt.number) : "",
+                       printable(failure.cause, 1000));
+}
+
+std::vector<std::string> describe(const Summary& summary) {
+    std::vector<std::string> lines{describe_tasks(summary)};
+    if (summary.tasks() == 0) return lines;
+    using Detail = std::optional<std::string>;
+    add_workers(lines, summary, "slow", [](const WorkerSummary& worker) -> Detail {
+        return worker.flag ? Detail(": " + describe_flag(*worker.flag)) : std::nullopt;
+    });
+    if (summary.stalled_tasks > 0)
+        lines.push_back("stalled: " + counted(summary.stalled_tasks, "task"));
+    add_workers(lines, summary, "lost", [](const WorkerSummary& worker) -> Detail {
+        return worker.lost ? Detail(" stopped answering") : std::nullopt;
+    });
+    add_workers(lines, summary, "benched", [](const WorkerSummary& worker) -> Detail {
+        return worker.benched ? Detail(" failed tasks that succeed elsewhere") : std::nullopt;
+    });
+    lines.push_back(lines.size() == 1 && summary.copies == 0
+                        ? "no worker was flagged as slow"
+                        : "response: " + describe_response(summary));
+    lines.push_back(fmt::format("waste: {} of {} of worker time",
+                                format_duration(summary.wasted_seconds),
+                                format_duration(summary.busy_seconds)));
+    lines.push_back(fmt::format("energy: {} (modelled, not measured), {} of it in wasted attempts",
+                                format_energy(summary.energy_joules),
+                                format_energy(summary.wasted_joules)));
+    return lines;
+}
+
+}  // namespace gruppetto

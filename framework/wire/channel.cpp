@@ -1,0 +1,99 @@
+// A frame is: its lane, the number of frames confirmed on each lane, then pieces of messages, each
+// behind its length and a mark on a message's last piece.
+#include "wire/channel.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t piece_overhead = sizeof(bool) + sizeof(std::uint32_t);
+
+}  // namespace
+
+bool Channel::LaneState::can_send() const {
+    return !outgoing.empty() && unconfirmed.size() < frames_in_flight &&
+           unconfirmed_bytes + largest_frame <= bytes_in_flight;
+}
+
+bool Channel::LaneState::should_confirm() const {
+    return owed_frames >= frames_in_flight / 2 || owed_bytes >= largest_frame / 2;
+}
+
+void Channel::LaneState::fill(Bytes& frame) {
+    while (!outgoing.empty() && frame.size() + piece_overhead < largest_frame) {
+        const std::string_view rest = std::string_view(outgoing.front()).substr(front_sent);
+        const std::string_view piece =
+            rest.substr(0, largest_frame - frame.size() - piece_overhead);
+        const bool last = piece.size() == rest.size();
+        Encoder{frame}(last, piece);
+        backlog -= piece.size();
+        front_sent = last ? 0 : front_sent + piece.size();
+        if (last) outgoing.pop_front();
+    }
+    unconfirmed.push_back(frame.size());
+    unconfirmed_bytes += frame.size();
+}
+
+void Channel::send(Lane lane, Bytes message) {
+    LaneState& state = lanes_[static_cast<std::size_t>(lane)];
+    state.backlog += message.size();
+    state.outgoing.push_back(std::move(message));
+}
+
+std::optional<Bytes> Channel::next_frame(bool hold) {
+    auto& [ordered, pulse] = lanes_;
+    const std::uint8_t lane = pulse.can_send() ? 1 : 0;
+    const bool has_data = lanes_[lane].can_send();
+    if (!has_data && !pulse.should_confirm() && (hold || !ordered.should_confirm())) {
+        return std::nullopt;
+    }
+    const auto confirm = [](LaneState& state) {
+        state.owed_bytes = 0;
+        return std::exchange(state.owed_frames, 0);
+    };
+    Bytes frame;
+    Encoder{frame}(lane, hold ? std::uint8_t{0} : confirm(ordered), confirm(pulse));
+    if (has_data) lanes_[lane].fill(frame);
+    return frame;
+}
+
+void Channel::accept(std::string_view frame) {
+    Decoder decoder(frame);
+    std::uint8_t lane = 0;
+    std::array<std::uint8_t, 2> confirmed{};
+    decoder(lane, confirmed[0], confirmed[1]);
+    if (lane >= lanes_.size()) throw DecodeError("a frame names no lane");
+    for (std::size_t index = 0; index < lanes_.size(); ++index) {
+        LaneState& state = lanes_[index];
+        if (confirmed[index] > state.unconfirmed.size()) {
+            throw DecodeError("a frame confirms more than was sent");
+        }
+        for (; confirmed[index] > 0; --confirmed[index]) {
+            state.unconfirmed_bytes -= state.unconfirmed.front();
+            state.unconfirmed.pop_front();
+        }
+    }
+    if (decoder.left() == 0) return;
+
+    LaneState& state = lanes_[lane];
+    ++state.owed_frames;
+    state.owed_bytes += frame.size();
+    while (decoder.left() > 0) {
+        bool last = false;
+        std::string_view piece;
+        decoder(last, piece);
+        state.partial.append(piece);
+        if (last) arrived_.push_back(std::exchange(state.partial, {}));
+    }
+}
+
+std::optional<Bytes> Channel::next_message() {
+    if (arrived_.empty()) return std::nullopt;
+    Bytes message = std::move(arrived_.front());
+    arrived_.pop_front();
+    return message;
+}
+
+}  // namespace gruppetto

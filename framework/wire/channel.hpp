@@ -1,0 +1,56 @@
+// Messages of any size to and from one peer, as bounded frames under credits. No I/O.
+//
+// The bounds keep a dead or stopped peer from harming Open MPI for the others: unfinished sends
+// fill a pool that all peers share, and sends queued behind a dead socket abort the sender.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+
+#include "base/bytes.hpp"
+
+namespace gruppetto {
+
+// Each lane keeps its order. `pulse` overtakes, so a large input cannot delay a heartbeat.
+enum class Lane : std::uint8_t { ordered, pulse };
+
+class Channel {
+public:
+    static constexpr std::size_t largest_frame = 60'000;
+    static constexpr std::size_t bytes_in_flight = 2 * largest_frame;
+    static constexpr std::size_t frames_in_flight = 8;  // per lane
+
+    void send(Lane lane, Bytes message);
+    // What should go out now. With `hold`, the peer gets no credit for further ordered frames.
+    std::optional<Bytes> next_frame(bool hold);
+    // Bytes that wait for credit.
+    std::size_t backlog() const { return lanes_[0].backlog; }
+
+    // Throws DecodeError.
+    void accept(std::string_view frame);
+    std::optional<Bytes> next_message();
+    bool mid_message() const { return !lanes_[0].partial.empty(); }
+
+private:
+    struct LaneState {
+        std::deque<Bytes> outgoing;
+        std::size_t front_sent = 0;
+        std::size_t backlog = 0;
+        std::deque<std::size_t> unconfirmed;  // sizes of frames
+        std::size_t unconfirmed_bytes = 0;
+
+        Bytes partial;
+        std::uint8_t owed_frames = 0;
+        std::size_t owed_bytes = 0;
+
+        bool can_send() const;
+        bool should_confirm() const;
+        void fill(Bytes& frame);
+    };
+
+    std::array<LaneState, 2> lanes_;
+    std::deque<Bytes> arrived_;
+};
+
+}  // namespace gruppetto

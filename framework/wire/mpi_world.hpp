@@ -1,0 +1,28 @@
+// All use of MPI. One thread starts it, uses it and ends it.
+#pragma once
+
+#include <memory>
+
+#include "wire/link.hpp"
+
+namespace gruppetto::mpi_world {
+
+struct Place {
+    int rank = 0;
+    int size = 1;
+};
+
+bool already_started();
+// Puts the settings that keep a stopped or dead rank from harming the others into the environment,
+// unless the user chose otherwise. Call before any thread starts.
+void prefer_safe_settings();
+// Ends the process if the other ranks never arrive.
+Place start();
+std::unique_ptr<Link> make_link();
+
+// Only when every rank will call it. Should it hang all the same, the process ends with `code`.
+void finalize(int code);
+// Ends all ranks, stopped ones too, unless mpirun was told to survive lost ranks.
+[[noreturn]] void abort(int code);
+
+}  // namespace gruppetto::mpi_world

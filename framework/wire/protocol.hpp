@@ -1,0 +1,114 @@
+// Every message between the master and a worker. Ranks must run the same build, so only Hello has
+// to stay readable from one version to the next. Views point into the message that was decoded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "core/messages.hpp"
+#include "wire/channel.hpp"
+
+namespace gruppetto {
+
+struct Hello {
+    std::uint64_t build = 0;
+    std::string host;
+    std::string cpu_set;
+    std::uint32_t host_cpus = 0;
+    std::int32_t pid = 0;
+    std::string pid_space;  // equal where process ids mean the same
+
+    void fields(auto& visit) { visit(build, host, cpu_set, host_cpus, pid, pid_space); }
+};
+
+enum class Stream : std::uint8_t { out, err };
+
+// Comes before the Delivery that ends its task.
+struct Output {
+    AttemptId attempt{};
+    TaskNumber task = 0;
+    Stream stream{};
+    std::string_view bytes;
+
+    void fields(auto& visit) { visit(attempt, task, stream, bytes); }
+};
+
+// An Ended with what the core does not need.
+struct Delivery {
+    Ended ended;
+    std::string_view results;
+    std::string cause;  // of a failure
+    bool has_folders = false;
+
+    void fields(auto& visit) { visit(ended, results, cause, has_folders); }
+};
+
+// For the user. Each topic is shown once a run.
+struct Notice {
+    std::string topic;
+    std::string text;
+
+    void fields(auto& visit) { visit(topic, text); }
+};
+
+// The worker's runner is gone.
+struct Goodbye {};
+
+using WorkerMessage = std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye>;
+
+struct Injection {
+    enum class Fault : std::uint8_t { slow, freeze, kill };
+    Fault fault{};
+    WorkerId worker{};
+    double factor = 1;
+    Seconds at = 0;
+
+    void fields(auto& visit) { visit(fault, worker, factor, at); }
+};
+
+struct Welcome {
+    WorkerId worker{};
+    Timing timing;
+    bool kernels = false;
+    std::uint32_t session = 0;
+    std::string run_folder;
+    std::string workdir;
+    std::vector<std::string> environment;
+    std::vector<Injection> injections;
+
+    void fields(auto& visit) {
+        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections);
+    }
+};
+
+// Replaces one shared argument of one kernel, for the batches that follow.
+struct SharedArgument {
+    KindId kind{};
+    std::uint32_t index = 0;
+    std::string_view bytes;
+
+    void fields(auto& visit) { visit(kind, index, bytes); }
+};
+
+// An Assign with its inputs.
+struct Batch {
+    Assign assign;
+    std::string_view inputs;
+
+    void fields(auto& visit) { visit(assign, inputs); }
+};
+
+// End the runner and say Goodbye.
+struct Dismiss {};
+
+// MPI_Finalize waits for every rank, so it is called only if every rank said Goodbye.
+struct Release {
+    bool finalize = false;
+
+    void fields(auto& visit) { visit(finalize); }
+};
+
+using MasterMessage = std::variant<Welcome, ToWorker, SharedArgument, Batch, Dismiss, Release>;
+
+}  // namespace gruppetto

@@ -1,0 +1,42 @@
+#include "wire/wire.hpp"
+
+namespace gruppetto {
+
+void Wire::send(int peer, Lane lane, Bytes message) {
+    channels_[peer].send(lane, std::move(message));
+    touched_.insert(peer);
+}
+
+void Wire::flush() {
+    for (const int peer : touched_) {
+        Channel& channel = channels_[peer];
+        while (auto frame = channel.next_frame(held_)) link_->send({peer, std::move(*frame)});
+    }
+    touched_.clear();
+}
+
+bool Wire::exchange(const Handler& handle) {
+    constexpr int most_frames = 256;  // the caller has other duties
+    bool transferring = false;
+    for (int frames = 0; frames < most_frames; ++frames) {
+        const auto frame = link_->receive();
+        if (!frame) break;
+        Channel& channel = channels_[frame->peer];
+        channel.accept(frame->bytes);
+        touched_.insert(frame->peer);
+        transferring = transferring || channel.mid_message() || channel.backlog() > 0;
+        while (const auto message = channel.next_message()) handle(frame->peer, *message);
+        flush();
+    }
+    flush();
+    return transferring;
+}
+
+void Wire::hold(bool held) {
+    if (held_ && !held) {
+        for (const auto& [peer, channel] : channels_) touched_.insert(peer);
+    }
+    held_ = held;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,36 @@
+// A channel to each peer, over one link.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "wire/channel.hpp"
+#include "wire/link.hpp"
+
+namespace gruppetto {
+
+class Wire {
+public:
+    using Handler = std::function<void(int peer, const Bytes& message)>;
+
+    explicit Wire(std::unique_ptr<Link> link) : link_(std::move(link)) {}
+
+    // Goes out with the next flush, so that messages share frames.
+    void send(int peer, Lane lane, Bytes message);
+    void flush();
+    // Hands over what has arrived, then flushes. True while a large message is on its way.
+    bool exchange(const Handler& handle);
+
+    std::size_t backlog(int peer) { return channels_[peer].backlog(); }
+    // Makes peers wait with ordered messages, so that a slow disk cannot fill this rank's memory.
+    void hold(bool held);
+
+private:
+    std::unique_ptr<Link> link_;
+    std::map<int, Channel> channels_;
+    std::set<int> touched_;
+    bool held_ = false;
+};
+
+}  // namespace gruppetto

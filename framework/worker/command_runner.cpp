@@ -1,0 +1,141 @@
+// The rank's side of shell tasks: the keeper starts each one, and progress comes through a file.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <gruppetto/detail/job.hpp>
+
+#include <cstdlib>
+
+#include "base/clock.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "worker/command_spawner.hpp"
+#include "worker/runner.hpp"
+
+namespace gruppetto {
+namespace {
+
+std::string make_progress_file(const Environment& environment) {
+    for (const std::string_view folder : {value_in(environment, "TMPDIR").value_or(""),
+                                          std::string_view("/tmp"), std::string_view("/dev/shm")}) {
+        std::string path = fmt::format("{}/gruppetto-progress-XXXXXX", folder);
+        if (folder.starts_with('/') && Fd(mkostemp(path.data(), O_CLOEXEC))) return path;
+    }
+    throw_errno("cannot make a file for progress in TMPDIR, /tmp or /dev/shm");
+}
+
+class CommandRunner : public Runner {
+public:
+    CommandRunner(Keeper& keeper, const Welcome& welcome)
+        : Runner(keeper), progress_path_(make_progress_file(welcome.environment)) {
+        keeper.ask(keeper::Configure{welcome, progress_path_});
+    }
+
+    bool ready() const override { return true; }
+    void share(const SharedArgument& /*argument*/) override {}
+    std::uint64_t trim() override { return 1; }
+    std::uint64_t position() const override { return 0; }
+    void stop() override { keeper().ask(keeper::Stop{}); }
+
+    void start(const Assign& batch, std::string_view inputs) override {
+        const std::string_view command = detail::ItemFormat{}.take(inputs);
+        if (progress_written_)
+            Fd(open(progress_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+        progress_written_ = false;
+        task_ = batch.tasks.first;
+        has_folder_ = uses_out_folder(command);
+        seen_ = {.task_start = steady_now()};
+        keeper().ask(keeper::RunCommand{batch, std::string(command)});
+    }
+
+    std::optional<BatchEnd> poll() override {
+        const auto exit = keeper().take_exit();
+        if (!exit) return std::nullopt;
+        read_progress();
+        seen_.batch_cpu_seconds = exit->cpu_seconds;
+        if (exit->stopped) return BatchEnd{0, Ending::stopped, seen_};
+        if (exit->ended_leftovers) {
+            notice({"leftovers", fmt::format("task {} left processes running, which were ended; a "
+                                             "command that uses & must end with `wait`",
+                                             task_)});
+        }
+        if (exit->status == 0 && exit->failure_to_start.empty()) return BatchEnd{1, {}, seen_};
+        cause_ = exit->status != 0 ? describe_exit(exit->status) : exit->failure_to_start;
+        return BatchEnd{0, Ending::failed, seen_};
+    }
+
+    Observation observe() override {
+        read_progress();
+        const Usage usage = measure_usage();
+        seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, usage.cpu_seconds);
+        seen_.resident_bytes = usage.resident_bytes;
+        return seen_;
+    }
+
+    void complete(Delivery& delivery) override {
+        delivery.has_folders = has_folder_;
+        if (delivery.ended.ending == Ending::failed) delivery.cause = cause_;
+    }
+
+private:
+    // By name and from the end, so that a task may append, overwrite or replace the file.
+    void read_progress() {
+        constexpr off_t tail = 512;
+        const Fd file(open(progress_path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+        struct stat status {};
+        if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+        if (status.st_size == 0) return;
+        progress_written_ = true;
+        const off_t from = std::max<off_t>(0, status.st_size - tail);
+        std::string text = read_at(file.get(), static_cast<std::uint64_t>(from), tail);
+        if (from > 0) text.erase(0, text.find('\n'));
+        const auto progress = parse_progress(text);
+        if (!progress || progress->first == seen_.done) return;
+
+        std::tie(seen_.done, seen_.total) = *progress;
+        seen_.task_points = seen_.batch_points = seen_.done;
+        const Seconds now = steady_now();
+        const Seconds ago = read_clock(CLOCK_REALTIME) - to_seconds(status.st_mtim);
+        seen_.moved_at = std::clamp(now - ago, std::max(seen_.moved_at, seen_.task_start), now);
+    }
+
+    std::string progress_path_;
+    bool progress_written_ = false;
+    TaskNumber task_ = 0;
+    bool has_folder_ = false;
+    Observation seen_;
+    std::string cause_;
+};
+
+std::optional<std::pair<double, double>> parse_progress_line(std::string_view line) {
+    std::optional<double> total = 1;
+    double scale = 1;
+    if (const auto slash = line.find('/'); slash != std::string_view::npos) {
+        total = parse_number(trim(line.substr(slash + 1)));
+        line = line.substr(0, slash);
+    } else if (line.ends_with('%')) {
+        scale = 0.01;
+        line.remove_suffix(1);
+    }
+    const auto done = parse_number(trim(line));
+    if (!done || !total || *done < 0 || *total <= 0) return std::nullopt;
+    return std::pair(*done * scale, *total);
+}
+
+}  // namespace
+
+std::optional<std::pair<double, double>> parse_progress(std::string_view text) {
+    auto lines = split(text, '\n');
+    lines.pop_back();  // still being written
+    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+        if (const auto progress = parse_progress_line(trim(*line))) return progress;
+    }
+    return std::nullopt;
+}
+
+std::unique_ptr<Runner> make_command_runner(Keeper& keeper, const Welcome& welcome) {
+    return std::make_unique<CommandRunner>(keeper, welcome);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,87 @@
+#include "worker/command_spawner.hpp"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/file.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "probes/host.hpp"
+#include "record/run_folder.hpp"
+
+namespace gruppetto {
+namespace {
+
+std::string find_bash(const Environment& environment) {
+    for (const std::string_view folder : split(value_in(environment, "PATH").value_or(""), ':')) {
+        std::string path = fmt::format("{}/bash", folder);
+        if (path.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
+    }
+    return "/bin/bash";
+}
+
+}  // namespace
+
+CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& progress_path)
+    : run_folder_(welcome.run_folder),
+      session_(welcome.session),
+      environment_(welcome.environment),
+      shell_(find_bash(environment_)) {
+    set_in(environment_, "GRUPPETTO_WORKER", std::to_string(rank_of(welcome.worker)));
+    set_in(environment_, "GRUPPETTO_PROGRESS", progress_path);
+    // Our shell must not read this start-up file, but scripts that it calls would.
+    if (const auto file = value_in(environment_, "BASH_ENV")) {
+        preamble_ = fmt::format("export BASH_ENV={}; ", shell_quote(*file));
+        erase_from(environment_, "BASH_ENV");
+    }
+}
+
+pid_t CommandSpawner::spawn(const Assign& assign, const std::string& command) {
+    const TaskNumber task = assign.tasks.first;
+    set_in(environment_, "GRUPPETTO_TASK", std::to_string(task));
+    set_in(environment_, "GRUPPETTO_SEED", std::to_string(seed_of(task)));
+    set_in(environment_, "GRUPPETTO_ATTEMPT", std::to_string(assign.number));
+    const ShellTemplate text(command, out_placeholder);
+    const std::string folder =
+        text.has_placeholder() ? make_attempt_folder(run_folder_, session_, assign.attempt, task)
+                               : "";
+    const std::vector<std::string> words{"bash", "--norc", "-c", "--",
+                                         preamble_ + text.fill({folder})};
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    pid_t child = 0;
+    const int error = posix_spawn(&child, shell_.c_str(), nullptr, &attributes,
+                                  c_strings(words).data(), c_strings(environment_).data());
+    posix_spawnattr_destroy(&attributes);
+    if (error != 0) throw std::runtime_error("cannot start " + shell_ + ": " + errno_text(error));
+    return child;
+}
+
+bool uses_out_folder(std::string_view command) {
+    return ShellTemplate(command, out_placeholder).has_placeholder();
+}
+
+std::string make_attempt_folder(const std::string& run_folder, std::uint32_t session,
+                                AttemptId attempt, TaskNumber task) {
+    std::string path = RunFolder(run_folder).attempt_folder({task, session, attempt});
+    if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
+        const std::string why = errno_text(errno);
+        throw std::runtime_error(fmt::format("host {} cannot write to the run's folder {}: {}",
+                                             host_name(), run_folder, why));
+    }
+    return path;
+}
+
+}  // namespace gruppetto

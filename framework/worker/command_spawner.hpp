@@ -1,0 +1,29 @@
+// Starts a shell task, in the keeper.
+#pragma once
+
+#include "base/process.hpp"
+#include "wire/protocol.hpp"
+
+namespace gruppetto {
+
+class CommandSpawner {
+public:
+    CommandSpawner(const Welcome& welcome, const std::string& progress_path);
+
+    // In a session of its own. Throws if it cannot start.
+    pid_t spawn(const Assign& assign, const std::string& command);
+
+private:
+    std::string run_folder_;
+    std::uint32_t session_;
+    Environment environment_;
+    std::string preamble_;
+    std::string shell_;
+};
+
+bool uses_out_folder(std::string_view command);
+// Makes the folder private to one attempt of one task, and returns its path.
+std::string make_attempt_folder(const std::string& run_folder, std::uint32_t session,
+                                AttemptId attempt, TaskNumber task);
+
+}  // namespace gruppetto

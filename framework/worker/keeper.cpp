@@ -1,0 +1,249 @@
+#include "worker/keeper.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "base/process.hpp"
+#include "base/socket.hpp"
+#include "probes/process_tree.hpp"
+#include "worker/command_spawner.hpp"
+#include "worker/duty_cycle.hpp"
+#include "worker/kernel_runner.hpp"
+
+namespace gruppetto {
+namespace {
+
+// `tee >(gzip > f)` may still be writing when its shell has ended.
+constexpr Seconds time_for_leftovers = 2;
+constexpr Seconds time_to_terminate = 1;
+// A process stuck in the kernel, on a dead file server say, must not hold up the worker.
+constexpr Seconds time_to_die = 5;
+
+Seconds children_cpu_seconds() {
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return static_cast<Seconds>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           static_cast<Seconds>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
+}
+
+class KeeperProcess {
+public:
+    KeeperProcess(RunnerChannels& channels, Fd socket, const std::function<void()>& init)
+        : channels_(channels), socket_(std::move(socket)), init_(init), tree_(getpid()) {
+        // Its own session: mpirun's kill of the rank's group must leave it time to clean up.
+        setsid();
+        become_subreaper();
+        const Fd null = open_file("/dev/null", O_RDONLY);
+        dup2(null.get(), STDIN_FILENO);
+        dup2(channels.out.write.get(), STDOUT_FILENO);
+        dup2(channels.err.write.get(), STDERR_FILENO);
+        std::signal(SIGCHLD, SIG_DFL);
+        sigset_t signals;
+        sigfillset(&signals);
+        sigprocmask(SIG_SETMASK, &signals, nullptr);
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGCHLD);
+        child_signals_ = owned(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "no signalfd");
+    }
+
+    void serve() {
+        while (socket_ || phase_ != Phase::idle) {
+            std::array<pollfd, 2> watched{
+                {{socket_.get(), POLLIN, 0}, {child_signals_.get(), POLLIN, 0}}};
+            wait_for_any(watched, next_deadline() - steady_now());
+            if (watched[1].revents != 0) reap();
+            if (watched[0].revents != 0) take_request();
+            keep_time(steady_now());
+        }
+        if (!settings_.progress_path.empty()) unlink(settings_.progress_path.c_str());
+    }
+
+private:
+    enum class Phase { idle, running, lingering, terminating, killing };
+
+    void take_request() {
+        const auto message = receive_message(socket_.get());
+        if (!message) {
+            socket_ = {};
+            return stop(Phase::killing);
+        }
+        std::visit(
+            Overloaded{[&](const keeper::Configure& settings) { configure(settings); },
+                       [&](const keeper::RunCommand& run) {
+                           begin([&] { return spawner_->spawn(run.assign, run.command); });
+                       },
+                       [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
+                       [&](const keeper::Stop&) { stop(Phase::terminating); }},
+            decode<keeper::Request>(*message));
+    }
+
+    void configure(const keeper::Configure& settings) {
+        settings_ = settings;
+        replace_environment(settings.welcome.environment);
+        spawner_.emplace(settings.welcome, settings.progress_path);
+        duty_cycle_ = DutyCycle(settings.welcome.injections, steady_now());
+    }
+
+    template <class Start>
+    void begin(Start start) {
+        exit_ = {};
+        cpu_before_ = children_cpu_seconds();
+        // A task may have changed these flags, which all tasks share.
+        fcntl(STDOUT_FILENO, F_SETFL, 0);
+        fcntl(STDERR_FILENO, F_SETFL, 0);
+        try {
+            const std::string& workdir = settings_.welcome.workdir;
+            if (chdir(workdir.c_str()) != 0) throw_errno("cannot enter " + workdir);
+            child_ = start();
+            enter(Phase::running, never);
+        } catch (const std::exception& error) {
+            exit_.failure_to_start = error.what();
+            finish();
+        }
+    }
+
+    pid_t fork_runner() {
+        const pid_t runner = fork_dependent(SIGKILL);
+        if (runner != 0) return runner;
+        socket_ = {};
+        child_signals_ = {};
+        setpgid(0, 0);
+        unblock_all_signals();
+        run_kernels(channels_, settings_.welcome, init_);
+    }
+
+    void stop(Phase how) {
+        if (phase_ == Phase::idle || phase_ >= how) return;
+        exit_.stopped = exit_.stopped || child_ != 0;
+        tree_.forget();
+        signal_all(how == Phase::killing ? SIGKILL : SIGTERM);
+        signal_all(SIGCONT);
+        enter(how, how == Phase::killing ? time_to_die : time_to_terminate);
+    }
+
+    // The group first, which is atomic; then those that have left it.
+    void signal_all(int signal) {
+        if (child_ != 0) kill(-child_, signal);
+        for (const ProcessInfo& process : tree_.scan()) {
+            if (child_ == 0 || getpgid(process.pid) != child_) kill(process.pid, signal);
+        }
+    }
+
+    void reap() {
+        signalfd_siginfo signal{};
+        while (read(child_signals_.get(), &signal, sizeof signal) > 0) continue;
+        int status = 0;
+        pid_t ended = 0;
+        while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+            if (ended != child_) continue;
+            exit_.status = status;
+            child_ = 0;
+            if (phase_ != Phase::running) continue;
+            enter(Phase::lingering, settings_.welcome.kernels ? 0 : time_for_leftovers);
+        }
+        if (ended < 0 && phase_ != Phase::idle) finish();
+    }
+
+    void keep_time(Seconds now) {
+        if (phase_ == Phase::idle) return;
+        const ControlBlock& control = channels_.control;
+        if (control.busy && now > control.lease_until) stop(Phase::killing);
+        if (phase_ == Phase::killing) signal_all(SIGKILL);  // one may have forked meanwhile
+        const bool pause = phase_ == Phase::running && duty_cycle_.paused(now);
+        if (pause != paused_) signal_all(pause ? SIGSTOP : SIGCONT);
+        paused_ = pause;
+        if (now < deadline_) return;
+        if (phase_ == Phase::killing) return finish();
+        exit_.ended_leftovers = exit_.ended_leftovers || phase_ == Phase::lingering;
+        stop(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
+    }
+
+    Seconds next_deadline() const {
+        const Seconds now = steady_now();
+        if (phase_ == Phase::idle) return never;
+        if (phase_ == Phase::killing) return now + 0.01;
+        // A runner starts batches without the keeper, so the lease is watched even while none runs.
+        const Seconds lease = std::max<Seconds>(channels_.control.lease_until, now + 0.02);
+        return std::min({deadline_, lease, duty_cycle_.next_change(now)});
+    }
+
+    void enter(Phase phase, Seconds time_allowed) {
+        phase_ = phase;
+        deadline_ = steady_now() + time_allowed;
+    }
+
+    void finish() {
+        enter(Phase::idle, never);
+        child_ = 0;
+        paused_ = false;
+        exit_.cpu_seconds = children_cpu_seconds() - cpu_before_;
+        if (socket_) send_message(socket_.get(), encode(exit_));
+    }
+
+    RunnerChannels& channels_;
+    Fd socket_;
+    const std::function<void()>& init_;
+    ProcessTree tree_;
+    Fd child_signals_;
+    keeper::Configure settings_;
+    std::optional<CommandSpawner> spawner_;
+    DutyCycle duty_cycle_;
+
+    Phase phase_ = Phase::idle;
+    Seconds deadline_ = never;
+    pid_t child_ = 0;
+    bool paused_ = false;
+    Seconds cpu_before_ = 0;
+    keeper::Exit exit_;
+};
+
+}  // namespace
+
+Keeper::Keeper(const std::function<void()>& init) {
+    auto [ours, theirs] = make_socket_pair();
+    std::cout.flush();
+    std::fflush(nullptr);
+    pid_ = fork();
+    if (pid_ < 0) throw_errno("cannot start the keeper of tasks");
+    if (pid_ > 0) {
+        socket_ = std::move(ours);
+        return;
+    }
+    ours = {};
+    try {
+        KeeperProcess(channels_, std::move(theirs), init).serve();
+    } catch (...) {
+        ProcessTree(getpid()).signal(SIGKILL);
+        _exit(exit_code::internal);
+    }
+    _exit(exit_code::success);
+}
+
+Keeper::~Keeper() {
+    socket_ = {};
+    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
+}
+
+void Keeper::ask(const keeper::Request& request) const {
+    send_message(socket_.get(), encode(request));
+}
+
+std::optional<keeper::Exit> Keeper::take_exit() const {
+    if (!readable(socket_.get())) return std::nullopt;
+    const auto message = receive_message(socket_.get());
+    if (!message) throw std::runtime_error("the process that starts its tasks was killed");
+    return decode<keeper::Exit>(*message);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,206 @@
+#include "worker/kernel_runner.hpp"
+
+#include <fmt/core.h>
+#include <stdio_ext.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <iostream>
+#include <map>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "worker/command_spawner.hpp"
+#include "worker/kernel_table.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t result_bytes_per_batch = 16U << 20U;
+// Looking for output takes system calls, which larger batches have no time for after each task.
+constexpr std::uint64_t largest_watched_batch = 512;
+
+Seconds cpu_seconds_so_far() {
+    rusage children{};
+    getrusage(RUSAGE_CHILDREN, &children);
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID) +
+           static_cast<Seconds>(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+           static_cast<Seconds>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e-6;
+}
+
+std::string describe_current_exception() {
+    try {
+        throw;
+    } catch (const std::exception& error) {
+        return error.what();
+    } catch (...) {
+        return "an exception that is no std::exception";
+    }
+}
+
+}  // namespace
+
+class detail::KernelRunner {
+public:
+    KernelRunner(RunnerChannels& channels, const Welcome& welcome)
+        : channels_(channels),
+          control_(channels.control),
+          welcome_(welcome),
+          task_(*this, control_.gauge, static_cast<int>(rank_of(welcome.worker))) {}
+
+    [[noreturn]] void serve(const std::function<void()>& init) {
+        std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
+        try {
+            if (init) init();
+        } catch (...) {
+            init_failure_ = "Options::init threw: " + describe_current_exception();
+        }
+        flush_output();
+        control_.runner_ready = true;
+        channels_.to_rank.ring();
+        for (;;) {
+            while (!channels_.to_runner.was_rung()) readable(channels_.to_runner.fd(), never);
+            control_.cpu_at_start = cpu_seconds_so_far();
+            run_batch();
+            flush_output();
+            control_.cpu_at_end = cpu_seconds_so_far();
+            control_.batch_over = true;
+            channels_.to_rank.ring();
+        }
+    }
+
+    std::filesystem::path output_dir() {
+        control_.made_folder = true;
+        return make_attempt_folder(welcome_.run_folder, welcome_.session, attempt_, task_.id_);
+    }
+
+private:
+    void run_batch() {
+        results_size_ = 0;
+        std::uint64_t index = 0;
+        // Claimed first, so that whatever goes wrong below is some task's failure.
+        if (!claim(index)) return;
+        try {
+            const std::size_t size = control_.request_size;
+            auto request = decode<KernelRequest>({channels_.request.reserve(size), size});
+            if (!init_failure_.empty()) throw std::runtime_error(init_failure_);
+            const KernelEntry& kernel = kernel_entry(request.assign.kind);
+            const SharedValues& shared = update_shared(kernel, request);
+            attempt_ = request.assign.attempt;
+            const bool watched = request.assign.tasks.count <= largest_watched_batch;
+            do {
+                task_.id_ = request.assign.tasks.first + index;
+                if (!run_task(kernel, kernel.input.take(request.inputs), shared)) return;
+                if (watched || control_.kernels_print || __fpending(stdout) > 0) hand_over_output();
+                control_.finished.store(++index, std::memory_order_release);
+            } while (results_size_ < result_bytes_per_batch && claim(index));
+        } catch (...) {
+            constexpr std::size_t longest_cause = 4000;
+            store(ItemFormat{}, describe_current_exception().substr(0, longest_cause));
+            control_.threw = true;
+        }
+    }
+
+    bool claim(std::uint64_t index) {
+        std::uint64_t cursor = control_.cursor.load(std::memory_order_relaxed);
+        do {
+            if (index >= ControlBlock::limit_in(cursor)) return false;
+        } while (!control_.cursor.compare_exchange_weak(cursor, cursor + 1));
+
+        Gauge& gauge = control_.gauge;
+        if (const double done = gauge.done.load(std::memory_order_relaxed); done != 0) {
+            control_.earlier_progress.store(control_.earlier_progress + done,
+                                            std::memory_order_relaxed);
+            task_.progress(0, 0);
+        }
+        return true;
+    }
+
+    const SharedValues& update_shared(const KernelEntry& kernel, const KernelRequest& request) {
+        SharedValues& values = shared_[request.assign.kind];
+        for (const SharedArgument& argument : request.new_shared) {
+            if (argument.index >= values.size()) values.resize(argument.index + 1);
+            values[argument.index].reset();
+        }
+        for (const SharedArgument& argument : request.new_shared) {
+            values[argument.index] = kernel.load_shared(argument.index, argument.bytes);
+        }
+        for (const auto& value : values) {
+            if (!value) throw std::runtime_error("a shared argument could not be read");
+        }
+        return values;
+    }
+
+    // False if the task was cancelled: what it returned then is no result.
+    bool run_task(const KernelEntry& kernel, std::string_view input, const SharedValues& shared) {
+        if (input.data() == nullptr) {
+            throw std::runtime_error("its input is too large: the limit is 1 GiB");
+        }
+        result_.clear();
+        kernel.call(input, shared, task_, result_);
+        if (control_.gauge.cancelled.load(std::memory_order_relaxed)) return false;
+        if (result_.size() > largest_item) {
+            throw std::runtime_error(fmt::format(
+                "its result of {} bytes is too large: the limit is 1 GiB; write it to output_dir()",
+                std::exchange(result_, {}).size()));
+        }
+        store(kernel.result, result_);
+        return true;
+    }
+
+    void store(ItemFormat format, std::string_view item) {
+        const auto length = static_cast<std::uint32_t>(item.size());
+        const std::size_t header = format.fixed_size == 0 ? sizeof length : 0;
+        const std::size_t end = results_size_ + header + item.size();
+        char* place = channels_.results.reserve(end) + results_size_;
+        std::memcpy(place, &length, header);
+        std::memcpy(place + header, item.data(), item.size());
+        results_size_ = end;
+    }
+
+    static void flush_output() {
+        std::cout.flush();
+        std::fflush(nullptr);
+    }
+
+    // The rank credits what it reads to the latest task started, so the next must wait for it.
+    void hand_over_output() const {
+        std::cout.flush();
+        std::fflush(stdout);
+        while (bytes_waiting(channels_.out.read.get()) + bytes_waiting(channels_.err.read.get()) >
+               0) {
+            sleep_for(10e-6);
+        }
+    }
+
+    RunnerChannels& channels_;
+    ControlBlock& control_;
+    const Welcome& welcome_;
+    Task task_;
+    AttemptId attempt_{};
+    std::string init_failure_;
+    std::map<KindId, SharedValues> shared_;
+    std::string result_;
+    std::size_t results_size_ = 0;
+};
+
+std::uint64_t Task::seed() const noexcept {
+    return seed_of(id_);
+}
+
+std::filesystem::path Task::output_dir() const {
+    return runner_->output_dir();
+}
+
+void run_kernels(RunnerChannels& channels, const Welcome& welcome,
+                 const std::function<void()>& init) {
+    try {
+        detail::KernelRunner(channels, welcome).serve(init);
+    } catch (...) {
+        std::fprintf(stderr, "%s\n", describe_current_exception().c_str());
+        _exit(exit_code::internal);  // the keeper's stack lies below, and must not be unwound
+    }
+}
+
+}  // namespace gruppetto

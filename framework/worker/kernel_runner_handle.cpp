@@ -1,0 +1,228 @@
+// The rank's side of linked kernels. It hands a batch to the runner through shared memory, and can
+// read each result from there as soon as its task ends, even if the runner then crashes.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "base/clock.hpp"
+#include "worker/kernel_table.hpp"
+#include "worker/runner.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds time_to_notice_cancel = 1;
+
+class KernelRunnerHandle : public Runner {
+public:
+    KernelRunnerHandle(Keeper& keeper, const Welcome& welcome)
+        : Runner(keeper), channels_(keeper.channels()), control_(channels_.control) {
+        keeper.ask(keeper::Configure{welcome, ""});
+        restart();
+    }
+
+    bool ready() const override { return !being_killed_ && (control_.runner_ready || stillborn_); }
+
+    void share(const SharedArgument& argument) override {
+        // Batches that were sent before it may still be waiting, but they are all void by now.
+        shared_[argument.kind][argument.index] = {std::string(argument.bytes), false};
+    }
+
+    void start(const Assign& batch, std::string_view inputs) override {
+        running_ = true;
+        kind_ = batch.kind;
+        results_read_ = 0;
+        kill_at_ = never;
+        started_ = 1;
+        ticks_before_batch_ = ticks_before_task_ = ticks();
+        seen_ = {.task_start = steady_now()};
+        channels_.results.shed();
+        control_.gauge.cancelled = false;
+        control_.gauge.kernel_checks_cancelled = false;
+        control_.gauge.done = control_.gauge.total = control_.earlier_progress = 0;
+        control_.threw = control_.batch_over = control_.made_folder = false;
+        control_.finished = 0;
+        control_.cursor = ControlBlock::cursor_of(0, batch.tasks.count);
+        if (stillborn_) return channels_.to_rank.ring();
+
+        KernelRequest request{batch, {}, inputs};
+        for (auto& [index, argument] : shared_[batch.kind]) {
+            if (std::exchange(argument.in_runner, true)) continue;
+            request.new_shared.push_back({batch.kind, index, argument.bytes});
+        }
+        const Bytes bytes = encode(request);
+        std::memcpy(channels_.request.reserve(bytes.size()), bytes.data(), bytes.size());
+        control_.request_size = bytes.size();
+        channels_.to_runner.ring();
+    }
+
+    std::optional<BatchEnd> poll() override {
+        channels_.to_rank.was_rung();
+        if (running_ && stillborn_) {
+            cause_ = *stillborn_;
+            running_ = false;
+            restart();
+            return BatchEnd{0, Ending::failed, seen_};
+        }
+        if (const auto exit = keeper().take_exit()) return runner_ended(*exit);
+        if (!running_) return std::nullopt;
+        const bool over = control_.batch_over;
+        watch();
+        if (over && !being_killed_) return end_batch(control_.cpu_at_end, std::nullopt);
+        if (steady_now() >= kill_at_) kill();
+        return std::nullopt;
+    }
+
+    Observation observe() override {
+        watch();
+        const Usage usage = measure_usage();
+        seen_.batch_cpu_seconds = std::max(0.0, usage.cpu_seconds - control_.cpu_at_start);
+        seen_.resident_bytes = usage.resident_bytes;
+        return seen_;
+    }
+
+    std::uint64_t trim() override {
+        std::uint64_t cursor = control_.cursor;
+        for (;;) {
+            const std::uint64_t started = ControlBlock::started_in(cursor);
+            const std::uint64_t limit = std::max<std::uint64_t>(started, 1);
+            if (control_.cursor.compare_exchange_weak(cursor,
+                                                      ControlBlock::cursor_of(started, limit))) {
+                return limit;
+            }
+        }
+    }
+
+    void stop() override {
+        trim();
+        control_.gauge.cancelled = true;
+        if (control_.gauge.kernel_checks_cancelled) {
+            kill_at_ = steady_now() + time_to_notice_cancel;
+        } else if (!stillborn_) {
+            kill();
+        }
+    }
+
+    std::uint64_t position() const override {
+        control_.kernels_print = true;
+        return std::max<std::uint64_t>(ControlBlock::started_in(control_.cursor), 1) - 1;
+    }
+
+    void complete(Delivery& delivery) override {
+        delivery.has_folders = control_.made_folder;
+        const std::string_view unread = channels_.results.whole().substr(results_read_);
+        std::string_view rest = unread;
+        if (delivery.ended.ending == Ending::succeeded) {
+            const detail::ItemFormat format = kernel_entry(kind_).result;
+            for (auto count = delivery.ended.tasks.count; count > 0; --count) format.take(rest);
+            delivery.results = unread.substr(0, unread.size() - rest.size());
+            results_read_ += delivery.results.size();
+        } else if (delivery.ended.ending == Ending::failed) {
+            delivery.cause = control_.threw ? detail::ItemFormat{}.take(rest) : cause_;
+        }
+    }
+
+private:
+    struct CachedArgument {
+        std::string bytes;
+        bool in_runner = false;
+    };
+
+    void restart() {
+        stillborn_.reset();
+        being_killed_ = false;
+        control_.runner_ready = false;
+        channels_.to_runner.was_rung();
+        for (auto& [kind, arguments] : shared_) {
+            for (auto& [index, argument] : arguments) argument.in_runner = false;
+        }
+        keeper().ask(keeper::StartRunner{});
+    }
+
+    void kill() {
+        if (!std::exchange(being_killed_, true)) keeper().ask(keeper::Stop{});
+    }
+
+    std::optional<BatchEnd> runner_ended(const keeper::Exit& exit) {
+        const std::string how = describe_exit(exit.status);
+        if (!control_.runner_ready) {
+            // Each task then fails for this reason, and the next gets a fresh try.
+            stillborn_ = exit.failure_to_start.empty() ? "Options::init ended its process: " + how
+                                                       : exit.failure_to_start;
+            return std::nullopt;
+        }
+        std::optional<BatchEnd> end;
+        if (running_) {
+            watch();
+            cause_ = WIFEXITED(exit.status) ? "the kernel ended its process with " + how : how;
+            end = end_batch(exit.cpu_seconds, exit.stopped ? Ending::stopped : Ending::failed);
+        }
+        restart();
+        return end;
+    }
+
+    BatchEnd end_batch(Seconds runner_cpu_seconds, std::optional<Ending> death) {
+        running_ = false;
+        channels_.request.shed();
+        seen_.batch_cpu_seconds = std::max(0.0, runner_cpu_seconds - control_.cpu_at_start);
+        BatchEnd end{control_.finished, {}, seen_};
+        if (ControlBlock::started_in(control_.cursor) > end.succeeded) {
+            const bool failed = control_.threw || death == Ending::failed;
+            end.next = failed && !control_.gauge.cancelled ? Ending::failed : Ending::stopped;
+        }
+        return end;
+    }
+
+    // The runner reads no clock, so the rank notes when it sees a task start or progress move.
+    void watch() {
+        const Seconds now = steady_now();
+        const std::uint64_t all_ticks = ticks();
+        if (const auto started = ControlBlock::started_in(control_.cursor); started > started_) {
+            started_ = started;
+            seen_.task_start = now;
+            ticks_before_task_ = all_ticks;
+        }
+        seen_.done = control_.gauge.done;
+        seen_.total = control_.gauge.total;
+        if (!std::isfinite(seen_.done) || !std::isfinite(seen_.total)) seen_.done = seen_.total = 0;
+        seen_.batch_points = control_.earlier_progress + seen_.done +
+                             static_cast<double>(all_ticks - ticks_before_batch_);
+        const double points = seen_.done + static_cast<double>(all_ticks - ticks_before_task_);
+        if (std::exchange(seen_.task_points, points) != points) seen_.moved_at = now;
+        if (seen_.total == 0) seen_.done = points;
+    }
+
+    std::uint64_t ticks() const {
+        const auto& counters = control_.gauge.counters;
+        const std::size_t used = std::min<std::size_t>(control_.gauge.threads, counters.size());
+        std::uint64_t sum = 0;
+        for (std::size_t index = 0; index < used; ++index) sum += counters[index].ticks;
+        return sum;
+    }
+
+    RunnerChannels& channels_;
+    ControlBlock& control_;
+    std::map<KindId, std::map<std::uint32_t, CachedArgument>> shared_;
+    std::optional<std::string> stillborn_;  // why the latest runner never became ready
+    bool being_killed_ = false;
+
+    bool running_ = false;
+    KindId kind_{};
+    Observation seen_;
+    std::uint64_t started_ = 0;
+    std::uint64_t ticks_before_batch_ = 0;
+    std::uint64_t ticks_before_task_ = 0;
+    std::size_t results_read_ = 0;
+    Seconds kill_at_ = never;
+    std::string cause_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_kernel_runner(Keeper& keeper, const Welcome& welcome) {
+    return std::make_unique<KernelRunnerHandle>(keeper, welcome);
+}
+
+}  // namespace gruppetto

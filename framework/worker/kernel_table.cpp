@@ -1,0 +1,62 @@
+#include "worker/kernel_table.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "probes/program_files.hpp"
+
+namespace gruppetto {
+namespace {
+
+// Filled before main, and still read by the master's thread while statics are destroyed.
+std::deque<detail::KernelEntry>& table() {
+    static auto* const entries = new std::deque<detail::KernelEntry>;
+    return *entries;
+}
+
+// GCC writes "... [with auto kernel = NAME; ...]", and Clang "... [kernel = &NAME]".
+std::string_view name_in(std::string_view signature) {
+    constexpr std::string_view label = "kernel = ";
+    std::string_view name = signature.substr(signature.find(label) + label.size());
+    name = name.substr(0, std::min(name.find(';'), name.rfind(']')));
+    for (const std::string_view noise : {"&", "{anonymous}::", "(anonymous namespace)::"}) {
+        if (name.starts_with(noise)) name.remove_prefix(noise.size());
+    }
+    return name;
+}
+
+}  // namespace
+
+std::uint32_t detail::register_kernel(const KernelEntry& entry) {
+    table().push_back(entry);
+    return static_cast<std::uint32_t>(table().size());
+}
+
+const detail::KernelEntry& kernel_entry(KindId kind) {
+    const std::size_t index = static_cast<std::size_t>(kind) - 1;
+    if (index >= table().size()) {
+        throw std::runtime_error("the kernel is in a library that was loaded after Farm was made");
+    }
+    return table()[index];
+}
+
+std::string kernel_name(KindId kind) {
+    const detail::KernelEntry& wanted = kernel_entry(kind);
+    const std::string_view name = name_in(wanted.signature);
+    int ordinal = 1;
+    for (auto entry = table().begin(); &*entry != &wanted; ++entry) {
+        if (name_in(entry->signature) == name) ++ordinal;
+    }
+    return ordinal == 1 ? std::string(name) : fmt::format("{}#{}", name, ordinal);
+}
+
+std::uint64_t kernels_fingerprint() {
+    std::vector<const void*> code{reinterpret_cast<const void*>(&kernels_fingerprint)};
+    for (const detail::KernelEntry& entry : table()) {
+        code.push_back(reinterpret_cast<const void*>(entry.call));
+    }
+    return build_fingerprint(code);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,37 @@
+#include "worker/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "probes/host.hpp"
+
+namespace gruppetto {
+
+Runner::Usage Runner::measure_usage() {
+    Usage usage;
+    unsigned most_threads = 0;
+    unsigned runnable = 0;
+    for (const ProcessInfo& process : tree_.scan()) {
+        usage.cpu_seconds += process.cpu_seconds;
+        usage.resident_bytes += process.resident_bytes;
+        most_threads = std::max(most_threads, process.threads);
+        runnable += process.state == 'R' ? 1 : 0;
+    }
+    // A shell and the program that it is starting are both runnable for a moment.
+    const unsigned wanted = std::max(most_threads, runnable > 2 ? runnable : 1);
+    if (!checked_binding_ && wanted > 1 && wanted > allowed_cpus()) {
+        checked_binding_ = true;
+        if (allowed_cpus() < host_cpus()) {
+            notice(
+                {"binding",
+                 fmt::format("a task runs {} threads, but its worker is bound to {} ({}); give "
+                             "mpirun --bind-to none, or --map-by slot:PE={}",
+                             wanted, counted(allowed_cpus(), "CPU"), allowed_cpu_list(), wanted)});
+        }
+    }
+    return usage;
+}
+
+}  // namespace gruppetto

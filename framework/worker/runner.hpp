@@ -1,0 +1,59 @@
+// The rank's handle on the process that runs its tasks, for kernels and for commands.
+#pragma once
+
+#include <memory>
+
+#include "core/worker_core.hpp"
+#include "probes/process_tree.hpp"
+#include "worker/keeper.hpp"
+
+namespace gruppetto {
+
+class Runner {
+public:
+    explicit Runner(Keeper& keeper) : keeper_(keeper), tree_(keeper.pid()) {}
+    virtual ~Runner() = default;
+
+    virtual bool ready() const = 0;
+    virtual void share(const SharedArgument& argument) = 0;
+    virtual void start(const Assign& batch, std::string_view inputs) = 0;
+    // Call often: it also notes when progress moves.
+    virtual std::optional<BatchEnd> poll() = 0;
+    virtual Observation observe() = 0;
+    virtual std::uint64_t trim() = 0;
+    virtual void stop() = 0;
+
+    // The position in the batch of the task that is writing output.
+    virtual std::uint64_t position() const = 0;
+    // Adds the results of the next tasks that ended, or the cause of a failure. Valid until the
+    // next call of any kind.
+    virtual void complete(Delivery& delivery) = 0;
+
+    // What the user should know.
+    std::vector<Notice> take_notices() { return std::exchange(notices_, {}); }
+
+protected:
+    struct Usage {
+        Seconds cpu_seconds = 0;
+        std::uint64_t resident_bytes = 0;
+    };
+    // Of all the processes that the task has now.
+    Usage measure_usage();
+
+    Keeper& keeper() const { return keeper_; }
+    void notice(Notice notice) { notices_.push_back(std::move(notice)); }
+
+private:
+    Keeper& keeper_;
+    ProcessTree tree_;
+    std::vector<Notice> notices_;
+    bool checked_binding_ = false;
+};
+
+std::unique_ptr<Runner> make_kernel_runner(Keeper& keeper, const Welcome& welcome);
+std::unique_ptr<Runner> make_command_runner(Keeper& keeper, const Welcome& welcome);
+
+// The last whole line of the form `0.4`, `40/100` or `40%`, as done and total.
+std::optional<std::pair<double, double>> parse_progress(std::string_view text);
+
+}  // namespace gruppetto

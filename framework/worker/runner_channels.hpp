@@ -1,0 +1,104 @@
+// What a rank, its keeper and its runner share. All of it is made before the keeper is forked.
+#pragma once
+
+#include <gruppetto/task.hpp>
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "wire/protocol.hpp"
+
+namespace gruppetto {
+
+struct ControlBlock {
+    detail::Gauge gauge;
+
+    // The rank's word to the keeper: a task runs, and may until then.
+    std::atomic<bool> busy{false};
+    std::atomic<Seconds> lease_until{0};
+
+    // The low half counts the batch's tasks that have started, the high half is how many may. Being
+    // one word lets the rank cut a batch short without racing the runner.
+    std::atomic<std::uint64_t> cursor{0};
+    std::atomic<std::uint64_t> finished{0};  // their results are in the result buffer
+    std::atomic<std::uint64_t> request_size{0};
+    std::atomic<double> earlier_progress{0};  // of the batch's finished tasks
+    std::atomic<Seconds> cpu_at_start{0};     // the runner's total when it took the batch
+    std::atomic<Seconds> cpu_at_end{0};
+    std::atomic<bool> runner_ready{false};
+    std::atomic<bool> batch_over{false};
+    std::atomic<bool> threw{false};  // the message follows the results
+    std::atomic<bool> made_folder{false};
+    std::atomic<bool> kernels_print{false};
+
+    static constexpr std::uint64_t started_in(std::uint64_t cursor) { return cursor & 0xFFFFFFFFU; }
+    static constexpr std::uint64_t limit_in(std::uint64_t cursor) { return cursor >> 32U; }
+    static constexpr std::uint64_t cursor_of(std::uint64_t started, std::uint64_t limit) {
+        return limit << 32U | started;
+    }
+};
+
+// Memory that grows, and that outlives a process which crashes while writing to it.
+class SharedBuffer {
+public:
+    SharedBuffer();
+    SharedBuffer(const SharedBuffer&) = delete;
+    SharedBuffer& operator=(const SharedBuffer&) = delete;
+    ~SharedBuffer();
+
+    // At least `size` bytes, which may have moved. Only one process at a time may make it grow.
+    char* reserve(std::size_t size) { return size <= mapped_ ? data_ : grow(size); }
+    // All that any process has reserved.
+    std::string_view whole();
+    // Gives a large buffer's memory back to the system, and loses its content.
+    void shed();
+
+private:
+    char* grow(std::size_t size);
+
+    Fd file_;
+    char* data_ = nullptr;
+    std::size_t mapped_ = 0;
+};
+
+// Wakes another process.
+class Bell {
+public:
+    Bell();
+    void ring() const;
+    bool was_rung() const;  // and silences it
+    int fd() const { return event_.get(); }
+
+private:
+    Fd event_;
+};
+
+struct RunnerChannels {
+    RunnerChannels();
+    RunnerChannels(const RunnerChannels&) = delete;
+    RunnerChannels& operator=(const RunnerChannels&) = delete;
+    ~RunnerChannels();
+
+    ControlBlock& control;
+    SharedBuffer request;
+    SharedBuffer results;
+    Bell to_runner;
+    Bell to_rank;
+    // Pipes, not files: `> /dev/stderr` would truncate a file, and a pipe makes a flood wait.
+    Pipe out = make_pipe();
+    Pipe err = make_pipe();
+};
+
+// In the request buffer.
+struct KernelRequest {
+    Assign assign;
+    std::vector<SharedArgument> new_shared;
+    std::string_view inputs;
+
+    void fields(auto& visit) { visit(assign, new_shared, inputs); }
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,179 @@
+// Drives a worker's machine with the real clock, the wire and a runner.
+#include "worker/worker.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "probes/host.hpp"
+#include "wire/wire.hpp"
+#include "worker/kernel_table.hpp"
+#include "worker/output_relay.hpp"
+#include "worker/runner.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr int master_rank = 0;
+constexpr std::size_t most_backlog = 4U << 20U;
+constexpr Seconds patience_for_welcome = 600;  // the master may be reading a long journal
+constexpr Seconds patience_for_release = 20;
+
+class WorkerDriver : private WorkerOrders {
+public:
+    WorkerDriver(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper)
+        : wire_(std::move(link)),
+          keeper_(std::move(keeper)),
+          output_(keeper_->channels(), [this](const Output& output) { post(output); }) {}
+
+    WorkerEnd run() {
+        post(Hello{kernels_fingerprint(), host_name(), allowed_cpu_list(), host_cpus(), getpid(),
+                   pid_space()});
+        const Wire::Handler handler = [this](int /*peer*/, const Bytes& message) {
+            std::visit([this](const auto& content) { this->on(content); },
+                       decode<MasterMessage>(message));
+        };
+        while (!end_) {
+            if (wire_.exchange(handler)) last_transfer_ = last_event_ = steady_now();
+            if (core_) work();
+            wire_.flush();
+            const Seconds now = steady_now();
+            if (core_ ? core_->abandoned(now) : now > give_up_at_) return WorkerEnd::abandoned;
+            if (!end_) wait(now);
+        }
+        return *end_;
+    }
+
+private:
+    void on(const Welcome& welcome) {
+        welcomed_at_ = steady_now();
+        injections_ = welcome.injections;
+        runner_ = (welcome.kernels ? make_kernel_runner : make_command_runner)(*keeper_, welcome);
+        core_.emplace(welcome.timing, static_cast<WorkerOrders&>(*this), welcomed_at_);
+    }
+    void on(const ToWorker& order) {
+        if (core_) core_->receive(steady_now(), order);
+    }
+    void on(const SharedArgument& argument) {
+        if (runner_) runner_->share(argument);
+    }
+    void on(const Batch& batch) {
+        last_event_ = steady_now();
+        inputs_[batch.assign.attempt] = batch.inputs;
+        on(ToWorker{batch.assign});
+    }
+    void on(const Dismiss& /*dismiss*/) {
+        core_.reset();
+        runner_.reset();
+        keeper_.reset();
+        post(Goodbye{});
+        last_event_ = steady_now();
+        give_up_at_ = last_event_ + patience_for_release;
+    }
+    void on(const Release& release) {
+        end_ = release.finalize ? WorkerEnd::finalize : WorkerEnd::leave;
+    }
+
+    void work() {
+        const auto ended = runner_->poll();
+        if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
+        if (ended) {
+            last_event_ = steady_now();
+            keeper_->channels().control.busy = false;
+            core_->batch_ended(last_event_, *ended);
+        }
+        core_->tick(steady_now());
+        for (const Notice& notice : runner_->take_notices()) post(notice);
+        inject_faults();
+    }
+
+    void read_output() {
+        // Task 0 stands for Options::init.
+        const auto current_task = [this]() -> TaskNumber {
+            return keeper_->channels().control.busy ? batch_.tasks.first + runner_->position() : 0;
+        };
+        if (output_.read(current_task)) last_event_ = steady_now();
+        output_.release(1, true);
+    }
+
+    void inject_faults() {
+        for (Injection& injection : injections_) {
+            if (injection.fault == Injection::Fault::slow) continue;
+            if (steady_now() < welcomed_at_ + injection.at) continue;
+            injection.at = never;
+            kill(getpid(), injection.fault == Injection::Fault::kill ? SIGKILL : SIGSTOP);
+        }
+    }
+
+    void wait(Seconds now) {
+        Seconds pause = poll_pause(now - last_event_);
+        if (!core_) return sleep_for(pause);
+        // A busy runner wakes the rank itself, and has better use for the core meanwhile.
+        constexpr Seconds pause_while_busy = 0.004;
+        if (core_->busy())
+            pause = std::max(pause, std::min(poll_pause(now - last_transfer_), pause_while_busy));
+        const short output = wire_.backlog(master_rank) < most_backlog ? POLLIN : 0;
+        std::array<pollfd, 4> watched{{{keeper_->fd(), POLLIN, 0},
+                                       {keeper_->channels().to_rank.fd(), POLLIN, 0},
+                                       {output_.fd(Stream::out), output, 0},
+                                       {output_.fd(Stream::err), output, 0}}};
+        wait_for_any(watched, std::min(pause, core_->next_tick() - now));
+    }
+
+    void post(const WorkerMessage& message, Lane lane = Lane::ordered) {
+        wire_.send(master_rank, lane, encode(message));
+    }
+
+    void send(const ToMaster& message) override {
+        if (const auto* ended = std::get_if<Ended>(&message)) {
+            output_.release(ended->tasks.end(), ended->ending != Ending::stopped);
+            Delivery delivery{*ended, {}, {}};
+            runner_->complete(delivery);
+            return post(delivery);
+        }
+        if (const auto* returned = std::get_if<Returned>(&message))
+            inputs_.erase(returned->attempt);
+        post(message, std::holds_alternative<Heartbeat>(message) ? Lane::pulse : Lane::ordered);
+    }
+
+    void start(const Assign& batch) override {
+        read_output();
+        batch_ = batch;
+        output_.begin(batch.attempt);
+        keeper_->channels().control.busy = true;
+        runner_->start(batch, inputs_.extract(batch.attempt).mapped());
+    }
+
+    void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
+    bool runner_ready() const override { return runner_->ready(); }
+    Observation observe() override { return runner_->observe(); }
+    std::uint64_t trim() override { return runner_->trim(); }
+    void stop() override { runner_->stop(); }
+
+    Wire wire_;
+    std::unique_ptr<Keeper> keeper_;
+    OutputRelay output_;
+    std::unique_ptr<Runner> runner_;
+    std::optional<WorkerCore> core_;
+    std::map<AttemptId, Bytes> inputs_;  // of batches that have not started
+    Assign batch_;
+    std::vector<Injection> injections_;
+
+    Seconds last_event_ = steady_now();
+    Seconds last_transfer_ = 0;
+    Seconds welcomed_at_ = 0;
+    Seconds give_up_at_ = steady_now() + patience_for_welcome;
+    std::optional<WorkerEnd> end_;
+};
+
+}  // namespace
+
+WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper) {
+    return WorkerDriver(std::move(link), std::move(keeper)).run();
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "wire/link.hpp"
+#include "worker/keeper.hpp"
+
+namespace gruppetto {
+
+enum class WorkerEnd {
+    finalize,  // all ranks are leaving together
+    leave,     // the run is over, but some rank does not answer
+    abandoned  // the master is gone or out of reach
+};
+
+// Works for the master until it says otherwise. No task's process is left on return.
+WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper);
+
+}  // namespace gruppetto

@@ -1,0 +1,1 @@
+target_sources(gruppetto PRIVATE table.cpp iqr.cpp none.cpp)

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# A GoogleTest program that may use the library's internals.
+function(add_unit_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE gruppetto gruppetto-internals GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit)
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(unit)
+add_subdirectory(programs)

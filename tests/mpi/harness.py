@@ -1,0 +1,146 @@
+"""Starts real farms in a scratch folder, and finds the processes that belong to them."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import h5py
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GRUPPETTO_BUILD", SOURCE / "build"))
+BIN = BUILD / "bin"
+# Only ever ends a hang: no test asserts how long something took.
+PATIENCE = 120
+
+
+def wait_until(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def mpirun(ranks, *flags):
+    """The words that put a command under plain mpirun, on shared memory unless flags say more."""
+    transport = [] if "btl" in flags else ["--mca", "btl", "self,vader"]
+    basics = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1"]
+    return ["mpirun", *basics, *transport, *flags, "-n", str(ranks)]
+
+
+class Job:
+    """A command in the background, with its output in files."""
+
+    def __init__(self, words, folder, env, stdin):
+        name = uuid.uuid4().hex[:8]
+        self._paths = [folder / f".{name}.{stream}" for stream in ("in", "out", "err")]
+        self._paths[0].write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
+        with open(self._paths[0]) as i, open(self._paths[1], "w") as o:
+            with open(self._paths[2], "w") as e:
+                self.process = subprocess.Popen(
+                    words, cwd=folder, env=env, stdin=i, stdout=o, stderr=e, start_new_session=True
+                )
+
+    @property
+    def out(self):
+        return self._paths[1].read_bytes().decode(errors="replace")
+
+    @property
+    def err(self):
+        return self._paths[2].read_bytes().decode(errors="replace")
+
+    def wait(self, code=0):
+        """Waits for the end, and checks the exit code unless that is None."""
+        self.code = self.process.wait(PATIENCE)
+        assert code is None or self.code == code, f"exit code {self.code}\n{self.err[-4000:]}"
+        return self
+
+
+class Farm:
+    """One test's scratch folder. All that it starts carries a tag in its environment."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self._tag = uuid.uuid4().hex
+        self._jobs = []
+        self.env = {
+            **os.environ,
+            "PATH": f"{BIN}:{os.environ['PATH']}",
+            "FARM_TEST_TAG": self._tag,
+        }
+
+    def start(self, *words, env=None, stdin=""):
+        job = Job([str(word) for word in words], self.folder, {**self.env, **(env or {})}, stdin)
+        self._jobs.append(job)
+        return job
+
+    def call(self, *words, code=0, **settings):
+        return self.start(*words, **settings).wait(code)
+
+    def run(self, *arguments, **settings):
+        """`gruppetto run --out run ARGUMENTS`, started bare."""
+        return self.call("gruppetto", "run", "--out", "run", *arguments, **settings)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    def report(self, run="run"):
+        return json.loads(self.call("gruppetto", "report", run, "--json").out)
+
+    def table(self, name, run="run"):
+        """A table of run.h5 as a list of dictionaries."""
+        with h5py.File(self.folder / run / "run.h5") as record:
+            rows = record[name][:]
+        return [
+            {k: v.decode() if isinstance(v, bytes) else v for k, v in zip(rows.dtype.names, row)}
+            for row in rows.tolist()
+        ]
+
+    def processes(self):
+        """The environment of each live process that this test started, by process id."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                variables = (entry / "environ").read_bytes().decode(errors="replace").split("\0")
+            except OSError:
+                continue
+            if f"FARM_TEST_TAG={self._tag}" in variables:
+                found[int(entry.name)] = dict(v.split("=", 1) for v in variables if "=" in v)
+        return found
+
+    def rank(self, number):
+        """The process id of an MPI rank. Its keeper and runner look alike, but are no child of
+        the launcher."""
+
+        def find():
+            wanted = {
+                pid
+                for pid, variables in self.processes().items()
+                if variables.get("PMIX_RANK") == str(number)
+            }
+            return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
+
+        return wait_until(find, f"rank {number}")
+
+    def kill_all(self):
+        while pids := self.processes():
+            for pid in pids:
+                try:
+                    os.kill(pid, signal.SIGKILL)
+                except ProcessLookupError:
+                    pass
+        for job in self._jobs:
+            job.process.wait()
+
+
+def parent_of(pid):
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
+    except OSError:
+        return None
