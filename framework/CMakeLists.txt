@@ -10,6 +10,7 @@ add_library(gruppetto STATIC
   core/farm_state.cpp
   core/master_contact.cpp
   core/master_core.cpp
+  core/master_deadline.cpp
   core/master_dispatch.cpp
   core/master_stragglers.cpp
   core/quartiles.cpp

@@ -78,6 +78,7 @@ enum class Action : std::uint8_t {
     bench,
     readmit,
     recheck,
+    flag_host,  // `worker` is one of its workers, and `reason` its name
 };
 
 struct Decision {

@@ -1,6 +1,7 @@
 #include "core/farm_state.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gruppetto {
 
@@ -22,6 +23,17 @@ Work TaskQueue::take(std::uint64_t most) {
     if (rest.tasks.count == 0) ranges_.pop_front();
     tasks_ -= taken.tasks.count;
     return taken;
+}
+
+Seconds FarmState::typical_seconds(const Work& work) const {
+    const Seconds measured = checker.typical_seconds(work.kind);
+    return std::isnan(measured) ? work.expected_seconds : measured;
+}
+
+bool FarmState::has_time_for(const Work& work) const {
+    if (deadline == never) return true;
+    const Seconds typical = typical_seconds(work);
+    return std::isnan(typical) || now + typical <= deadline;
 }
 
 WorkerId FarmState::backup_target(const Attempt& attempt) const {
@@ -46,7 +58,7 @@ Seconds FarmState::expected_seconds(const Attempt& attempt, const Worker& target
     if (attempt.report && attempt.report->total > 0 && target.speed.measure == Measure::points) {
         return attempt.report->total / target.speed.im;
     }
-    return checker.typical_seconds(attempt.work.kind);
+    return typical_seconds(attempt.work);
 }
 
 }  // namespace gruppetto

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -18,9 +19,10 @@ struct Work {
     std::uint64_t largest_batch = 1;
     std::uint32_t attempts = 0;
     std::uint32_t failures = 0;
-    std::uint32_t backups = 0;  // copies and reruns that a policy asked for
-    WorkerId failed_on{};       // where it last failed
-    bool recheck = false;       // runs again only to tell a bad task from a bad worker
+    std::uint32_t backups = 0;           // copies and reruns that a policy asked for
+    WorkerId failed_on{};                // where it last failed
+    bool recheck = false;                // runs again only to tell a bad task from a bad worker
+    Seconds expected_seconds = unknown;  // the baseline until a task of its kind has finished
 };
 
 class TaskQueue {
@@ -66,12 +68,14 @@ struct FarmState {
 
     FarmSettings settings;
     Seconds now = 0;
+    Seconds deadline = never;
     bool draining = false;
     Registry workers;
     Checker checker;
 
     TaskQueue queue;
     std::deque<Work> retries;  // single tasks; they go first, and to another worker if they can
+    std::map<KindId, std::vector<Work>> postponed;  // cannot finish before the deadline
     std::unordered_map<AttemptId, Attempt> attempts;
     std::size_t live_attempts = 0;  // those not superseded
     // The live attempts of each task that has more than one.
@@ -79,7 +83,11 @@ struct FarmState {
     // Attempts on a flagged worker or stalled, for which no copy or rerun was made or ruled out.
     std::set<AttemptId> stragglers;
 
-    bool nothing_queued() const { return queue.empty() && retries.empty(); }
+    bool nothing_queued() const { return queue.empty() && retries.empty() && postponed.empty(); }
+    // Of one of its tasks; may be unknown.
+    Seconds typical_seconds(const Work& work) const;
+    // Whether a task started now would end before the deadline, for all that is known.
+    bool has_time_for(const Work& work) const;
     // The fastest idle healthy worker for a second attempt, on another host if one is idle.
     WorkerId backup_target(const Attempt& attempt) const;
     // Of a fresh attempt of the same task on `target`; may be unknown.

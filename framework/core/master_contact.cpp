@@ -102,7 +102,7 @@ void MasterCore::lose(Worker& worker) {
 void MasterCore::copy_silent_attempts() {
     while (!awaiting_copy_.empty()) {
         Attempt& attempt = state_.attempts.at(*awaiting_copy_.begin());
-        if (audible_attempts(attempt) == 0) {
+        if (audible_attempts(attempt) == 0 && state_.has_time_for(attempt.work)) {
             const WorkerId target = state_.backup_target(attempt);
             if (target == WorkerId::none) return;
             start_backup(attempt, {Action::copy, attempt.id, target, "its worker is silent", {}});

@@ -140,6 +140,7 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
         win(*attempt);
         bad_nodes_.succeeded(worker, work);
         state_.checker.finished(work.kind, ended);
+        reconsider_postponed(work.kind);
         learn_pace(worker, work.kind, ended);
         if (ended.speed.measure != Measure::none) {
             rate(worker, work.kind, ended.speed);

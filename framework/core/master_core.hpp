@@ -2,7 +2,8 @@
 // MasterOrders. It has no clock, MPI, file or thread, so a simulation runs the same code.
 //
 // master_core.cpp takes events and settles attempts, master_dispatch.cpp hands out queued work,
-// master_stragglers.cpp rates workers and vets proposals, master_contact.cpp deals with silence.
+// master_stragglers.cpp rates workers and vets proposals, master_contact.cpp deals with silence,
+// master_deadline.cpp holds back work that has no time left.
 #pragma once
 
 #include <map>
@@ -23,6 +24,9 @@ public:
     void receive(Seconds now, WorkerId from, const ToMaster& message);
     // Due once a report period, after the messages that have arrived.
     void tick(Seconds now);
+    // Starts no task, copy or retry that would typically end after `end`. Stopping what still runs
+    // then is up to the driver.
+    void set_deadline(Seconds end);
     // Starts nothing more.
     void drain(Seconds now);
     // Drains, and cancels what runs.
@@ -33,6 +37,8 @@ public:
     // Every task has its result. Losers may still be running.
     bool settled() const { return state_.nothing_queued() && state_.live_attempts == 0; }
     bool quiet() const { return state_.attempts.empty(); }
+    // Work is left, but none of it runs and none can finish before the deadline.
+    bool out_of_time() const;
     bool all_lost() const { return lost_ == enrolled_; }
     const FarmState& state() const { return state_; }
 
@@ -56,6 +62,11 @@ private:
     void prefetch(Worker& worker);
     void learn_pace(Worker& worker, KindId kind, const Ended& ended);
     Attempt& assign(Worker& worker, Work work);
+
+    bool next_in_queue_has_time();
+    bool next_retry_has_time();
+    void reconsider_postponed(KindId kind);
+    void requeue_all(const std::vector<Work>& work);
 
     void on_report(Worker& worker, const Report& report);
     void rate(Worker& worker, KindId kind, Speed speed);

@@ -14,11 +14,13 @@ constexpr double batch_growth = 8;
 void MasterCore::dispatch() {
     dispatch_retries();
     const auto& idle = state_.workers.idle();
-    while (!state_.queue.empty() && !idle.empty()) assign_batch(state_.workers[idle.begin()->id]);
+    while (next_in_queue_has_time() && !idle.empty()) {
+        assign_batch(state_.workers[idle.begin()->id]);
+    }
 }
 
 void MasterCore::dispatch_retries() {
-    while (!state_.retries.empty()) {
+    while (next_retry_has_time()) {
         const WorkerId id = worker_for_retry(state_.retries.front());
         if (id == WorkerId::none) return;
         const Work work = state_.retries.front();
@@ -63,7 +65,7 @@ void MasterCore::assign_batch(Worker& worker) {
 
 void MasterCore::prefetch(Worker& worker) {
     if (!state_.draining && worker.usable() && worker.attempts.size() == 1 &&
-        worker.pace.short_tasks && state_.retries.empty() &&
+        worker.pace.short_tasks && state_.retries.empty() && next_in_queue_has_time() &&
         state_.queue.tasks() > state_.workers.usable()) {
         assign_batch(worker);
     }

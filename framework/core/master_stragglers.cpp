@@ -97,6 +97,7 @@ bool MasterCore::propose(const Proposal& proposal) {
         return false;
     }
     if (state_.races.contains(attempt.work.tasks.first)) return false;
+    if (!state_.has_time_for(attempt.work)) return false;
     ++attempt.work.backups;
     start_backup(attempt, proposal);
     return true;
