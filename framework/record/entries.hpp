@@ -26,10 +26,14 @@ struct SessionStarted {
     double peak_watts = 0;
     std::string master_host;
     std::vector<ProgramFile> program;
+    std::string slurm_job{};  // empty outside Slurm
+    std::string slurm_nodes{};
+    std::uint32_t slurm_restarts = 0;
+    bool requeued = false;  // the same job goes on, so failures and used retries stand
 
     void fields(auto& visit) {
         visit(session, time, unix_time, gruppetto_version, kernels, policy, idempotent, idle_watts,
-              peak_watts, master_host, program);
+              peak_watts, master_host, program, slurm_job, slurm_nodes, slurm_restarts, requeued);
     }
 };
 
