@@ -28,7 +28,7 @@ public:
     /// such TaskError once all tasks have ended.
     template <auto kernel, class Inputs = std::initializer_list<detail::InputOf<kernel>>,
               class... Shared>
-    auto map(const Inputs& inputs, const Shared&... shared) {
+    auto map(Inputs&& inputs, const Shared&... shared) {
         using Call = detail::Kernel<kernel>;
         const detail::Answers answers = run(Call::make_job(inputs, shared...));
         if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
@@ -45,7 +45,7 @@ public:
     /// Like map, but returns a Result for each input and throws no TaskError.
     template <auto kernel, class Inputs = std::initializer_list<detail::InputOf<kernel>>,
               class... Shared>
-    auto try_map(const Inputs& inputs, const Shared&... shared) {
+    auto try_map(Inputs&& inputs, const Shared&... shared) {
         using Call = detail::Kernel<kernel>;
         const detail::Answers answers = run(Call::make_job(inputs, shared...));
         std::vector<Result<typename Call::Return>> results;

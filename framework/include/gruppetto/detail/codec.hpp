@@ -3,12 +3,14 @@
 #pragma once
 
 #include <gruppetto/detail/job.hpp>
+#include <gruppetto/detail/padding.hpp>
 
 #include <boost/archive/binary_iarchive.hpp>
 #include <boost/archive/binary_oarchive.hpp>
 #include <boost/serialization/array.hpp>
 #include <boost/serialization/complex.hpp>
 #include <boost/serialization/deque.hpp>
+#include <boost/serialization/forward_list.hpp>
 #include <boost/serialization/library_version_type.hpp>
 #include <boost/serialization/list.hpp>
 #include <boost/serialization/map.hpp>
@@ -16,16 +18,23 @@
 #include <boost/serialization/string.hpp>
 #include <boost/serialization/unordered_map.hpp>
 #include <boost/serialization/unordered_set.hpp>
+#include <boost/serialization/valarray.hpp>
 #include <boost/serialization/vector.hpp>
 
 #include <array>
 #include <bit>
+#include <deque>
 #include <filesystem>
+#include <forward_list>
+#include <list>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <sstream>
 #include <tuple>
 #include <type_traits>
+#include <unordered_map>
+#include <unordered_set>
 #include <variant>
 
 namespace gruppetto::detail {
@@ -36,9 +45,9 @@ template <template <class...> class Template, class... Arguments>
 constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 template <class T>
-concept Pointer =
-    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::ranges::borrowed_range<T> ||
-    std::ranges::view<T> || is_a<T, std::reference_wrapper> || is_a<T, std::initializer_list>;
+concept Pointer = std::is_pointer_v<T> || std::is_member_pointer_v<T> ||
+    std::ranges::borrowed_range<T> || std::ranges::view<T> || std::input_iterator<T> ||
+    is_a<T, std::reference_wrapper> || is_a<T, std::initializer_list>;
 
 // A struct holds a pointer if some place in its brace list takes a thing that only converts to one.
 struct AnyLeaf {
@@ -68,49 +77,59 @@ template <class T>
 concept SerializesItself = requires(T value, boost::archive::binary_oarchive& archive) {
     value.serialize(archive, 0U);
 };
+template <class T>
+constexpr bool is_array = false;
+template <class Element, std::size_t size>
+constexpr bool is_array<std::array<Element, size>> = true;
+
+// Named one by one: a user's class that looks like a container may hold more than its elements.
+template <class T>
+concept Container = is_a<T, std::vector> || is_a<T, std::basic_string> || is_a<T, std::deque> ||
+    is_a<T, std::list> || is_a<T, std::forward_list> || is_a<T, std::set> ||
+    is_a<T, std::multiset> || is_a<T, std::map> || is_a<T, std::multimap> ||
+    is_a<T, std::unordered_set> || is_a<T, std::unordered_multiset> ||
+    is_a<T, std::unordered_map> || is_a<T, std::unordered_multimap>;
+
 // An empty optional, or a variant's shorter side, would leave stray bytes in the task's identity.
 template <class T>
-concept Plain = std::is_trivially_copyable_v<T> && !SerializesItself<T> && !Tuple<T> &&
-                !is_a<T, std::optional> && !is_a<T, std::variant>;
-template <class T>
-concept Container = std::ranges::sized_range<T> && !SerializesItself<T> &&
-                    requires(T container, typename T::value_type element) {
-    typename T::allocator_type;
-    container.insert(container.end(), std::move(element));
-};
-template <class T>
-concept Array = std::ranges::range<T> && requires {
-    std::tuple_size<T>::value;
-};
+constexpr bool is_plain = std::is_trivially_copyable_v<T> && !SerializesItself<T> && !Tuple<T> &&
+                          !is_a<T, std::optional> && !is_a<T, std::variant>;
+template <class Element, std::size_t size>
+constexpr bool is_plain<std::array<Element, size>> = is_plain<Element>;
+
+constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
+// The largest value that is put on the stack.
+constexpr std::size_t largest_local = 65536;
 
 template <class T>
-constexpr ItemFormat format_of{Plain<T> && sizeof(T) <= 65536 ? std::uint32_t{sizeof(T)} : 0};
+constexpr ItemFormat format_of{is_plain<T> && sizeof(T) <= largest_local ? std::uint32_t{sizeof(T)}
+                                                                         : 0};
 
 template <class T>
 void save_plain(std::string& out, const T& value) {
     static_assert(!Pointer<T> && !holds_pointer<T>(),
                   "gruppetto: pointers and views mean nothing in another process; pass the data "
                   "itself, as a std::vector or std::string");
-#if __has_builtin(__builtin_clear_padding)
     // A resume knows a task by these bytes.
-    if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double>) {
-        std::conditional_t<sizeof(T) <= 4096, std::optional<T>, std::unique_ptr<T>> copy;
-        if constexpr (sizeof(T) <= 4096) {
-            copy.emplace(value);
-        } else {
-            copy = std::make_unique<T>(value);
-        }
-        __builtin_clear_padding(&*copy);
-        out.append(reinterpret_cast<const char*>(&*copy), sizeof(T));
-        return;
+    if constexpr (std::has_unique_object_representations_v<T> || std::is_same_v<T, double>) {
+        out.append(reinterpret_cast<const char*>(&value), sizeof(T));
+    } else if constexpr (sizeof(T) <= largest_local) {
+        alignas(T) std::array<char, sizeof(T)> copy;
+        copy_without_padding(value, copy.data());
+        out.append(copy.data(), sizeof(T));
+    } else {
+        struct alignas(T) Storage {
+            std::array<char, sizeof(T)> bytes;
+        };
+        const auto copy = std::make_unique<Storage>();
+        copy_without_padding(value, copy->bytes.data());
+        out.append(copy->bytes.data(), sizeof(T));
     }
-#endif
-    out.append(reinterpret_cast<const char*>(&value), sizeof(T));
 }
 
 template <class T>
 void save(std::string& out, const T& value) {
-    if constexpr (Plain<T> || Pointer<T>) {
+    if constexpr (is_plain<T> || Pointer<T>) {
         save_plain(out, value);
     } else if constexpr (Tuple<T>) {
         std::apply([&](const auto&... parts) { (detail::save(out, parts), ...); }, value);
@@ -122,11 +141,11 @@ void save(std::string& out, const T& value) {
         std::visit([&](const auto& held) { detail::save(out, held); }, value);
     } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
         detail::save(out, value.native());
-    } else if constexpr (Array<T>) {
+    } else if constexpr (is_array<T>) {
         for (const auto& element : value) detail::save(out, element);
     } else if constexpr (Container<T>) {
         using Element = typename T::value_type;
-        detail::save(out, std::uint64_t{value.size()});
+        detail::save(out, static_cast<std::uint64_t>(std::ranges::distance(value)));
         if constexpr (std::ranges::contiguous_range<T> && std::is_arithmetic_v<Element> &&
                       sizeof(Element) <= sizeof(double)) {
             if (value.empty()) return;
@@ -136,9 +155,7 @@ void save(std::string& out, const T& value) {
         }
     } else {
         std::ostringstream stream;
-        boost::archive::binary_oarchive(stream,
-                                        boost::archive::no_header | boost::archive::no_codecvt)
-            << value;
+        boost::archive::binary_oarchive(stream, archive_flags) << value;
         detail::save(out, std::move(stream).str());
     }
 }
@@ -163,6 +180,11 @@ T load_container(std::string_view& in) {
         const std::string_view bytes = ItemFormat::cut(in, size * sizeof(Element));
         container.resize(size);
         if (size > 0) std::memcpy(container.data(), bytes.data(), bytes.size());
+    } else if constexpr (is_a<T, std::forward_list>) {
+        auto last = container.before_begin();
+        for (std::uint64_t index = 0; index < size; ++index) {
+            last = container.insert_after(last, detail::load<Element>(in));
+        }
     } else {
         for (std::uint64_t index = 0; index < size; ++index) {
             container.insert(container.end(), detail::load<Element>(in));
@@ -171,13 +193,35 @@ T load_container(std::string_view& in) {
     return container;
 }
 
+// These are functions of their own because GCC builds a named value in its caller's memory only if
+// it is declared in the outermost block. A large table must not pass over the stack.
+template <class T>
+T load_plain(std::string_view& in) {
+    T value;
+    std::memcpy(static_cast<void*>(&value), ItemFormat::cut(in, sizeof(T)).data(), sizeof(T));
+    return value;
+}
+
+template <class T>
+T load_array(std::string_view& in) {
+    T array;
+    for (auto& element : array) element = detail::load<typename T::value_type>(in);
+    return array;
+}
+
+template <class T>
+T load_archived(std::string_view& in) {
+    std::istringstream stream(detail::load<std::string>(in));
+    T value{};
+    boost::archive::binary_iarchive(stream, archive_flags) >> value;
+    return value;
+}
+
 template <class T>
 T load(std::string_view& in) {
-    if constexpr (Plain<T> && std::is_default_constructible_v<T>) {
-        T value;
-        std::memcpy(static_cast<void*>(&value), ItemFormat::cut(in, sizeof(T)).data(), sizeof(T));
-        return value;
-    } else if constexpr (Plain<T>) {
+    if constexpr (is_plain<T> && std::is_default_constructible_v<T>) {
+        return load_plain<T>(in);
+    } else if constexpr (is_plain<T>) {
         return std::bit_cast<T>(detail::load<std::array<char, sizeof(T)>>(in));
     } else if constexpr (Tuple<T>) {
         return [&]<std::size_t... index>(std::index_sequence<index...>) {
@@ -191,19 +235,12 @@ T load(std::string_view& in) {
         return load_alternative<T>(in, detail::load<std::size_t>(in));
     } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
         return detail::load<std::string>(in);
-    } else if constexpr (Array<T>) {
-        T array;
-        for (auto& element : array) element = detail::load<typename T::value_type>(in);
-        return array;
+    } else if constexpr (is_array<T>) {
+        return load_array<T>(in);
     } else if constexpr (Container<T>) {
         return load_container<T>(in);
     } else {
-        std::istringstream stream(detail::load<std::string>(in));
-        T value{};
-        boost::archive::binary_iarchive(stream,
-                                        boost::archive::no_header | boost::archive::no_codecvt) >>
-            value;
-        return value;
+        return load_archived<T>(in);
     }
 }
 

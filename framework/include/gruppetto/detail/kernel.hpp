@@ -38,6 +38,12 @@ void save_as(std::string& out, const Given& value) {
     }
 }
 
+template <class T>
+std::unique_ptr<T> load_on_heap(std::string_view bytes) {
+    // NOLINTNEXTLINE(modernize-make-unique): that would first build the value on the stack
+    return std::unique_ptr<T>(new T(detail::load<T>(bytes)));
+}
+
 template <auto kernel>
 class Kernel : Signature<decltype(kernel)> {
     using Base = Signature<decltype(kernel)>;
@@ -51,12 +57,12 @@ public:
     using Value = std::conditional_t<std::is_void_v<Return>, std::monostate, Return>;
 
     template <class Inputs, class... Given>
-    static Job make_job(const Inputs& inputs, const Given&... shared) {
+    static Job make_job(Inputs& inputs, const Given&... shared) {
         static_assert(sizeof...(Given) == Base::shared_count,
                       "gruppetto: map needs a shared argument for each of the kernel's parameters "
                       "between its input and its Task&");
         Job job{number, 0, {}, std::vector<std::string>(sizeof...(Given))};
-        if constexpr (std::ranges::sized_range<const Inputs>) {
+        if constexpr (std::ranges::sized_range<Inputs>) {
             job.inputs.reserve(std::ranges::size(inputs) * format_of<Input>.fixed_size);
         }
         for (const auto& input : inputs) {
@@ -94,32 +100,38 @@ private:
     static std::shared_ptr<const void> load_shared(std::size_t wanted, std::string_view bytes) {
         if constexpr (index < Base::shared_count) {
             if (wanted != index) return load_shared<index + 1>(wanted, bytes);
-            // Built in place: a large table must not pass over the stack.
-            return std::shared_ptr<const Shared<index>>(
-                new Shared<index>(detail::load<Shared<index>>(bytes)));
+            return load_on_heap<Shared<index>>(bytes);
         }
         return nullptr;
     }
 
     template <std::size_t... index>
-    static Return invoke(std::string_view input, [[maybe_unused]] const SharedValues& shared,
-                         [[maybe_unused]] Task& task, std::index_sequence<index...> /*indices*/) {
-        if constexpr (Base::takes_task) {
-            return kernel(detail::load<Input>(input),
-                          *static_cast<const Shared<index>*>(shared[index].get())..., task);
+    static void invoke(Input&& input, [[maybe_unused]] const SharedValues& shared,
+                       [[maybe_unused]] Task& task, std::string& result,
+                       std::index_sequence<index...> /*indices*/) {
+        const auto run = [&]() -> decltype(auto) {
+            if constexpr (Base::takes_task) {
+                return kernel(std::move(input),
+                              *static_cast<const Shared<index>*>(shared[index].get())..., task);
+            } else {
+                return kernel(std::move(input),
+                              *static_cast<const Shared<index>*>(shared[index].get())...);
+            }
+        };
+        if constexpr (std::is_void_v<Return>) {
+            run();
+            detail::save(result, Value{});
         } else {
-            return kernel(detail::load<Input>(input),
-                          *static_cast<const Shared<index>*>(shared[index].get())...);
+            detail::save(result, run());
         }
     }
 
     static void call(std::string_view input, const SharedValues& shared, Task& task,
                      std::string& result) {
-        if constexpr (std::is_void_v<Return>) {
-            invoke(input, shared, task, SharedIndices());
-            detail::save(result, Value{});
+        if constexpr (sizeof(Input) <= largest_local) {
+            invoke(detail::load<Input>(input), shared, task, result, SharedIndices());
         } else {
-            detail::save(result, invoke(input, shared, task, SharedIndices()));
+            invoke(std::move(*load_on_heap<Input>(input)), shared, task, result, SharedIndices());
         }
     }
 
