@@ -8,7 +8,7 @@ set_target_properties(gruppetto-command PROPERTIES OUTPUT_NAME gruppetto)
 target_link_libraries(gruppetto-command PRIVATE gruppetto-task-list nlohmann_json::nlohmann_json)
 
 if(GRUPPETTO_BUILD_EXAMPLES)
-  foreach(example hello)
+  foreach(example hello mandelbrot nbody pricing straggler)
     add_executable(${example} examples/${example}.cpp)
     target_link_libraries(${example} PRIVATE gruppetto::gruppetto)
   endforeach()
