@@ -10,6 +10,7 @@
 #include "record/energy.hpp"
 #include "record/stored_run.hpp"
 #include "record/summary.hpp"
+#include "task_list.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -77,9 +78,7 @@ std::string failed_tasks(const StoredRun& run) {
         for (const std::string& line : run.output().error_lines(failure.output)) {
             text += fmt::format("#     {}\n", line);
         }
-        if (kernels) continue;
-        const bool one_line = name.find('\n') == std::string_view::npos;
-        text += (one_line ? std::string(name) : "eval " + shell_quote(name)) + "\n";
+        if (!kernels) text += as_task_line(name) + "\n";
     }
     return text;
 }

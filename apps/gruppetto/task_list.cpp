@@ -49,6 +49,10 @@ std::string read_text_file(const std::string& path) {
     }
 }
 
+bool ends_in_backslash(std::string_view line) {
+    return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
 void check_command(std::string_view command, const auto& place) {
     if (command.size() > longest_command) {
         throw UsageError(
@@ -119,7 +123,7 @@ std::vector<Line> text_lines(std::string_view content, const std::string& name) 
                                          name, number, static_cast<int>(*byte)));
         }
         // On any line, because files get joined.
-        if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
+        while (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
         while (text.ends_with('\r')) text.remove_suffix(1);
         if (!trim(text).empty()) lines.push_back({number, text});
     }
@@ -137,8 +141,7 @@ TaskList parse_task_file(std::string_view content, const std::string& name) {
         }
         if (trim(line.text).starts_with('#')) continue;
         check_command(line.text, place);
-        const std::size_t backslashes = line.text.size() - (line.text.find_last_not_of('\\') + 1);
-        if (backslashes % 2 == 1) {
+        if (ends_in_backslash(line.text)) {
             throw UsageError(place() +
                              ": the line ends in a backslash, but each line is a task of its own; "
                              "join the lines");
@@ -147,6 +150,18 @@ TaskList parse_task_file(std::string_view content, const std::string& name) {
         tasks.lines.push_back(line.number);
     }
     return tasks;
+}
+
+std::string as_task_line(std::string_view command) {
+    const bool survives = !ends_in_backslash(command) && !trim(command).starts_with('#') &&
+                          std::none_of(command.begin(), command.end(), [](char letter) {
+                              return is_binary_byte(letter) || letter == '\n' || letter == '\r';
+                          });
+    if (survives) return std::string(command);
+    // Quoting hides {out}, so it is passed in from outside the quotes.
+    const ShellTemplate text(command, out_placeholder);
+    return fmt::format("{}eval {}", text.has_placeholder() ? "gruppetto_out={out}; " : "",
+                       shell_quote(text.fill_with_variable("gruppetto_out")));
 }
 
 bool has_argument_sources(const std::vector<std::string>& words) {

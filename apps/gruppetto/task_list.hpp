@@ -23,6 +23,8 @@ struct Line {
 // The lines that are not blank, however the file was saved. Refuses what is not text.
 std::vector<Line> text_lines(std::string_view content, const std::string& name);
 TaskList parse_task_file(std::string_view content, const std::string& name);
+// A line for a task file that does what `command` does.
+std::string as_task_line(std::string_view command);
 
 bool has_argument_sources(const std::vector<std::string>& words);
 // From TASKFILE, or from COMMAND... followed by `::: ARG...` and `:::: FILE...`.

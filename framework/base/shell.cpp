@@ -31,6 +31,19 @@ bool ends_in_variable(std::string_view text) {
     return before_name != text.rend() && *before_name == '$';
 }
 
+// Digits before < or > would be read as a file descriptor.
+bool becomes_descriptor(std::string_view word, std::string_view text_after) {
+    constexpr std::string_view digits = "0123456789";
+    const auto next = text_after.find_first_not_of(digits);
+    const bool redirects = next != std::string_view::npos && is_one_of(text_after[next], "<>");
+    return redirects && word.find_first_not_of(digits) == std::string_view::npos;
+}
+
+bool starts_with_word(std::string_view text, std::string_view word) {
+    return text.starts_with(word) && text.size() > word.size() &&
+           is_one_of(text[word.size()], " \t\n");
+}
+
 bool is_control(char letter) {
     return static_cast<unsigned char>(letter) < 0x20 || letter == 0x7F;
 }
@@ -40,7 +53,7 @@ class QuoteTracker {
 public:
     Quoting quoting() const {
         const bool in_expansion = open_.find_first_of("`{a#") != std::string::npos;
-        if (in_expansion || in_here_document_) return Quoting::unsafe;
+        if (in_expansion || lost_track_) return Quoting::unsafe;
         if (top() == '\'') return Quoting::single;
         if (top() == '"') return Quoting::double_quotes;
         return top() == '$' ? Quoting::ansi : Quoting::none;
@@ -54,6 +67,7 @@ public:
         if (letter == '\\') return std::min<std::size_t>(2, rest.size());
         if (top() == '$') return close_if(letter == '\'');
         if (top() == '`') return close_if(letter == '`');
+        if (rest.starts_with("$$")) return 2;
         if (rest.starts_with("$((")) return open("a(", 3);
         if (rest.starts_with("$(")) return open("(", 2);
         if (rest.starts_with("${")) return open("{", 2);
@@ -71,7 +85,11 @@ private:
         if (letter == '#' && at_word_start) return open("#", 1);
         if (rest.starts_with("<<<")) return 3;
         if (rest.starts_with("<<")) here_document_follows_ = true;
-        if (letter == '\n' && here_document_follows_) in_here_document_ = true;
+        if (letter == '\n' && here_document_follows_) lost_track_ = true;
+        // Only a full parser can tell the ) after a pattern from the one that ends "$(...)".
+        if (at_word_start && starts_with_word(rest, "case") && is_one_of('"', open_)) {
+            lost_track_ = true;
+        }
         return close_if((letter == ')' && is_one_of(top(), "(a")) ||
                         (letter == '}' && top() == '{'));
     }
@@ -87,18 +105,19 @@ private:
 
     std::string open_;  // a mark per open construct; `$` is $'...', `a` is arithmetic
     bool here_document_follows_ = false;
-    bool in_here_document_ = false;
+    bool lost_track_ = false;
 };
 
 std::string quote_within(Quoting quoting, std::string_view word) {
+    // Even a plain word could continue an escape such as \x4.
+    if (quoting == Quoting::ansi) return '\'' + shell_quote(word) + "$'";
     if (is_plain(word)) return std::string(word);
     if (quoting == Quoting::double_quotes) return '"' + shell_quote(word) + '"';
     if (quoting == Quoting::single) return '\'' + shell_quote(word) + '\'';
-    if (quoting == Quoting::ansi) return '\'' + shell_quote(word) + "$'";
     if (quoting == Quoting::none) return shell_quote(word);
     throw UsageError(fmt::format(
         "'{}' needs quoting, which is not safe inside backticks, ${{...}}, arithmetic, a comment "
-        "or a here-document; put the placeholder in a variable first",
+        "or a here-document, or after \"$(case ...)\"; put the placeholder in a variable first",
         printable(word)));
 }
 
@@ -172,6 +191,7 @@ ShellTemplate::ShellTemplate(std::string_view command, std::string_view placehol
 std::string ShellTemplate::fill(const std::vector<std::string_view>& words) const {
     std::string command;
     for (const Hole& hole : holes_) {
+        const std::string& text_after = &hole == &holes_.back() ? tail_ : (&hole + 1)->text_before;
         command += hole.text_before;
         // $x followed by the word y must not become $xy.
         const bool expands =
@@ -181,6 +201,22 @@ std::string ShellTemplate::fill(const std::vector<std::string_view>& words) cons
             if (index > 0) command += ' ';
             command += quote_within(hole.quoting, words[index]);
         }
+        if (hole.quoting == Quoting::none && !words.empty() &&
+            becomes_descriptor(words.back(), text_after)) {
+            command += "''";
+        }
+    }
+    return command + tail_;
+}
+
+std::string ShellTemplate::fill_with_variable(std::string_view name) const {
+    std::string command;
+    for (const Hole& hole : holes_) {
+        std::string use = fmt::format("${{{}}}", name);
+        if (hole.quoting == Quoting::none) use = '"' + use + '"';
+        if (hole.quoting == Quoting::single) use = "'\"" + use + "\"'";
+        if (hole.quoting == Quoting::ansi) use = "'\"" + use + "\"$'";
+        command += hole.text_before + use;
     }
     return command + tail_;
 }

@@ -26,6 +26,8 @@ public:
     // The words become separate words outside quotes, and one text with spaces inside them.
     // Throws UsageError for a word that needs quoting where none is safe, as in backticks.
     std::string fill(const std::vector<std::string_view>& words) const;
+    // Puts the value of a shell variable in each place.
+    std::string fill_with_variable(std::string_view name) const;
 
     enum class Quoting { none, single, double_quotes, ansi, unsafe };
 

@@ -75,7 +75,7 @@ std::optional<Seconds> parse_duration(std::string_view text) {
     for (const auto& [suffix, length] : units) {
         if (!text.ends_with(suffix)) continue;
         const auto value = parse_number(text.substr(0, text.size() - suffix.size()));
-        if (value && *value >= 0) return *value * length;
+        if (value && *value >= 0 && std::isfinite(*value * length)) return *value * length;
     }
     return std::nullopt;
 }
@@ -89,6 +89,7 @@ std::string format_duration(Seconds seconds) {
 }
 
 std::string format_energy(double joules) {
+    if (joules < 0.001) return "0 J";
     if (joules < 999.5) return fmt::format("{:.3g} J", joules);
     if (joules < 360e3) return fmt::format("{:.1f} kJ", joules / 1e3);
     return fmt::format("{:.2f} kWh", joules / 3.6e6);

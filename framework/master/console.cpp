@@ -70,7 +70,8 @@ std::string status_line(const Status& status) {
 
 std::string progress_bar(const Status& status, std::size_t columns) {
     const std::size_t width = std::min<std::size_t>(columns / 4, 30);
-    const std::size_t filled = width * status.done / std::max<std::uint64_t>(status.tasks, 1);
+    const std::size_t filled =
+        width * std::min(status.done, status.tasks) / std::max<std::uint64_t>(status.tasks, 1);
     // A line that wraps could not be erased.
     return fmt::format("[{}{}] {}", std::string(filled, '#'), std::string(width - filled, '-'),
                        status_line(status))
@@ -81,9 +82,9 @@ Console::Console() : terminal_(find_terminal()), next_line_at_(first_line_at) {}
 
 void Console::say(std::string_view message) {
     erase_bar();
-    write_error_stream(
-        fmt::format("{}gruppetto: {}\n", error_stream_mid_line_ ? "\n" : "", message));
-    error_stream_mid_line_ = false;
+    const bool mid_line = error_stream_mid_line_ || (mid_line_ && terminal_);
+    write_error_stream(fmt::format("{}gruppetto: {}\n", mid_line ? "\n" : "", message));
+    mid_line_ = error_stream_mid_line_ = false;
 }
 
 void Console::print(std::string_view output, bool is_error_stream) {

@@ -4,6 +4,15 @@
 #include <cmath>
 
 namespace gruppetto {
+namespace {
+
+// One impossible figure must not spoil a whole run's total.
+double plausible(double amount) {
+    constexpr double largest = 1e15;
+    return amount > 0 && amount < largest ? amount : 0;
+}
+
+}  // namespace
 
 std::size_t EnergyModel::Session::interval_count() const {
     constexpr double most_intervals = 500;
@@ -14,12 +23,10 @@ EnergyModel::EnergyModel(const History& history) {
     Session* session = nullptr;
     history.replay([&](const Entry& entry) {
         if (const auto* started = std::get_if<SessionStarted>(&entry)) {
-            session = &(sessions_[started->session] = {started->time,
-                                                       started->time,
-                                                       started->idle_watts,
-                                                       started->peak_watts,
-                                                       {},
-                                                       {}});
+            session = &(sessions_[started->session] = {});
+            session->start = session->end = started->time;
+            session->idle_watts = plausible(started->idle_watts);
+            session->peak_watts = std::max(session->idle_watts, plausible(started->peak_watts));
             session->hosts[started->master_host];
         }
         if (session == nullptr) return;
@@ -60,14 +67,15 @@ void EnergyModel::spread(const AttemptEnded& ended) {
         const auto edge = static_cast<double>(index);
         const double share =
             to > from ? (std::min(to, edge + 1) - std::max(from, edge)) / (to - from) : 1;
-        host->cpu_seconds[index] += share * ended.attempt.cpu_seconds;
+        host->cpu_seconds[index] += share * plausible(ended.attempt.cpu_seconds);
     }
 }
 
 double EnergyModel::joules_of(const AttemptEnded& ended) const {
     const auto [session, host] = place_of(ended);
-    return host == nullptr ? unknown
-                           : ended.attempt.cpu_seconds * session->joules_per_cpu_second(*host);
+    return host == nullptr
+               ? unknown
+               : plausible(ended.attempt.cpu_seconds) * session->joules_per_cpu_second(*host);
 }
 
 std::vector<EnergyInterval> EnergyModel::intervals() const {

@@ -50,8 +50,8 @@ bool History::in_bounds(const Entry& entry) const {
                                  },
                                  [&](const AttemptEnded& ended) {
                                      const AttemptFact& attempt = ended.attempt;
-                                     return fits(attempt.tasks) && attempt.start >= 0 &&
-                                            attempt.start <= attempt.end;
+                                     return fits(attempt.tasks) && attempt.dispatched >= 0 &&
+                                            attempt.start >= 0 && attempt.start <= attempt.end;
                                  },
                                  [](const auto&) { return true; }},
                       entry);

@@ -35,7 +35,11 @@ std::vector<std::string> OutputFile::error_lines(std::span<const OutputExtent> e
     for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent) {
         if (!extent->is_error_stream) continue;
         size += extent->size;
-        if (tail.size() < most_bytes) tail.insert(0, read(*extent));
+        try {
+            if (tail.size() < most_bytes) tail.insert(0, read(*extent));
+        } catch (const std::runtime_error& damage) {
+            return {fmt::format("[{}]", printable(damage.what(), most_bytes))};
+        }
     }
     if (tail.empty()) return {};
     std::string_view shown = tail;

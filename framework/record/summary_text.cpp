@@ -86,7 +86,8 @@ std::vector<std::string> describe(const Summary& summary) {
     add_workers(lines, summary, "benched", [](const WorkerSummary& worker) -> Detail {
         return worker.benched ? Detail(" failed tasks that succeed elsewhere") : std::nullopt;
     });
-    lines.push_back(lines.size() == 1 && summary.copies == 0
+    lines.push_back(lines.size() == 1 &&
+                            summary.copies + summary.reruns + summary.refused_copies == 0
                         ? "no worker was flagged as slow"
                         : "response: " + describe_response(summary));
     lines.push_back(fmt::format("waste: {} of {} of worker time",

@@ -1,0 +1,31 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  message(FATAL_ERROR "GRUPPETTO_FUZZ needs clang: add -DCMAKE_CXX_COMPILER=clang++")
+endif()
+
+# Only the code that reads outside bytes is built again, with coverage and sanitizers.
+set(fuzzed_sources
+  apps/gruppetto/task_list.cpp
+  framework/base/file.cpp
+  framework/base/shell.cpp
+  framework/base/text.cpp
+  framework/record/energy.cpp
+  framework/record/history.cpp
+  framework/record/journal.cpp
+  framework/record/summary.cpp
+  framework/record/summary_text.cpp
+  framework/wire/channel.cpp)
+list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
+target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto)
+target_link_libraries(gruppetto-fuzzed PUBLIC gruppetto-internals)
+target_compile_definitions(gruppetto-fuzzed PUBLIC _GLIBCXX_ASSERTIONS)
+target_compile_options(gruppetto-fuzzed PUBLIC
+  -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+target_link_options(gruppetto-fuzzed PUBLIC -fsanitize=fuzzer,address,undefined)
+
+add_custom_target(fuzzers)
+foreach(reader journal task_list wire)
+  add_executable(fuzz_${reader} ${reader}.cpp)
+  target_link_libraries(fuzz_${reader} PRIVATE gruppetto-fuzzed)
+  add_dependencies(fuzzers fuzz_${reader})
+endforeach()

@@ -1,0 +1,79 @@
+// The input is read as a journal. Then its entries are framed again with valid checksums, which a
+// fuzzer could not guess, so that whatever trusts a sound record meets nonsense too.
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "fuzz.hpp"
+#include "record/energy.hpp"
+#include "record/summary.hpp"
+
+namespace gruppetto {
+namespace {
+
+void check_tasks(const History& history) {
+    for (TaskNumber task = 1; task <= history.last_task(); ++task) {
+        const TasksAdded* group = history.group_of(task);
+        require(group == nullptr ? history.status(task) == TaskStatus::absent
+                                 : group->tasks().contains(task),
+                "a known task lies in its group");
+    }
+}
+
+void check_figures(const History& history) {
+    const Summary summary = summarise(history);
+    require(summary.tasks() <= history.last_task(), "no task is counted twice");
+    for (const double figure : {summary.makespan, summary.busy_seconds, summary.wasted_seconds,
+                                summary.energy_joules, summary.wasted_joules}) {
+        require(std::isfinite(figure) && figure >= 0, "figures are finite and not negative");
+    }
+    for (const std::string& line : describe(summary)) {
+        require(line.find_first_of("\n\r\x1b") == std::string::npos,
+                "text cannot steer a terminal");
+    }
+}
+
+void read(std::string_view journal) {
+    constexpr std::uint64_t output_size = 1000;
+    try {
+        const History history(journal, output_size);
+        require(history.sound_end() <= journal.size(), "the sound part lies within the file");
+        require(history.sound_end() == journal.size() || !history.complaints().empty(),
+                "damage is reported");
+        check_tasks(history);
+        check_figures(history);
+    } catch (const UsageError&) {
+        return;
+    }
+}
+
+// Takes the records' own boundaries where the input has them, so that a real journal is a seed.
+Bytes with_valid_checksums(std::string_view input) {
+    constexpr std::string_view marker = "\xF7GR\x9D";
+    constexpr std::size_t record_header_size = 16;
+    Bytes journal = journal_header();
+    if (input.starts_with(journal)) input.remove_prefix(journal.size());
+    while (!input.empty()) {
+        if (input.starts_with(marker)) {
+            input.remove_prefix(std::min(record_header_size, input.size()));
+        }
+        Decoder decoder(input);
+        try {
+            Entry entry;
+            decoder(entry);
+            append_record(journal, journal.size(), entry);
+            input.remove_prefix(input.size() - decoder.left());
+        } catch (const DecodeError&) {
+            input.remove_prefix(std::min(input.find(marker, 1), input.size()));
+        }
+    }
+    return journal;
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+    read(input);
+    read(with_valid_checksums(input));
+}
+
+}  // namespace gruppetto

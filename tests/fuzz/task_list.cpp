@@ -1,0 +1,57 @@
+// The input is read as a task file, and as a command followed by the lines of a `::::` file.
+#include "task_list.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "fuzz.hpp"
+
+namespace gruppetto {
+namespace {
+
+void read_as_task_file(std::string_view input) {
+    const TaskList tasks = parse_task_file(input, "tasks");
+    require(tasks.lines.size() == tasks.commands.size(), "each command has its line");
+    require(std::adjacent_find(tasks.lines.begin(), tasks.lines.end(), std::greater_equal{}) ==
+                tasks.lines.end(),
+            "line numbers rise");
+    for (const std::string& command : tasks.commands) {
+        require(!trim(command).empty(), "no command is blank");
+        require(command.find_first_of(std::string_view("\0\n", 2)) == std::string::npos,
+                "a command is one line that exec can pass");
+    }
+    require(parse_task_file(join(tasks.commands, "\n") + "\n", "tasks").commands == tasks.commands,
+            "a list that is written out reads back the same");
+}
+
+void read_as_arguments(std::string_view input) {
+    const std::vector<Line> lines = text_lines(input, "arguments");
+    if (lines.empty()) return;
+    const ShellTemplate command(lines.front().text, "{}");
+    for (const Line& line : lines) {
+        const std::string quoted = shell_quote(line.text);
+        require(!ShellTemplate(quoted, out_placeholder).has_placeholder(),
+                "an argument holds no placeholder");
+        if (!quoted.starts_with('$')) {
+            require(shell_words(quoted) == std::vector{std::string(line.text)},
+                    "a quoted argument is one word");
+        }
+        require(!command.fill({line.text}).empty(), "a filled command is not empty");
+    }
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+    for (const auto read : {read_as_task_file, read_as_arguments}) {
+        try {
+            read(input);
+        } catch (const UsageError&) {
+            continue;
+        }
+    }
+}
+
+}  // namespace gruppetto

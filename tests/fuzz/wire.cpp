@@ -1,0 +1,53 @@
+// The input is decoded as a message in each direction, and cut into frames for a busy channel.
+#include "fuzz.hpp"
+#include "wire/protocol.hpp"
+
+namespace gruppetto {
+namespace {
+
+template <class Message>
+void read(std::string_view bytes) {
+    Bytes again;
+    try {
+        again = encode(decode<Message>(bytes));
+    } catch (const DecodeError&) {
+        return;
+    }
+    require(again.size() == bytes.size(), "a decoder uses all of its input");
+    require(encode(decode<Message>(again)) == again, "an encoded message decodes to itself");
+}
+
+void read_both_ways(std::string_view bytes) {
+    read<WorkerMessage>(bytes);
+    read<MasterMessage>(bytes);
+}
+
+// Each frame follows a byte that gives its length, and whether the channel is held.
+void feed_channel(std::string_view input) {
+    Channel channel;
+    channel.send(Lane::ordered, Bytes(3 * Channel::largest_frame, 'x'));
+    while (!input.empty()) {
+        const auto control = static_cast<unsigned char>(input.front());
+        const std::string_view frame = input.substr(1, control / 2U);
+        input.remove_prefix(1 + frame.size());
+        channel.send(Lane::pulse, "beat");
+        while (const auto sent = channel.next_frame(control % 2 == 1)) {
+            require(sent->size() <= Channel::largest_frame, "frames are bounded");
+        }
+        try {
+            channel.accept(frame);
+        } catch (const DecodeError&) {
+            return;
+        }
+        while (const auto message = channel.next_message()) read_both_ways(*message);
+    }
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+    read_both_ways(input);
+    feed_channel(input);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,206 @@
+// Encoding, and the text that users write and read.
+#include <gtest/gtest.h>
+
+#include "base/bytes.hpp"
+#include "base/errors.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "bash.hpp"
+#include "master/console.hpp"
+#include "task_list.hpp"
+#include "worker/runner.hpp"
+
+namespace gruppetto {
+namespace {
+
+using namespace std::string_literals;
+using Strings = std::vector<std::string>;
+
+struct Parcel {
+    std::uint16_t number = 0;
+    bool flag = false;
+    Strings words;
+    std::variant<double, std::string> choice;
+
+    bool operator==(const Parcel&) const = default;
+    void fields(auto& visit) { visit(number, flag, words, choice); }
+};
+
+const Parcel parcel{0x0102, true, {"a", ""}, "xy"};
+
+TEST(Encoding, IsLittleEndianWithLengthsOf32Bits) {
+    EXPECT_EQ(encode(parcel), "\2\1\1\2\0\0\0\1\0\0\0a\0\0\0\0\1\2\0\0\0xy"s);
+    EXPECT_TRUE(decode<Parcel>(encode(parcel)) == parcel);
+}
+
+TEST(Encoding, RefusesTooFewAndTooManyBytes) {
+    const Bytes bytes = encode(parcel);
+    for (std::size_t size = 0; size < bytes.size(); ++size) {
+        EXPECT_THROW(decode<Parcel>(bytes.substr(0, size)), DecodeError) << size;
+    }
+    EXPECT_THROW(decode<Parcel>(bytes + "x"), DecodeError);
+}
+
+TEST(Encoding, RefusesFalseLengthsAndUnknownAlternatives) {
+    EXPECT_THROW(decode<Strings>("\xFF\xFF\xFF\xFF"), DecodeError);
+    EXPECT_THROW(decode<decltype(Parcel::choice)>("\2\0\0\0\0"s), DecodeError);
+}
+
+TEST(Durations, AreReadInEveryUnit) {
+    const std::pair<const char*, Seconds> cases[]{{"90", 90},   {"1.5s", 1.5},    {"250ms", 0.25},
+                                                  {"10m", 600}, {"2h", 7200},     {"1d", 86400},
+                                                  {"1e2", 100}, {"1:30:05", 5405}};
+    for (const auto& [text, seconds] : cases) EXPECT_EQ(parse_duration(text), seconds) << text;
+}
+
+TEST(Durations, ThatAreAmbiguousOrImpossibleAreRefused) {
+    for (const char* text :
+         {"", "s", "-1", "1,5", "1:30", "1:2:3:4", "nan", "inf", "1e308d", "5x", "1h30m", "1::0"}) {
+        EXPECT_FALSE(parse_duration(text)) << text;
+    }
+}
+
+TEST(Text, RoundsBeforeItChoosesAUnit) {
+    const std::pair<Seconds, const char*> cases[]{
+        {0.012, "12 ms"},        {0.0999, "0.1 s"},      {99.94, "99.9 s"},   {99.96, "1 min 40 s"},
+        {3599.4, "59 min 59 s"}, {3599.6, "1 h 00 min"}, {9e4, "25 h 00 min"}};
+    for (const auto& [seconds, text] : cases) EXPECT_EQ(format_duration(seconds), text);
+    EXPECT_EQ(format_energy(0), "0 J");
+    EXPECT_EQ(format_energy(0.00002), "0 J");
+    EXPECT_EQ(format_energy(12.34), "12.3 J");
+    EXPECT_EQ(format_energy(999.6), "1.0 kJ");
+    EXPECT_EQ(format_energy(7.2e6), "2.00 kWh");
+}
+
+TEST(Text, PrintableEscapesControlsAndCutsBetweenCharacters) {
+    EXPECT_EQ(printable("a\n\x1b[2J\r"), "a\\n\\x1b[2J\\x0d");
+    EXPECT_EQ(printable("aéb", 2), "aé...");
+    EXPECT_EQ(printable("ab", 2), "ab");
+}
+
+std::string filled(std::string_view command, std::string_view word) {
+    return ShellTemplate(command, "{}").fill({word});
+}
+
+TEST(Shell, WordsLoseTheirQuotesAndAreNotExpanded) {
+    EXPECT_EQ(shell_words(R"( a 'b c'd "e\"\n" '' f\ g $HOME)"),
+              (Strings{"a", "b cd", "e\"\\n", "", "f g", "$HOME"}));
+    EXPECT_THROW(shell_words("a 'b"), UsageError);
+}
+
+TEST(Shell, WhatBelongsToBashIsNoPlaceholder) {
+    for (const char* command : {"echo ${out}", "echo \\{out}", "sh -c 'echo ${out}'"}) {
+        EXPECT_FALSE(ShellTemplate(command, out_placeholder).has_placeholder()) << command;
+    }
+}
+
+TEST(Shell, APlainWordDoesNotMergeWithItsNeighbours) {
+    EXPECT_EQ(bash_output(filled("x=1 xy=2; echo $x{} \"$x{}\"", "y")), "1y 1y\n");
+    EXPECT_EQ(bash_output(filled("echo {}>&1", "2")), "2\n");
+    EXPECT_EQ(bash_output(filled("echo {}0</dev/null", "1")), "10\n");
+    EXPECT_EQ(bash_output(filled("echo $'\\x9{}'", "a")), "\ta\n");
+}
+
+TEST(Shell, OnlyPlainWordsGoWhereQuotingIsUnsafe) {
+    for (const char* command : {"echo `echo {}`", "echo ${x:-{}}", "echo $(({}))", "cat <<E\n{}\nE",
+                                "echo \"$(case a in a) echo {};; esac)\""}) {
+        EXPECT_EQ(bash_output(filled(command, "7")), "7\n") << command;
+        EXPECT_THROW(filled(command, "$(echo 7)"), UsageError) << command;
+    }
+}
+
+std::string complaint_about(const auto& read) {
+    try {
+        read();
+    } catch (const UsageError& error) {
+        return error.what();
+    }
+    return "no complaint";
+}
+
+TEST(TaskFile, ReadsAlikeHoweverItWasSaved) {
+    for (const char* content :
+         {"a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\rb c\r", "a\rb c\r\n", "a\r\r\nb c\r\r\n",
+          "\357\273\277a\n\357\273\277b c\n", "#!/bin/bash\n\na\n \t\n  # note\nb c\n\n",
+          "a\n\302\240\nb c\n", "a\r\nb c\r\n\x1a"}) {
+        EXPECT_EQ(parse_task_file(content, "f").commands, (Strings{"a", "b c"})) << content;
+    }
+}
+
+TEST(TaskFile, KeepsTrueLineNumbers) {
+    for (const char* content : {"a\n\n#\nb\n", "a\r\n\r\n#\r\nb", "a\r\r#\rb"}) {
+        EXPECT_EQ(parse_task_file(content, "f").lines, (std::vector<std::uint64_t>{1, 4}));
+    }
+}
+
+TEST(TaskFile, ThatCannotMeanWhatItSaysIsRefusedWithThePlace) {
+    const std::pair<std::string, std::string> cases[]{
+        {"a\nb\0\n"s, "f is binary, not text: line 2"},
+        {"\377\376a\0"s, "f is UTF-16"},
+        {"a\nb \\\nc\n", "f, line 2: the line ends in a backslash"},
+        {"a\n#DISBATCH BARRIER\n", "f, line 2: #DISBATCH"},
+        {std::string(120'001, 'x'), "f, line 1: the command has 120001 bytes"}};
+    for (const auto& each : cases) {
+        const std::string complaint = complaint_about([&] { parse_task_file(each.first, "f"); });
+        EXPECT_EQ(complaint.substr(0, each.second.size()), each.second);
+    }
+    EXPECT_EQ(parse_task_file("echo \\\\\n", "f").commands, Strings{"echo \\\\"});
+}
+
+TEST(TaskFile, CanHoldAnyCommand) {
+    for (const char* command : {"echo {out}\necho '{out}' \"{out}\" $'{out}'", "#\necho a",
+                                "echo a\\", "echo \1", "echo a\r", "echo {out}"}) {
+        const auto run = [](std::string_view text) {
+            return bash_output(ShellTemplate(text, out_placeholder).fill({"/a  b'c"}));
+        };
+        const TaskList tasks = parse_task_file(as_task_line(command) + "\n", "f");
+        ASSERT_EQ(tasks.commands.size(), 1U) << command;
+        EXPECT_EQ(run(tasks.commands[0]), run(command)) << command;
+    }
+}
+
+TEST(Arguments, MakeEveryCombinationWithTheLastVaryingFastest) {
+    EXPECT_EQ(read_tasks({"echo", "-n", ":::", "a", "b c", ":::", "1", "2"}).commands,
+              (Strings{"echo -n a 1", "echo -n a 2", "echo -n 'b c' 1", "echo -n 'b c' 2"}));
+    EXPECT_EQ(read_tasks({"cp {} {}.bak", ":::", "a"}).commands, Strings{"cp a a.bak"});
+    EXPECT_EQ(read_tasks({"echo", ":::", "a", ":::"}).commands, Strings{});
+}
+
+TEST(Arguments, ThatMakeTooManyCommandsAreRefused) {
+    Strings words{"echo"};
+    for (int source = 0; source < 70; ++source) words.insert(words.end(), {":::", "a", "b"});
+    EXPECT_EQ(complaint_about([&] { read_tasks(words); }),
+              "the arguments make more than 50000000 commands");
+}
+
+TEST(ProgressLines, TheLastWholeOneThatMakesSenseCounts) {
+    using Progress = std::pair<double, double>;
+    EXPECT_EQ(parse_progress("0.4\n"), Progress(0.4, 1));
+    EXPECT_EQ(parse_progress(".5\n"), Progress(0.5, 1));
+    EXPECT_EQ(parse_progress("1/100\n 40 / 100 \r\n"), Progress(40, 100));
+    EXPECT_EQ(parse_progress("50%\n"), Progress(0.5, 1));
+    EXPECT_EQ(parse_progress("3/10\nnearly there\n4/1"), Progress(3, 10));
+    for (const char* text : {"", "0.4", "1/0\n", "-1\n", "nan\n", "1/2/3\n", "%\n"}) {
+        EXPECT_FALSE(parse_progress(text)) << text;
+    }
+}
+
+TEST(Console, TheStatusNamesWhatIsLeftAndWhoIsSlow) {
+    EXPECT_EQ(status_line({10, 0, 0, 1, unknown, {}}), "0/10 tasks, no baseline yet");
+    EXPECT_EQ(status_line({10, 4, 1, 1, 2.5, {3}}),
+              "4/10 tasks, 1 failed, 2.5 s left, slow: worker 3");
+    EXPECT_EQ(status_line({10, 4, 0, 1, 2.5, {1, 2, 3, 4, 5, 6, 7, 8}}),
+              "4/10 tasks, 2.5 s left, slow: worker 1 2 3 4 5 6 and 2 more");
+}
+
+TEST(Console, TheBarNeverWraps) {
+    EXPECT_EQ(progress_bar({10, 5, 0, 1, 2, {}}, 40), "[#####-----] 5/10 tasks, 2.0 s left");
+    for (std::size_t columns = 1; columns < 200; ++columns) {
+        for (const std::uint64_t tasks : {0U, 3U, 1000U}) {
+            EXPECT_LT(progress_bar({tasks, 5, 1, 1, 1e6, {1, 2}}, columns).size(), columns);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace gruppetto

@@ -1,0 +1,251 @@
+// What is made of a journal's entries: tasks' states, energy and the summary.
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "record/energy.hpp"
+#include "record/summary.hpp"
+
+namespace gruppetto {
+namespace {
+
+using enum TaskStatus;
+using Statuses = std::vector<TaskStatus>;
+
+struct Try {
+    TaskNumber task = 1;
+    std::uint32_t worker = 1;
+    Outcome outcome = Outcome::succeeded;
+    Seconds start = 0;
+    Seconds end = 1;
+    Seconds cpu_seconds = 0;
+    bool copy = false;
+};
+
+// Its hosts have 4 CPUs and draw 100 to 300 W, so a CPU second costs 50 J.
+class Record : public testing::Test {
+protected:
+    void add(const Entry& entry) { append_record(journal, journal.size(), entry); }
+
+    void start_session(Seconds time = 0, const std::vector<std::string>& hosts = {"a", "a"}) {
+        SessionStarted started;
+        started.session = ++session;
+        started.time = time;
+        started.policy = "iqr";
+        started.idle_watts = 100;
+        started.peak_watts = 300;
+        started.master_host = "a";
+        add(started);
+        std::uint32_t rank = 0;
+        for (const std::string& host : hosts) add(WorkerEnrolled{WorkerId{++rank}, host, "0-3", 4});
+    }
+
+    void end_session(Seconds time, bool complete = true) {
+        SessionEnded ended;
+        ended.time = time;
+        ended.complete = complete;
+        add(ended);
+    }
+
+    void add_tasks(TaskNumber first, std::size_t count) {
+        add(TasksAdded{first, std::string(8 * count, 'i'), "work", 0});
+    }
+
+    AttemptEnded attempt(const Try& what) const {
+        AttemptEnded ended;
+        ended.session = session;
+        ended.attempt = {.tasks = {what.task, 1},
+                         .number = 1,
+                         .worker = WorkerId{what.worker},
+                         .outcome = what.outcome,
+                         .copy = what.copy,
+                         .failed_for_good = what.outcome == Outcome::failed,
+                         .dispatched = what.start,
+                         .start = what.start,
+                         .end = what.end,
+                         .cpu_seconds = what.cpu_seconds};
+        return ended;
+    }
+
+    History history() const { return {journal, output_size}; }
+    std::string summary_text() const { return join(describe(summarise(history())), "\n"); }
+
+    Statuses statuses() const {
+        const History read = history();
+        Statuses all;
+        for (TaskNumber task = 1; task <= read.last_task(); ++task)
+            all.push_back(read.status(task));
+        return all;
+    }
+
+    Bytes journal = journal_header();
+    std::uint32_t session = 0;
+    std::uint64_t output_size = 100;
+};
+
+TEST_F(Record, ANewerJournalOrAnotherKindOfFileIsRefused) {
+    journal = "GRUPPJNL" + encode(journal_version + 1) + encode(~(journal_version + 1));
+    add(Pulse{1});
+    EXPECT_THROW(history(), UsageError);
+    journal = "Dear diary, today the cluster was slow.\n";
+    EXPECT_THROW(history(), UsageError);
+}
+
+TEST_F(Record, OnlyAWinOrAFinalFailureSettlesATask) {
+    start_session();
+    add_tasks(1, 5);
+    add(attempt({.task = 1}));
+    add(attempt({.task = 1, .outcome = Outcome::cancelled}));
+    add(attempt({.task = 2, .outcome = Outcome::failed}));
+    AttemptEnded retried = attempt({.task = 3, .outcome = Outcome::failed});
+    retried.attempt.failed_for_good = false;
+    add(retried);
+    add(attempt({.task = 4, .outcome = Outcome::lost}));
+    EXPECT_EQ(statuses(), (Statuses{succeeded, failed, unfinished, unfinished, unfinished}));
+    EXPECT_FALSE(history().ended());
+    EXPECT_TRUE(history().complaints().empty());
+}
+
+TEST_F(Record, OpenTasksThatLeaveTheInputAreDroppedOnlyByACompleteSession) {
+    start_session();
+    add_tasks(1, 4);
+    add(attempt({.task = 1}));
+    for (const TaskNumber task : {2U, 3U}) add(attempt({.task = task, .outcome = Outcome::failed}));
+    start_session(1);
+    add(TasksRequeued{{{2, 1}}});
+    end_session(2, false);
+    EXPECT_EQ(statuses(), (Statuses{succeeded, unfinished, failed, unfinished}));
+    start_session(2);
+    add(TasksRequeued{{{2, 1}}});
+    add(attempt({.task = 2, .start = 2, .end = 3}));
+    end_session(3);
+    EXPECT_EQ(statuses(), (Statuses{succeeded, succeeded, dropped, dropped}));
+    EXPECT_EQ(summarise(history()).tasks(), 2U);
+    EXPECT_EQ(history().last_session(), 3U);
+}
+
+TEST_F(Record, AWinWhoseOutputIsMissingDoesNotCount) {
+    start_session();
+    add_tasks(1, 1);
+    AttemptEnded win = attempt({});
+    win.output = {{1, false, 90, 10, 0}};
+    add(win);
+    EXPECT_EQ(statuses(), Statuses{succeeded});
+    output_size = 99;
+    EXPECT_EQ(statuses(), Statuses{unfinished});
+    EXPECT_EQ(history().complaints().size(), 1U);
+}
+
+TEST_F(Record, NumbersLostToDamageStayTaken) {
+    start_session();
+    add_tasks(1, 1);
+    add_tasks(2, 1);
+    journal.back() ^= 1;
+    add(attempt({.task = 2}));
+    EXPECT_EQ(statuses(), (Statuses{unfinished, absent}));
+    EXPECT_EQ(history().group_of(2), nullptr);
+    EXPECT_EQ(history().complaints().size(), 1U);
+}
+
+TEST_F(Record, ImpossibleEntriesAreSkipped) {
+    start_session();
+    add_tasks(1, 1);
+    add_tasks(TaskNumber{1} << 60U, 1);
+    add(attempt({.task = 0}));
+    add(attempt({.start = 2, .end = 1}));
+    add(attempt({.end = unknown}));
+    AttemptEnded before_time = attempt({});
+    before_time.attempt.dispatched = -never;
+    add(before_time);
+    EXPECT_EQ(statuses(), Statuses{unfinished});
+}
+
+TEST_F(Record, EnergyCountsEachHostOnceAndAddsUp) {
+    start_session(0, {"b", "b", "c"});
+    add_tasks(1, 2);
+    const AttemptEnded first = attempt({.worker = 1, .start = 0.5, .end = 2.5, .cpu_seconds = 2});
+    add(first);
+    add(attempt({.task = 2, .worker = 2, .start = 3, .end = 3, .cpu_seconds = 1}));
+    end_session(3);
+
+    const EnergyModel model(history());
+    EXPECT_DOUBLE_EQ(model.joules_of(first), 100);
+    EXPECT_DOUBLE_EQ(model.total_joules(), 3 * 3 * 100 + 3 * 50);
+    std::map<std::string, std::vector<double>> joules;
+    for (const EnergyInterval& interval : model.intervals()) {
+        joules[interval.host].push_back(std::round(interval.joules));
+        EXPECT_DOUBLE_EQ(interval.joules, 100 + interval.utilisation * 200);
+    }
+    EXPECT_EQ(joules, (decltype(joules){
+                          {"a", {100, 100, 100}}, {"b", {125, 150, 175}}, {"c", {100, 100, 100}}}));
+}
+
+TEST_F(Record, EnergyOfAKilledSessionEndsAtItsLastPulseAndStaysSmall) {
+    start_session();
+    add(Pulse{1e6});
+    start_session(1e6, {"b"});
+    end_session(1e6 + 1);
+    const EnergyModel model(history());
+    EXPECT_DOUBLE_EQ(model.total_joules(), 1e6 * 100 + 2 * 100);
+    EXPECT_EQ(model.intervals().size(), 502U);
+}
+
+TEST_F(Record, AnImpossibleCpuTimeCostsNeitherTheResultNorTheTotal) {
+    start_session();
+    add_tasks(1, 3);
+    add(attempt({.task = 1, .cpu_seconds = unknown}));
+    add(attempt({.task = 2, .cpu_seconds = -5}));
+    add(attempt({.task = 3, .cpu_seconds = never}));
+    EXPECT_EQ(statuses(), Statuses(3, succeeded));
+    EXPECT_DOUBLE_EQ(EnergyModel(history()).total_joules(), 100);
+}
+
+TEST_F(Record, TheSummarySaysWhatWasSlowAndWhatThatCost) {
+    start_session();
+    add_tasks(1, 2);
+    add(attempt({.task = 1, .start = 1, .end = 2, .cpu_seconds = 1}));
+    add(Decision{2, Action::flag, WorkerId{2}, "Im", 0, {}, {90, 100, 110, 60, 10}});
+    add(Decision{2, Action::copy, WorkerId{2}, "its worker is slow", 2, WorkerId{1}});
+    add(attempt({.task = 2, .start = 2, .end = 3, .cpu_seconds = 1, .copy = true}));
+    add(attempt({2, 2, Outcome::cancelled, 1, 3.5, 0.2}));
+    end_session(4);
+    EXPECT_EQ(summary_text(),
+              "2 of 2 tasks succeeded in 2.0 s on 2 workers (policy iqr)\n"
+              "slow: worker 2 on a: Im 10, against a median of 100 and a fence at 60\n"
+              "response: 1 copy started, 1 won\n"
+              "waste: 2.5 s of 4.5 s of worker time\n"
+              "energy: 510 J (modelled, not measured), 10 J of it in wasted attempts");
+}
+
+TEST_F(Record, TheSummarySaysWhatIdempotentWouldHaveSaved) {
+    start_session();
+    add_tasks(1, 2);
+    add(Decision{1, Action::refuse, WorkerId{2}, "", 2, WorkerId{1}, {}, 1});
+    add(attempt({.task = 1, .end = 3}));
+    add(attempt({.task = 2, .worker = 2, .end = 10}));
+    EXPECT_NE(summary_text().find("1 slow task left alone, because two attempts may not run at "
+                                  "once; --idempotent would have saved about 7.0 s"),
+              std::string::npos)
+        << summary_text();
+}
+
+TEST_F(Record, AWorkerThatIsSilentToTheEndIsLostButOneThatRejoinsIsNot) {
+    start_session();
+    add(Decision{1, Action::silent, WorkerId{1}});
+    add(Decision{1, Action::silent, WorkerId{2}});
+    add(Decision{2, Action::rejoin, WorkerId{1}});
+    const Summary summary = summarise(history());
+    EXPECT_FALSE(summary.workers.at(WorkerId{1}).lost);
+    EXPECT_TRUE(summary.workers.at(WorkerId{2}).lost);
+}
+
+TEST_F(Record, AnEmptyJournalIsARunWithoutTasks) {
+    journal.clear();
+    EXPECT_EQ(summary_text(), "there were no tasks to run");
+    EXPECT_EQ(summarise(history()).makespan, 0);
+}
+
+}  // namespace
+}  // namespace gruppetto
