@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds into build/, and runs the tests. Arguments go to CMake.
+# The Slurm tests run only as root, with slurm-wlm, munge and iproute2 installed.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+install_missing libgtest-dev librapidcheck-dev libbenchmark-dev python3-pytest \
+    python3-pytest-xdist python3-h5py python3-pandas hmmer hmmer-examples
+configure build -DGRUPPETTO_BUILD_TESTS=ON "$@"
+build build
+ctest --test-dir build --parallel "$(nproc)" --output-on-failure
+pytest -m 'not alone' --numprocesses 4
+pytest -m alone
