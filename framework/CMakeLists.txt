@@ -1,6 +1,7 @@
 add_library(gruppetto STATIC
   base/file.cpp
   base/process.cpp
+  base/program.cpp
   base/shell.cpp
   base/socket.cpp
   base/text.cpp
@@ -22,6 +23,8 @@ add_library(gruppetto STATIC
   launch/mpirun.cpp
   launch/options.cpp
   launch/rank.cpp
+  launch/relay.cpp
+  launch/requeue.cpp
   launch/supervisor.cpp
   launch/tether.cpp
   master/catalogue.cpp
@@ -29,11 +32,13 @@ add_library(gruppetto STATIC
   master/crew.cpp
   master/journal_writer.cpp
   master/master.cpp
+  master/placement.cpp
   master/recorder.cpp
   master/session.cpp
   probes/host.cpp
   probes/process_tree.cpp
   probes/program_files.cpp
+  probes/slurm.cpp
   record/energy.cpp
   record/hdf5_record.cpp
   record/hdf5_table.cpp
@@ -58,6 +63,7 @@ add_library(gruppetto STATIC
   worker/output_relay.cpp
   worker/runner.cpp
   worker/runner_channels.cpp
+  worker/task_setting.cpp
   worker/worker.cpp)
 add_library(gruppetto::gruppetto ALIAS gruppetto)
 set_target_properties(gruppetto PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -80,5 +86,4 @@ target_link_libraries(gruppetto
   PUBLIC Boost::serialization
   PRIVATE Boost::mpi MPI::MPI_CXX Threads::Threads fmt::fmt ${HDF5_C_LIBRARIES} ${xxHash_LIBRARY}
           $<BUILD_INTERFACE:gruppetto-internals> $<BUILD_INTERFACE:CLI11::CLI11>)
-set_property(SOURCE launch/mpirun.cpp
-  PROPERTY COMPILE_DEFINITIONS GRUPPETTO_MPIRUN="${MPIEXEC_EXECUTABLE}")
+target_compile_definitions(gruppetto PRIVATE GRUPPETTO_MPIRUN="${MPIEXEC_EXECUTABLE}")

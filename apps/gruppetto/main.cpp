@@ -19,8 +19,10 @@ struct Verb {
 
 constexpr std::array verbs{
     Verb{"run", "run shell commands on the farm", run_verb},
+    Verb{"submit", "the same as a Slurm job, or a linked program", submit_verb},
     Verb{"output", "print what a run's tasks printed, in task order", output_verb},
     Verb{"report", "say how a run went", report_verb},
+    Verb{"doctor", "check MPI, Slurm, binding and energy sources here", doctor_verb},
 };
 
 std::string help() {

@@ -32,6 +32,7 @@ std::string as_json(const Summary& summary) {
                                       {"workers", summary.workers_in_last_session},
                                       {"workers_lost", lost},
                                       {"flagged_workers", flagged},
+                                      {"flagged_hosts", summary.flagged_hosts},
                                       {"benched_workers", benched},
                                       {"policy", summary.policy},
                                       {"makespan_seconds", summary.makespan},

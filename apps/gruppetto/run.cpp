@@ -74,9 +74,10 @@ int run_as_rank(const Arguments& arguments) {
 
 int run_verb(const Arguments& arguments) {
     if (started_by_launcher()) return run_as_rank(arguments);
+    if (const auto code = supervise_if_relayed()) return *code;
     const auto [plan, words] = parse(arguments, current_environment());
     Bytes request = encode(Request{arguments, read_tasks(words)});
-    return supervise(plan.options.workers, {"run"}, std::move(request));
+    return supervise(plan.options, {"run"}, std::move(request));
 }
 
 }  // namespace gruppetto

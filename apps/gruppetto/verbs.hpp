@@ -6,6 +6,8 @@
 namespace gruppetto {
 
 int run_verb(const Arguments& arguments);
+int submit_verb(const Arguments& arguments);
+int doctor_verb(const Arguments& arguments);
 int output_verb(const Arguments& arguments);
 int report_verb(const Arguments& arguments);
 

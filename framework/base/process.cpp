@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/text.hpp"
 
 namespace gruppetto {
 namespace {
@@ -70,6 +72,19 @@ pid_t fork_dependent(int signal) {
         if (getppid() != parent) _exit(exit_code::internal);
     }
     return child;
+}
+
+pid_t start_apart(const std::vector<std::string>& words, const Environment& environment, int input,
+                  int errors) {
+    std::fflush(nullptr);
+    if (const pid_t child = fork_dependent(SIGTERM); child != 0) return child;
+    setsid();
+    unblock_all_signals();
+    dup2(input, STDIN_FILENO);
+    dup2(errors, STDERR_FILENO);
+    execvpe(words[0].c_str(), c_strings(words).data(), c_strings(environment).data());
+    say(fmt::format("cannot start {}: {}", words[0], errno_text(errno)));
+    _exit(exit_code::internal);
 }
 
 void become_subreaper() {

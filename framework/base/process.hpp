@@ -24,6 +24,10 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
 // A child that gets `signal` when the calling thread ends. Returns as fork does, or throws.
 pid_t fork_dependent(int signal);
+// Starts a program in a session of its own, so that Ctrl-C reaches the caller alone. It gets
+// SIGTERM when the calling thread ends.
+pid_t start_apart(const std::vector<std::string>& words, const Environment& environment, int input,
+                  int errors);
 // Orphaned descendants become this process's children, so that it can end them.
 void become_subreaper();
 void unblock_all_signals();

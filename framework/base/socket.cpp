@@ -1,6 +1,7 @@
 #include "base/socket.hpp"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -11,7 +12,7 @@ namespace {
 std::optional<Bytes> receive_exactly(int socket, std::size_t size) {
     Bytes bytes(size, '\0');
     for (std::size_t filled = 0; filled < size;) {
-        const ssize_t got = recv(socket, bytes.data() + filled, size - filled, 0);
+        const ssize_t got = read(socket, bytes.data() + filled, size - filled);
         if (got == 0 || (got < 0 && errno != EINTR)) return std::nullopt;
         if (got > 0) filled += static_cast<std::size_t>(got);
     }

@@ -51,6 +51,16 @@ Arguments CommandLine::parse(const Arguments& arguments, bool options_first) {
     } catch (const CLI::ParseError& error) {
         throw UsageError(printable(error.what()));
     }
+    for (const CLI::Option* option : app_->get_options()) {
+        const std::string name = option->get_name();
+        for (const std::string& value : option->results()) {
+            if (option->get_expected_min() > 0) {
+                given_.push_back({name, value});
+            } else {
+                given_.push_back({value == "true" ? name : (name + '=').append(value)});
+            }
+        }
+    }
     Arguments rest = app_->remaining();
     for (auto word = rest.begin(); word != rest.end(); ++word) {
         if (*word == "--") {

@@ -37,11 +37,14 @@ public:
     // Returns the positional arguments. With `options_first`, the first of them ends the options.
     // Throws UsageError or HelpRequested.
     Arguments parse(const Arguments& arguments, bool options_first = false);
+    // Each use of an option, under its long name: the name and its value, or a flag's one word.
+    const std::vector<Arguments>& given() const { return given_; }
 
 private:
     std::unique_ptr<CLI::App> app_;
     std::string introduction_;
     std::string epilogue_;
+    std::vector<Arguments> given_;
 };
 
 }  // namespace gruppetto

@@ -41,8 +41,11 @@ Farm::Farm(int argc, char** argv, Options options) {
                       options.init);
             return;
         }
-        const int workers = plan_kernels(options, current_environment()).options.workers;
-        code = supervise(workers, argc > 1 ? Arguments(argv + 1, argv + argc) : Arguments(), {});
+        const Arguments arguments = argc > 1 ? Arguments(argv + 1, argv + argc) : Arguments();
+        const auto relayed = supervise_if_relayed();
+        code = relayed
+                   ? *relayed
+                   : supervise(plan_kernels(options, current_environment()).options, arguments, {});
     } catch (...) {
         code = report_current_exception();
     }

@@ -1,39 +1,144 @@
 #include "launch/mpirun.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <numeric>
 
+#include "base/errors.hpp"
 #include "base/shell.hpp"
+#include "base/text.hpp"
 #include "probes/host.hpp"
+#include "probes/slurm.hpp"
 
 namespace gruppetto {
+namespace {
 
-Launch plan_mpirun(int workers, const Arguments& arguments, Environment environment) {
-    const auto prefer = [&](std::string_view name, std::string_view value) {
-        if (!value_in(environment, name)) set_in(environment, name, value);
-    };
-    set_in(environment, "OMPI_MCA_orte_enable_recovery", "1");
-    if (geteuid() == 0) {
-        set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
-        set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+unsigned total(const std::vector<unsigned>& counts) {
+    return std::accumulate(counts.begin(), counts.end(), 0U);
+}
+
+// As many as fit on each node, or the number asked for in the same proportions.
+std::vector<unsigned> workers_per_node(const Options& options, const std::vector<unsigned>& cpus,
+                                       unsigned gpus, std::string_view where) {
+    const auto cpus_each = static_cast<unsigned>(std::max(options.cpus_per_task, 1));
+    const auto gpus_each = static_cast<unsigned>(options.gpus_per_task);
+    if (const unsigned most = *std::max_element(cpus.begin(), cpus.end()); cpus_each > most) {
+        throw UsageError(fmt::format("--cpus-per-task {} is more than there is: {} has {}",
+                                     cpus_each, where, counted(most, "CPU")));
     }
-    // One host needs no network, and probing for one takes longer than the rest of the start.
-    prefer("OMPI_MCA_pml", "ob1");
-    prefer("OMPI_MCA_btl", "self,vader");
-    // mpirun insists on finding ssh even when it has no other host to reach.
-    prefer("OMPI_MCA_plm", "isolated");
+    std::vector<unsigned> room;
+    room.reserve(cpus.size());
+    for (const unsigned node : cpus) room.push_back(node / cpus_each);
+    const auto wanted = static_cast<unsigned>(options.workers);
+    if (gpus_each > 0) {
+        // Workers may share cores, but never a GPU.
+        for (unsigned& node : room) {
+            if (node > 0) node = wanted > 0 ? gpus / gpus_each : std::min(node, gpus / gpus_each);
+        }
+        if (total(room) < std::max(wanted, 1U)) {
+            throw UsageError(fmt::format("--gpus-per-task {}{} is more than there is: {} has {}",
+                                         gpus_each,
+                                         wanted > 1 ? fmt::format(" for {} workers", wanted) : "",
+                                         where, counted(gpus, "GPU")));
+        }
+    }
+    if (wanted == 0) return room;
+    std::vector<unsigned> workers(room.size());
+    std::uint64_t room_so_far = 0;
+    unsigned placed = 0;
+    const unsigned all_room = total(room);
+    for (std::size_t node = 0; node < room.size(); ++node) {
+        room_so_far += room[node];
+        workers[node] =
+            static_cast<unsigned>((room_so_far * wanted + all_room - 1) / all_room) - placed;
+        placed += workers[node];
+    }
+    return workers;
+}
 
+void prefer(Environment& environment, std::string_view name, std::string_view value) {
+    if (!value_in(environment, name)) set_in(environment, name, value);
+}
+
+void use_allocation(Launch& launch) {
+    Environment& environment = launch.environment;
+    // mpirun takes its slots from this. The master joins the first node's workers.
+    std::vector<std::string> slots;
+    for (const unsigned workers : launch.workers)
+        slots.push_back(std::to_string(workers + (slots.empty() ? 1 : 0)));
+    set_in(environment, "SLURM_TASKS_PER_NODE", join(slots, ","));
+    // mpirun starts one daemon a node through srun, which must get all of that node's share.
+    for (const std::string_view name :
+         {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK",
+          "SLURM_NTASKS_PER_NODE"}) {
+        erase_from(environment, name);
+    }
+    set_in(environment, "SLURM_OVERLAP", "1");  // this may itself be a step, as under `srun --pty`
+    set_in(environment, "SLURM_EXPORT_ENV", "ALL");
+    // Without it, srun ends the step on all nodes when Slurm marks one as down.
+    set_in(environment, "OMPI_MCA_plm_slurm_args",
+           trim(fmt::format("--no-kill {}",
+                            value_in(environment, "OMPI_MCA_plm_slurm_args").value_or(""))));
+}
+
+}  // namespace
+
+std::string mpirun_path() {
+    return GRUPPETTO_MPIRUN;
+}
+
+Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment) {
+    const auto allocation = Allocation::of(environment);
+    const auto own_gpus = static_cast<unsigned>(visible_gpus().size());
+    Launch launch;
+    launch.environment = std::move(environment);
+    if (allocation) {
+        const unsigned gpus = allocation->gpus_per_node.value_or(own_gpus);
+        launch.workers = workers_per_node(options, allocation->cpus, gpus, "a node of this job");
+        use_allocation(launch);
+    } else {
+        launch.workers = workers_per_node(options, {static_cast<unsigned>(allowed_cpus().size())},
+                                          own_gpus, "this host");
+        // mpirun insists on finding ssh even when it has no other host to reach.
+        prefer(launch.environment, "OMPI_MCA_plm", "isolated");
+    }
+    if (launch.workers.size() == 1) {
+        // One host needs no network, and probing for one takes longer than the rest of the start.
+        prefer(launch.environment, "OMPI_MCA_pml", "ob1");
+        prefer(launch.environment, "OMPI_MCA_btl", "self,vader");
+    }
+    set_in(launch.environment, "OMPI_MCA_orte_enable_recovery", "1");
+    // Daemons that relay for each other would lose healthy nodes along with a dead one.
+    prefer(launch.environment, "OMPI_MCA_routed", "direct");
+    if (geteuid() == 0) {
+        set_in(launch.environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
+        set_in(launch.environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+    }
     // Through the environment, because mpirun would act on a `:` or `--mca` among the arguments.
     std::string program =
         "exec " + shell_quote(std::filesystem::read_symlink("/proc/self/exe").string());
     for (const std::string& argument : arguments) program += " " + shell_quote(argument);
-    set_in(environment, "GRUPPETTO_PROGRAM", program);
+    set_in(launch.environment, "GRUPPETTO_PROGRAM", program);
 
-    const unsigned ranks = 1 + (workers > 0 ? static_cast<unsigned>(workers) : allowed_cpus());
-    return {{GRUPPETTO_MPIRUN, "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none",
-             "--stdin", "none", "bash", "--norc", "-p", "-c", "eval \"$GRUPPETTO_PROGRAM\""},
-            std::move(environment)};
+    launch.command = {mpirun_path(),
+                      "-n",
+                      std::to_string(1 + total(launch.workers)),
+                      "--oversubscribe",
+                      "--map-by",
+                      "slot",
+                      "--bind-to",
+                      "none",
+                      "--stdin",
+                      "none",
+                      "bash",
+                      "--norc",
+                      "-p",
+                      "-c",
+                      "eval \"$GRUPPETTO_PROGRAM\""};
+    return launch;
 }
 
 }  // namespace gruppetto

@@ -1,18 +1,22 @@
-// How a bare start launches itself.
+// How a bare start launches itself: on the whole allocation inside Slurm, else on this host.
 #pragma once
 
-#include "base/process.hpp"
 #include "launch/command_line.hpp"
+#include "master/plan.hpp"
 
 namespace gruppetto {
 
 struct Launch {
     Arguments command;
     Environment environment;
+    std::vector<unsigned> workers;  // on each node
 };
 
-// This executable with `arguments`, as a master and `workers` workers, or one per core if that is
-// 0.
-Launch plan_mpirun(int workers, const Arguments& arguments, Environment environment);
+// Of the MPI that the library was built with.
+std::string mpirun_path();
+
+// For this executable with `arguments`. Throws UsageError if the options ask for more than there
+// is.
+Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment);
 
 }  // namespace gruppetto

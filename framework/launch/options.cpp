@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "launch/tether.hpp"
 #include "policies.hpp"
 
 namespace gruppetto {
@@ -95,6 +96,10 @@ std::string policy_help() {
 void add_run_options(CommandLine& line, Options& options) {
     line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
                 "Workers, when started without mpirun (default: one per core)");
+    line.option("--cpus-per-task", "N", count_into(options.cpus_per_task, "--cpus-per-task", 1),
+                "Bind each worker's tasks to N cores, and set OMP_NUM_THREADS");
+    line.option("--gpus-per-task", "N", count_into(options.gpus_per_task, "--gpus-per-task", 0),
+                "Give each worker N GPUs of its own, through CUDA_VISIBLE_DEVICES");
     line.option("--out", "RUN", path_into(options.out, "--out"),
                 "The run's folder (default: a new one under gruppetto-runs/)");
     line.flag("--overwrite", options.overwrite, "Replace the run that RUN holds");
@@ -116,6 +121,10 @@ void add_run_options(CommandLine& line, Options& options) {
                 "Further attempts for a task that fails (default 0)");
     line.option("--timeout", "T", duration_into(options.timeout, "--timeout"),
                 "Fail an attempt after T: 90, 1.5s, 10m, 2h or 1:30:00");
+    line.option("--walltime", "T", duration_into(options.walltime, "--walltime"),
+                "Stop in good order before T (default: the Slurm job's limit)");
+    line.flag("--requeue", options.requeue,
+              "Requeue the Slurm batch job until the run is finished");
     line.option("--workdir", "DIR", path_into(options.workdir, "--workdir"),
                 "Where tasks start (default: here)");
     line.option(
@@ -162,6 +171,9 @@ void apply_options_variable(const Environment& environment, Options& options) {
 Plan make_plan(Options options, Environment environment) {
     options.resume = options.resume || options.force_resume;
     require(options.workers >= 0, "Options::workers cannot be negative");
+    require(options.cpus_per_task >= 0, "Options::cpus_per_task cannot be negative");
+    require(options.gpus_per_task >= 0, "Options::gpus_per_task cannot be negative");
+    require(options.walltime >= 0, "Options::walltime cannot be negative");
     require(options.retries >= 0, "Options::retries cannot be negative");
     require(options.timeout >= 0, "Options::timeout cannot be negative");
     require(options.lost_after >= 1, "--lost-after takes at least 1 s");
@@ -169,7 +181,17 @@ Plan make_plan(Options options, Environment environment) {
             "--idle-watts must lie between 0 and --peak-watts");
     require(!options.resume || !options.overwrite, "--resume and --overwrite exclude each other");
     require(!options.resume || !options.out.empty(), "--resume needs --out, to name the run");
+    require(!options.requeue || !options.out.empty(), "--requeue needs --out, to name the run");
     make_policy(options.policy);
+
+    // Where the user starts the ranks, the launcher has acted on these already.
+    const auto allocation = Allocation::of(environment);
+    if (allocation && (!started_by_launcher() || std::getenv(tether_variable) != nullptr)) {
+        if (options.cpus_per_task == 0)
+            options.cpus_per_task = static_cast<int>(allocation->cpus_per_task);
+        if (options.gpus_per_task == 0)
+            options.gpus_per_task = static_cast<int>(allocation->gpus_per_task);
+    }
 
     std::error_code error;
     const auto workdir =
@@ -183,7 +205,7 @@ Plan make_plan(Options options, Environment environment) {
     // A task that is itself a farm must not write to this run.
     erase_from(environment, options_variable);
 
-    Plan plan{options, {}, std::move(environment), false, {}};
+    Plan plan{options, {}, std::move(environment), allocation, false, {}};
     for (const std::string& fault : options.inject)
         plan.injections.push_back(parse_injection(fault));
     std::stable_sort(plan.injections.begin(), plan.injections.end(),
@@ -211,7 +233,13 @@ Environment without_rank_identity(Environment environment) {
                                   "OMPI_MCA_shmem_RUNTIME_QUERY_hint=",
                                   "PMI_",
                                   "PMIX_",
-                                  "PRTE_LAUNCHED="};
+                                  "PRTE_LAUNCHED=",
+                                  "SLURM_STEP",
+                                  "SLURM_SRUN_COMM_",
+                                  "SLURM_PMIX",
+                                  "SLURM_MPI_TYPE=",
+                                  "SLURM_CPU_BIND",
+                                  "SLURM_LAUNCH_NODE_IPADDR="};
     std::erase_if(environment, [&](const std::string& entry) {
         return !entry.starts_with("PMIX_MCA_") &&
                std::any_of(prefixes.begin(), prefixes.end(),

@@ -12,6 +12,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "launch/options.hpp"
+#include "launch/requeue.hpp"
 #include "launch/tether.hpp"
 #include "master/master.hpp"
 #include "probes/host.hpp"
@@ -91,7 +92,7 @@ private:
             crew_.emplace(std::move(ours), 1);
             own_worker = std::thread([this, link = std::move(workers)]() mutable {
                 try {
-                    run_worker(std::move(link), std::move(keeper_));
+                    run_worker(std::move(link), std::move(keeper_), interruptions.drain);
                 } catch (...) {
                     report_current_exception();
                 }
@@ -105,7 +106,8 @@ private:
     [[noreturn]] void work(int rank) {
         int code = exit_code::success;
         try {
-            const WorkerEnd end = run_worker(mpi_world::make_link(), std::move(keeper_));
+            const WorkerEnd end =
+                run_worker(mpi_world::make_link(), std::move(keeper_), interruptions.drain);
             if (end == WorkerEnd::finalize) mpi_world::finalize(code);
             if (end == WorkerEnd::abandoned) throw std::runtime_error("the master does not answer");
         } catch (const std::exception& error) {
@@ -147,6 +149,9 @@ private:
 
     void part(int code, std::thread& own_worker) {
         const std::set<int> silent = master_ ? master_->silent_ranks() : std::set<int>{};
+        // Before the wait for workers: a launcher that was signalled may kill this rank any moment.
+        const RunEnd end = master_ ? master_->end() : RunEnd{};
+        if (tether_) tether_->send({code, true, end});
         const std::set<int> missing = crew_->dismiss(silent);
         for (const int rank : missing) {
             if (!silent.contains(rank))
@@ -154,7 +159,11 @@ private:
         }
         std::cout.flush();
         std::fflush(stdout);
-        if (tether_) tether_->send({code, !missing.empty()});
+        if (tether_) {
+            tether_->send({code, !missing.empty(), end});
+        } else {
+            requeue_if_worthwhile(end, environment_);
+        }
         // Plain mpirun takes a rank that leaves without MPI_Finalize for a failure of the job.
         if (!missing.empty() && !mpirun_survives_lost_ranks()) mpi_world::abort(code);
         crew_->release(missing);

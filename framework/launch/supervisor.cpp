@@ -9,12 +9,15 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
 #include "launch/mpirun.hpp"
+#include "launch/relay.hpp"
+#include "launch/requeue.hpp"
 #include "launch/tether.hpp"
 #include "probes/process_tree.hpp"
 
@@ -38,55 +41,54 @@ Fd watch_signals() {
     return owned(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch signals");
 }
 
+// Under `srun --pty` only the first task runs the user's shell.
+bool is_one_of_many_srun_tasks() {
+    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+    return tasks != nullptr && parse_count(tasks) > 1U && std::getenv("SLURM_PTY_PORT") == nullptr;
+}
+
 class Supervisor {
 public:
-    Supervisor(int workers, const Arguments& arguments, Bytes input)
-        : handover_{current_environment(), std::move(input)}, signals_(watch_signals()) {
+    // `relay` brings signals from another host, if there is one.
+    Supervisor(LaunchRequest request, Fd relay)
+        : handover_(std::move(request.handover)),
+          signals_(watch_signals()),
+          relay_(std::move(relay)) {
         become_subreaper();
         // Children from before are not ours to end.
         for (const ProcessInfo& process : tree_.scan()) bystanders_.push_back(process.pid);
-        Launch launch = plan_mpirun(workers, arguments, handover_.environment);
+        Launch launch = plan_mpirun({.workers = request.workers,
+                                     .cpus_per_task = request.cpus_per_task,
+                                     .gpus_per_task = request.gpus_per_task},
+                                    request.arguments, handover_.environment);
         set_in(launch.environment, tether_variable, listener_.address());
-        start(launch);
+        Pipe errors = make_pipe();
+        mpirun_ = start_apart(launch.command, launch.environment,
+                              open_file("/dev/null", O_RDONLY).get(), errors.write.get());
+        errors_ = std::move(errors.read);
     }
 
     int run() {
         while (mpirun_ != 0 && !master_gone_) step(never);
-        if (master_) step(0);
+        while (master_ && readable(master_.get())) step(0);
         if (!farewell_ && stops_ == 0) {
             say(connected_ ? "the master died; --resume continues the run"
                            : "mpirun ended before the master started");
         }
         if (farewell_ && !farewell_->ranks_missing) wait_for_mpirun(time_for_clean_exit);
         end_all();
+        if (farewell_) requeue_if_worthwhile(farewell_->end, current_environment());
         if (farewell_) return farewell_->code;
         return stops_ > 0 ? exit_code::resumable : exit_code::internal;
     }
 
 private:
-    void start(const Launch& launch) {
-        Pipe errors = make_pipe();
-        std::fflush(nullptr);
-        mpirun_ = fork_dependent(SIGTERM);
-        if (mpirun_ != 0) {
-            errors_ = std::move(errors.read);
-            return;
-        }
-        setsid();  // so that Ctrl-C reaches the supervisor alone
-        unblock_all_signals();
-        dup2(Fd(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
-        dup2(errors.write.get(), STDERR_FILENO);
-        execvpe(launch.command[0].c_str(), c_strings(launch.command).data(),
-                c_strings(launch.environment).data());
-        say(fmt::format("cannot start {}: {}", launch.command[0], errno_text(errno)));
-        _exit(exit_code::internal);
-    }
-
     void step(Seconds timeout) {
-        std::array<pollfd, 4> watched{{{errors_.get(), POLLIN, 0},
+        std::array<pollfd, 5> watched{{{errors_.get(), POLLIN, 0},
                                        {connected_ ? -1 : listener_.fd(), POLLIN, 0},
                                        {master_.get(), POLLIN, 0},
-                                       {signals_.get(), POLLIN, 0}}};
+                                       {signals_.get(), POLLIN, 0},
+                                       {relay_.get(), POLLIN, 0}}};
         wait_for_any(watched, timeout);
         if (watched[2].revents != 0) hear_master();
         if (watched[0].revents != 0) pass_on_errors();
@@ -97,6 +99,7 @@ private:
             if (connected_ && drain_wanted_) send_message(master_.get(), encode(SIGUSR1));
         }
         if (watched[3].revents != 0) take_signals();
+        if (watched[4].revents != 0) hear_relay();
     }
 
     // Once the master has ended, mpirun only complains about the way in which ranks leave.
@@ -119,17 +122,26 @@ private:
         }
     }
 
+    void hear_relay() {
+        const auto message = receive_message(relay_.get());
+        if (!message) relay_ = {};
+        pass_on(message ? decode<std::int32_t>(*message) : SIGTERM);
+    }
+
+    void pass_on(std::int32_t signal) {
+        if (master_) send_message(master_.get(), encode(signal));
+        drain_wanted_ = drain_wanted_ || signal == SIGUSR1;
+        if (signal == SIGUSR1) return;
+        // Tools such as timeout(1) send one signal twice; a person who insists takes longer.
+        if (stops_++ == 0) first_stop_ = steady_now();
+        if (!connected_ || steady_now() - first_stop_ > 1) master_gone_ = true;
+    }
+
     void take_signals() {
         signalfd_siginfo received{};
         while (read(signals_.get(), &received, sizeof received) > 0) {
             const auto signal = static_cast<std::int32_t>(received.ssi_signo);
-            if (signal == SIGCHLD) continue;
-            if (master_) send_message(master_.get(), encode(signal));
-            drain_wanted_ = drain_wanted_ || signal == SIGUSR1;
-            if (signal == SIGUSR1) continue;
-            // Tools such as timeout(1) send one signal twice; a person who insists takes longer.
-            if (stops_++ == 0) first_stop_ = steady_now();
-            if (!connected_ || steady_now() - first_stop_ > 1) master_gone_ = true;
+            if (signal != SIGCHLD) pass_on(signal);
         }
         for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) > 0;) {
             if (ended == mpirun_) mpirun_ = 0;
@@ -176,6 +188,7 @@ private:
 
     Handover handover_;
     Fd signals_;
+    Fd relay_;
     TetherListener listener_;
     ProcessTree tree_{getpid()};
     std::vector<pid_t> bystanders_;
@@ -192,14 +205,40 @@ private:
 
 }  // namespace
 
-int supervise(int workers, const Arguments& arguments, Bytes input) {
+int supervise(const Options& options, const Arguments& arguments, Bytes input) {
     // A closed standard stream would be taken by the next file that is opened.
     for (int fd = 0; fd <= STDERR_FILENO;) {
         fd = open("/dev/null", O_RDWR);
         if (fd > STDERR_FILENO) close(fd);
         if (fd < 0) break;
     }
-    return Supervisor(workers, arguments, std::move(input)).run();
+    if (is_one_of_many_srun_tasks()) {
+        const char* rank = std::getenv("SLURM_PROCID");
+        if (rank != nullptr && std::string_view(rank) != "0") return exit_code::success;
+        throw UsageError(
+            "srun has started several tasks without MPI, and each would be a farm of its own; "
+            "leave srun out, or give it --mpi=pmix");
+    }
+    LaunchRequest request{options.workers,
+                          options.cpus_per_task,
+                          options.gpus_per_task,
+                          arguments,
+                          {current_environment(), std::move(input)}};
+    const auto allocation = Allocation::of(request.handover.environment);
+    if (allocation && !allocation->on_a_node) return relay(request, *allocation, watch_signals());
+    return Supervisor(std::move(request), {}).run();
+}
+
+std::optional<int> supervise_if_relayed() {
+    if (std::getenv(relay_variable) == nullptr) return std::nullopt;
+    Fd relay(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+    const auto message = receive_message(relay.get());
+    if (!message) return exit_code::internal;
+    auto request = decode<LaunchRequest>(*message);
+    Environment& environment = request.handover.environment;
+    environment = on_this_node(environment, current_environment());
+    return Supervisor(std::move(request), std::move(relay)).run();
 }
 
 }  // namespace gruppetto

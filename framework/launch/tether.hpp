@@ -11,6 +11,7 @@
 #include "base/bytes.hpp"
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "master/run_end.hpp"
 
 namespace gruppetto {
 
@@ -26,8 +27,9 @@ struct Handover {
 struct Farewell {
     std::int32_t code = 0;
     bool ranks_missing = false;
+    RunEnd end;
 
-    void fields(auto& visit) { visit(code, ranks_missing); }
+    void fields(auto& visit) { visit(code, ranks_missing, end); }
 };
 
 class TetherListener {

@@ -67,8 +67,16 @@ std::uint64_t NumberedJob::position_of(TaskNumber task) const {
     return range->second + (task - range->first);
 }
 
-Catalogue::Catalogue(const History& past, std::string workdir)
-    : past_(past), workdir_(std::move(workdir)), last_task_(past.last_task()) {
+Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued)
+    : past_(run.history()),
+      workdir_(options.workdir),
+      failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
+      last_task_(past_.last_task()) {
+    const History& past = past_;
+    if (requeued) standing_failures_ = run.failures();
+    // Those that a person's resume had yet to reach are still owed their new try.
+    std::erase_if(standing_failures_,
+                  [&](const auto& failure) { return past.failures(failure.first) == 0; });
     known_.reserve(past.last_task());
     for (const TasksAdded& group : past.groups()) {
         Decoder identities(group.identities);
@@ -87,6 +95,11 @@ Catalogue::Catalogue(const History& past, std::string workdir)
     claimed_.resize(known_.size());
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskRange tasks = ended.attempt.tasks;
+        const TasksAdded* group = past.group_of(tasks.first);
+        if (group != nullptr && ended.attempt.outcome == Outcome::succeeded) {
+            durations_[std::string(ended.results.empty() ? "" : group->name)].push_back(
+                (ended.attempt.end - ended.attempt.start) / static_cast<double>(tasks.count));
+        }
         if (ended.results.empty()) return;
         // A later result replaces one that was set aside because its output was lost.
         auto overlap = results_.lower_bound(tasks.first);
@@ -134,8 +147,15 @@ std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat fo
                                stored.offsets[index + 1] - stored.offsets[index]);
 }
 
-void Catalogue::queue(NumberedJob& job, TaskNumber task, std::uint64_t position,
-                      std::uint32_t attempts) {
+Seconds Catalogue::typical_seconds(const NumberedJob& job) {
+    std::vector<Seconds>& durations =
+        durations_[job.kind() == command_kind ? "" : kernel_name(job.kind())];
+    durations = {quartiles_of(durations).median};  // a program may call map thousands of times
+    return durations[0];
+}
+
+void Catalogue::queue(NumberedJob& job, Work work, std::uint64_t position) {
+    const TaskNumber task = work.tasks.first;
     const std::uint64_t size = std::max<std::uint64_t>(job.inputs(position, 1).size(), 1);
     const std::uint64_t largest_batch =
         job.kind() == command_kind
@@ -146,14 +166,15 @@ void Catalogue::queue(NumberedJob& job, TaskNumber task, std::uint64_t position,
         // Inputs of very different sizes are kept apart, so that no batch of large ones is huge.
         const bool alike =
             largest_batch * 16 > last.largest_batch && largest_batch < last.largest_batch * 16;
-        if (last.tasks.end() == task && last.attempts == attempts && alike &&
-            last_position_ + 1 == position) {
+        if (last.tasks.end() == task && last.attempts == work.attempts &&
+            last.failures == work.failures && alike && last_position_ + 1 == position) {
             ++last.tasks.count;
             last_position_ = position;
             return;
         }
     }
-    job.work.push_back({{task, 1}, job.kind(), largest_batch, attempts});
+    work.largest_batch = largest_batch;
+    job.work.push_back(work);
     job.positions_[task] = last_position_ = position;
 }
 
@@ -169,6 +190,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         journal(TasksAdded{first, identities, name, format.fixed_size});
         identities.clear();
     };
+    Work fresh{.tasks = {}, .kind = job.kind(), .expected_seconds = typical_seconds(job)};
     TasksRequeued again;
     std::string* reused_block = nullptr;  // the one that ends at the previous position
 
@@ -185,14 +207,24 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
             }
         }
         reused_block = nullptr;
+        if (const auto failure = standing_failures_.find(known);
+            failure != standing_failures_.end()) {
+            job.answers.errors.emplace(position, TaskError(known, failure->second.cause));
+            continue;
+        }
         if (known != 0) {
-            queue(job, known, position, past_.attempts(known));
+            Work work = fresh;
+            work.tasks = {known, 1};
+            work.attempts = past_.attempts(known);
+            work.failures = std::min(past_.failures(known), failures_kept_);
+            queue(job, work, position);
             if (again.ranges.empty() || again.ranges.back().end() != known)
                 again.ranges.push_back({known, 0});
             ++again.ranges.back().count;
             continue;
         }
-        queue(job, ++last_task_, position, 0);
+        fresh.tasks = {++last_task_, 1};
+        queue(job, fresh, position);
         Encoder{identities}(identity);
         if (commands || identities.size() == kernels_per_entry * sizeof identity)
             add_new_tasks(position);

@@ -4,7 +4,7 @@
 
 #include "core/farm_state.hpp"
 #include "master/plan.hpp"
-#include "record/history.hpp"
+#include "record/stored_run.hpp"
 
 namespace gruppetto {
 
@@ -42,8 +42,8 @@ private:
 
 class Catalogue {
 public:
-    // `past` must outlive it.
-    Catalogue(const History& past, std::string workdir);
+    // `run` must outlive it. In a `requeued` job, failures and used retries stand.
+    Catalogue(const StoredRun& run, const Options& options, bool requeued);
 
     // Fills in the job's work and its reused results, and passes on what the journal must learn.
     void admit(NumberedJob& job, const std::function<void(const Entry&)>& journal);
@@ -62,11 +62,15 @@ private:
     std::uint64_t identity_seed(const NumberedJob& job) const;
     TaskNumber claim(std::uint64_t identity);
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
-    void queue(NumberedJob& job, TaskNumber task, std::uint64_t position, std::uint32_t attempts);
+    Seconds typical_seconds(const NumberedJob& job);
+    void queue(NumberedJob& job, Work work, std::uint64_t position);
 
     const History& past_;
     std::string workdir_;
-    std::vector<Known> known_;  // sorted
+    std::uint32_t failures_kept_;  // the most that a task which runs again starts with
+    std::map<TaskNumber, AttemptEnded> standing_failures_;
+    std::map<std::string, std::vector<Seconds>> durations_;  // by kernel; commands have no name
+    std::vector<Known> known_;                               // sorted
     std::vector<bool> claimed_;
     std::map<TaskNumber, StoredResults> results_;
     TaskNumber last_task_;

@@ -64,7 +64,7 @@ int Master::serve(const Interruptions& interruptions, const std::function<void()
         if (phase_ == Phase::closed) {
             const std::lock_guard lock(mutex_);
             if (exit_code_) return *exit_code_;
-            if (cut_short_ || interruptions.stop) return exit_code::resumable;
+            if (was_cut_short() || interruptions.stop) return exit_code::resumable;
         }
         const bool closing = phase_ == Phase::stopping || phase_ == Phase::writing;
         pause(closing ? 0.02 : steady_now() - last_event);
@@ -79,8 +79,9 @@ void Master::take_requests(const Interruptions& interruptions) {
     lock.unlock();
     if (phase_ != Phase::running) return;
 
+    using Cause = RunEnd::Cause;
     const MasterCore& core = session_.core();
-    if (interruptions.drain && !core.state().draining) {
+    if ((interruptions.drain || session_.drain_wanted()) && !core.state().draining) {
         session_.recorder().say("draining: running tasks finish, and no more start");
         session_.drain();
     }
@@ -92,20 +93,22 @@ void Master::take_requests(const Interruptions& interruptions) {
         });
     }
     if (const auto failure = session_.recorder().failure()) {
-        cut_short("stopping: " + *failure);
+        cut_short(Cause::cannot_write, "stopping: " + *failure);
     } else if (close_wanted) {
         begin_stop();
     } else if (interruptions.stop) {
-        cut_short("stopping on a signal");
+        cut_short(Cause::signal, "stopping on a signal");
+    } else if (const auto why = session_.out_of_time()) {
+        cut_short(Cause::out_of_time, "stopping: " + *why);
     } else if (session_.has_job() && core.all_lost()) {
-        cut_short("stopping: every worker is lost");
+        cut_short(Cause::workers_lost, "stopping: every worker is lost");
     } else if (session_.has_job() && core.state().draining && core.state().live_attempts == 0) {
-        cut_short("drained");
+        cut_short(Cause::drained, "drained");
     }
 }
 
-void Master::cut_short(const std::string& why) {
-    cut_short_ = true;
+void Master::cut_short(RunEnd::Cause cause, const std::string& why) {
+    cause_ = cause;
     if (session_.recorder().failure()) {
         say(why);  // the recorder's own way leads through the journal
     } else {
@@ -128,7 +131,7 @@ void Master::advance() {
     if (phase_ == Phase::stopping && (session_.core().quiet() || steady_now() > stop_deadline_)) {
         const std::lock_guard lock(mutex_);
         if (admitting_) return;
-        const bool complete = !cut_short_ && !abandoned_ && !session_.has_job();
+        const bool complete = !was_cut_short() && !abandoned_ && !session_.has_job();
         session_.give_up();
         // On another thread, because the workers need their leases however long this takes.
         writing_ = std::async(std::launch::async,
@@ -139,7 +142,7 @@ void Master::advance() {
         writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         phase_ = Phase::closed;
         const std::lock_guard lock(mutex_);
-        if (!cut_short_) closed_whole_ = writing_.get();
+        if (!was_cut_short()) closed_whole_ = writing_.get();
         for_user_.notify_all();
     }
 }

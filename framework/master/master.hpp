@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 
+#include "master/run_end.hpp"
 #include "master/session.hpp"
 
 namespace gruppetto {
@@ -19,12 +20,14 @@ struct Interruptions {
 
 class Master {
 public:
-    Master(Plan plan, Crew& crew) : session_(std::move(plan), crew) {}
+    Master(Plan plan, Crew& crew)
+        : wants_requeue_(plan.options.requeue), session_(std::move(plan), crew) {}
 
     // On the master's thread. Returns the process's exit code: the one given to leave(), or its
     // own if the run was cut short. `poll` is called between steps.
     int serve(const Interruptions& interruptions, const std::function<void()>& poll);
     std::set<int> silent_ranks() const { return session_.silent_ranks(); }
+    RunEnd end() const { return {cause_, session_.made_progress(), wants_requeue_}; }
 
     // On the user's thread. If the run is cut short, these never return.
     detail::Answers run(Submission submission);
@@ -36,16 +39,18 @@ private:
     enum class Phase { running, stopping, writing, closed };
 
     void take_requests(const Interruptions& interruptions);
-    void cut_short(const std::string& why);
+    void cut_short(RunEnd::Cause cause, const std::string& why);
+    bool was_cut_short() const { return cause_ != RunEnd::Cause::finished; }
     void begin_stop();
     void advance();
     void pause(Seconds since_last_event);
 
+    bool wants_requeue_;
     Session session_;
 
     // The master's thread alone.
     Phase phase_ = Phase::running;
-    bool cut_short_ = false;
+    RunEnd::Cause cause_ = RunEnd::Cause::finished;
     Seconds stop_deadline_ = never;
     std::future<bool> writing_;
 

@@ -5,6 +5,7 @@
 
 #include "base/process.hpp"
 #include "probes/program_files.hpp"
+#include "probes/slurm.hpp"
 #include "wire/protocol.hpp"
 
 namespace gruppetto {
@@ -14,6 +15,7 @@ struct Plan {
     Options options;
     std::vector<Injection> injections;
     Environment environment;  // for tasks
+    std::optional<Allocation> allocation;
     bool kernels = false;
     std::vector<ProgramFile> program;
 };

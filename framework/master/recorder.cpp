@@ -46,11 +46,20 @@ void check_program(const Plan& plan, const History& past) {
     say(fmt::format("warning: {}; they are kept, and --overwrite would start again", what));
 }
 
+// Slurm has started the same job again, and no person has asked for anything new.
+bool is_requeued(const Plan& plan, const History& past) {
+    if (!plan.allocation || past.sessions().empty()) return false;
+    const SessionStarted& last = past.sessions().back();
+    return last.slurm_job == plan.allocation->job &&
+           last.slurm_restarts < plan.allocation->restarts;
+}
+
 WritableRun open_run(const Plan& plan) {
     const Options& options = plan.options;
-    const IfOccupied if_occupied = options.overwrite ? IfOccupied::overwrite
-                                   : options.resume  ? IfOccupied::resume
-                                                     : IfOccupied::refuse;
+    const auto if_occupied = [&](const History& past) {
+        if (options.resume || is_requeued(plan, past)) return IfOccupied::resume;
+        return options.overwrite ? IfOccupied::overwrite : IfOccupied::refuse;
+    };
     return open_for_writing(options.out, if_occupied,
                             [&](const History& past) { check_program(plan, past); });
 }
@@ -62,14 +71,16 @@ Recorder::Recorder(const Plan& plan)
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
-      catalogue_(run_.past->history(), plan.options.workdir),
+      catalogue_(*run_.past, plan.options, is_requeued(plan, run_.past->history())),
       output_(run_.folder),
       journal_(run_) {
     const Options& options = plan.options;
+    const Allocation allocation = plan.allocation.value_or(Allocation{});
     journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
                                    plan.kernels, options.policy, options.idempotent,
                                    options.idle_watts, options.peak_watts, host_name(),
-                                   plan.program});
+                                   plan.program, allocation.job, allocation.node_list,
+                                   allocation.restarts, is_requeued(plan, run_.past->history())});
 }
 
 Seconds Recorder::now() const {
@@ -86,7 +97,11 @@ void Recorder::admit(NumberedJob& job) {
     if (!told_reused_ && session_ > 1 && !job.work.empty()) {
         told_reused_ = true;
         say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
-                        job.count() - job.reused));
+                        job.count() - job.reused - job.answers.errors.size()));
+    }
+    if (!job.answers.errors.empty()) {
+        say(fmt::format("{} failed earlier in this job, and will not run again",
+                        counted(job.answers.errors.size(), "task")));
     }
 }
 
@@ -187,6 +202,8 @@ std::string Recorder::describe(const Decision& decision) const {
     switch (decision.action) {
         case Action::flag:
             return fmt::format("{} is slow: {}", worker, describe_flag(decision));
+        case Action::flag_host:
+            return fmt::format("host {} is slow as a whole", printable(reason));
         case Action::clear:
             return fmt::format("{} is no longer slow", worker);
         case Action::stall:

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "policies.hpp"
+#include "probes/host.hpp"
 
 namespace gruppetto {
 namespace {
@@ -34,6 +35,26 @@ bool is_excluded(const Options& options, std::string_view host) {
                        [&](const std::string& name) { return names_host(name, host); });
 }
 
+// In the sandbox, and wherever Slurm counts CPUs that the ranks cannot see, Slurm's word holds.
+Placement placement_for(const Plan& plan) {
+    const auto wanted = static_cast<unsigned>(plan.options.cpus_per_task);
+    return {plan.options,
+            plan.allocation && wanted <= *std::max_element(plan.allocation->cpus.begin(),
+                                                           plan.allocation->cpus.end())};
+}
+
+// How long tasks may run, which leaves time to stop them and to write the record.
+Seconds time_for_tasks(const Plan& plan) {
+    Seconds left = plan.options.walltime > 0 ? plan.options.walltime : never;
+    if (plan.allocation) {
+        const auto in_job = slurm_time_left(*plan.allocation, plan.environment);
+        if (!in_job && left == never)
+            say("warning: Slurm does not say when the job ends; --walltime would");
+        left = std::min(left, in_job.value_or(never));
+    }
+    return left - std::min(std::clamp(left / 20, 5.0, 60.0), left / 4);
+}
+
 // Runs before the run's folder is touched.
 Plan checked_against(Plan plan, const Crew& crew) {
     for (const Injection& injection : plan.injections) {
@@ -56,6 +77,15 @@ Plan checked_against(Plan plan, const Crew& crew) {
             say(fmt::format("warning: --exclude {} matches no worker's host", printable(name)));
         }
     }
+    Placement trial = placement_for(plan);
+    for (const auto& rank : present) {
+        if (!excluded(rank)) trial.take(rank.first, rank.second);
+    }
+    if (!trial.crowded_host().empty()) {
+        say(fmt::format(
+            "warning: {} has too few CPUs for --cpus-per-task {}, so its workers share them",
+            printable(trial.crowded_host()), plan.options.cpus_per_task));
+    }
     return plan;
 }
 
@@ -64,8 +94,11 @@ Plan checked_against(Plan plan, const Crew& crew) {
 Session::Session(Plan plan, Crew& crew)
     : plan_(checked_against(std::move(plan), crew)),
       crew_(crew),
+      placement_(placement_for(plan_)),
       recorder_(plan_),
       core_(settings_for(plan_.options, crew.workers()), make_policy(plan_.options.policy), *this) {
+    const Seconds start = recorder_.now();
+    core_.set_deadline(start + time_for_tasks(plan_));
     for (const auto& [rank, hello] : crew.present()) enrol(rank, hello);
 }
 
@@ -78,15 +111,19 @@ void Session::enrol(int rank, const Hello& hello) {
                     recorder_.folder().path(),
                     plan_.options.workdir,
                     plan_.environment,
-                    plan_.injections};
+                    plan_.injections,
+                    {}};
     std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
     // An excluded rank holds no task, but needs leases as a sign that the master lives.
     const bool excluded = is_excluded(plan_.options, hello.host);
     if (excluded) {
         welcome.kernels = false;
     } else {
-        core_.enrol(recorder_.now(), id, hello.host, hello.cpu_set);
-        recorder_.enrol({id, hello.host, hello.cpu_set, hello.host_cpus});
+        welcome.share = placement_.take(rank, hello);
+        const std::string cpu_set =
+            format_cpus(welcome.share.cpus.empty() ? hello.cpus : welcome.share.cpus);
+        core_.enrol(recorder_.now(), id, hello.host, cpu_set);
+        recorder_.enrol({id, hello.host, cpu_set, hello.host_cpus});
     }
     crew_.send(rank, welcome);
 }
@@ -148,6 +185,7 @@ bool Session::handle(int rank, const WorkerMessage& message) {
                        crew_.greet(rank, hello);
                        enrol(rank, hello);
                    },
+                   [&](const DrainWanted&) { drain_wanted_ = true; },
                    [&](const Notice& notice) { recorder_.notice(notice); }, [](const auto&) {}},
         message);
     return true;
@@ -182,6 +220,18 @@ std::set<int> Session::silent_ranks() const {
         }
     }
     return ranks;
+}
+
+std::optional<std::string> Session::out_of_time() const {
+    const FarmState& state = core_.state();
+    if (job_ == nullptr) return std::nullopt;
+    const Seconds left = state.deadline - recorder_.now();
+    if (left <= 0) return "the time is up";
+    if (!core_.out_of_time()) return std::nullopt;
+    return fmt::format(
+        "the waiting tasks take about {} each, and {} is left for them",
+        format_duration(state.typical_seconds(state.postponed.begin()->second.front())),
+        format_duration(left));
 }
 
 void Session::show_status() {
@@ -238,6 +288,8 @@ void Session::send(WorkerId worker, const ToWorker& message) {
 void Session::record(const AttemptFact& attempt) {
     if (!recording_) return;
     if (attempt.outcome == Outcome::succeeded) succeeded_ += attempt.tasks.count;
+    made_progress_ = made_progress_ || attempt.outcome == Outcome::succeeded ||
+                     attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out;
     const bool delivered = delivery_ != nullptr && delivery_->ended.attempt == attempt.id;
     recorder_.record(attempt, delivered ? delivery_ : nullptr, job_);
 }

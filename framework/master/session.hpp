@@ -3,6 +3,7 @@
 
 #include "core/master_core.hpp"
 #include "master/crew.hpp"
+#include "master/placement.hpp"
 #include "master/recorder.hpp"
 
 namespace gruppetto {
@@ -26,6 +27,11 @@ public:
     void give_up();
     std::set<int> silent_ranks() const;
 
+    // Why the job cannot go on in the time that is left, once that is so.
+    std::optional<std::string> out_of_time() const;
+    bool drain_wanted() const { return drain_wanted_; }
+    bool made_progress() const { return made_progress_; }
+
 private:
     void enrol(int rank, const Hello& hello);
     bool handle(int rank, const WorkerMessage& message);
@@ -40,9 +46,12 @@ private:
 
     Plan plan_;
     Crew& crew_;
+    Placement placement_;
     Recorder recorder_;
     MasterCore core_;
     bool recording_ = true;
+    bool drain_wanted_ = false;
+    bool made_progress_ = false;
     Seconds next_tick_ = 0;
     Seconds next_status_ = never;
 

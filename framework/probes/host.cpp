@@ -1,10 +1,13 @@
 #include "probes/host.hpp"
 
+#include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <set>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -21,19 +24,54 @@ unsigned host_cpus() {
     return static_cast<unsigned>(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
 }
 
-unsigned allowed_cpus() {
-    cpu_set_t set;
-    if (sched_getaffinity(0, sizeof set, &set) != 0) return host_cpus();
-    return static_cast<unsigned>(CPU_COUNT(&set));
+CpuList allowed_cpus() {
+    std::vector<cpu_set_t> mask(8);  // Linux has at most 8192 CPUs
+    const std::size_t size = mask.size() * sizeof(cpu_set_t);
+    if (sched_getaffinity(0, size, mask.data()) != 0)
+        throw_errno("cannot find this process's CPUs");
+    std::set<std::pair<long, std::uint32_t>> by_core;
+    for (std::uint32_t cpu = 0; cpu < mask.size() * CPU_SETSIZE; ++cpu) {
+        if (!CPU_ISSET_S(cpu, size, mask.data())) continue;
+        const auto siblings = try_read_file(
+            fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+        by_core.emplace(siblings ? std::atol(siblings->c_str()) : cpu, cpu);
+    }
+    CpuList cpus;
+    for (const auto& [core, cpu] : by_core) cpus.push_back(cpu);
+    return cpus;
 }
 
-std::string allowed_cpu_list() {
-    constexpr std::string_view label = "Cpus_allowed_list:";
-    const std::string status = try_read_file("/proc/self/status").value_or("");
-    for (const std::string_view line : split(status, '\n')) {
-        if (line.starts_with(label)) return std::string(trim(line.substr(label.size())));
+std::string format_cpus(CpuList cpus) {
+    std::sort(cpus.begin(), cpus.end());
+    std::vector<std::string> ranges;
+    for (auto first = cpus.begin(); first != cpus.end();) {
+        auto last = first;
+        while (last + 1 != cpus.end() && last[1] == *last + 1) ++last;
+        ranges.push_back(first == last ? std::to_string(*first)
+                                       : fmt::format("{}-{}", *first, *last));
+        first = last + 1;
     }
-    return {};
+    return join(ranges, ",");
+}
+
+std::vector<std::string> visible_gpus() {
+    std::vector<std::string> gpus;
+    if (const char* listed = std::getenv("CUDA_VISIBLE_DEVICES")) {
+        // As CUDA does, stop at the first entry that names no device.
+        for (const std::string_view gpu : split(listed, ',')) {
+            if (!parse_count(gpu) && !gpu.starts_with("GPU-") && !gpu.starts_with("MIG-")) break;
+            gpus.emplace_back(gpu);
+        }
+        return gpus;
+    }
+    constexpr std::string_view stem = "nvidia";
+    std::error_code unreadable;
+    for (const auto& device : std::filesystem::directory_iterator("/dev", unreadable)) {
+        const std::string name = device.path().filename();
+        if (name.starts_with(stem) && parse_count(name.substr(stem.size())))
+            gpus.push_back(std::to_string(gpus.size()));
+    }
+    return gpus;
 }
 
 std::string pid_space() {

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 namespace gruppetto {
 
+using CpuList = std::vector<std::uint32_t>;
+
 std::string host_name();
 unsigned host_cpus();
-// Of the CPUs that this process may run on.
-unsigned allowed_cpus();
-std::string allowed_cpu_list();  // "0-3,8"
+// Those that this process may run on, with the threads of one core side by side.
+CpuList allowed_cpus();
+std::string format_cpus(CpuList cpus);  // "0-3,8"
+// As CUDA_VISIBLE_DEVICES names them.
+std::vector<std::string> visible_gpus();
 // The same for two processes if and only if they agree on what a process id means.
 std::string pid_space();
 

@@ -112,6 +112,21 @@ void write_decisions(const File& file, const History& history) {
     table.flush();
 }
 
+void write_sessions(const File& file, const History& history) {
+    const auto& sessions = history.sessions();
+    Table table(
+        file, "sessions",
+        {integer("session"), real("start", "s"), real("unix_time", "s"),
+         text("slurm_job", longest(sessions, [](auto& each) { return each.slurm_job; })),
+         text("slurm_nodes", longest(sessions, [](auto& each) { return each.slurm_nodes; })),
+         integer("slurm_restarts")});
+    for (const SessionStarted& session : sessions) {
+        table.add(session.session, session.time, session.unix_time, session.slurm_job,
+                  session.slurm_nodes, session.slurm_restarts);
+    }
+    table.flush();
+}
+
 void write_energy(const File& file, const EnergyModel& energy) {
     const std::vector<EnergyInterval> intervals = energy.intervals();
     Table table(file, "energy",
@@ -133,6 +148,8 @@ std::string build_image(const History& history) {
         file.set_attribute("gruppetto_version", latest.gruppetto_version);
         file.set_attribute("start_unix_time", history.sessions().front().unix_time);
         file.set_attribute("policy", latest.policy);
+        file.set_attribute("slurm_job", latest.slurm_job);
+        file.set_attribute("slurm_nodes", latest.slurm_nodes);
         file.set_attribute("idle_watts", latest.idle_watts);
         file.set_attribute("peak_watts", latest.peak_watts);
     }
@@ -142,6 +159,7 @@ std::string build_image(const History& history) {
     write_attempts(file, history, energy);
     write_progress(file, history);
     write_decisions(file, history);
+    write_sessions(file, history);
     write_energy(file, energy);
     return file.image();
 }

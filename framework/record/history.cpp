@@ -61,11 +61,7 @@ void History::take(const Entry& entry) {
     last_time_ = std::max(last_time_, time_of(entry));
     ended_ = std::holds_alternative<SessionEnded>(entry);
     std::visit(
-        Overloaded{[&](const SessionStarted& started) {
-                       sessions_.push_back(started);
-                       last_session_ = std::max(last_session_, started.session);
-                       for (TaskState& task : tasks_) task.in_last_session = false;
-                   },
+        Overloaded{[&](const SessionStarted& started) { take_session(started); },
                    [&](const TasksAdded& added) {
                        if (added.first <= last_task()) return;
                        groups_.push_back(added);
@@ -86,6 +82,15 @@ void History::take(const Entry& entry) {
                    },
                    [](const auto&) {}},
         entry);
+}
+
+void History::take_session(const SessionStarted& started) {
+    sessions_.push_back(started);
+    last_session_ = std::max(last_session_, started.session);
+    for (TaskState& task : tasks_) {
+        if (!started.requeued) task.failures = 0;
+        if (!started.requeued || task.status != TaskStatus::failed) task.in_last_session = false;
+    }
 }
 
 void History::enqueue(TaskRange tasks) {
@@ -112,6 +117,8 @@ void History::take_attempt(const AttemptEnded& ended) {
         if (task.status == TaskStatus::absent) continue;
         task.in_last_session = true;
         task.attempts = std::max(task.attempts, static_cast<std::uint16_t>(attempt.number));
+        if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out)
+            ++task.failures;
         if (won && has_output) task.status = TaskStatus::succeeded;
         if (attempt.failed_for_good) task.status = TaskStatus::failed;
     }

@@ -29,6 +29,8 @@ public:
     TaskNumber last_task() const { return tasks_.size(); }
     TaskStatus status(TaskNumber task) const;
     std::uint32_t attempts(TaskNumber task) const { return tasks_[task - 1].attempts; }
+    // Since a person last started the run.
+    std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
     std::uint64_t count(TaskStatus status) const;
     const std::vector<TasksAdded>& groups() const { return groups_; }
     // Null for an absent task.
@@ -47,10 +49,12 @@ private:
         TaskStatus status = TaskStatus::absent;
         bool in_last_session = false;
         std::uint16_t attempts = 0;
+        std::uint16_t failures = 0;
     };
 
     bool in_bounds(const Entry& entry) const;
     void take(const Entry& entry);
+    void take_session(const SessionStarted& started);
     void take_attempt(const AttemptEnded& ended);
     void enqueue(TaskRange tasks);
 

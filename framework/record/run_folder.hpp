@@ -23,6 +23,10 @@ public:
     std::filesystem::path output() const { return path_ / "output"; }
     std::filesystem::path record() const { return path_ / "run.h5"; }
     std::filesystem::path attempts() const { return path_ / "attempts"; }
+    // What `gruppetto submit` puts there.
+    std::filesystem::path batch_script() const { return path_ / "job.sh"; }
+    std::filesystem::path batch_log() const { return path_ / "slurm.out"; }
+    std::filesystem::path task_file() const { return path_ / "tasks.txt"; }
     std::filesystem::path attempt_folder(const AttemptKey& key) const;
     static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);
 

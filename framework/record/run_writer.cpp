@@ -20,14 +20,8 @@ namespace fs = std::filesystem;
 constexpr Seconds patience_for_lock = 3;
 
 fs::path make_dated_folder() {
-    const std::time_t now = std::time(nullptr);
-    std::tm local{};
-    std::array<char, 32> stamp{};
-    std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-    const std::string base = fmt::format("gruppetto-runs/{}", stamp.data());
-    fs::path path = base;
-    for (int twin = 2; !fs::create_directories(path); ++twin)
-        path = fmt::format("{}-{}", base, twin);
+    fs::path path = dated_folder_name();
+    while (!fs::create_directories(path)) path = dated_folder_name();
     return path;
 }
 
@@ -36,29 +30,23 @@ void truncate_to(const Fd& file, std::uint64_t size) {
         throw_errno("cannot truncate the journal");
 }
 
-WritableRun open_folder(const fs::path& path, IfOccupied if_occupied,
+WritableRun open_folder(const fs::path& path,
+                        const std::function<IfOccupied(const History&)>& if_occupied,
                         const std::function<void(const History&)>& accept) {
     const std::string name = printable(path.string(), 4096);
     fs::create_directories(path);
     WritableRun run{RunFolder(fs::canonical(path)), name, {}, {}, {}};
     const RunFolder& folder = run.folder;
-    // --overwrite removes results/ and more, so the folder must be ours alone.
-    if (!fs::is_empty(path) && !fs::exists(folder.journal())) {
-        throw UsageError(fmt::format(
-            "--out {} is not empty and holds no run; name a new or empty folder", name));
-    }
+    refuse_foreign_folder(path);
     run.journal = open_file(folder.journal(), O_RDWR | O_CREAT | O_APPEND);
     if (!lock_journal(run.journal, folder.journal(), patience_for_lock)) {
         throw UsageError(fmt::format("--out {} is in use by another master", name));
     }
-    if (file_size(run.journal.get()) > 0 && if_occupied == IfOccupied::refuse) {
-        throw UsageError(
-            fmt::format("--out {} already holds a run; add --resume to continue it or --overwrite "
-                        "to replace it",
-                        name));
-    }
     run.past = std::make_unique<StoredRun>(folder);
-    if (if_occupied == IfOccupied::overwrite) {
+    const IfOccupied choice = if_occupied(run.past->history());
+    if (file_size(run.journal.get()) > 0 && choice == IfOccupied::refuse)
+        refuse_occupied_folder(path);
+    if (choice == IfOccupied::overwrite) {
         // The journal first: cut short after this, the folder is a new run with litter in it.
         run.past.reset();
         truncate_to(run.journal, 0);
@@ -82,7 +70,40 @@ WritableRun open_folder(const fs::path& path, IfOccupied if_occupied,
 
 }  // namespace
 
-WritableRun open_for_writing(const fs::path& path, IfOccupied if_occupied,
+fs::path dated_folder_name() {
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    std::array<char, 32> stamp{};
+    std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    const std::string base = fmt::format("gruppetto-runs/{}", stamp.data());
+    fs::path path = base;
+    for (int twin = 2; fs::exists(fs::symlink_status(path)); ++twin)
+        path = fmt::format("{}-{}", base, twin);
+    return path;
+}
+
+void refuse_foreign_folder(const fs::path& path) {
+    const RunFolder folder(path);
+    if (!fs::exists(path) || fs::exists(folder.journal())) return;
+    for (const auto& entry : fs::directory_iterator(path)) {
+        const fs::path& file = entry.path();
+        const bool from_submit = file == folder.batch_script() || file == folder.batch_log() ||
+                                 file == folder.task_file();
+        if (from_submit && fs::exists(folder.batch_log())) continue;
+        throw UsageError(
+            fmt::format("--out {} is not empty and holds no run; name a new or empty folder",
+                        printable(path.string(), 4096)));
+    }
+}
+
+void refuse_occupied_folder(const fs::path& path) {
+    throw UsageError(fmt::format(
+        "--out {} already holds a run; add --resume to continue it or --overwrite to replace it",
+        printable(path.string(), 4096)));
+}
+
+WritableRun open_for_writing(const fs::path& path,
+                             const std::function<IfOccupied(const History&)>& if_occupied,
                              const std::function<void(const History&)>& accept) {
     try {
         return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept);

@@ -17,9 +17,17 @@ struct WritableRun {
     std::unique_ptr<StoredRun> past;  // as it was before this session; empty for a new run
 };
 
-// An empty path is a new folder under gruppetto-runs/. `accept` sees the past before anything is
-// changed, and may throw. All failures are UsageError.
-WritableRun open_for_writing(const std::filesystem::path& path, IfOccupied if_occupied,
+// A name under gruppetto-runs/ that is free at this moment.
+std::filesystem::path dated_folder_name();
+// Throws UsageError for a folder with other things in it, which --overwrite might remove.
+void refuse_foreign_folder(const std::filesystem::path& path);
+[[noreturn]] void refuse_occupied_folder(const std::filesystem::path& path);
+
+// An empty path is a new folder under gruppetto-runs/. Both functions see the past before anything
+// is changed: `if_occupied` as it is found, and `accept`, which may throw, as it will be used. All
+// failures are UsageError.
+WritableRun open_for_writing(const std::filesystem::path& path,
+                             const std::function<IfOccupied(const History&)>& if_occupied,
                              const std::function<void(const History&)>& accept);
 
 }  // namespace gruppetto

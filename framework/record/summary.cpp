@@ -86,6 +86,9 @@ private:
                 if (!worker.flag) worker.flag = decision;
                 worker.speed_class = SpeedClass::low;
                 break;
+            case Action::flag_host:
+                summary_.flagged_hosts.insert(decision.reason);
+                break;
             case Action::stall:
                 stalled_.insert(decision.task);
                 break;

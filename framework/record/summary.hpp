@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "record/history.hpp"
 
@@ -26,6 +27,7 @@ struct Summary {
     std::uint64_t unfinished = 0;
     std::size_t workers_in_last_session = 0;
     std::map<WorkerId, WorkerSummary> workers;
+    std::set<std::string> flagged_hosts;
     std::string policy;
     Seconds makespan = 0;
     std::uint64_t stalled_tasks = 0;

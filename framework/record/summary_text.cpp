@@ -74,6 +74,8 @@ std::string describe_failure(const AttemptEnded& failure, std::string_view name)
 std::vector<std::string> describe(const Summary& summary) {
     std::vector<std::string> lines{describe_tasks(summary)};
     if (summary.tasks() == 0) return lines;
+    for (const std::string& host : summary.flagged_hosts)
+        lines.push_back("slow: all of host " + printable(host));
     using Detail = std::optional<std::string>;
     add_workers(lines, summary, "slow", [](const WorkerSummary& worker) -> Detail {
         return worker.flag ? Detail(": " + describe_flag(*worker.flag)) : std::nullopt;

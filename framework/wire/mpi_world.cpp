@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <condition_variable>
@@ -114,6 +115,13 @@ private:
 };
 
 }  // namespace
+
+std::string library_version() {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    MPI_Get_library_version(text.data(), &length);
+    return std::string(split(split(text.data(), '\n')[0], ',')[0]);
+}
 
 bool already_started() {
     return mpi::environment::initialized();

@@ -12,6 +12,8 @@ struct Place {
     int size = 1;
 };
 
+// As the library names itself.
+std::string library_version();
 bool already_started();
 // Puts the settings that keep a stopped or dead rank from harming the others into the environment,
 // unless the user chose otherwise. Call before any thread starts.

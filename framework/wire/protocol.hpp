@@ -14,12 +14,13 @@ namespace gruppetto {
 struct Hello {
     std::uint64_t build = 0;
     std::string host;
-    std::string cpu_set;
+    std::vector<std::uint32_t> cpus;  // that the rank may use
+    std::vector<std::string> gpus;
     std::uint32_t host_cpus = 0;
     std::int32_t pid = 0;
     std::string pid_space;  // equal where process ids mean the same
 
-    void fields(auto& visit) { visit(build, host, cpu_set, host_cpus, pid, pid_space); }
+    void fields(auto& visit) { visit(build, host, cpus, gpus, host_cpus, pid, pid_space); }
 };
 
 enum class Stream : std::uint8_t { out, err };
@@ -55,7 +56,10 @@ struct Notice {
 // The worker's runner is gone.
 struct Goodbye {};
 
-using WorkerMessage = std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye>;
+// Slurm's SIGUSR1 reaches job steps, and under mpirun the master is in none.
+struct DrainWanted {};
+
+using WorkerMessage = std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted>;
 
 struct Injection {
     enum class Fault : std::uint8_t { slow, freeze, kill };
@@ -67,6 +71,15 @@ struct Injection {
     void fields(auto& visit) { visit(fault, worker, factor, at); }
 };
 
+// A worker's part of its host. What is empty or 0 is left as it is.
+struct Share {
+    std::vector<std::uint32_t> cpus;
+    std::uint32_t threads = 0;
+    std::vector<std::string> gpus;
+
+    void fields(auto& visit) { visit(cpus, threads, gpus); }
+};
+
 struct Welcome {
     WorkerId worker{};
     Timing timing;
@@ -76,9 +89,11 @@ struct Welcome {
     std::string workdir;
     std::vector<std::string> environment;
     std::vector<Injection> injections;
+    Share share;
 
     void fields(auto& visit) {
-        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections);
+        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections,
+              share);
     }
 };
 

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <iostream>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"
@@ -29,6 +30,16 @@ constexpr Seconds time_for_leftovers = 2;
 constexpr Seconds time_to_terminate = 1;
 // A process stuck in the kernel, on a dead file server say, must not hold up the worker.
 constexpr Seconds time_to_die = 5;
+
+// Slurm signals a job's processes one by one, tasks and keepers alike. A task that ends of such a
+// signal was interrupted, whatever its exit status says.
+constexpr std::array slurms_signals{SIGTERM, SIGUSR1};
+constexpr Seconds time_for_slurms_signal = 0.25;
+
+bool died_of_such_a_signal(int status) {
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    return std::count(slurms_signals.begin(), slurms_signals.end(), signal) > 0;
+}
 
 Seconds children_cpu_seconds() {
     rusage usage{};
@@ -54,6 +65,9 @@ public:
         sigprocmask(SIG_SETMASK, &signals, nullptr);
         sigemptyset(&signals);
         sigaddset(&signals, SIGCHLD);
+        if (in_slurm_) {
+            for (const int signal : slurms_signals) sigaddset(&signals, signal);
+        }
         child_signals_ = owned(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "no signalfd");
     }
 
@@ -140,14 +154,27 @@ private:
         }
     }
 
-    void reap() {
+    // Each counts once, or a task that signals its parent would be run for ever.
+    void take_signals() {
         signalfd_siginfo signal{};
-        while (read(child_signals_.get(), &signal, sizeof signal) > 0) continue;
+        while (read(child_signals_.get(), &signal, sizeof signal) > 0) {
+            if (signal.ssi_signo != SIGCHLD && signals_seen_.insert(signal.ssi_signo).second)
+                stop(Phase::terminating);
+        }
+    }
+
+    void reap() {
+        take_signals();
         int status = 0;
         pid_t ended = 0;
         while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
             if (ended != child_) continue;
             exit_.status = status;
+            if (in_slurm_ && phase_ == Phase::running && died_of_such_a_signal(status)) {
+                const Seconds deadline = steady_now() + time_for_slurms_signal;
+                while (!exit_.stopped && readable(child_signals_.get(), deadline - steady_now()))
+                    take_signals();
+            }
             child_ = 0;
             if (phase_ != Phase::running) continue;
             enter(Phase::lingering, settings_.welcome.kernels ? 0 : time_for_leftovers);
@@ -195,7 +222,9 @@ private:
     Fd socket_;
     const std::function<void()>& init_;
     ProcessTree tree_;
+    bool in_slurm_ = std::getenv("SLURM_JOB_ID") != nullptr;
     Fd child_signals_;
+    std::set<std::uint32_t> signals_seen_;
     keeper::Configure settings_;
     std::optional<CommandSpawner> spawner_;
     DutyCycle duty_cycle_;

@@ -21,14 +21,14 @@ Runner::Usage Runner::measure_usage() {
     }
     // A shell and the program that it is starting are both runnable for a moment.
     const unsigned wanted = std::max(most_threads, runnable > 2 ? runnable : 1);
-    if (!checked_binding_ && wanted > 1 && wanted > allowed_cpus()) {
-        checked_binding_ = true;
-        if (allowed_cpus() < host_cpus()) {
-            notice(
-                {"binding",
-                 fmt::format("a task runs {} threads, but its worker is bound to {} ({}); give "
-                             "mpirun --bind-to none, or --map-by slot:PE={}",
-                             wanted, counted(allowed_cpus(), "CPU"), allowed_cpu_list(), wanted)});
+    if (wanted > most_threads_seen_) {
+        most_threads_seen_ = wanted;
+        const CpuList cpus = allowed_cpus();
+        if (wanted > cpus.size() && cpus.size() < host_cpus()) {
+            notice({"binding",
+                    fmt::format("a task runs {} threads, but its worker is bound to {} ({}); give "
+                                "mpirun --bind-to none, or --map-by slot:PE={}",
+                                wanted, counted(cpus.size(), "CPU"), format_cpus(cpus), wanted)});
         }
     }
     return usage;

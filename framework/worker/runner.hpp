@@ -47,7 +47,7 @@ private:
     Keeper& keeper_;
     ProcessTree tree_;
     std::vector<Notice> notices_;
-    bool checked_binding_ = false;
+    unsigned most_threads_seen_ = 1;
 };
 
 std::unique_ptr<Runner> make_kernel_runner(Keeper& keeper, const Welcome& welcome);

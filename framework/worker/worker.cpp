@@ -14,6 +14,7 @@
 #include "worker/kernel_table.hpp"
 #include "worker/output_relay.hpp"
 #include "worker/runner.hpp"
+#include "worker/task_setting.hpp"
 
 namespace gruppetto {
 namespace {
@@ -25,14 +26,16 @@ constexpr Seconds patience_for_release = 20;
 
 class WorkerDriver : private WorkerOrders {
 public:
-    WorkerDriver(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper)
+    WorkerDriver(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper,
+                 const std::atomic<bool>& drain)
         : wire_(std::move(link)),
           keeper_(std::move(keeper)),
+          drain_(drain),
           output_(keeper_->channels(), [this](const Output& output) { post(output); }) {}
 
     WorkerEnd run() {
-        post(Hello{kernels_fingerprint(), host_name(), allowed_cpu_list(), host_cpus(), getpid(),
-                   pid_space()});
+        post(Hello{kernels_fingerprint(), host_name(), allowed_cpus(), visible_gpus(), host_cpus(),
+                   getpid(), pid_space()});
         const Wire::Handler handler = [this](int /*peer*/, const Bytes& message) {
             std::visit([this](const auto& content) { this->on(content); },
                        decode<MasterMessage>(message));
@@ -49,7 +52,9 @@ public:
     }
 
 private:
-    void on(const Welcome& welcome) {
+    void on(Welcome welcome) {
+        welcome.environment = task_environment(welcome, current_environment());
+        bind_to(welcome.share, keeper_->pid());
         welcomed_at_ = steady_now();
         injections_ = welcome.injections;
         runner_ = (welcome.kernels ? make_kernel_runner : make_command_runner)(*keeper_, welcome);
@@ -79,6 +84,7 @@ private:
     }
 
     void work() {
+        if (drain_ && !std::exchange(told_of_drain_, true)) post(DrainWanted{}, Lane::pulse);
         const auto ended = runner_->poll();
         if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
         if (ended) {
@@ -156,6 +162,8 @@ private:
 
     Wire wire_;
     std::unique_ptr<Keeper> keeper_;
+    const std::atomic<bool>& drain_;
+    bool told_of_drain_ = false;
     OutputRelay output_;
     std::unique_ptr<Runner> runner_;
     std::optional<WorkerCore> core_;
@@ -172,8 +180,9 @@ private:
 
 }  // namespace
 
-WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper) {
-    return WorkerDriver(std::move(link), std::move(keeper)).run();
+WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper,
+                     const std::atomic<bool>& drain) {
+    return WorkerDriver(std::move(link), std::move(keeper), drain).run();
 }
 
 }  // namespace gruppetto

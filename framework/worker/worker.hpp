@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "wire/link.hpp"
@@ -14,6 +15,8 @@ enum class WorkerEnd {
 };
 
 // Works for the master until it says otherwise. No task's process is left on return.
-WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper);
+// `drain` is set by a signal, and passed on to the master.
+WorkerEnd run_worker(std::unique_ptr<Link> link, std::unique_ptr<Keeper> keeper,
+                     const std::atomic<bool>& drain);
 
 }  // namespace gruppetto

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ import uuid
 from pathlib import Path
 
 import h5py
+import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GRUPPETTO_BUILD", SOURCE / "build"))
@@ -23,6 +25,26 @@ def wait_until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return value
+
+
+def needs(*programs, root=False):
+    """Skips a test where these are missing, except in CI."""
+    present = all(map(shutil.which, programs)) and not (root and os.geteuid() != 0)
+    reason = "needs " + " and ".join([*programs, *["root"] * root])
+    return pytest.mark.skipif(not present and "CI" not in os.environ, reason=reason)
+
+
+def until_file(name):
+    """A shell command that waits for a file."""
+    return f"until [ -e {name} ]; do sleep 0.02; done"
+
+
+def steps(count, seconds=0.05):
+    """A shell command that sleeps in steps, and reports each. It starts no process."""
+    return (
+        f"exec 9<> <(:); for ((i = 1; i <= {count}; ++i)); do read -t {seconds} -u 9; "
+        f"echo $i/{count} >> $GRUPPETTO_PROGRESS; done"
+    )
 
 
 def mpirun(ranks, *flags):
@@ -52,6 +74,11 @@ class Job:
     @property
     def err(self):
         return self._paths[2].read_bytes().decode(errors="replace")
+
+    def until_said(self, text):
+        wait_until(lambda: text in self.err or self.process.poll() is not None, repr(text))
+        assert text in self.err
+        return self
 
     def wait(self, code=0):
         """Waits for the end, and checks the exit code unless that is None."""
@@ -84,6 +111,31 @@ class Farm:
     def run(self, *arguments, **settings):
         """`gruppetto run --out run ARGUMENTS`, started bare."""
         return self.call("gruppetto", "run", "--out", "run", *arguments, **settings)
+
+    def launch(self, *arguments, **settings):
+        """The same in the background."""
+        return self.start("gruppetto", "run", "--out", "run", *arguments, **settings)
+
+    def kernels(self, *arguments, flags="", **settings):
+        """One of the programs in tests/programs/kernels.cpp."""
+        return self.call("kernels", *arguments, env={"GRUPPETTO_OPTIONS": flags}, **settings)
+
+    def tasks(self, *commands):
+        return self.write("tasks.txt", "".join(f"{command}\n" for command in commands))
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def until_lines(self, name, count):
+        wait_until(lambda: len(self.lines(name)) >= count, f"{count} lines in {name}")
+        return self.lines(name)
+
+    def names(self, folder):
+        return sorted(path.name for path in (self.folder / folder).glob("*"))
+
+    def output(self, *arguments):
+        return self.call("gruppetto", "output", "run", *arguments).out
 
     def write(self, name, content):
         path = self.folder / name
@@ -128,6 +180,9 @@ class Farm:
 
         return wait_until(find, f"rank {number}")
 
+    def until_no_process(self):
+        wait_until(lambda: not self.processes(), "the last process to end")
+
     def kill_all(self):
         while pids := self.processes():
             for pid in pids:
@@ -139,8 +194,15 @@ class Farm:
             job.process.wait()
 
 
-def parent_of(pid):
+def status_of(pid):
+    """The fields of /proc/PID/stat from the third on; none once the process has ended."""
     try:
-        return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
+        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
     except OSError:
         return None
+    return None if fields[0] == "Z" else fields
+
+
+def parent_of(pid):
+    status = status_of(pid)
+    return status and int(status[1])

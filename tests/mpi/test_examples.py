@@ -1,11 +1,10 @@
 """The programs in apps/examples give their known answers."""
 
 import re
-import shutil
 
 import pytest
 
-from harness import SOURCE
+from harness import SOURCE, needs
 
 TWO_WORKERS = {"GRUPPETTO_OPTIONS": "-n 2 --out run"}
 
@@ -68,7 +67,8 @@ def test_a_bad_size_is_refused_before_a_farm_starts(farm, size):
     assert not (farm.folder / "gruppetto-runs").exists()
 
 
-@pytest.mark.skipif(not shutil.which("hmmsearch"), reason="needs hmmer and hmmer-examples")
+@needs("hmmsearch")
+@pytest.mark.alone
 def test_hmmer_finds_the_serial_hits_and_a_copy_wins(farm):
     farm.call(SOURCE / "apps/examples/hmmer.sh", "search", 4)
     hits = (farm.folder / "search/farm-hits.txt").read_text()

@@ -12,6 +12,10 @@ namespace gruppetto {
 struct Options {
     /// Workers, when the program launches itself. 0 is one per core.
     int workers = 0;
+    /// Cores that each worker's tasks are bound to. 0 is no binding, or what the Slurm job names.
+    int cpus_per_task = 0;
+    /// GPUs that each worker gets for itself, through CUDA_VISIBLE_DEVICES.
+    int gpus_per_task = 0;
     /// The run's folder. Empty is a new one under gruppetto-runs/.
     std::filesystem::path out{};
     /// Replace a run that `out` already holds.
@@ -28,6 +32,10 @@ struct Options {
     int retries = 0;
     /// Per attempt. 0 is no limit.
     double timeout = 0;
+    /// Stop in good order before this much time has passed. 0 is the Slurm job's limit, or none.
+    double walltime = 0;
+    /// Put the Slurm batch job back in the queue while the run is unfinished and making progress.
+    bool requeue = false;
     /// Where tasks start. Empty is where the run was started.
     std::filesystem::path workdir{};
     /// Hosts that get no tasks.

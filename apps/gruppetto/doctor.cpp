@@ -1,0 +1,159 @@
+// gruppetto doctor: what a run started here would find, and what to do about each problem.
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/file.hpp"
+#include "base/program.hpp"
+#include "base/text.hpp"
+#include "launch/mpirun.hpp"
+#include "launch/options.hpp"
+#include "probes/host.hpp"
+#include "verbs.hpp"
+#include "wire/mpi_world.hpp"
+
+namespace gruppetto {
+namespace {
+
+class Findings {
+public:
+    void note(std::string_view topic, std::string_view finding) {
+        text_ += fmt::format("{:12}{}\n", topic, finding);
+    }
+    void advise(std::string_view topic, std::string_view finding, std::string_view remedy) {
+        note(topic, finding);
+        note("", fmt::format("remedy: {}", remedy));
+    }
+    // A run could not start.
+    void object(std::string_view topic, std::string_view finding, std::string_view remedy) {
+        advise(topic, fmt::format("PROBLEM: {}", finding), remedy);
+        can_run_ = false;
+    }
+
+    const std::string& text() const { return text_; }
+    bool can_run() const { return can_run_; }
+
+private:
+    std::string text_;
+    bool can_run_ = true;
+};
+
+void examine_mpi(Findings& findings, const Environment& environment) {
+    const std::string library = mpi_world::library_version();
+    findings.note("MPI", library);
+    if (!library.starts_with("Open MPI v4")) {
+        findings.advise("",
+                        "a bare start, and surviving a lost rank, are tested with Open MPI 4 only",
+                        "build with Open MPI 4, or start the ranks yourself");
+    }
+    const ProgramAnswer version = ask_program({mpirun_path(), "--version"});
+    if (!version.succeeded) {
+        return findings.object(
+            "launcher", printable(trim(version.err)),
+            "load the MPI module that Gruppetto was built with, or build it again");
+    }
+    findings.note("launcher", fmt::format("{}: {}, set to survive lost ranks", mpirun_path(),
+                                          split(version.out, '\n')[0]));
+    std::error_code absent;
+    const std::string on_path = find_program("mpirun", environment);
+    if (!on_path.empty() && !std::filesystem::equivalent(on_path, mpirun_path(), absent)) {
+        findings.advise("", fmt::format("the mpirun on PATH is another, {}", on_path),
+                        "start without mpirun, or load the matching module");
+    }
+}
+
+void examine_allocation(Findings& findings, const Plan& plan) {
+    if (!plan.allocation) {
+        const bool has_slurm = !find_program("sbatch", plan.environment).empty();
+        return findings.note("allocation",
+                             fmt::format("none: a run would stay on {}{}", host_name(),
+                                         has_slurm ? "; `gruppetto submit` would queue one" : ""));
+    }
+    const Allocation& job = *plan.allocation;
+    findings.note(
+        "allocation",
+        fmt::format("job {} on {}, with {}", job.job, job.node_list,
+                    counted(std::accumulate(job.cpus.begin(), job.cpus.end(), 0U), "CPU")));
+    if (const auto left = slurm_time_left(job, plan.environment)) {
+        findings.note("", *left == never ? "no time limit" : format_duration(*left) + " left");
+    } else {
+        findings.advise("", "Slurm does not say when the job ends", "give --walltime");
+    }
+    if (job.cpus.size() > 1 && find_program("srun", plan.environment).empty()) {
+        findings.object("", "srun is not on PATH, so the other nodes are out of reach",
+                        "load the Slurm module");
+    }
+}
+
+void examine_workers(Findings& findings, const Plan& plan) {
+    try {
+        const std::vector<unsigned> workers =
+            plan_mpirun(plan.options, {}, plan.environment).workers;
+        findings.note("workers",
+                      fmt::format("{} on {}", std::accumulate(workers.begin(), workers.end(), 0U),
+                                  counted(workers.size(), "host")));
+    } catch (const UsageError& error) {
+        findings.object("workers", error.what(), "ask for less, or for a larger allocation");
+    }
+    const int each = plan.options.cpus_per_task;
+    findings.note("binding", each > 0 ? fmt::format("each worker's tasks to {}",
+                                                    counted(static_cast<unsigned>(each), "CPU"))
+                                      : "none; --cpus-per-task would bind each worker's tasks");
+    const CpuList cpus = allowed_cpus();
+    const std::string here = fmt::format("this process may use {} of {} ({}) and {}", cpus.size(),
+                                         counted(host_cpus(), "CPU"), format_cpus(cpus),
+                                         counted(visible_gpus().size(), "GPU"));
+    if (cpus.size() < host_cpus() && !plan.allocation) {
+        findings.advise("", here,
+                        "start outside taskset or a bound rank, or give mpirun --bind-to none");
+    } else {
+        findings.note("", here);
+    }
+}
+
+void examine_counter(Findings& findings, std::string_view source,
+                     const std::filesystem::path& file) {
+    std::error_code absent;
+    if (try_read_file(file)) {
+        findings.note("", fmt::format("{}: readable", source));
+    } else if (std::filesystem::exists(file, absent)) {
+        findings.advise("", fmt::format("{}: present, but not readable", source),
+                        fmt::format("ask the administrators for read access to {}", file.string()));
+    } else {
+        findings.note("", fmt::format("{}: absent", source));
+    }
+}
+
+void examine_energy(Findings& findings) {
+    findings.note("energy", "runs record the model, from --idle-watts and --peak-watts");
+    examine_counter(findings, "rapl", "/sys/class/powercap/intel-rapl:0/energy_uj");
+    examine_counter(findings, "cray", "/sys/cray/pm_counters/energy");
+    findings.note("", dlopen("libnvidia-ml.so.1", RTLD_LAZY) != nullptr ? "nvml: its library loads"
+                                                                        : "nvml: absent");
+}
+
+}  // namespace
+
+int doctor_verb(const Arguments& arguments) {
+    Options options;
+    apply_options_variable(current_environment(), options);
+    CommandLine line(
+        "Usage: gruppetto doctor [OPTIONS]\n\nSays what a run with these options would find here. "
+        "The exit code is 1 if it could not start.");
+    add_run_options(line, options);
+    if (!line.parse(arguments).empty()) throw UsageError("usage: gruppetto doctor [OPTIONS]");
+    const Plan plan = make_plan(options, current_environment());
+
+    Findings findings;
+    examine_mpi(findings, plan.environment);
+    examine_allocation(findings, plan);
+    examine_workers(findings, plan);
+    examine_energy(findings);
+    write_all(STDOUT_FILENO, findings.text(), "standard output");
+    return findings.can_run() ? exit_code::success : exit_code::tasks_failed;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,25 @@
+// Running another program to read its answer.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+#include "base/seconds.hpp"
+
+namespace gruppetto {
+
+struct ProgramAnswer {
+    bool succeeded = false;
+    std::string out;
+    std::string err;  // also why it could not start, or that it took too long
+};
+
+// Searches PATH. The program does not see signals that are meant for this one's group.
+ProgramAnswer ask_program(const std::vector<std::string>& words, Seconds patience = 20,
+                          const Environment& environment = current_environment());
+
+// As a shell in `environment` would find it; empty if there is none that can be run.
+std::string find_program(const std::string& name, const Environment& environment);
+
+}  // namespace gruppetto

@@ -1,0 +1,52 @@
+#include "launch/relay.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/errors.hpp"
+#include "base/socket.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& signals) {
+    Environment environment = request.handover.environment;
+    set_in(environment, relay_variable, "1");
+    // What salloc says about the job's tasks does not apply to this one.
+    for (const std::string_view name :
+         {"SLURM_NTASKS_PER_NODE", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK"}) {
+        erase_from(environment, name);
+    }
+    Arguments command{"srun",
+                      "--nodes=1",
+                      "--ntasks=1",
+                      "--relative=0",
+                      "--cpus-per-task=" + std::to_string(allocation.cpus[0]),
+                      "--cpu-bind=none",
+                      "--overlap",
+                      "--no-kill",
+                      "--mpi=none",
+                      "--export=ALL",
+                      "--quiet",
+                      std::filesystem::read_symlink("/proc/self/exe")};
+    command.insert(command.end(), request.arguments.begin(), request.arguments.end());
+
+    auto [ours, theirs] = make_socket_pair();
+    const pid_t srun = start_apart(command, environment, theirs.get(), STDERR_FILENO);
+    theirs = {};
+    send_message(ours.get(), encode(request));
+    int status = 0;
+    while (waitpid(srun, &status, WNOHANG) == 0) {
+        signalfd_siginfo received{};
+        if (!readable(signals.get(), never) || read(signals.get(), &received, sizeof received) <= 0)
+            continue;
+        if (received.ssi_signo != SIGCHLD)
+            send_message(ours.get(), encode(static_cast<std::int32_t>(received.ssi_signo)));
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : exit_code::internal;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,29 @@
+// Starting from the shell of salloc, which is on none of the job's nodes.
+//
+// The supervisor must share a host with the master, so it is started on the first node through
+// srun. The first process stays as a relay: it writes the request, and then each signal that it
+// gets, to that supervisor's standard input. srun's own forwarding would signal the tasks too.
+#pragma once
+
+#include "launch/command_line.hpp"
+#include "launch/tether.hpp"
+#include "probes/slurm.hpp"
+
+namespace gruppetto {
+
+constexpr const char* relay_variable = "GRUPPETTO_RELAY";
+
+struct LaunchRequest {
+    int workers = 0;
+    int cpus_per_task = 0;
+    int gpus_per_task = 0;
+    Arguments arguments;
+    Handover handover;
+
+    void fields(auto& visit) { visit(workers, cpus_per_task, gpus_per_task, arguments, handover); }
+};
+
+// Returns the run's exit code. `signals` is a signalfd that has SIGCHLD too.
+int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& signals);
+
+}  // namespace gruppetto

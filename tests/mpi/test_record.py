@@ -1,0 +1,62 @@
+"""run.h5 and the report, and the files that earlier versions stored."""
+
+import shutil
+
+import h5py
+import pandas
+import pytest
+
+from harness import SOURCE, steps
+
+TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy"}
+
+
+@pytest.mark.sanitized
+def test_h5py_and_pandas_read_the_record_and_energy_adds_up(farm):
+    busy = "for ((i = 0; i < 100000; ++i)); do :; done # größe"
+    tasks = farm.tasks(busy, steps(12), "false")
+    farm.run("-n", 3, "--idle-watts", 10, "--peak-watts", 50, tasks, code=1)
+    with h5py.File(farm.folder / "run/run.h5") as record:
+        assert set(record) == TABLES and record.attrs["format_version"] == 1
+        assert all(record[name].compression == "gzip" for name in TABLES)
+        assert record["attempts"].attrs["energy_joules_units"] == "J"
+        attempts, energy = (pandas.DataFrame(record[name][:]) for name in ("attempts", "energy"))
+
+    assert farm.table("tasks")[0] == {"task": 1, "command": busy, "status": "succeeded"}
+    assert sorted(attempts.outcome) == [b"failed", b"succeeded", b"succeeded"]
+    assert attempts.set_index("task").cpu_seconds.idxmax() == 1
+    done = [sample["done"] for sample in farm.table("progress") if sample["total"] == 12]
+    assert done == sorted(done) and 0 < done[-1] <= 12
+
+    assert energy.host.nunique() == 1 and set(energy.source) == {b"model"}
+    idle = 10 * (energy.end - energy.start).sum()
+    report = farm.report()
+    assert report["energy_source"] == "model"
+    assert report["energy_joules"] == pytest.approx(energy.energy_joules.sum())
+    assert report["energy_joules"] == pytest.approx(idle + attempts.energy_joules.sum())
+    assert report["makespan_seconds"] == pytest.approx(
+        attempts.end.max() - attempts.dispatched.min()
+    )
+    assert "modelled, not measured" in farm.call("gruppetto", "report", "run").out
+
+
+def test_a_run_of_format_1_opens_whole(farm):
+    shutil.copytree(SOURCE / "tests/formats/v1", farm.folder / "run")
+    stored = {name: pandas.DataFrame(farm.table(name)) for name in TABLES}
+    (farm.folder / "run/run.h5").unlink()
+
+    report = farm.report()
+    assert (report["tasks"], report["succeeded"], report["failed"]) == (6, 5, 1)
+    assert report["copies_won"] == 1
+    assert farm.output() == "one\ntwo\nthree\ncopy\nsix\n"
+    assert "no such mesh" in farm.call("gruppetto", "report", "run", "--failed").out
+    for name, table in stored.items():
+        pandas.testing.assert_frame_equal(pandas.DataFrame(farm.table(name))[table.columns], table)
+
+    again = farm.run("--resume", "--workdir", "/", "echo", ":::", "two", "seven")
+    assert again.out == "seven\n"
+
+
+@pytest.mark.parametrize("verb", ["report", "output"])
+def test_a_folder_without_a_run_is_bad_input(farm, verb):
+    assert "nowhere is not a run" in farm.call("gruppetto", verb, "nowhere", code=2).err

@@ -1,0 +1,215 @@
+"""Against real Slurm daemons, on three nodes of two CPUs with a network namespace each."""
+
+import os
+import signal
+
+import pytest
+
+from cluster import SANDBOX, Cluster
+from harness import SOURCE, needs, steps, until_file, wait_until
+
+pytestmark = needs("slurmctld", "munged", "ip", root=True)
+WHERE = "echo $(hostname) $SLURMD_NODENAME $OMP_NUM_THREADS"
+HELD = f"echo $GRUPPETTO_TASK >> log; {until_file('go')}; echo $GRUPPETTO_TASK"
+
+
+@pytest.fixture
+def cluster(farm, request):
+    made = Cluster(farm, **getattr(request, "param", {}))
+    yield made
+    print(*farm.lines("run/slurm.out"), sep="\n")
+    made.close()
+
+
+def log(farm):
+    return "\n".join(farm.lines("run/slurm.out"))
+
+
+def hosts(farm, run="run"):
+    return [worker["host"] for worker in farm.table("workers", run)]
+
+
+def test_the_example_scripts_work_as_they_are(farm, cluster):
+    cluster.call(
+        "sbatch", SOURCE / "slurm/tasks.sbatch", farm.tasks("mpi_hello", "mpirun -n 2 mpi_hello")
+    )
+    cluster.call("sbatch", SOURCE / "slurm/program.sbatch", "hello")
+    wait_until(lambda: {cluster.state(1), cluster.state(2)} <= {"COMPLETED", "FAILED"})
+    assert hosts(farm, "gruppetto-runs/job-1") == ["n1", "n1", "n2", "n2"]
+    assert {"rank 0 of 1", "rank 1 of 2"} <= set(farm.lines("slurm-1.out"))
+    assert "78498" in farm.lines("slurm-2.out")
+
+
+def test_submit_passes_awkward_text_on_and_returns_the_exit_code(farm, cluster):
+    words = ["a b", "it's", '"$HOME"', "`x`", "#"]
+    comment, out = 'a "b" $c #\\d', "my 100%j run"
+    flags = ["--out", out, "--sbatch", f"--comment={comment}", "-n", 4]
+    arguments = ["gruppetto", "submit", *flags, "[ {} != '#' ] && echo {}", ":::", *words]
+    job = cluster.call(*arguments[:2], "--wait", *arguments[2:], code=1)
+    assert job.out == f"job 1\nrun {farm.folder}/{out}\n"
+    assert farm.call("gruppetto", "output", out).out.splitlines() == words[:4]
+    assert "4 of 5 tasks succeeded" in "\n".join(farm.lines(f"{out}/slurm.out"))
+    (session,) = farm.table("sessions", out)
+    assert (session["slurm_job"], session["slurm_nodes"]) == ("1", "n[1-2]")
+
+    assert "already holds a run" in cluster.call(*arguments, code=2).err
+    cluster.call("sbatch", "--hold", f"{out}/job.sh")
+    assert cluster.call("squeue", "-h", "-j", 2, "-o", "%k").out == comment + "\n"
+
+
+def test_submit_takes_a_linked_program_and_a_piped_list(farm, cluster):
+    words = ["--wait", "a b", "$x", "'"]
+    cluster.submit("--", "kernels", "arguments", *words).wait()
+    assert [line for line in farm.lines("run/slurm.out") if line[0] == "["] == [
+        f"[{w}]" for w in words
+    ]
+    cluster.submit("--overwrite", "-", stdin="echo a\necho b\n").wait()
+    assert farm.output() == "a\nb\n"
+
+
+def test_nothing_is_queued_for_bad_input_a_dry_run_or_slurms_refusal(farm, cluster):
+    assert "missing.txt" in cluster.submit("missing.txt").wait(2).err
+    assert "'./absent' is no program" in cluster.submit("--", "./absent").wait(2).err
+    script = cluster.submit("--dry-run", "--retries", 2, farm.tasks("true")).wait().out
+    assert "#SBATCH --nodes=3\n" in script and " run --retries 2 " in script
+    refused = cluster.submit("tasks.txt", sbatch=["--partition=moon"]).wait(2)
+    assert "sbatch: error: invalid partition specified: moon" in refused.err
+    assert "run" not in farm.names(".") and cluster.call("squeue", "-h", "--states=all").out == ""
+
+
+def test_cpus_per_task_sets_the_number_of_workers_and_their_threads(farm, cluster):
+    all_three = "echo >> log; until [ $(wc -l < log) = 3 ]; do sleep 0.02; done"
+    cluster.submit("--cpus-per-task", 2, farm.tasks(*[f"{all_three}; {WHERE}"] * 3)).wait()
+    assert sorted(farm.output().splitlines()) == ["n1 n1 2", "n2 n2 2", "n3 n3 2"]
+    cluster.submit("--overwrite", "--cpus-per-task", 3, "tasks.txt").wait(2)
+    assert "--cpus-per-task 3 is more than there is: a node of this job has 2 CPUs" in log(farm)
+
+
+def test_srun_with_pmix_works_and_without_is_refused(farm, cluster):
+    words = ["-N3", "-n4", "gruppetto", "run", "--out", "run", farm.tasks("mpi_hello", "false")]
+    err = cluster.call("srun", "--mpi=none", *words, code=2).err
+    assert err.count("give it --mpi=pmix") == 1
+    assert cluster.call("srun", "--mpi=pmix", *words, code=1).out == "rank 0 of 1\n"
+    assert sorted(hosts(farm)) == ["n1", "n2", "n3"]
+
+
+def test_salloc_passes_on_input_signals_and_the_exit_code(farm, cluster):
+    salloc = ["salloc", "-N3", "--exclusive"]
+    doctor = cluster.call(*salloc, "gruppetto", "doctor").out
+    assert "job 1 on n[1-3], with 6 CPUs" in doctor and "6 on 3 hosts" in doctor
+    assert cluster.call(*salloc, "kernels", "return", 5, code=5).code == 5
+
+    flags = ["--out", "run", "--overwrite", "--exclude", "n2"]
+    job = cluster.start(
+        *salloc, "env", "RELAY=1", "gruppetto", "run", *flags, "-", stdin=f"{HELD}\n" * 5
+    )
+    farm.until_lines("log", 4)
+    os.kill(min(pid for pid, env in farm.processes().items() if "RELAY" in env), signal.SIGUSR1)
+    job.until_said("draining")
+    farm.write("go", "")
+    assert sorted(job.wait(75).out.split()) == list("1234")
+    assert hosts(farm) == ["n1", "n1", "n3", "n3"]
+
+
+def test_a_worker_that_cannot_reach_the_runs_folder_says_so(farm, cluster):
+    tasks = farm.tasks("mv run/attempts run/away", "echo > {out}/f")
+    cluster.submit("-n", 1, tasks).wait(1)
+    assert "host n1 cannot write to the run's folder" in log(farm)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("cluster", [{"cpus": 3}], indirect=True)
+def test_a_slowed_node_is_flagged_and_copies_win_on_other_nodes(farm, cluster):
+    slowed = [word for rank in (4, 5, 6) for word in ("--inject", f"slow:{rank}:10")]
+    cluster.submit("--idempotent", *slowed, farm.tasks(*[steps(30)] * 9)).wait()
+    report = farm.report()
+    assert report["flagged_hosts"] == ["n2"] and report["flagged_workers"] == [4, 5, 6]
+    winners = [
+        a["worker"] for a in farm.table("attempts") if a["copy"] and a["outcome"] == "succeeded"
+    ]
+    assert len(winners) == 3 and {hosts(farm)[rank - 1] for rank in winners} <= {"n1", "n3"}
+
+
+def test_a_job_requeued_twice_ends_with_every_result_once(farm, cluster):
+    def gated(gate):
+        return f"echo >> at-{gate}; {until_file(gate)}; echo $GRUPPETTO_TASK | tee -a done"
+
+    broken = "echo >> broken; false"
+    tasks = farm.tasks(broken, *(gated(gate) for gate in "abc" for _ in range(6)))
+    farm.write("a", "")
+    job = cluster.submit("--retries", 1, "--overwrite", tasks)
+    for gate in "bc":
+        farm.until_lines(f"at-{gate}", 6)
+        cluster.requeue()
+        farm.until_lines(f"at-{gate}", 12)
+        farm.write(gate, "")
+    job.wait(1)
+    numbers = list(range(2, 20))
+    assert sorted(map(int, farm.lines("done"))) == list(map(int, farm.output().split())) == numbers
+    assert len(farm.lines("broken")) == 2 and farm.report()["failed"] == 1
+    assert [a["task"] for a in farm.table("attempts") if a["outcome"] == "failed"] == [1, 1]
+    assert [session["slurm_restarts"] for session in farm.table("sessions")] == [0, 1, 2]
+
+
+def test_lost_warning_a_campaign_requeues_itself_from_the_known_end(farm, cluster):
+    cluster.submit("--walltime", 4, farm.tasks(*["sleep 1; echo $GRUPPETTO_TASK"] * 20)).wait()
+    assert farm.output().split() == [str(n) for n in range(1, 21)]
+    assert len(farm.table("sessions")) >= 2 and "the job is requeued to go on" in log(farm)
+
+
+def test_an_allocation_without_progress_is_the_last(farm, cluster):
+    script = f"SLURM_JOB_END_TIME=$(($(date +%s) + 5)) exec gruppetto run --out run --requeue {farm.tasks(HELD)}"
+    cluster.call("sbatch", "--wait", "-o", "out", "--wrap", script, code=75)
+    assert "not requeued: this allocation made no progress" in farm.lines("out")[-1]
+
+
+def test_a_cancelled_job_is_not_requeued_and_no_task_has_failed(farm, cluster):
+    job = cluster.submit(farm.tasks("true", *[HELD] * 6))
+    farm.until_lines("log", 6)
+    cluster.call("scancel", 1)
+    job.wait(75)
+    assert "not requeued: it was cancelled" in log(farm) and cluster.state() == "CANCELLED"
+    report = farm.report()
+    assert (report["succeeded"], report["failed"], report["unfinished"]) == (1, 0, 6)
+
+
+def test_slurms_warning_signal_drains_at_no_cost_in_retries(farm, cluster):
+    job = cluster.submit(farm.tasks(*[HELD] * 9))
+    farm.until_lines("log", 6)
+    cluster.call("scancel", "--signal=USR1", 1)
+    wait_until(lambda: "draining" in log(farm))
+    farm.write("go", "")
+    job.wait()
+    assert farm.output().split() == list("123456789") and len(farm.table("sessions")) == 2
+
+
+PREEMPTION = """PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+PartitionName=urgent Nodes=ALL PriorityTier=9"""
+
+
+@pytest.mark.parametrize("cluster", [{"conf": PREEMPTION}], indirect=True)
+def test_a_preempted_job_goes_on_later(farm, cluster):
+    job = cluster.submit(farm.tasks("echo 1", *[HELD] * 6))
+    farm.until_lines("log", 6)
+    cluster.call("srun", "-p", "urgent", "-N3", "--exclusive", "touch", "go")
+    job.wait()
+    assert farm.output().split() == list("1234567") and "was preempted" in log(farm)
+
+
+@pytest.mark.parametrize("fault", ["crash", "cut"])
+def test_a_job_finishes_after_it_loses_a_host(farm, cluster, fault):
+    job = cluster.submit("--lost-after", 3, farm.tasks(*[HELD] * 9))
+    farm.until_lines("log", 6)
+    cluster.call(SANDBOX, fault, "n3")
+    wait_until(lambda: "down" in cluster.call("sinfo", "-h", "-n", "n3", "-o", "%t").out)
+    # Behind a cut link too, the ranks and their tasks end by themselves.
+    wait_until(
+        lambda: not any(
+            env.get("PMIX_RANK") in ("5", "6") or env.get("GRUPPETTO_WORKER") in ("5", "6")
+            for env in farm.processes().values()
+        )
+    )
+    farm.write("go", "")
+    job.wait()
+    assert farm.output().split() == list("123456789") and farm.report()["workers_lost"] == 2
