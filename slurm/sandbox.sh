@@ -66,11 +66,11 @@ CONF
     mungekey --create --keyfile="$SANDBOX/munge.key"
     munged --force --key-file="$SANDBOX/munge.key" --socket="$SANDBOX/munge.socket" \
         --pid-file="$SANDBOX/munge.pid" --log-file="$SANDBOX/munge.log" \
-        --seed-file="$SANDBOX/munge.seed" 2>/dev/null
+        --seed-file="$SANDBOX/munge.seed"
     slurmctld
     for node in $(seq -f 'n%g' "$nodes"); do
         mkdir "$SANDBOX/$node.spool" "$SANDBOX/$node.tmp"
-        ip netns exec "$node" unshare --uts sh -c "hostname $node && slurmd -N $node"
+        nsenter --net="/run/netns/$node" unshare --uts sh -c "hostname $node && slurmd -N $node"
     done
     until [ "$(sinfo -h -p all --states=idle --responding -o %D 2>/dev/null)" = "$nodes" ]; do
         if [ $SECONDS -gt 60 ]; then

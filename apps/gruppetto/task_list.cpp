@@ -125,6 +125,12 @@ std::vector<Line> text_lines(std::string_view content, const std::string& name) 
         // On any line, because files get joined.
         while (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
         while (text.ends_with('\r')) text.remove_suffix(1);
+        if (text.find('\r') != std::string_view::npos) {
+            throw UsageError(
+                fmt::format("{}, line {}: a carriage return stands in mid-line; save the file with "
+                            "one kind of line ending",
+                            name, number));
+        }
         if (!trim(text).empty()) lines.push_back({number, text});
     }
     return lines;

@@ -182,7 +182,8 @@ ShellTemplate::ShellTemplate(std::string_view command, std::string_view placehol
             continue;
         }
         const std::size_t length = tracker.step(command, at_word_start);
-        at_word_start = length == 1 && is_one_of(command.front(), " \t\n;&|(");
+        at_word_start = (length == 1 && is_one_of(command.front(), " \t\n;&|(")) ||
+                        command.substr(0, length) == "$(";
         tail_ += command.substr(0, length);
         command.remove_prefix(length);
     }

@@ -133,25 +133,31 @@ private:
                 }
             }
             master_.emplace(std::move(plan), *crew_);
+            will_.unclosed_run = master_->run_folder();
+            if (tether_) tether_->send(will_);
             serving.set_value();
-            return master_->serve(interruptions, [this] { take_supervisors_signals(); });
+            return master_->serve(interruptions, [this] { mind_supervisor(); });
         } catch (...) {
             return report_current_exception();
         }
     }
 
-    void take_supervisors_signals() {
+    void mind_supervisor() {
         constexpr Seconds period = 0.01;
         if (!tether_ || steady_now() < next_look_at_tether_) return;
         next_look_at_tether_ = steady_now() + period;
         if (const int signal = tether_->take_signal()) note_signal(signal);
+        if (const RunEnd end = master_->end(); end.cause != will_.end.cause) {
+            will_.code = exit_code::resumable;
+            will_.end = end;
+            tether_->send(will_);
+        }
     }
 
     void part(int code, std::thread& own_worker) {
         const std::set<int> silent = master_ ? master_->silent_ranks() : std::set<int>{};
-        // Before the wait for workers: a launcher that was signalled may kill this rank any moment.
-        const RunEnd end = master_ ? master_->end() : RunEnd{};
-        if (tether_) tether_->send({code, true, end});
+        will_ = {code, master_ ? master_->end() : RunEnd{}, "", true, true};
+        if (tether_) tether_->send(will_);
         const std::set<int> missing = crew_->dismiss(silent);
         for (const int rank : missing) {
             if (!silent.contains(rank))
@@ -159,10 +165,11 @@ private:
         }
         std::cout.flush();
         std::fflush(stdout);
+        will_.ranks_missing = !missing.empty();
         if (tether_) {
-            tether_->send({code, !missing.empty(), end});
+            tether_->send(will_);
         } else {
-            requeue_if_worthwhile(end, environment_);
+            requeue_if_worthwhile(will_.end, environment_);
         }
         // Plain mpirun takes a rank that leaves without MPI_Finalize for a failure of the job.
         if (!missing.empty() && !mpirun_survives_lost_ranks()) mpi_world::abort(code);
@@ -177,6 +184,7 @@ private:
     std::unique_ptr<Keeper> keeper_;
     std::string supervisor_address_;
     std::optional<Tether> tether_;
+    Will will_;
     Seconds next_look_at_tether_ = 0;
     std::optional<Crew> crew_;
     std::optional<Master> master_;

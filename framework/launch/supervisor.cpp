@@ -20,6 +20,7 @@
 #include "launch/requeue.hpp"
 #include "launch/tether.hpp"
 #include "probes/process_tree.hpp"
+#include "record/stored_run.hpp"
 
 namespace gruppetto {
 namespace {
@@ -71,15 +72,16 @@ public:
     int run() {
         while (mpirun_ != 0 && !master_gone_) step(never);
         while (master_ && readable(master_.get())) step(0);
-        if (!farewell_ && stops_ == 0) {
+        if (!will_.ended && stops_ == 0) {
             say(connected_ ? "the master died; --resume continues the run"
                            : "mpirun ended before the master started");
         }
-        if (farewell_ && !farewell_->ranks_missing) wait_for_mpirun(time_for_clean_exit);
+        if (!will_.ranks_missing) wait_for_mpirun(time_for_clean_exit);
+        // First, because Slurm may allow less time than the ranks take to end.
+        requeue_if_worthwhile(will_.end, current_environment());
         end_all();
-        if (farewell_) requeue_if_worthwhile(farewell_->end, current_environment());
-        if (farewell_) return farewell_->code;
-        return stops_ > 0 ? exit_code::resumable : exit_code::internal;
+        if (!will_.unclosed_run.empty()) open_and_mend(will_.unclosed_run);
+        return !will_.ended && stops_ > 0 ? exit_code::resumable : will_.code;
     }
 
 private:
@@ -108,14 +110,14 @@ private:
         const ssize_t size = read(errors_.get(), text.data(), text.size());
         if (size <= 0) {
             errors_ = {};
-        } else if (!farewell_ && !master_gone_) {
+        } else if (!will_.ended && !master_gone_ && stops_ == 0) {
             std::fwrite(text.data(), 1, static_cast<std::size_t>(size), stderr);
         }
     }
 
     void hear_master() {
         if (const auto message = receive_message(master_.get())) {
-            farewell_ = decode<Farewell>(*message);
+            will_ = decode<Will>(*message);
         } else {
             master_ = {};
             master_gone_ = true;
@@ -197,7 +199,7 @@ private:
     Fd master_;
     bool connected_ = false;
     bool master_gone_ = false;  // or no longer waited for
-    std::optional<Farewell> farewell_;
+    Will will_;
     bool drain_wanted_ = false;
     int stops_ = 0;
     Seconds first_stop_ = 0;

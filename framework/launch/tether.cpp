@@ -107,8 +107,8 @@ int Tether::take_signal() {
     return message ? decode<std::int32_t>(*message) : SIGTERM;
 }
 
-void Tether::send(const Farewell& farewell) const {
-    send_message(socket_.get(), encode(farewell));
+void Tether::send(const Will& will) const {
+    send_message(socket_.get(), encode(will));
 }
 
 }  // namespace gruppetto

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/bytes.hpp"
+#include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/process.hpp"
 #include "master/run_end.hpp"
@@ -24,12 +25,16 @@ struct Handover {
     void fields(auto& visit) { visit(environment, input); }
 };
 
-struct Farewell {
-    std::int32_t code = 0;
-    bool ranks_missing = false;
+// What the supervisor is to do if it hears no more. The master sends one at each step of its
+// ending, because an mpirun that Slurm has signalled may kill it at any of them.
+struct Will {
+    std::int32_t code = exit_code::internal;
     RunEnd end;
+    std::string unclosed_run;  // a folder to mend
+    bool ended = false;
+    bool ranks_missing = true;
 
-    void fields(auto& visit) { visit(code, ranks_missing, end); }
+    void fields(auto& visit) { visit(code, end, unclosed_run, ended, ranks_missing); }
 };
 
 class TetherListener {
@@ -55,7 +60,7 @@ public:
     Handover take_handover() { return std::move(handover_); }
     // A signal that the supervisor passed on, SIGTERM if it has died, or 0.
     int take_signal();
-    void send(const Farewell& farewell) const;
+    void send(const Will& will) const;
 
 private:
     Fd socket_;

@@ -27,6 +27,7 @@ public:
     // own if the run was cut short. `poll` is called between steps.
     int serve(const Interruptions& interruptions, const std::function<void()>& poll);
     std::set<int> silent_ranks() const { return session_.silent_ranks(); }
+    std::string run_folder() { return session_.recorder().folder().path(); }
     RunEnd end() const { return {cause_, session_.made_progress(), wants_requeue_}; }
 
     // On the user's thread. If the run is cut short, these never return.

@@ -93,6 +93,9 @@ void collect_words(std::string_view command, std::set<std::string_view>& words) 
         const std::size_t length = std::min(command.find_first_of(separators), command.size());
         const std::string_view word = command.substr(0, length);
         if (!word.empty() && word.find('=') == std::string_view::npos) {
+            constexpr std::array closers{"done", "fi", "esac"};
+            if (std::find(closers.begin(), closers.end(), word) != closers.end())
+                starts_command = false;
             if (starts_command || looks_like_script(word)) words.insert(word);
             constexpr std::array prefixes{"env",  "time", "nice", "exec",
                                           "bash", "sh",   "then", "do"};

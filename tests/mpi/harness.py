@@ -16,7 +16,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GRUPPETTO_BUILD", SOURCE / "build"))
 BIN = BUILD / "bin"
 # Only ever ends a hang: no test asserts how long something took.
-PATIENCE = 120
+PATIENCE = int(os.environ.get("GRUPPETTO_PATIENCE", 120))
 
 
 def wait_until(condition, what="the condition"):

@@ -88,6 +88,7 @@ def test_all_processes_end_after_one_kill(farm, victim):
     job.wait(70 if victim == "master" else -signal.SIGKILL)
     farm.until_no_process()
     assert not any(segment.exists() for segment in segments)
+    assert farm.names("run") == ["journal", "output", "run.h5"]
     check_resume(farm)
 
 

@@ -131,23 +131,22 @@ def test_a_slowed_node_is_flagged_and_copies_win_on_other_nodes(farm, cluster):
 
 
 def test_a_job_requeued_twice_ends_with_every_result_once(farm, cluster):
-    def gated(gate):
-        return f"echo >> at-{gate}; {until_file(gate)}; echo $GRUPPETTO_TASK | tee -a done"
-
-    broken = "echo >> broken; false"
-    tasks = farm.tasks(broken, *(gated(gate) for gate in "abc" for _ in range(6)))
-    farm.write("a", "")
+    # Six tasks get through in each allocation, and the next six hold all the workers.
+    task = (
+        "r=${SLURM_RESTART_COUNT:-0}; for k in 1 2 3 4 5 6; do mkdir slot-$r-$k 2> /dev/null && "
+        "{ echo $GRUPPETTO_TASK | tee -a done; exit; }; done; echo >> held-$r; sleep 999"
+    )
+    tasks = farm.tasks("echo >> broken; false", *[task] * 18)
     job = cluster.submit("--retries", 1, "--overwrite", tasks)
-    for gate in "bc":
-        farm.until_lines(f"at-{gate}", 6)
+    for restarts in range(2):
+        farm.until_lines(f"held-{restarts}", 6)
         cluster.requeue()
-        farm.until_lines(f"at-{gate}", 12)
-        farm.write(gate, "")
     job.wait(1)
     numbers = list(range(2, 20))
     assert sorted(map(int, farm.lines("done"))) == list(map(int, farm.output().split())) == numbers
     assert len(farm.lines("broken")) == 2 and farm.report()["failed"] == 1
     assert [a["task"] for a in farm.table("attempts") if a["outcome"] == "failed"] == [1, 1]
+    assert "has changed" not in log(farm)
     assert [session["slurm_restarts"] for session in farm.table("sessions")] == [0, 1, 2]
 
 
@@ -189,12 +188,14 @@ PartitionName=urgent Nodes=ALL PriorityTier=9"""
 
 
 @pytest.mark.parametrize("cluster", [{"conf": PREEMPTION}], indirect=True)
-def test_a_preempted_job_goes_on_later(farm, cluster):
-    job = cluster.submit(farm.tasks("echo 1", *[HELD] * 6))
+def test_a_preempted_job_goes_on_later_and_can_then_be_cancelled(farm, cluster):
+    job = cluster.submit(farm.tasks("echo 1", *[HELD] * 6, f"{HELD}; echo >> last; sleep 999"))
     farm.until_lines("log", 6)
     cluster.call("srun", "-p", "urgent", "-N3", "--exclusive", "touch", "go")
-    job.wait()
-    assert farm.output().split() == list("1234567") and "was preempted" in log(farm)
+    wait_until(lambda: farm.lines("last") and farm.report()["succeeded"] == 7)
+    cluster.call("scancel", 1)
+    job.wait(75)
+    assert "was preempted" in log(farm) and "not requeued: it was cancelled" in log(farm)
 
 
 @pytest.mark.parametrize("fault", ["crash", "cut"])

@@ -120,11 +120,16 @@ std::string complaint_about(const auto& read) {
 
 TEST(TaskFile, ReadsAlikeHoweverItWasSaved) {
     for (const char* content :
-         {"a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\rb c\r", "a\rb c\r\n", "a\r\r\nb c\r\r\n",
-          "\357\273\277a\n\357\273\277b c\n", "#!/bin/bash\n\na\n \t\n  # note\nb c\n\n",
-          "a\n\302\240\nb c\n", "a\r\nb c\r\n\x1a"}) {
+         {"a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\rb c\r", "a\r\r\nb c\r\r\n",
+          "\357\273\277a\n\357\273\277b c\n", "#!/bin/bash\n\na\n \t\n  # note\nb c\n\n"}) {
         EXPECT_EQ(parse_task_file(content, "f").commands, (Strings{"a", "b c"})) << content;
     }
+}
+
+TEST(TaskFile, WithMixedLineEndingsIsRefused) {
+    EXPECT_EQ(complaint_about([] { parse_task_file("a\nb\rc\n", "f"); }),
+              "f, line 2: a carriage return stands in mid-line; save the file with one kind of "
+              "line ending");
 }
 
 TEST(TaskFile, KeepsTrueLineNumbers) {

@@ -1,0 +1,202 @@
+#!/usr/bin/python3
+"""Sends real signals to real MPI runs at seeded moments, and resumes each until it is finished.
+
+Fails on a hang, a lost or doubled result, an overlap of two attempts that was not allowed, or a
+process, shared-memory segment or folder left behind. Only processes that it started are signalled.
+"""
+
+import argparse
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import h5py  # type: ignore
+
+from farm_runs import BIN, GRUPPETTO
+
+PATIENCE = 90
+FAULTS = ["kill", "kill", "freeze", "freeze", "pause", "kill master", "kill all", "term", "drain"]
+TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+
+
+class Broken(Exception):
+    pass
+
+
+def require(holds: object, rule: str) -> None:
+    if not holds:
+        raise Broken(rule)
+
+
+def send(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
+class Trial:
+    def __init__(self, seed: int, folder: Path) -> None:
+        self.random = random.Random(seed)
+        self.folder = folder
+        self.faults: list[str] = []
+        self.workers = self.random.randint(2, 5)
+        self.count = self.workers * 5
+        self.kernels = self.random.random() < 0.4
+        idempotent = self.random.random() < 0.5
+        self.env = {
+            **os.environ,
+            **(TCP if self.random.random() < 0.5 else {}),
+            "CHAOS_TRIAL": str(folder),
+            "GRUPPETTO_OPTIONS": f"-n {self.workers} --out run --resume --lost-after 2"
+            + " --idempotent" * idempotent,
+        }
+        (folder / "segments").mkdir()
+        self.env["OMPI_MCA_btl_vader_backing_directory"] = str(folder / "segments")
+        self.env["TMPDIR"] = str(folder)
+        self.words = [str(BIN / "straggler"), str(self.count), "25"]
+        if not self.kernels:
+            guard = "" if idempotent else "exec 8> lock.{}; flock -n 8 || touch overlap; "
+            bulk = self.random.choice([1, 1, 300_000])
+            task = f"{guard}sleep 0.25; echo {{}} > {{out}}/f; yes {{}} | head -n {bulk}"
+            self.words = [GRUPPETTO, "run", task, ":::", *self.numbers()]
+
+    def numbers(self) -> list[str]:
+        return [str(number) for number in range(1, self.count + 1)]
+
+    def processes(self) -> dict[int, list[bytes]]:
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                variables = (entry / "environ").read_bytes().split(b"\0")
+                if f"CHAOS_TRIAL={self.folder}".encode() in variables:
+                    found[int(entry.name)] = variables
+        return found
+
+    def signal_rank(self, rank: int, number: int) -> None:
+        """Its keeper and runner have the same environment, but no launcher for a parent."""
+        family = {p for p, env in self.processes().items() if b"PMIX_RANK=%d" % rank in env}
+        for pid in family:
+            with suppress(OSError):
+                parent = int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
+                if Path(f"/proc/{parent}/comm").read_text().startswith(("mpi", "orte")):
+                    send(pid, number)
+
+    def kill_all(self) -> None:
+        while pids := self.processes():
+            for pid in pids:
+                send(pid, signal.SIGKILL)
+
+    def strike(self, fault: str, supervisor: "subprocess.Popen[bytes]") -> None:
+        worker = self.random.randint(1, self.workers)
+        if fault in ("kill", "kill master"):
+            self.signal_rank(worker if fault == "kill" else 0, signal.SIGKILL)
+        elif fault in ("freeze", "pause"):
+            self.signal_rank(worker, signal.SIGSTOP)
+            if fault == "pause":
+                time.sleep(self.random.uniform(0.1, 3))
+                self.signal_rank(worker, signal.SIGCONT)
+        elif fault == "kill all":
+            self.kill_all()
+        else:
+            supervisor.send_signal(signal.SIGTERM if fault == "term" else signal.SIGUSR1)
+
+    def journal_size(self) -> int:
+        journal = self.folder / "run/journal"
+        return journal.stat().st_size if journal.exists() else 0
+
+    def session(self, faults: list[str]) -> int:
+        self.faults += faults
+        before = self.journal_size()
+        with open(self.folder / "out", "ab") as out, open(self.folder / "err", "ab") as err:
+            supervisor = subprocess.Popen(
+                self.words, cwd=self.folder, env=self.env, stdout=out, stderr=err
+            )
+        deadline = time.monotonic() + PATIENCE
+        # MPI itself cannot start without one of its ranks.
+        while self.journal_size() <= before and supervisor.poll() is None:
+            require(time.monotonic() < deadline, "it never started")
+            time.sleep(0.01)
+        for fault in faults:
+            time.sleep(self.random.uniform(0, 1.5 / len(faults)))
+            self.strike(fault, supervisor)
+        try:
+            code = supervisor.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            raise Broken("it hangs") from None
+
+        require(not self.processes(), "a process is left")
+        segments = list((self.folder / "segments").iterdir())
+        require("kill all" in faults or not segments, "shared memory is left")
+        for segment in segments:
+            segment.unlink()
+        allowed = {0} | ({75} if faults else set()) | ({70} if "kill master" in faults else set())
+        require(code in allowed or "kill all" in faults, f"exit code {code}")
+        workers_only = set(faults) <= {"kill", "freeze", "pause"} and len(faults) < self.workers
+        require(code == 0 or not workers_only, "it stopped although a worker was left")
+        return code
+
+    def run(self) -> None:
+        for most_faults in (3, 2, 0):
+            count = self.random.randint(min(1, most_faults), most_faults)
+            if self.session(self.random.choices(FAULTS, k=count)) == 0:
+                break
+        run = self.folder / "run"
+        with h5py.File(run / "run.h5") as record:
+            attempts = record["attempts"][:]
+        won = attempts[attempts["outcome"] == b"succeeded"]
+        tasks = sorted(task + offset for task, n in won[["task", "count"]] for offset in range(n))
+        require(tasks == list(range(1, self.count + 1)), "a result is lost or doubled")
+        require(b"failed" not in attempts["outcome"], "a fault counted as a task's failure")
+        require(not (run / "attempts").exists(), "a loser's folder is left")
+        if not self.kernels:
+            self.check_commands(run)
+
+    def check_commands(self, run: Path) -> None:
+        require(not (self.folder / "overlap").exists(), "two attempts ran at once")
+        files = [(run / "results" / number / "f").read_text().strip() for number in self.numbers()]
+        require(files == self.numbers(), "a folder is wrong")
+        stored = Counter(subprocess.check_output([GRUPPETTO, "output", str(run)]).decode().split())
+        require(list(stored) == self.numbers() and len(set(stored.values())) == 1, "output is lost")
+        printed = Counter((self.folder / "out").read_text().split())
+        # A kill in mid-line joins two numbers, so only whole extra outputs count.
+        require(all(printed[n] < 2 * stored[n] for n in stored), "output was printed twice")
+
+
+def run_trial(seed: int) -> tuple[bool, list[str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Trial(seed, Path(scratch))
+        try:
+            trial.run()
+            return True, trial.faults
+        except Broken as broken:
+            log = Path(scratch, "err").read_text()
+            print(f"seed {seed} {trial.faults}: {broken}\n{log}", flush=True)
+            return False, trial.faults
+        finally:
+            trial.kill_all()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--at-once", type=int, default=4)
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
+    with ThreadPoolExecutor(arguments.at_once) as pool:
+        results = list(pool.map(run_trial, seeds))
+    print("faults:", dict(Counter(fault for _, faults in results for fault in faults)))
+    passed = sum(good for good, _ in results)
+    print(f"{passed} passed, {len(results) - passed} failed")
+    return 0 if passed == len(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
