@@ -42,6 +42,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(xxHash REQUIRED)
 
 add_subdirectory(framework)
+add_subdirectory(framework/sim)
 add_subdirectory(schedulers)
 add_subdirectory(apps)
 include(cmake/install.cmake)

@@ -1,0 +1,106 @@
+// The truth of a simulated run. The cores learn of it only through their messages.
+// Times are true times, which the master's clock shows.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/farm_state.hpp"
+
+namespace gruppetto::sim {
+
+// One task, started on one worker.
+struct Execution {
+    TaskNumber task = 0;
+    std::uint32_t number = 0;  // of the attempt, from 1
+    WorkerId worker{};
+    AttemptId attempt{};
+};
+
+struct Behaviour {
+    Seconds work = 1;         // its duration at speed 1
+    double points = 0;        // the total of its progress; 0 if it reports none
+    double steps = 1000;      // in which its progress moves
+    double hangs_at = never;  // the share of its work after which it stands still
+    bool fails = false;       // when its work is done
+    double cpu_share = 1;     // of a core that it has to itself
+};
+
+// From this time on the worker gets only this share of its core, as under `--inject slow`.
+struct Load {
+    Seconds from = 0;
+    double share = 1;
+};
+
+// It lasts at most to the end of the session in which it begins.
+struct Outage {
+    enum class Kind : std::uint8_t {
+        freeze,  // of the rank; its runner goes on while the lease lasts
+        cut,     // messages wait until the link is back
+        death,
+    };
+    Kind kind{};
+    Seconds from = 0;
+    Seconds until = never;
+};
+
+struct WorkerModel {
+    std::string host = "host";
+    double speed = 1;               // of its hardware, which no CPU share betrays
+    std::vector<Load> loads{};      // in order of time
+    std::vector<Outage> outages{};  // in order of time
+    Seconds broken_from = never;    // every task that it starts from then on fails at once
+    Seconds clock_offset = 0;       // at most about 1e6
+    double clock_rate = 1;
+    Seconds runner_start = 0;  // also after each kill
+    Seconds runner_stop = 0;   // from a cancellation to the task's end
+};
+
+struct NetworkModel {
+    Seconds delay = 50e-6;
+    double late_share = 0;  // of the messages, which are held up for up to `latest`
+    Seconds latest = 0;
+};
+
+// Ends a session. The next resumes from what was recorded.
+struct Interruption {
+    enum class Kind : std::uint8_t {
+        crash,     // every process is killed
+        stop,      // as on SIGTERM
+        drain,     // as on SIGUSR1
+        deadline,  // a stop that the master knows of from the session's start
+    };
+    Kind kind{};
+    Seconds at = 0;
+};
+
+struct Scenario {
+    std::uint64_t seed = 1;
+    FarmSettings settings;
+    std::string policy = "iqr";
+
+    // Each job is submitted when the one before it is settled.
+    std::vector<std::vector<Work>> jobs;
+    // Must depend on nothing but its argument; see Draws.
+    std::function<Behaviour(const Execution&)> behaviour;
+
+    std::vector<WorkerModel> workers;  // rank 1 first
+    NetworkModel network;
+    std::vector<Outage> master_freezes;       // in order of time
+    std::vector<Interruption> interruptions;  // in order of time
+    std::uint32_t most_sessions = 1;
+    Seconds between_sessions = 1;
+    Seconds horizon = 1e6;  // a run that lasts longer is given up
+};
+
+// The first moment from `time` on that no outage of this kind covers.
+inline Seconds first_time_without(Outage::Kind kind, const std::vector<Outage>& outages,
+                                  Seconds time) {
+    for (const Outage& outage : outages) {
+        if (outage.kind == kind && outage.from <= time && time < outage.until) time = outage.until;
+    }
+    return time;
+}
+
+}  // namespace gruppetto::sim

@@ -1,0 +1,56 @@
+// Stands for a runner and its keeper: runs a batch task by task, ends it at the first failure, and
+// is killed when it is stopped or its lease runs out. All times are true times.
+#pragma once
+
+#include <optional>
+
+#include "core/worker_core.hpp"
+#include "sim/observer.hpp"
+
+namespace gruppetto::sim {
+
+class SimulatedRunner {
+public:
+    SimulatedRunner(const Scenario& scenario, WorkerId id, Observer& observer, Seconds now);
+
+    bool ready(Seconds now) const { return now >= ready_at_; }
+    void start(Seconds now, const Assign& batch);
+    void hold_lease(Seconds until) { lease_until_ = until; }
+    std::uint64_t trim() { return limit_ = succeeded_ + (busy_ || end_->next ? 1 : 0); }
+    void stop(Seconds now);
+    void kill(Seconds now);
+    Observation observe(Seconds now) const;
+
+    // When advance() is next due.
+    Seconds next_change(Seconds now) const;
+    void advance(Seconds now);
+    bool has_ended() const { return end_.has_value(); }
+    BatchEnd take_end();
+
+private:
+    void start_task(Seconds now);
+    void end_task(Seconds now, Ending ending);
+    Seconds work_done(Seconds now) const;
+    Seconds time_of_work(Seconds work) const;
+
+    const Scenario& scenario_;
+    const WorkerModel& model_;
+    Observer& observer_;
+    Seconds ready_at_;
+    Seconds lease_until_ = 0;
+
+    bool busy_ = false;
+    std::uint64_t limit_ = 0;
+    std::uint64_t succeeded_ = 0;
+    double earlier_points_ = 0;
+    Seconds earlier_cpu_ = 0;
+    Seconds kill_at_ = never;
+    std::optional<BatchEnd> end_;
+
+    Execution execution_;
+    Behaviour behaviour_;
+    Seconds task_start_ = 0;
+    Seconds task_end_ = never;
+};
+
+}  // namespace gruppetto::sim

@@ -1,0 +1,97 @@
+#include "sim/simulated_worker.hpp"
+
+#include <algorithm>
+
+namespace gruppetto::sim {
+
+SimulatedWorker::SimulatedWorker(World& world, WorkerId id)
+    : world_(world),
+      id_(id),
+      model_(world.scenario.workers[rank_of(id) - 1]),
+      inbound_{{world.scenario.seed, rank_of(id), 0}},
+      outbound_{{world.scenario.seed, rank_of(id), 1}},
+      runner_(world.scenario, id, world.observer, world.now),
+      core_(world.scenario.settings.timing, *this, local(world.now)) {
+    for (const Outage& outage : model_.outages) {
+        if (outage.from < world.now) continue;
+        outages_.push_back(outage);
+        if (outage.kind == Outage::Kind::death) dies_at_ = std::min(dies_at_, outage.from);
+    }
+    plan_wake();
+}
+
+Seconds SimulatedWorker::arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver) {
+    const NetworkModel& network = world_.scenario.network;
+    Seconds time = world_.now + network.delay;
+    if (lanes.draws.chance(network.late_share)) time += lanes.draws.between(0, network.latest);
+    time = first_time_without(Outage::Kind::cut, outages_, time);
+    time = first_time_without(Outage::Kind::freeze, receiver, time);
+    Seconds& last = lanes.last_arrival[pulse ? 1 : 0];
+    return last = std::max(last, time);
+}
+
+void SimulatedWorker::post(const ToWorker& message) {
+    const bool pulse = std::holds_alternative<Lease>(message);
+    world_.agenda.add(arrival(inbound_, pulse, outages_), {id_, message});
+}
+
+void SimulatedWorker::send(const ToMaster& message) {
+    const bool pulse = std::holds_alternative<Heartbeat>(message);
+    world_.agenda.add(arrival(outbound_, pulse, world_.scenario.master_freezes), {id_, message});
+}
+
+void SimulatedWorker::receive(const ToWorker& message) {
+    if (dead_) return;
+    runner_.advance(world_.now);
+    core_.receive(local(world_.now), message);
+    work();
+    plan_wake();
+}
+
+void SimulatedWorker::wake() {
+    if (dead_ || world_.now != wake_at_) return;
+    wake_at_ = never;
+    if (world_.now >= dies_at_) return die();
+    runner_.advance(world_.now);
+    if (first_time_without(Outage::Kind::freeze, outages_, world_.now) == world_.now) work();
+    plan_wake();
+}
+
+void SimulatedWorker::work() {
+    const Seconds now = local(world_.now);
+    if (runner_.has_ended()) {
+        BatchEnd end = runner_.take_end();
+        end.last = on_local_clock(end.last);
+        core_.batch_ended(now, end);
+    }
+    core_.tick(now);
+    if (core_.abandoned(now)) die();
+}
+
+void SimulatedWorker::die() {
+    dead_ = true;
+    runner_.kill(world_.now);
+}
+
+void SimulatedWorker::plan_wake() {
+    const Seconds now = world_.now;
+    const Seconds due = runner_.has_ended() ? now : std::max(now, true_time(core_.next_tick()));
+    const Seconds rank = first_time_without(Outage::Kind::freeze, outages_, due);
+    const Seconds next = std::max(now, std::min({rank, runner_.next_change(now), dies_at_}));
+    if (next >= wake_at_) return;
+    wake_at_ = next;
+    world_.agenda.add(next, {id_, Wake{}});
+}
+
+// A little late, so that rounding cannot wake the worker before its own clock says so.
+Seconds SimulatedWorker::true_time(Seconds local_time) const {
+    return (local_time - model_.clock_offset) / model_.clock_rate + 1e-8;
+}
+
+Observation SimulatedWorker::on_local_clock(Observation seen) const {
+    seen.task_start = local(seen.task_start);
+    seen.moved_at = local(seen.moved_at);
+    return seen;
+}
+
+}  // namespace gruppetto::sim

@@ -1,0 +1,73 @@
+// Drives a real WorkerCore as a rank does, on a clock of its own, and carries its messages.
+#pragma once
+
+#include <array>
+#include <variant>
+
+#include "sim/agenda.hpp"
+#include "sim/draws.hpp"
+#include "sim/simulated_runner.hpp"
+
+namespace gruppetto::sim {
+
+struct Wake {};
+
+struct Event {
+    WorkerId worker{};
+    std::variant<Wake, ToWorker, ToMaster> what;
+};
+
+// What the master and the workers of one session share.
+struct World {
+    const Scenario& scenario;
+    Observer& observer;
+    Seconds now = 0;
+    Agenda<Event> agenda{};
+};
+
+class SimulatedWorker : private WorkerOrders {
+public:
+    SimulatedWorker(World& world, WorkerId id);
+
+    // Puts a message from the master on its way.
+    void post(const ToWorker& message);
+    void receive(const ToWorker& message);
+    void wake();
+    void die();
+
+private:
+    // One direction of the link. As on the wire, each lane keeps its order.
+    struct Lanes {
+        Draws draws;
+        std::array<Seconds, 2> last_arrival{};
+    };
+
+    Seconds arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver);
+    void work();
+    void plan_wake();
+    Seconds local(Seconds time) const { return model_.clock_offset + model_.clock_rate * time; }
+    Seconds true_time(Seconds local_time) const;
+    Observation on_local_clock(Observation seen) const;
+
+    void send(const ToMaster& message) override;
+    void hold_lease(Seconds until) override { runner_.hold_lease(true_time(until)); }
+    bool runner_ready() const override { return runner_.ready(world_.now); }
+    void start(const Assign& batch) override { runner_.start(world_.now, batch); }
+    Observation observe() override { return on_local_clock(runner_.observe(world_.now)); }
+    std::uint64_t trim() override { return runner_.trim(); }
+    void stop() override { runner_.stop(world_.now); }
+
+    World& world_;
+    WorkerId id_;
+    const WorkerModel& model_;
+    std::vector<Outage> outages_;
+    Seconds dies_at_ = never;
+    bool dead_ = false;
+    Seconds wake_at_ = never;
+    Lanes inbound_;
+    Lanes outbound_;
+    SimulatedRunner runner_;
+    WorkerCore core_;
+};
+
+}  // namespace gruppetto::sim
