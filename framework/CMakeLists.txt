@@ -16,6 +16,8 @@ add_library(gruppetto STATIC
   core/master_stragglers.cpp
   core/quartiles.cpp
   core/registry.cpp
+  core/slow_hosts.cpp
+  core/speed_flags.cpp
   core/speed_meter.cpp
   core/worker_core.cpp
   launch/command_line.cpp

@@ -11,7 +11,7 @@ public:
         : action_(arguments.choice("action", {"copy", "rerun"}) == "copy" ? Action::copy
                                                                           : Action::rerun),
           settings_{arguments.number("k", 0, 100), arguments.number("margin", 0, 1),
-                    arguments.number("stall", 1, 1e9)} {}
+                    arguments.number("stall", 1, 1e9), arguments.number("host", 1, 1e9)} {}
 
     CheckerSettings checker_settings() const override { return settings_; }
 
@@ -42,7 +42,8 @@ PolicyInfo iqr_policy() {
             {{"action", "copy", "copy races the two attempts; rerun cancels the first"},
              {"k", "1.5", "IQRs between a quartile and its fence"},
              {"margin", "0.2", "least distance of a fence from the median, as a share of it"},
-             {"stall", "3", "times the usual wait for progress after which a task has stalled"}},
+             {"stall", "3", "times the usual wait for progress after which a task has stalled"},
+             {"host", "1.5", "times slower than the middle host that a slow host is at least"}},
             [](const PolicyArguments& arguments) -> std::unique_ptr<Policy> {
                 return std::make_unique<IqrPolicy>(arguments);
             }};

@@ -45,6 +45,7 @@ bool BadNodes::failed(Worker& worker, Work work) {
     const bool retry = work.failures <= state_.settings.retries;
     if (work.recheck) failures_for_trial_ *= 2;
     work.recheck = false;
+    work.backups = 0;
     work.failed_on = worker.id;
     failure.work = work;
     failure.failed_for_good = !retry;

@@ -1,9 +1,9 @@
 // Tells a worker that fails everything from tasks that fail everywhere.
 //
-// After several failures in a row a worker is put on trial and gets no more work. If those tasks
-// then succeed elsewhere it is benched, and its failures do not count against any task. If one
-// fails on a worker that was succeeding, the input is at fault and the trial ends. Where retries do
-// not supply that evidence, a failed task is run once more for the purpose.
+// After several failures in a row a worker is put on trial and gets no more queued work. If those
+// tasks then succeed elsewhere it is benched, and its failures do not count against any task. If
+// one fails on a worker that was succeeding, the input is at fault and the trial ends. Where
+// retries do not supply that evidence, a failed task is run once more for the purpose.
 #pragma once
 
 #include <map>

@@ -10,20 +10,26 @@ constexpr std::size_t remembered_endings = 256;
 // The shares of tasks that mostly sleep differ by large factors and mean nothing.
 constexpr double least_cpu_share_gap = 0.05;
 
+double least_gap(Measure measure) {
+    return measure == Measure::cpu_share ? least_cpu_share_gap : 0;
+}
+
 }  // namespace
+
+double Checker::low_fence(const Quartiles& peers, Measure measure) const {
+    return std::min(peers.low_fence(settings_.k, settings_.margin),
+                    peers.median - least_gap(measure));
+}
 
 Rating Checker::rate(WorkerId worker, KindId kind, Speed speed) {
     Kind& peers = kinds_[kind];
-    const bool by_share = speed.measure == Measure::cpu_share;
-    Population& population = by_share ? peers.cpu_shares : peers.rates;
+    Population& population = speed.measure == Measure::cpu_share ? peers.cpu_shares : peers.rates;
     population.set(rank_of(worker), speed.im);
 
     const Quartiles& quartiles = population.quartiles();
-    const double least_gap = by_share ? least_cpu_share_gap : 0;
-    const double low =
-        std::min(quartiles.low_fence(settings_.k, settings_.margin), quartiles.median - least_gap);
-    const double high =
-        std::max(quartiles.high_fence(settings_.k, settings_.margin), quartiles.median + least_gap);
+    const double low = low_fence(quartiles, speed.measure);
+    const double high = std::max(quartiles.high_fence(settings_.k, settings_.margin),
+                                 quartiles.median + least_gap(speed.measure));
     Rating rating{SpeedClass::average,
                   {quartiles.q1, quartiles.median, quartiles.q3, low, speed.im}};
     if (speed.im < low) rating.speed_class = SpeedClass::low;
@@ -46,8 +52,8 @@ void Checker::finished(KindId kind, const Ended& ended) {
     peers.finished += ended.tasks.count;
 }
 
-std::optional<Evidence> Checker::stalled(KindId kind, const Report& report,
-                                         std::size_t running) const {
+std::optional<Evidence> Checker::stalled(KindId kind, const Report& report, std::size_t running,
+                                         Seconds expected) const {
     if (report.still <= shortest_stall_) return std::nullopt;
     Evidence evidence{.value = report.still};
     // The first tasks to finish are the short ones, so they are no yardstick while they are few.
@@ -58,9 +64,13 @@ std::optional<Evidence> Checker::stalled(KindId kind, const Report& report,
         const Quartiles& usual = (by_gaps ? peers.gaps : peers.durations).quartiles();
         evidence = {usual.q1, usual.median, usual.q3,
                     usual.high_fence(2 * settings_.k, settings_.stall - 1), report.still};
-    } else if (report.has_points) {
-        // Without peers, its own past: still for most of its life, and far longer than ever before.
-        evidence.fence = std::max(report.age / 2, 3 * settings_.stall * report.longest_gap);
+    } else {
+        evidence.fence = settings_.stall * expected;
+        if (report.has_points) {
+            // Its own past: still for most of its life, and far longer than ever before.
+            evidence.fence = std::fmin(
+                evidence.fence, std::max(report.age / 2, 3 * settings_.stall * report.longest_gap));
+        }
     }
     if (report.still > evidence.fence) return evidence;
     return std::nullopt;

@@ -14,6 +14,7 @@ struct CheckerSettings {
     double k = 1.5;       // IQRs between a quartile and its fence
     double margin = 0.2;  // the least distance of a fence from the median, as a share of it
     double stall = 3;     // times the finished tasks' median
+    double host = 1.5;    // how many times slower than the middle host a slow one is at least
 };
 
 struct Rating {
@@ -29,10 +30,15 @@ public:
     // Takes a worker's latest Im and places it among the others' for the same kind of task.
     Rating rate(WorkerId worker, KindId kind, Speed speed);
     void forget(WorkerId worker);
+    // The Im under which a worker is a low outlier among `peers`.
+    double low_fence(const Quartiles& peers, Measure measure) const;
+    const CheckerSettings& settings() const { return settings_; }
 
     void finished(KindId kind, const Ended& ended);
-    // `running` counts the attempts under way, this one among them.
-    std::optional<Evidence> stalled(KindId kind, const Report& report, std::size_t running) const;
+    // `running` counts the attempts under way, this one among them. `expected` is the user's
+    // estimate of the task's duration, and may be unknown.
+    std::optional<Evidence> stalled(KindId kind, const Report& report, std::size_t running,
+                                    Seconds expected) const;
     // Unknown until a task of the kind has finished.
     Seconds typical_seconds(KindId kind) const;
 

@@ -40,18 +40,24 @@ WorkerId FarmState::backup_target(const Attempt& attempt) const {
     constexpr int most_tried = 512;  // more ranks than a host holds
     const std::string& host = workers[attempt.worker].host;
     WorkerId same_host = WorkerId::none;
+    WorkerId failing = WorkerId::none;
     int tried = 0;
     for (const Registry::IdleKey& idle : workers.idle()) {
         if (idle.flagged || ++tried > most_tried) break;
         const Worker& worker = workers[idle.id];
-        if (worker.failures_in_a_row > 0 && !worker.ever_succeeded &&
-            workers.usable_with(LastResult::success) > 0) {
+        if (worker.failures_in_a_row > 0) {
+            if (failing == WorkerId::none) failing = idle.id;
             continue;
         }
         if (worker.host != host) return idle.id;
         if (same_host == WorkerId::none) same_host = idle.id;
     }
-    return same_host;
+    if (same_host != WorkerId::none || attempt.work.failed_copies > 0) return same_host;
+    if (failing != WorkerId::none) return failing;
+    for (const WorkerId id : workers.idle_on_trial()) {
+        if (!workers[id].flagged()) return id;
+    }
+    return WorkerId::none;
 }
 
 Seconds FarmState::expected_seconds(const Attempt& attempt, const Worker& target) const {

@@ -23,6 +23,7 @@ struct Work {
     WorkerId failed_on{};                // where it last failed
     bool recheck = false;                // runs again only to tell a bad task from a bad worker
     Seconds expected_seconds = unknown;  // the baseline until a task of its kind has finished
+    std::uint32_t failed_copies = 0;
 };
 
 class TaskQueue {
@@ -89,6 +90,8 @@ struct FarmState {
     // Whether a task started now would end before the deadline, for all that is known.
     bool has_time_for(const Work& work) const;
     // The fastest idle healthy worker for a second attempt, on another host if one is idle.
+    // One whose latest task failed is the last resort, until a copy has failed: the worker that
+    // could clear its name may be the one that hangs.
     WorkerId backup_target(const Attempt& attempt) const;
     // Of a fresh attempt of the same task on `target`; may be unknown.
     Seconds expected_seconds(const Attempt& attempt, const Worker& target) const;

@@ -65,7 +65,9 @@ void MasterCore::tick(Seconds now) {
             fall_silent(worker);
         }
         if (now > worker.lost_at) lose(worker);
+        if (worker.outlier) flags_.expire_if_stale(worker);
     }
+    flags_.review_hosts();
     after_event();
 }
 

@@ -9,6 +9,8 @@
 namespace gruppetto {
 namespace {
 
+constexpr std::uint32_t most_failed_copies = 3;
+
 Outcome outcome_of(Ending ending) {
     switch (ending) {
         case Ending::succeeded:
@@ -29,7 +31,8 @@ MasterCore::MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> pol
     : policy_(std::move(policy)),
       orders_(orders),
       state_(settings, policy_->checker_settings()),
-      bad_nodes_(state_, orders) {}
+      bad_nodes_(state_, orders),
+      flags_(state_, orders) {}
 
 void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set) {
     Worker& worker = state_.workers.enrol(id);
@@ -37,6 +40,7 @@ void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string c
     worker.cpu_set = std::move(cpu_set);
     worker.last_heard = now;
     worker.lost_at = now + state_.settings.timing.lost_after;
+    flags_.enrol(worker);
     ++enrolled_;
 }
 
@@ -71,7 +75,9 @@ void MasterCore::after_event() {
     if (state_.draining) return;
     dispatch();
     copy_silent_attempts();
-    if (!state_.workers.idle().empty()) policy_->consider(state_, *this);
+    if (!state_.workers.idle().empty() || !state_.workers.idle_on_trial().empty()) {
+        policy_->consider(state_, *this);
+    }
 }
 
 void MasterCore::drain(Seconds now) {
@@ -143,19 +149,22 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
         reconsider_postponed(work.kind);
         learn_pace(worker, work.kind, ended);
         if (ended.speed.measure != Measure::none) {
-            rate(worker, work.kind, ended.speed);
+            flags_.rate(worker, work.kind, ended.speed);
             orders_.record(Sample{.time = state_.now,
                                   .worker = worker.id,
                                   .speed = ended.speed,
                                   .speed_class = worker.speed_class});
         }
     } else {
-        // While another attempt of the task runs, that one decides.
-        if (!attempt->superseded && !leave_race(*attempt)) {
-            if (fact.outcome == Outcome::interrupted) {
-                requeue(work);
-            } else {
+        if (!attempt->superseded) {
+            const bool failed = fact.outcome != Outcome::interrupted;
+            if (leave_race(*attempt, failed)) {
+                // The attempt that still runs decides, but this worker is no place for a copy.
+                if (failed) ++worker.failures_in_a_row;
+            } else if (failed) {
                 fact.failed_for_good = !bad_nodes_.failed(worker, work);
+            } else {
+                requeue(work);
             }
         }
         orders_.record(fact);
@@ -210,10 +219,17 @@ void MasterCore::win(Attempt& attempt) {
 }
 
 // Whether another attempt of its task is still live.
-bool MasterCore::leave_race(Attempt& attempt) {
+bool MasterCore::leave_race(Attempt& attempt, bool failed) {
     const auto race = state_.races.find(attempt.work.tasks.first);
     if (race == state_.races.end()) return false;
     std::erase(race->second, attempt.id);
+    // A hung task must not lose its one chance of a copy to a bad worker.
+    for (const AttemptId id : race->second) {
+        Work& work = state_.attempts.at(id).work;
+        const bool may_try_again =
+            !failed || (id < attempt.id && ++work.failed_copies < most_failed_copies);
+        if (may_try_again) work.backups = 0;
+    }
     if (race->second.size() == 1) {
         const Attempt& last = state_.attempts.at(race->second.front());
         if (state_.workers[last.worker].contact == Contact::silent) awaiting_copy_.insert(last.id);
@@ -247,7 +263,8 @@ void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
     state_.workers.refresh(worker);
 }
 
-void MasterCore::requeue(const Work& work) {
+void MasterCore::requeue(Work work) {
+    work.backups = 0;
     if (work.failed_on == WorkerId::none) {
         state_.queue.push_front(work);
     } else {

@@ -2,7 +2,7 @@
 // MasterOrders. It has no clock, MPI, file or thread, so a simulation runs the same code.
 //
 // master_core.cpp takes events and settles attempts, master_dispatch.cpp hands out queued work,
-// master_stragglers.cpp rates workers and vets proposals, master_contact.cpp deals with silence,
+// master_stragglers.cpp lists stragglers and vets proposals, master_contact.cpp deals with silence,
 // master_deadline.cpp holds back work that has no time left.
 #pragma once
 
@@ -12,6 +12,7 @@
 #include "core/bad_nodes.hpp"
 #include "core/master_orders.hpp"
 #include "core/policy.hpp"
+#include "core/speed_flags.hpp"
 
 namespace gruppetto {
 
@@ -49,10 +50,10 @@ private:
     void on_returned(Worker& worker, const Returned& returned);
     AttemptFact fact_about(const Attempt& attempt, Outcome outcome) const;
     void win(Attempt& attempt);
-    bool leave_race(Attempt& attempt);
+    bool leave_race(Attempt& attempt, bool failed = false);
     void supersede(Attempt& attempt, std::string reason);
     void write_off(Attempt& attempt, Outcome outcome);
-    void requeue(const Work& work);
+    void requeue(Work work);
     void remove(Attempt& attempt);
 
     void dispatch();
@@ -69,7 +70,6 @@ private:
     void requeue_all(const std::vector<Work>& work);
 
     void on_report(Worker& worker, const Report& report);
-    void rate(Worker& worker, KindId kind, Speed speed);
     void list_if_straggler(const Attempt& attempt);
     bool propose(const Proposal& proposal) override;
     void start_backup(Attempt& attempt, const Proposal& proposal);
@@ -85,6 +85,7 @@ private:
     MasterOrders& orders_;
     FarmState state_;
     BadNodes bad_nodes_;
+    SpeedFlags flags_;
     std::uint64_t last_attempt_ = 0;
     std::uint64_t pace_epoch_ = 1;       // rises when batches turn out too large
     std::set<AttemptId> awaiting_copy_;  // on silent workers

@@ -46,8 +46,11 @@ WorkerId MasterCore::worker_for_retry(const Work& work) const {
         if (elsewhere && (all_failing || worker.last_result != LastResult::failure)) {
             return worker.id;
         }
-        // One slip of a good worker is no reason to leave it idle.
-        const bool good = worker.ever_succeeded && worker.failures_in_a_row <= 1;
+        // One slip of a good worker is no reason to leave it idle. But it may just have broken,
+        // so it does not get the last try of the task that it failed.
+        const bool last_try_here = !elsewhere && worker.last_result == LastResult::failure &&
+                                   work.failures >= state_.settings.retries;
+        const bool good = worker.ever_succeeded && worker.failures_in_a_row <= 1 && !last_try_here;
         if (all_failing || (good && state_.queue.empty())) fallback = worker.id;
     }
     return fallback;

@@ -1,15 +1,18 @@
 // Flags and stalls go on record under every policy. Policies judge what to do about them; this
 // file judges what is safe.
 #include <algorithm>
+#include <cmath>
 
 #include "core/master_core.hpp"
 
 namespace gruppetto {
 namespace {
 
-// A flag is set or cleared only by readings that agree for a while.
-constexpr std::uint32_t readings_to_turn = 3;
-constexpr double periods_to_turn = 3.9;
+const char* reason_for(const Evidence& stall, const Report& report) {
+    if (report.has_points) return "its progress stands still";
+    return std::isnan(stall.median) ? "it is far older than expected"
+                                    : "it is far older than its finished peers";
+}
 
 }  // namespace
 
@@ -21,12 +24,11 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     if (attempt->superseded) return;
 
     const Work& work = attempt->work;
-    if (report.speed.measure != Measure::none) rate(worker, work.kind, report.speed);
-    const auto stall = state_.checker.stalled(work.kind, report, state_.live_attempts);
+    if (report.speed.measure != Measure::none) flags_.rate(worker, work.kind, report.speed);
+    const auto stall =
+        state_.checker.stalled(work.kind, report, state_.live_attempts, work.expected_seconds);
     if (stall && !attempt->stall) {
-        orders_.record(Decision{state_.now, Action::stall, worker.id,
-                                report.has_points ? "its progress stands still"
-                                                  : "it is far older than its finished peers",
+        orders_.record(Decision{state_.now, Action::stall, worker.id, reason_for(*stall, report),
                                 work.tasks.first, WorkerId::none, *stall});
     }
     // A stall lasts until the task moves, however the yardstick shifts meanwhile.
@@ -36,28 +38,6 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
                           report.has_points ? report.done : unknown,
                           report.total > 0 ? report.total : unknown, report.speed,
                           worker.speed_class, report.cpu_seconds, report.resident_bytes});
-}
-
-void MasterCore::rate(Worker& worker, KindId kind, Speed speed) {
-    const Rating rating = state_.checker.rate(worker.id, kind, speed);
-    worker.speed = speed;
-    const bool low = rating.speed_class == SpeedClass::low;
-    if (low == worker.flagged()) {
-        worker.contrary_readings = 0;
-    } else {
-        if (worker.contrary_readings++ == 0) worker.contrary_since = state_.now;
-        const Seconds needed = periods_to_turn * state_.settings.timing.report_period;
-        if (worker.contrary_readings < readings_to_turn ||
-            state_.now - worker.contrary_since < needed) {
-            return;
-        }
-        worker.contrary_readings = 0;
-        orders_.record(Decision{state_.now, low ? Action::flag : Action::clear, worker.id,
-                                speed.measure == Measure::points ? "Im" : "CPU share", 0,
-                                WorkerId::none, rating.evidence});
-    }
-    worker.speed_class = rating.speed_class;
-    worker.evidence = rating.evidence;
 }
 
 void MasterCore::list_if_straggler(const Attempt& attempt) {
@@ -85,7 +65,8 @@ bool MasterCore::propose(const Proposal& proposal) {
     Attempt& attempt = found->second;
     const Worker& target = state_.workers[proposal.target];
     if (attempt.superseded || attempt.work.tasks.count != 1 || attempt.refused) return false;
-    if (!target.usable() || !target.attempts.empty() || target.flagged()) return false;
+    const bool idle = (target.usable() && target.attempts.empty()) || target.idle_on_trial();
+    if (!idle || target.flagged()) return false;
 
     state_.stragglers.erase(attempt.id);
     if (!state_.settings.idempotent) {
@@ -106,11 +87,12 @@ bool MasterCore::propose(const Proposal& proposal) {
 void MasterCore::start_backup(Attempt& attempt, const Proposal& proposal) {
     Worker& target = state_.workers[proposal.target];
     const TaskNumber task = attempt.work.tasks.first;
-    orders_.record(Decision{state_.now, proposal.action, attempt.worker, proposal.reason, task,
-                            target.id, proposal.evidence,
-                            state_.expected_seconds(attempt, target)});
+    // The only attempt is not given up for one on a worker that may be broken.
+    const Action action = target.failures_in_a_row > 0 ? Action::copy : proposal.action;
+    orders_.record(Decision{state_.now, action, attempt.worker, proposal.reason, task, target.id,
+                            proposal.evidence, state_.expected_seconds(attempt, target)});
     Attempt& backup = assign(target, attempt.work);
-    if (proposal.action == Action::rerun) {
+    if (action == Action::rerun) {
         supersede(attempt, "it is run again elsewhere");
         return;
     }

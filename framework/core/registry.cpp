@@ -29,6 +29,11 @@ void Registry::refresh(const Worker& worker) {
                {worker.flagged(), -im, worker.id}};
     if (listing.usable) ++usable_by_result_[static_cast<std::size_t>(listing.result)];
     if (listing.idle) idle_.insert(listing.key);
+    if (worker.idle_on_trial()) {
+        idle_on_trial_.insert(worker.id);
+    } else {
+        idle_on_trial_.erase(worker.id);
+    }
 }
 
 }  // namespace gruppetto

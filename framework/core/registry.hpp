@@ -15,6 +15,11 @@ enum class Contact : std::uint8_t { absent, heard, silent, lost };
 enum class Duty : std::uint8_t { working, on_trial, benched };
 enum class LastResult : std::uint8_t { none, success, failure };
 
+struct Streak {
+    std::uint32_t readings = 0;
+    Seconds since = 0;
+};
+
 struct Worker {
     WorkerId id{};
     std::string host;
@@ -29,10 +34,13 @@ struct Worker {
     std::vector<AttemptId> attempts;  // oldest first
 
     Speed speed;
-    SpeedClass speed_class = SpeedClass::average;
-    Evidence evidence;                    // behind the latest rating
-    std::uint32_t contrary_readings = 0;  // in a row, on the other side of the low fence
-    Seconds contrary_since = 0;
+    KindId speed_kind{};
+    Seconds rated_at = -never;
+    SpeedClass speed_class = SpeedClass::average;  // low for either of the next two reasons
+    bool outlier = false;
+    bool on_slow_host = false;
+    Evidence evidence;  // behind the latest rating
+    Streak contrary;    // readings on the other side of the low fence
 
     Seconds last_heard = 0;
     Seconds lost_at = 0;
@@ -50,6 +58,9 @@ struct Worker {
     } pace;
 
     bool usable() const { return contact == Contact::heard && ready && duty == Duty::working; }
+    bool idle_on_trial() const {
+        return contact == Contact::heard && ready && duty == Duty::on_trial && attempts.empty();
+    }
     bool flagged() const { return speed_class == SpeedClass::low; }
 };
 
@@ -77,6 +88,7 @@ public:
     void refresh(const Worker& worker);
     // Fastest first, flagged workers last.
     const std::set<IdleKey>& idle() const { return idle_; }
+    const std::set<WorkerId>& idle_on_trial() const { return idle_on_trial_; }
     std::size_t usable() const {
         return usable_with(LastResult::none) + usable_with(LastResult::success) +
                usable_with(LastResult::failure);
@@ -96,6 +108,7 @@ private:
     std::vector<Worker> workers_;
     std::vector<Listing> listings_;
     std::set<IdleKey> idle_;
+    std::set<WorkerId> idle_on_trial_;
     std::array<std::size_t, 3> usable_by_result_{};
 };
 
