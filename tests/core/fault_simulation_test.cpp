@@ -1,0 +1,104 @@
+// GRUPPETTO_SIM_SEEDS sets the number of seeds, and GRUPPETTO_SIM_FIRST_SEED the first.
+// A run of one seed prints its story.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/text.hpp"
+#include "invariants.hpp"
+#include "random_scenario.hpp"
+#include "sim/simulation.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
+    const char* text = std::getenv(name);
+    if (text == nullptr) return otherwise;
+    if (const auto count = parse_count(text)) return *count;
+    throw std::invalid_argument(fmt::format("{} must be a count, not '{}'", name, text));
+}
+
+class Chronicle : public Invariants {
+public:
+    Chronicle(const Scenario& scenario, bool tell) : Invariants(scenario), tell_(tell) {}
+
+    void attempt_recorded(const AttemptFact& attempt) override {
+        if (tell_) {
+            story += fmt::format("{:9.4f} worker {}: attempt {} of task {} (+{}) {}\n", attempt.end,
+                                 rank_of(attempt.worker), attempt.number, attempt.tasks.first,
+                                 attempt.tasks.count - 1, name_of(attempt.outcome));
+        }
+        Invariants::attempt_recorded(attempt);
+    }
+    void decision_recorded(const Decision& decision) override {
+        if (tell_) {
+            story += fmt::format("{:9.4f} worker {}: {}, task {}, target {}: {}\n", decision.time,
+                                 rank_of(decision.worker), name_of(decision.action), decision.task,
+                                 rank_of(decision.target), decision.reason);
+        }
+        actions.push_back(decision.action);
+        Invariants::decision_recorded(decision);
+    }
+
+    // Empty if all went well.
+    std::string breach_in(const Scenario& scenario) {
+        try {
+            if (simulate(scenario, *this).end != RunEnd::finished) return "the run does not end";
+            return every_task_is_settled() ? "" : "the run ends with a task unsettled";
+        } catch (const std::exception& breach) {
+            return breach.what();
+        }
+    }
+
+    std::string story;
+    std::vector<Action> actions;
+
+private:
+    bool tell_;
+};
+
+TEST(FaultSimulation, InvariantsHoldForEverySeed) {
+    const std::uint64_t first = from_environment("GRUPPETTO_SIM_FIRST_SEED", 1);
+    const std::uint64_t seeds = from_environment("GRUPPETTO_SIM_SEEDS", 10'000);
+    for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+        const RandomScenario random(seed);
+        Chronicle chronicle(random.scenario(), seeds == 1);
+        const std::string breach = chronicle.breach_in(random.scenario());
+        fmt::print("{}", chronicle.story);
+        ASSERT_TRUE(breach.empty())
+            << "seed " << seed << ": " << breach
+            << "\nFor its story, set GRUPPETTO_SIM_SEEDS=1 GRUPPETTO_SIM_FIRST_SEED=" << seed;
+    }
+}
+
+TEST(FaultSimulation, TheSeedsProvokeEveryKindOfDecision) {
+    std::map<Action, int> counts;
+    for (std::uint64_t seed = 1; seed <= 500; ++seed) {
+        const RandomScenario random(seed);
+        Chronicle chronicle(random.scenario(), false);
+        chronicle.breach_in(random.scenario());
+        for (const Action action : chronicle.actions) ++counts[action];
+    }
+    for (std::uint8_t index = 0; name_of(Action{index}) != "unknown"; ++index) {
+        EXPECT_GT(counts[Action{index}], 0) << name_of(Action{index});
+    }
+}
+
+TEST(FaultSimulation, ASeedAlwaysGivesTheSameRun) {
+    const auto story_of = [](std::uint64_t seed) {
+        const RandomScenario random(seed);
+        Chronicle chronicle(random.scenario(), true);
+        chronicle.breach_in(random.scenario());
+        return chronicle.story;
+    };
+    for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+        EXPECT_EQ(story_of(seed), story_of(seed));
+        EXPECT_NE(story_of(seed), story_of(seed + 1));
+    }
+}
+
+}  // namespace
+}  // namespace gruppetto::sim

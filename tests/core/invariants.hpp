@@ -1,0 +1,180 @@
+// What must hold after every event of every run. A breach throws.
+#pragma once
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "sim/observer.hpp"
+
+namespace gruppetto::sim {
+
+class Invariants : public Observer {
+public:
+    explicit Invariants(const Scenario& scenario) : settings_(scenario.settings) {
+        TaskNumber end = 0;
+        for (const std::vector<Work>& job : scenario.jobs) {
+            for (const Work& work : job) end = std::max(end, work.tasks.end());
+        }
+        tasks_.resize(end);
+    }
+
+    void session_started(const MasterCore& core) override {
+        state_ = &core.state();
+        for (Task& task : tasks_) task = {.has_result = task.has_result};
+        open_ = {};
+    }
+
+    void submitted(const std::vector<Work>& job) override {
+        for (const Work& work : job) {
+            for (TaskNumber task = work.tasks.first; task < work.tasks.end(); ++task) {
+                require(!tasks_[task].has_result, "a task with a result is submitted again");
+                set_open(task, true);
+            }
+        }
+    }
+
+    void sent(WorkerId worker, const ToWorker& message) override {
+        const auto* assign = std::get_if<Assign>(&message);
+        if (assign == nullptr) return;
+        require(!state_->draining, "work is handed out while draining");
+        const Worker& target = state_->workers[worker];
+        require(target.contact == Contact::heard && target.duty != Duty::benched,
+                "work goes to a silent or benched worker");
+        for (TaskNumber task = assign->tasks.first; task < assign->tasks.end(); ++task) {
+            require(!tasks_[task].has_result, "a task with a result is handed out");
+        }
+    }
+
+    void attempt_recorded(const AttemptFact& attempt) override {
+        require(attempt.dispatched <= attempt.start && attempt.start <= attempt.end,
+                "an attempt's times are out of order");
+        for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
+            Task& task = tasks_[number];
+            if (attempt.outcome == Outcome::succeeded) {
+                require(!task.has_result, "a task has two results");
+                require(task.computed, "a result was never computed");
+                task.has_result = true;
+            }
+            if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
+                ++task.failures;
+            }
+            if (attempt.failed_for_good) {
+                require(!task.has_result, "a task fails after its result");
+                require(task.failures > settings_.retries, "a task fails with retries left");
+            }
+            if (attempt.settles_tasks()) set_open(number, false);
+        }
+    }
+
+    void decision_recorded(const Decision& decision) override {
+        if (decision.action != Action::copy && decision.action != Action::rerun) return;
+        require(settings_.idempotent, "a task that is not idempotent is copied");
+        require(decision.target != decision.worker, "a copy goes to the same worker");
+        require(!state_->workers[decision.target].flagged(), "a copy goes to a flagged worker");
+    }
+
+    void execution_started(const Execution& execution) override {
+        const bool overlaps = tasks_[execution.task].executions++ > 0;
+        require(settings_.idempotent || !overlaps, "a task that is not idempotent overlaps itself");
+    }
+
+    void execution_ended(const Execution& execution, Ending ending) override {
+        Task& task = tasks_[execution.task];
+        --task.executions;
+        if (ending == Ending::succeeded) task.computed = true;
+    }
+
+    void after_master_event() override {
+        check_every_open_task_is_held_once();
+        check_workers();
+    }
+
+    bool every_task_is_settled() const {
+        return std::all_of(tasks_.begin() + 1, tasks_.end(),
+                           [](const Task& task) { return task.has_result || task.failed(); });
+    }
+
+private:
+    struct Task {
+        bool has_result = false;
+        bool open = false;
+        std::uint32_t failures = 0;  // in this session
+        int executions = 0;
+        bool computed = false;
+
+        bool failed() const { return !open && failures > 0; }
+    };
+
+    // A set of tasks, reduced to sums so that a range costs as little as one task.
+    struct Checksum {
+        std::uint64_t count = 0;
+        std::uint64_t squares = 0;
+
+        static std::uint64_t squares_below(TaskNumber end) {
+            return (end - 1) * end * (2 * end - 1) / 6;
+        }
+        void add(TaskRange tasks, std::int64_t sign = 1) {
+            const auto factor = static_cast<std::uint64_t>(sign);
+            count += factor * tasks.count;
+            squares += factor * (squares_below(tasks.end()) - squares_below(tasks.first));
+        }
+        bool operator==(const Checksum&) const = default;
+    };
+
+    static void require(bool holds, const char* breach) {
+        if (!holds) throw std::logic_error(breach);
+    }
+
+    void set_open(TaskNumber task, bool open) {
+        if (tasks_[task].open != open) open_.add({task, 1}, open ? 1 : -1);
+        tasks_[task].open = open;
+    }
+
+    void check_every_open_task_is_held_once() const {
+        Checksum held;
+        const auto hold = [&](const Work& work) {
+            const Task& first = tasks_[work.tasks.first];
+            require(!first.has_result, "a task with a result is still wanted");
+            // A failure may be taken back, when its worker is under suspicion.
+            if (!first.failed()) held.add(work.tasks);
+        };
+        for (const Work& work : state_->queue.ranges()) hold(work);
+        for (const Work& work : state_->retries) hold(work);
+        for (const auto& [kind, postponed] : state_->postponed) {
+            for (const Work& work : postponed) hold(work);
+        }
+        std::size_t live = 0;
+        for (const auto& [id, attempt] : state_->attempts) {
+            if (attempt.superseded) continue;
+            ++live;
+            const auto race = state_->races.find(attempt.work.tasks.first);
+            if (race == state_->races.end() || race->second.front() == id) hold(attempt.work);
+        }
+        require(held == open_, "a task is lost, or held twice");
+        require(live == state_->live_attempts, "the count of live attempts is wrong");
+    }
+
+    void check_workers() const {
+        std::size_t idle = 0;
+        std::size_t usable = 0;
+        std::size_t attempts = 0;
+        for (const Worker& worker : state_->workers.all()) {
+            attempts += worker.attempts.size();
+            usable += worker.usable() ? 1U : 0U;
+            idle += worker.usable() && worker.attempts.empty() ? 1U : 0U;
+        }
+        require(attempts == state_->attempts.size(), "an attempt has no worker");
+        require(idle == state_->workers.idle().size() && usable == state_->workers.usable(),
+                "the registry is out of date");
+        require(state_->draining || idle == 0 || state_->queue.empty(),
+                "a worker idles while tasks are queued");
+    }
+
+    FarmSettings settings_;
+    const FarmState* state_ = nullptr;
+    std::vector<Task> tasks_;
+    Checksum open_;
+};
+
+}  // namespace gruppetto::sim

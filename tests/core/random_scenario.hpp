@@ -1,0 +1,139 @@
+// Makes a small run full of faults out of one seed. Every such run can finish.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "sim/draws.hpp"
+#include "sim/scenario.hpp"
+
+namespace gruppetto::sim {
+
+class RandomScenario {
+public:
+    explicit RandomScenario(std::uint64_t seed) : draws_{seed} {
+        scenario_.seed = seed;
+        pick_settings();
+        pick_workers();
+        pick_tasks();
+        pick_master_faults();
+    }
+
+    const Scenario& scenario() const { return scenario_; }
+
+private:
+    static constexpr Seconds last_fault = 4;
+    // Where only a copy can end a hang, these ranks stay sound, so that there is room for one.
+    static constexpr std::size_t sound_ranks = 2;
+
+    void pick_settings() {
+        constexpr std::array policies{"none", "iqr", "iqr", "iqr:action=rerun"};
+        FarmSettings& settings = scenario_.settings;
+        scenario_.policy = policies.at(draws_.below(policies.size()));
+        settings.idempotent = draws_.chance(0.6);
+        settings.retries = static_cast<std::uint32_t>(draws_.below(3));
+        settings.timing.lost_after = draws_.between(1, 2.5);
+        copy_must_end_hang_ =
+            settings.idempotent && scenario_.policy != "none" && draws_.chance(0.3);
+        if (!copy_must_end_hang_ && draws_.chance(0.3)) {
+            settings.timing.timeout = draws_.between(0.5, 3);
+        }
+        scenario_.network.delay = draws_.chance(0.8) ? 1e-4 : draws_.between(0, 0.05);
+        if (draws_.chance(0.3)) {
+            scenario_.network.late_share = draws_.between(0, 0.05);
+            scenario_.network.latest = draws_.between(0, 1.5) * settings.timing.lost_after;
+        }
+        scenario_.most_sessions = 50;
+        scenario_.between_sessions = 0.1;
+        scenario_.horizon = 1000;
+    }
+
+    void pick_workers() {
+        scenario_.workers.resize(1 + draws_.below(6) + (copy_must_end_hang_ ? sound_ranks : 0));
+        const std::uint64_t hosts = 1 + draws_.below(3);
+        for (std::size_t index = 0; index < scenario_.workers.size(); ++index) {
+            WorkerModel& worker = scenario_.workers[index];
+            worker.host = std::to_string(index % hosts);
+            worker.speed = draws_.between(0.8, 1.25);
+            worker.clock_offset = draws_.between(-1e5, 1e5);
+            worker.clock_rate = draws_.between(0.99, 1.01);
+            if (draws_.chance(0.3)) worker.runner_start = draws_.between(0, 0.3);
+            if (draws_.chance(0.3)) worker.runner_stop = draws_.between(0, 1);
+            if (!copy_must_end_hang_ || index >= sound_ranks) pick_faults(worker);
+        }
+    }
+
+    void pick_faults(WorkerModel& worker) {
+        if (draws_.chance(0.25)) {
+            const Seconds from = draws_.between(-1, last_fault);
+            const double share = draws_.chance(0.2) ? 0 : draws_.between(0.05, 0.5);
+            worker.loads = {{from, share}, {from + draws_.between(0.5, 4), 1}};
+        }
+        // Failed copies are capped, so broken nodes could use them all up.
+        if (!copy_must_end_hang_ && draws_.chance(0.1)) {
+            worker.broken_from = draws_.between(-2, last_fault);
+        }
+        for (Seconds time = 0; draws_.chance(0.4);) {
+            const auto kind = static_cast<Outage::Kind>(draws_.below(3));
+            const Seconds from = time + draws_.between(0, last_fault / 2);
+            time = draws_.chance(0.15) ? never : from + draws_.between(0, 4);
+            worker.outages.push_back({kind, from, time});
+        }
+    }
+
+    void pick_tasks() {
+        const bool tiny = draws_.chance(0.3);
+        const Seconds usual = tiny ? draws_.between(1e-4, 0.01) : draws_.between(0.05, 0.8);
+        const std::uint64_t most = (tiny ? 30 : 3) * scenario_.workers.size();
+        TaskNumber next = 1;
+        scenario_.jobs.resize(1 + draws_.below(2));
+        for (std::vector<Work>& job : scenario_.jobs) {
+            job.resize(1 + draws_.below(2));
+            for (Work& work : job) {
+                work.tasks = {next, 1 + draws_.below(most / job.size())};
+                work.kind = KindId{static_cast<std::uint32_t>(draws_.below(2))};
+                work.largest_batch = draws_.chance(0.7) ? 1000 : 1;
+                if (copy_must_end_hang_ || draws_.chance(0.3)) work.expected_seconds = usual;
+                next = work.tasks.end();
+            }
+        }
+        const bool timeout = scenario_.settings.timing.timeout != never;
+        const TaskNumber hanging = copy_must_end_hang_ || timeout ? 1 + draws_.below(next - 1) : 0;
+        const double failing = draws_.chance(0.3) ? draws_.uniform() * draws_.uniform() : 0;
+        const double reporting = draws_.between(-1, 2);
+        scenario_.behaviour = [=, seed = scenario_.seed](const Execution& execution) {
+            Draws of_task{seed, execution.task};
+            Draws of_attempt{seed, execution.task, execution.number, rank_of(execution.worker)};
+            const bool large = of_task.chance(tiny ? 0.01 : 0.05);
+            Behaviour task{large ? of_task.between(0.2, 2.5) : usual * of_task.between(0.5, 1.5)};
+            if (of_task.chance(reporting)) task.points = 100 * task.work;
+            if (execution.task != hanging) {
+                task.fails = of_task.chance(failing) || of_attempt.chance(failing / 2);
+            } else if (execution.number == 1) {
+                task.hangs_at = of_task.uniform();
+            }
+            return task;
+        };
+    }
+
+    void pick_master_faults() {
+        if (draws_.chance(0.15)) {
+            const Seconds from = draws_.between(0, last_fault);
+            scenario_.master_freezes = {{Outage::Kind::freeze, from, from + draws_.between(0, 4)}};
+        }
+        for (Seconds time = 0; draws_.chance(0.3);) {
+            time += draws_.between(0, last_fault / 2);
+            const auto kind = static_cast<Interruption::Kind>(draws_.below(4));
+            // A drain waits for running tasks and starts no copy.
+            if (kind == Interruption::Kind::drain && copy_must_end_hang_) continue;
+            scenario_.interruptions.push_back({kind, time});
+        }
+    }
+
+    Draws draws_;
+    Scenario scenario_;
+    bool copy_must_end_hang_ = false;
+};
+
+}  // namespace gruppetto::sim
