@@ -77,8 +77,7 @@ public:
                            : "mpirun ended before the master started");
         }
         if (!will_.ranks_missing) wait_for_mpirun(time_for_clean_exit);
-        // First, because Slurm may allow less time than the ranks take to end.
-        requeue_if_worthwhile(will_.end, current_environment());
+        consider_requeue();
         end_all();
         if (!will_.unclosed_run.empty()) open_and_mend(will_.unclosed_run);
         return !will_.ended && stops_ > 0 ? exit_code::resumable : will_.code;
@@ -118,10 +117,16 @@ private:
     void hear_master() {
         if (const auto message = receive_message(master_.get())) {
             will_ = decode<Will>(*message);
+            // Slurm's signal is followed by a kill, perhaps before the ranks have ended.
+            if (will_.end.cause == RunEnd::Cause::signal) consider_requeue();
         } else {
             master_ = {};
             master_gone_ = true;
         }
+    }
+
+    void consider_requeue() {
+        if (!std::exchange(requeue_considered_, true)) requeue_if_worthwhile(will_.end, current_environment());
     }
 
     void hear_relay() {
@@ -200,6 +205,7 @@ private:
     bool connected_ = false;
     bool master_gone_ = false;  // or no longer waited for
     Will will_;
+    bool requeue_considered_ = false;
     bool drain_wanted_ = false;
     int stops_ = 0;
     Seconds first_stop_ = 0;

@@ -47,7 +47,7 @@ public:
         : channels_(channels),
           control_(channels.control),
           welcome_(welcome),
-          task_(*this, control_.gauge, static_cast<int>(rank_of(welcome.worker))) {}
+          task_(this, control_.gauge, static_cast<int>(rank_of(welcome.worker))) {}
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);

@@ -31,6 +31,9 @@ class KernelRunner;
 /// A kernel's view of its own task. Any thread of the kernel may use it.
 class Task {
 public:
+    // Not public interface: tasks come from the farm.
+    Task(detail::KernelRunner* runner, detail::Gauge& gauge, int worker)
+        : runner_(runner), gauge_(&gauge), worker_(worker) {}
     Task(const Task&) = delete;
     Task& operator=(const Task&) = delete;
 
@@ -69,8 +72,6 @@ public:
 
 private:
     friend class detail::KernelRunner;
-    Task(detail::KernelRunner& runner, detail::Gauge& gauge, int worker)
-        : runner_(&runner), gauge_(&gauge), worker_(worker) {}
 
     detail::KernelRunner* runner_;
     detail::Gauge* gauge_;

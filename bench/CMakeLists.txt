@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+
+add_executable(parts_bench parts_bench.cpp)
+target_link_libraries(parts_bench PRIVATE gruppetto gruppetto-internals benchmark::benchmark_main)
+
+add_executable(farm_work farm_work.cpp)
+target_link_libraries(farm_work PRIVATE gruppetto::gruppetto Threads::Threads)
+
+add_executable(raw_mpi raw_mpi.cpp)
+target_link_libraries(raw_mpi PRIVATE MPI::MPI_CXX)
