@@ -36,8 +36,10 @@ void BadNodes::succeeded(Worker& worker, const Work& work) {
 bool BadNodes::failed(Worker& worker, Work work) {
     const TaskNumber task = work.tasks.first;
     Case& failure = cases_[task];
-    const bool task_at_fault = work.failed_on != WorkerId::none && work.failed_on != worker.id &&
-                               worker.last_result == LastResult::success;
+    // A recheck is final wherever it fails: a copy or rerun may have taken it from its witness.
+    const bool task_at_fault =
+        work.recheck || (work.failed_on != WorkerId::none && work.failed_on != worker.id &&
+                         worker.last_result == LastResult::success);
     // A batch that was under way when its worker was benched fails for free.
     const std::uint32_t refunds =
         std::exchange(failure.refunds, 0) + (worker.duty == Duty::benched ? 1 : 0);
@@ -130,6 +132,7 @@ void BadNodes::bench(Worker& worker) {
     on_trial_.erase(worker.id);
     benched_.emplace(state_.now + record.bench_seconds, worker.id);
     worker.duty = Duty::benched;
+    state_.workers.refresh(worker);
 }
 
 void BadNodes::release(Worker& worker) {

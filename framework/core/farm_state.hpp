@@ -50,8 +50,9 @@ struct Attempt {
     std::uint32_t number = 0;
     Seconds dispatched = 0;
     bool copy = false;
-    bool superseded = false;  // being cancelled: its result no longer counts
-    bool refused = false;     // nothing may be done about it, and that is on record
+    bool superseded = false;     // being cancelled: its result no longer counts
+    bool refused = false;        // nothing may be done about it, and that is on record
+    bool was_straggler = false;  // spares the others a search of the stragglers
     std::optional<Report> report{};
     Seconds reported_at = 0;
     std::optional<Evidence> stall{};

@@ -26,9 +26,7 @@ void MasterCore::on_heartbeat(Worker& worker, const Heartbeat& heartbeat) {
     const Timing& timing = state_.settings.timing;
     worker.clock_offset = std::min(worker.clock_offset + clock_drift * timing.report_period,
                                    state_.now - heartbeat.stamp);
-    const Seconds age = worker.attempts.empty()
-                            ? 0
-                            : state_.now - state_.attempts.at(worker.attempts[0]).dispatched;
+    const Seconds age = std::max(0.0, state_.now - worker.busy_since);
     const Seconds patience =
         std::max(timing.lost_after, std::min(patience_per_age * age, most_added_patience));
     worker.lost_at = std::max(worker.lost_at, state_.now + patience);
@@ -41,6 +39,7 @@ void MasterCore::hear(Worker& worker) {
     if (worker.contact == Contact::heard) return;
     if (worker.contact == Contact::lost) --lost_;
     worker.contact = Contact::heard;
+    state_.workers.refresh(worker);
     orders_.record(Decision{state_.now, Action::rejoin, worker.id, "it answers again"});
     for (const AttemptId id : worker.attempts) awaiting_copy_.erase(id);
     for (const AttemptId id : worker.unsent_cancels) orders_.send(worker.id, Cancel{id});

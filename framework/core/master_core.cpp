@@ -10,6 +10,13 @@ namespace gruppetto {
 namespace {
 
 constexpr std::uint32_t most_failed_copies = 3;
+constexpr std::size_t cache_line = 64;
+
+// Always inlined, because GCC drops calls to a function that only prefetches.
+[[gnu::always_inline]] inline void fetch_ahead(const auto& object, std::size_t bytes) {
+    const auto* start = reinterpret_cast<const char*>(&object);
+    for (std::size_t at = 0; at < bytes; at += cache_line) __builtin_prefetch(start + at);
+}
 
 Outcome outcome_of(Ending ending) {
     switch (ending) {
@@ -41,6 +48,7 @@ void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string c
     worker.last_heard = now;
     worker.lost_at = now + state_.settings.timing.lost_after;
     flags_.enrol(worker);
+    oldest_attempts_.resize(state_.workers.all().size());
     ++enrolled_;
 }
 
@@ -52,7 +60,17 @@ void MasterCore::submit(Seconds now, const std::vector<Work>& work) {
     after_event();
 }
 
+// In a large farm the worker and its attempt are both out of cache. This lets the waits overlap.
+[[gnu::always_inline]] inline void MasterCore::warm_cache(WorkerId from) const {
+    if (rank_of(from) >= oldest_attempts_.size()) return;
+    fetch_ahead(state_.workers[from], 3 * cache_line);
+    if (const Attempt* attempt = oldest_attempts_[rank_of(from)]) {
+        fetch_ahead(*attempt, sizeof *attempt);
+    }
+}
+
 void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
+    if (!std::holds_alternative<Heartbeat>(message)) warm_cache(from);
     if (!state_.workers.has(from)) return;
     state_.now = now;
     Worker& worker = state_.workers[from];
@@ -63,7 +81,10 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
                           [&](const Ended& ended) { on_ended(worker, ended); },
                           [&](const Returned& returned) { on_returned(worker, returned); }},
                message);
-    state_.workers.refresh(worker);
+    // These two are most of the traffic, and change nothing that the registry lists.
+    const bool routine =
+        std::holds_alternative<Heartbeat>(message) || std::holds_alternative<Report>(message);
+    if (!routine) state_.workers.refresh(worker);
     after_event();
     const auto* ended = std::get_if<Ended>(&message);
     if (ended != nullptr && ended->ending == Ending::succeeded) prefetch(worker);
@@ -118,6 +139,8 @@ void MasterCore::give_up(Seconds now) {
 
 // Null for an attempt that was written off: whatever its worker says of it is stale.
 Attempt* MasterCore::attempt_of(const Worker& worker, AttemptId id) {
+    Attempt* oldest = oldest_attempts_[rank_of(worker.id)];
+    if (oldest != nullptr && oldest->id == id) return oldest;
     const auto found = state_.attempts.find(id);
     const bool known = found != state_.attempts.end() && found->second.worker == worker.id;
     return known ? &found->second : nullptr;
@@ -272,10 +295,18 @@ void MasterCore::requeue(Work work) {
     }
 }
 
+void MasterCore::note_oldest_attempt(Worker& worker) {
+    Attempt*& oldest = oldest_attempts_[rank_of(worker.id)];
+    oldest = worker.attempts.empty() ? nullptr : &state_.attempts.at(worker.attempts.front());
+    worker.busy_since = oldest == nullptr ? never : oldest->dispatched;
+}
+
 void MasterCore::remove(Attempt& attempt) {
     const AttemptId id = attempt.id;
     if (!attempt.superseded) --state_.live_attempts;
-    std::erase(state_.workers[attempt.worker].attempts, id);
+    Worker& worker = state_.workers[attempt.worker];
+    std::erase(worker.attempts, id);
+    note_oldest_attempt(worker);
     state_.stragglers.erase(id);
     awaiting_copy_.erase(id);
     state_.attempts.erase(id);

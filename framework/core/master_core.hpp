@@ -44,6 +44,7 @@ public:
     const FarmState& state() const { return state_; }
 
 private:
+    void warm_cache(WorkerId from) const;
     void after_event();
     Attempt* attempt_of(const Worker& worker, AttemptId id);
     void on_ended(Worker& worker, const Ended& ended);
@@ -54,6 +55,7 @@ private:
     void supersede(Attempt& attempt, std::string reason);
     void write_off(Attempt& attempt, Outcome outcome);
     void requeue(Work work);
+    void note_oldest_attempt(Worker& worker);
     void remove(Attempt& attempt);
 
     void dispatch();
@@ -70,7 +72,7 @@ private:
     void requeue_all(const std::vector<Work>& work);
 
     void on_report(Worker& worker, const Report& report);
-    void list_if_straggler(const Attempt& attempt);
+    void list_if_straggler(Attempt& attempt);
     bool propose(const Proposal& proposal) override;
     void start_backup(Attempt& attempt, const Proposal& proposal);
     std::size_t audible_attempts(const Attempt& attempt) const;
@@ -86,6 +88,7 @@ private:
     FarmState state_;
     BadNodes bad_nodes_;
     SpeedFlags flags_;
+    std::vector<Attempt*> oldest_attempts_;  // by rank: a short cut to what a report is about
     std::uint64_t last_attempt_ = 0;
     std::uint64_t pace_epoch_ = 1;       // rises when batches turn out too large
     std::set<AttemptId> awaiting_copy_;  // on silent workers

@@ -48,9 +48,10 @@ WorkerId MasterCore::worker_for_retry(const Work& work) const {
         }
         // One slip of a good worker is no reason to leave it idle. But it may just have broken,
         // so it does not get the last try of the task that it failed.
-        const bool last_try_here = !elsewhere && worker.last_result == LastResult::failure &&
-                                   work.failures >= state_.settings.retries;
-        const bool good = worker.ever_succeeded && worker.failures_in_a_row <= 1 && !last_try_here;
+        const bool last_try_here = !elsewhere && work.failures >= state_.settings.retries;
+        const bool good =
+            worker.last_result != LastResult::failure ||
+            (worker.ever_succeeded && worker.failures_in_a_row <= 1 && !last_try_here);
         if (all_failing || (good && state_.queue.empty())) fallback = worker.id;
     }
     return fallback;
@@ -91,6 +92,7 @@ Attempt& MasterCore::assign(Worker& worker, Work work) {
     Attempt& attempt = state_.attempts[id] = {id, work, worker.id, work.attempts, state_.now};
     ++state_.live_attempts;
     worker.attempts.push_back(id);
+    note_oldest_attempt(worker);
     state_.workers.refresh(worker);
     orders_.send(worker.id, Assign{id, work.tasks, work.kind, attempt.number});
     return attempt;

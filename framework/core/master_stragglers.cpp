@@ -40,11 +40,12 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
                           worker.speed_class, report.cpu_seconds, report.resident_bytes});
 }
 
-void MasterCore::list_if_straggler(const Attempt& attempt) {
+void MasterCore::list_if_straggler(Attempt& attempt) {
     const bool slow = attempt.stall || state_.workers[attempt.worker].flagged();
     if (slow && !attempt.refused && attempt.work.backups == 0) {
         state_.stragglers.insert(attempt.id);
-    } else {
+        attempt.was_straggler = true;
+    } else if (attempt.was_straggler) {
         state_.stragglers.erase(attempt.id);
     }
 }

@@ -29,7 +29,12 @@ public:
     const Quartiles& quartiles() const;
 
 private:
+    std::vector<double> gather() const;
+
     std::vector<double> slots_;
+    // Each slot that was ever filled, so that a few values in high slots cost little.
+    std::vector<std::size_t> used_slots_;
+    std::vector<bool> is_used_;
     std::size_t size_ = 0;
     mutable std::size_t changes_ = 0;
     mutable Quartiles quartiles_;

@@ -20,34 +20,36 @@ struct Streak {
     Seconds since = 0;
 };
 
-struct Worker {
+// With many workers an event costs what its cache misses cost. So all that a heartbeat needs is in
+// the first cache line, and what a report needs follows.
+struct alignas(64) Worker {
     WorkerId id{};
-    std::string host;
-    std::string cpu_set;
-
     Contact contact = Contact::absent;
     Duty duty = Duty::working;
     bool ready = false;
-    LastResult last_result = LastResult::none;
-    std::uint64_t failures_in_a_row = 0;
-    bool ever_succeeded = false;
-    std::vector<AttemptId> attempts;  // oldest first
+    SpeedClass speed_class = SpeedClass::average;  // low for either of the next two reasons
+    bool outlier = false;
+    bool on_slow_host = false;
+    Seconds last_heard = 0;
+    Seconds lost_at = 0;
+    Seconds clock_offset = never;  // add to the worker's time to get the master's
+    AttemptId void_before{};
+    Seconds busy_since = never;  // the dispatch of its oldest attempt
 
     Speed speed;
     KindId speed_kind{};
     Seconds rated_at = -never;
-    SpeedClass speed_class = SpeedClass::average;  // low for either of the next two reasons
-    bool outlier = false;
-    bool on_slow_host = false;
-    Evidence evidence;  // behind the latest rating
     Streak contrary;    // readings on the other side of the low fence
+    Evidence evidence;  // behind the latest rating
 
-    Seconds last_heard = 0;
-    Seconds lost_at = 0;
-    Seconds clock_offset = never;  // add to the worker's time to get the master's
+    std::vector<AttemptId> attempts;  // oldest first
+    LastResult last_result = LastResult::none;
+    bool ever_succeeded = false;
+    std::uint64_t failures_in_a_row = 0;
     Seconds last_end = 0;
-    AttemptId void_before{};
     std::vector<AttemptId> unsent_cancels;  // sending to a silent rank slows MPI for all
+    std::string host;
+    std::string cpu_set;
 
     // What its latest batch suggests for the next one.
     struct Pace {

@@ -61,6 +61,7 @@ struct NetworkModel {
     Seconds delay = 50e-6;
     double late_share = 0;  // of the messages, which are held up for up to `latest`
     Seconds latest = 0;
+    Seconds punctual_from = never;
 };
 
 // Ends a session. The next resumes from what was recorded.

@@ -23,7 +23,9 @@ SimulatedWorker::SimulatedWorker(World& world, WorkerId id)
 Seconds SimulatedWorker::arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver) {
     const NetworkModel& network = world_.scenario.network;
     Seconds time = world_.now + network.delay;
-    if (lanes.draws.chance(network.late_share)) time += lanes.draws.between(0, network.latest);
+    if (time < network.punctual_from && lanes.draws.chance(network.late_share)) {
+        time += lanes.draws.between(0, network.latest);
+    }
     time = first_time_without(Outage::Kind::cut, outages_, time);
     time = first_time_without(Outage::Kind::freeze, receiver, time);
     Seconds& last = lanes.last_arrival[pulse ? 1 : 0];

@@ -27,6 +27,11 @@ private:
     // Where only a copy can end a hang, these ranks stay sound, so that there is room for one.
     static constexpr std::size_t sound_ranks = 2;
 
+    // Workers end themselves when the master is silent for long, and the sound ones must not.
+    Seconds longest_master_silence() const {
+        return (copy_must_end_hang_ ? 0.7 : 3) * scenario_.settings.timing.lost_after;
+    }
+
     void pick_settings() {
         constexpr std::array policies{"none", "iqr", "iqr", "iqr:action=rerun"};
         FarmSettings& settings = scenario_.settings;
@@ -42,7 +47,8 @@ private:
         scenario_.network.delay = draws_.chance(0.8) ? 1e-4 : draws_.between(0, 0.05);
         if (draws_.chance(0.3)) {
             scenario_.network.late_share = draws_.between(0, 0.05);
-            scenario_.network.latest = draws_.between(0, 1.5) * settings.timing.lost_after;
+            scenario_.network.latest = draws_.between(0, longest_master_silence() / 2);
+            scenario_.network.punctual_from = 2 * last_fault;
         }
         scenario_.most_sessions = 50;
         scenario_.between_sessions = 0.1;
@@ -120,7 +126,8 @@ private:
     void pick_master_faults() {
         if (draws_.chance(0.15)) {
             const Seconds from = draws_.between(0, last_fault);
-            scenario_.master_freezes = {{Outage::Kind::freeze, from, from + draws_.between(0, 4)}};
+            scenario_.master_freezes = {
+                {Outage::Kind::freeze, from, from + draws_.between(0, longest_master_silence())}};
         }
         for (Seconds time = 0; draws_.chance(0.3);) {
             time += draws_.between(0, last_fault / 2);

@@ -178,7 +178,7 @@ TEST(Stragglers, one_commit) {
     // The original recovers just so that it ends with its copy, before a cancellation can arrive.
     Scenario scenario = one_slow_in_eight("iqr");
     scenario.network.delay = 0.01;
-    scenario.workers[2].loads = {{0, 0.1}, {4.51, 1}};
+    scenario.workers[2].loads = {{0, 0.1}, {4.57, 1}};
     const CheckedRun run(scenario);
     const std::vector<AttemptFact> attempts = run.attempts_of(3);
     ASSERT_EQ(attempts.size(), 2U);
