@@ -25,6 +25,7 @@ Rating Checker::rate(WorkerId worker, KindId kind, Speed speed) {
     Kind& peers = kinds_[kind];
     Population& population = speed.measure == Measure::cpu_share ? peers.cpu_shares : peers.rates;
     population.set(rank_of(worker), speed.im);
+    last_rated_ = &population;
 
     const Quartiles& quartiles = population.quartiles();
     const double low = low_fence(quartiles, speed.measure);
@@ -35,6 +36,10 @@ Rating Checker::rate(WorkerId worker, KindId kind, Speed speed) {
     if (speed.im < low) rating.speed_class = SpeedClass::low;
     if (speed.im > high) rating.speed_class = SpeedClass::high;
     return rating;
+}
+
+void Checker::warm_cache(WorkerId worker) const {
+    if (last_rated_ != nullptr) __builtin_prefetch(last_rated_->address_of(rank_of(worker)));
 }
 
 void Checker::forget(WorkerId worker) {

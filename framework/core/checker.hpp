@@ -30,6 +30,8 @@ public:
     // Takes a worker's latest Im and places it among the others' for the same kind of task.
     Rating rate(WorkerId worker, KindId kind, Speed speed);
     void forget(WorkerId worker);
+    // Fetches the place that the worker's next Im is likely to go to.
+    void warm_cache(WorkerId worker) const;
     // The Im under which a worker is a low outlier among `peers`.
     double low_fence(const Quartiles& peers, Measure measure) const;
     const CheckerSettings& settings() const { return settings_; }
@@ -55,6 +57,7 @@ private:
     CheckerSettings settings_;
     Seconds shortest_stall_;
     std::map<KindId, Kind> kinds_;
+    const Population* last_rated_ = nullptr;
 };
 
 }  // namespace gruppetto

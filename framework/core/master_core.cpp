@@ -64,6 +64,7 @@ void MasterCore::submit(Seconds now, const std::vector<Work>& work) {
 [[gnu::always_inline]] inline void MasterCore::warm_cache(WorkerId from) const {
     if (rank_of(from) >= oldest_attempts_.size()) return;
     fetch_ahead(state_.workers[from], 3 * cache_line);
+    state_.checker.warm_cache(from);
     if (const Attempt* attempt = oldest_attempts_[rank_of(from)]) {
         fetch_ahead(*attempt, sizeof *attempt);
     }

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 namespace gruppetto {
 namespace {
+
+// The quartiles of more values come from a sample of this size, which is off by under a percentile
+// on average.
+constexpr std::size_t largest_exact_population = 4096;
 
 // Those before `from` are no larger than the rest already. It moves up to the quantile's place.
 double quantile(std::vector<double>& values, std::vector<double>::iterator& from, double q) {
@@ -40,7 +45,7 @@ void Population::set(std::size_t slot, double value) {
         slots_.resize(slot + 1, unknown);
         is_used_.resize(slot + 1);
     }
-    if (!is_used_[slot] && !std::isnan(value)) {
+    if (std::isnan(slots_[slot]) && !std::isnan(value) && !is_used_[slot]) {
         is_used_[slot] = true;
         used_slots_.push_back(slot);
     }
@@ -51,15 +56,21 @@ void Population::set(std::size_t slot, double value) {
 }
 
 std::vector<double> Population::gather() const {
-    std::vector<double> values;
-    values.reserve(used_slots_.size());
-    for (const std::size_t slot : used_slots_) values.push_back(slots_[slot]);
+    // A prime step visits no slot twice, and is in tune with no pattern of ranks on hosts.
+    constexpr std::uint64_t step = 2'654'435'761;
+    const std::size_t used = used_slots_.size();
+    const bool sampled = size_ > largest_exact_population;
+    const std::size_t count = sampled ? used * largest_exact_population / size_ : used;
+    std::vector<double> values(count);
+    for (std::size_t index = 0; index < count; ++index) {
+        values[index] = slots_[used_slots_[sampled ? index * step % used : index]];
+    }
     return values;
 }
 
 const Quartiles& Population::quartiles() const {
     if (changes_ * 8 >= size_ && changes_ > 0) {
-        quartiles_ = quartiles_of(used_slots_.size() * 4 < slots_.size() ? gather() : slots_);
+        quartiles_ = quartiles_of(gather());
         changes_ = 0;
     }
     return quartiles_;

@@ -25,6 +25,10 @@ Quartiles quartiles_of(std::vector<double> values);
 class Population {
 public:
     void set(std::size_t slot, double value);  // `unknown` empties the slot
+    // Of a slot that is about to be set, or null.
+    const double* address_of(std::size_t slot) const {
+        return slot < slots_.size() ? &slots_[slot] : nullptr;
+    }
     std::size_t size() const { return size_; }
     const Quartiles& quartiles() const;
 

@@ -88,6 +88,20 @@ TEST(IqrRule, APopulationFollowsItsValuesAsTheyComeAndGo) {
     EXPECT_EQ(population.quartiles().median, 3);
 }
 
+TEST(IqrRule, AHugePopulationIsSampledFairly) {
+    Population by_rank;
+    Population by_place_on_host;
+    for (std::size_t slot = 0; slot < 100'000; ++slot) {
+        by_rank.set(slot, static_cast<double>(slot) / 1000);
+        by_place_on_host.set(slot, static_cast<double>(slot % 100));
+    }
+    for (const Quartiles& quartiles : {by_rank.quartiles(), by_place_on_host.quartiles()}) {
+        EXPECT_NEAR(quartiles.q1, 25, 2);
+        EXPECT_NEAR(quartiles.median, 50, 2);
+        EXPECT_NEAR(quartiles.q3, 75, 2);
+    }
+}
+
 TEST(Flags, AHealthyClusterStartsNoCopy) {
     for (const Behaviour& task : {reporting(1), silent(1)}) {
         const CheckedRun run(farm_of(8, 35, task));
