@@ -1,0 +1,155 @@
+#!/usr/bin/env python3
+"""Shows that the seeded fault simulation catches bugs.
+
+Builds the simulation from a scratch copy of the sources and checks that it passes. Then it plants
+each bug below in that copy, one at a time, and prints the first seed that exposes it. The exit
+status is 1 if a bug goes unnoticed. Needs a C++ compiler (CXX), fmt and GoogleTest.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = ["framework/base", "framework/core", "framework/sim", "schedulers", "tests/core"]
+SOURCES = [
+    "framework/base/text.cpp",
+    "framework/core/*.cpp",
+    "framework/sim/*.cpp",
+    "schedulers/*.cpp",
+    "tests/core/fault_simulation_test.cpp",
+]
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    file: str  # in framework/core
+    sound: str
+    planted: str
+
+
+BUGS = [
+    Bug("the loser of a race is not cancelled", "master_core.cpp", "win(*attempt);", ""),
+    Bug(
+        "a lost worker's tasks are not queued again",
+        "master_core.cpp",
+        "!leave_race(attempt)) requeue(attempt.work);",
+        "!leave_race(attempt)) {}",
+    ),
+    Bug(
+        "a hung task gets no second copy when the first is lost",
+        "master_core.cpp",
+        "if (may_try_again) work.backups = 0;",
+        "",
+    ),
+    Bug(
+        "tasks that are not idempotent are copied",
+        "master_stragglers.cpp",
+        "if (!state_.settings.idempotent) {",
+        "if (false) {",
+    ),
+    Bug(
+        "a lease outlasts the master's patience",
+        "master_contact.cpp",
+        "lease_share = 0.8",
+        "lease_share = 1.3",
+    ),
+    Bug(
+        "a task gets one retry too few",
+        "bad_nodes.cpp",
+        "work.failures <= state_.settings.retries",
+        "work.failures < state_.settings.retries",
+    ),
+    Bug(
+        "a worker keeps quiet about the rest of a failed batch",
+        "worker_core.cpp",
+        "give_back_rest(end.succeeded + (end.next ? 1 : 0), false);",
+        "",
+    ),
+    Bug(
+        "a worker runs attempts that were given to others",
+        "worker_core.cpp",
+        "void_before_ = std::max(void_before_, lease.void_before);",
+        "",
+    ),
+]
+
+
+class Scratch:
+    """A copy of the sources, and the simulation built from it."""
+
+    def __init__(self, folder: Path, jobs: int) -> None:
+        self.folder = folder
+        for name in FOLDERS:
+            shutil.copytree(ROOT / name, folder / name)
+        sources = [path for pattern in SOURCES for path in folder.glob(pattern)]
+        with ThreadPoolExecutor(jobs) as pool:
+            self.objects = list(pool.map(self.compile, sources))
+
+    def run_compiler(self, *arguments: str) -> None:
+        compiler = os.environ.get("CXX", "c++")
+        subprocess.run([compiler, *arguments], cwd=self.folder, check=True)
+
+    def compile(self, source: Path) -> str:
+        output = str(source.with_suffix(".o"))
+        flags = ["-std=c++20", "-O1", "-w", "-Iframework", "-Ischedulers"]
+        self.run_compiler(*flags, "-c", str(source), "-o", output)
+        return output
+
+    def first_breach(self, seeds: int) -> str | None:
+        libraries = ["-lfmt", "-lgtest_main", "-lgtest", "-pthread"]
+        self.run_compiler(*self.objects, *libraries, "-o", "simulation")
+        run = subprocess.run(
+            [self.folder / "simulation", "--gtest_filter=*InvariantsHoldForEverySeed"],
+            env={**os.environ, "GRUPPETTO_SIM_SEEDS": str(seeds), "GRUPPETTO_SIM_FIRST_SEED": "1"},
+            capture_output=True,
+            text=True,
+        )
+        if run.returncode == 0:
+            return None
+        breach = re.search(r"^seed \d+: .*", run.stdout, re.MULTILINE)
+        return breach[0] if breach else f"the simulation ends with status {run.returncode}"
+
+    def first_breach_with(self, bug: Bug, seeds: int) -> str | None:
+        source = self.folder / "framework/core" / bug.file
+        sound_text = source.read_text()
+        if sound_text.count(bug.sound) != 1:
+            sys.exit(f"cannot plant '{bug.name}': {bug.file} must hold '{bug.sound}' once")
+        sound_object = source.with_suffix(".o").read_bytes()
+        source.write_text(sound_text.replace(bug.sound, bug.planted))
+        self.compile(source)
+        breach = self.first_breach(seeds)
+        source.write_text(sound_text)
+        source.with_suffix(".o").write_bytes(sound_object)
+        return breach
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10_000, help="the most to try for each bug")
+    parser.add_argument("--jobs", type=int, default=2, help="compilers to run at once")
+    arguments = parser.parse_args()
+
+    missed = 0
+    with tempfile.TemporaryDirectory(prefix="gruppetto-planted-") as folder:
+        scratch = Scratch(Path(folder), arguments.jobs)
+        if breach := scratch.first_breach(arguments.seeds):
+            sys.exit(f"the simulation fails with no bug planted: {breach}")
+        for bug in BUGS:
+            breach = scratch.first_breach_with(bug, arguments.seeds)
+            missed += breach is None
+            print(f"{bug.name}\n    {breach or 'MISSED'}", flush=True)
+    print(f"caught {len(BUGS) - missed} of {len(BUGS)}")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
