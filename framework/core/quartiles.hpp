@@ -25,11 +25,20 @@ Quartiles quartiles_of(std::vector<double> values);
 class Population {
 public:
     void set(std::size_t slot, double value);  // `unknown` empties the slot
+    // Of a slot that is about to be set, or null.
+    const double* address_of(std::size_t slot) const {
+        return slot < slots_.size() ? &slots_[slot] : nullptr;
+    }
     std::size_t size() const { return size_; }
     const Quartiles& quartiles() const;
 
 private:
+    std::vector<double> gather() const;
+
     std::vector<double> slots_;
+    // Each slot that was ever filled, so that a few values in high slots cost little.
+    std::vector<std::size_t> used_slots_;
+    std::vector<bool> is_used_;
     std::size_t size_ = 0;
     mutable std::size_t changes_ = 0;
     mutable Quartiles quartiles_;
