@@ -15,7 +15,7 @@ def same(number: int) -> int:
 
 
 def true(number: int) -> int:
-    return number + os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)[1]
+    return number + os.waitpid(os.posix_spawn("/bin/true", ["true"], os.environ), 0)[1]
 
 
 def time_maps(run_map: Callable[[Any, list[int], int], list[int]]) -> None:
@@ -43,7 +43,9 @@ def use_dask(workers: int) -> None:
     from distributed import Client  # type: ignore
 
     dask.config.set({"distributed.scheduler.worker-saturation": float("inf")})
-    with Client(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
 
         def run_map(work: Any, inputs: list[int], chunk: int) -> Any:
             if chunk > 1:

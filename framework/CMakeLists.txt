@@ -1,5 +1,6 @@
 add_library(gruppetto STATIC
   base/file.cpp
+  base/huge_pages.cpp
   base/process.cpp
   base/program.cpp
   base/shell.cpp
@@ -58,6 +59,7 @@ add_library(gruppetto STATIC
   wire/wire.cpp
   worker/command_runner.cpp
   worker/command_spawner.cpp
+  worker/direct_command.cpp
   worker/keeper.cpp
   worker/kernel_runner.cpp
   worker/kernel_runner_handle.cpp

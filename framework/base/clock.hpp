@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <thread>
@@ -25,14 +24,6 @@ inline Seconds steady_now() {
 
 inline void sleep_for(Seconds seconds) {
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-}
-
-// MPI has no sleeping wait, so ranks poll. Sleeping for a small share of the time since the last
-// event keeps the added delay at that share, whether tasks take microseconds or hours.
-inline Seconds poll_pause(Seconds since_last_event) {
-    constexpr Seconds spin = 50e-6;
-    constexpr Seconds longest = 0.01;
-    return since_last_event < spin ? 0 : std::min(since_last_event / 32, longest);
 }
 
 }  // namespace gruppetto

@@ -23,6 +23,7 @@ struct Work {
     WorkerId failed_on{};                // where it last failed
     bool recheck = false;                // runs again only to tell a bad task from a bad worker
     Seconds expected_seconds = unknown;  // the baseline until a task of its kind has finished
+    std::uint64_t most_held = 1;  // batches that may wait at a worker, where they cannot grow
     std::uint32_t failed_copies = 0;
 };
 

@@ -68,9 +68,12 @@ void MasterCore::assign_batch(Worker& worker) {
 }
 
 void MasterCore::prefetch(Worker& worker) {
-    if (!state_.draining && worker.usable() && worker.attempts.size() == 1 &&
-        worker.pace.short_tasks && state_.retries.empty() && next_in_queue_has_time() &&
-        state_.queue.tasks() > state_.workers.usable()) {
+    if (state_.draining || !worker.usable() || worker.attempts.empty() || !worker.pace.short_tasks)
+        return;
+    while (state_.retries.empty() && next_in_queue_has_time()) {
+        const std::uint64_t held = worker.attempts.size();
+        const bool has_room = held <= std::min(worker.pace.batch, state_.queue.front().most_held);
+        if (!has_room || state_.queue.tasks() <= held * state_.workers.usable()) return;
         assign_batch(worker);
     }
 }

@@ -41,6 +41,18 @@ CommandLine::Setter duration_into(double& field, std::string_view flag) {
     };
 }
 
+CommandLine::Setter size_into(std::size_t& field, std::string_view flag) {
+    return [&field, flag](const std::string& text) {
+        const auto unit =
+            text.empty() ? std::string::npos : std::string_view("KMG").find(text.back());
+        const bool has_unit = unit != std::string::npos;
+        const auto count = parse_count(text.substr(0, text.size() - (has_unit ? 1 : 0)));
+        if (!count || *count > std::uint64_t{1} << 32U)
+            refuse(flag, "a size such as 4096, 64K, 10M or 1G", text);
+        field = *count << (has_unit ? 10 * (unit + 1) : 0);
+    };
+}
+
 CommandLine::Setter watts_into(double& field, std::string_view flag) {
     return [&field, flag](const std::string& text) {
         const auto watts = parse_number(text);
@@ -133,6 +145,8 @@ void add_run_options(CommandLine& line, Options& options) {
             for (const std::string_view host : split(text, ',')) options.exclude.emplace_back(host);
         },
         "Give these hosts no tasks");
+    line.option("--journal-limit", "SIZE", size_into(options.journal_limit, "--journal-limit"),
+                "Keep kernels' results over SIZE, such as 10M, out of the journal");
     line.option("--lost-after", "T", duration_into(options.lost_after, "--lost-after"),
                 "Give a silent worker's tasks to others after T (default 10s)");
     line.option("--idle-watts", "W", watts_into(options.idle_watts, "--idle-watts"),

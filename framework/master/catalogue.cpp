@@ -26,9 +26,10 @@ std::vector<std::size_t> item_offsets(std::string_view items) {
 
 }  // namespace
 
-NumberedJob::NumberedJob(Submission submission) : submission_(std::move(submission)) {
+NumberedJob::NumberedJob(Submission submission)
+    : submission_(std::make_shared<const Submission>(std::move(submission))) {
     if (kind() != command_kind) format_ = kernel_entry(kind()).input;
-    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_.job.inputs);
+    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs);
     for (const std::string& argument : shared()) {
         if (argument.size() > detail::largest_item) {
             throw std::length_error(
@@ -42,7 +43,7 @@ NumberedJob::NumberedJob(Submission submission) : submission_(std::move(submissi
 }
 
 std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count) const {
-    const std::string_view all = submission_.job.inputs;
+    const std::string_view all = submission_->job.inputs;
     if (offsets_.empty())
         return all.substr(position * format_.fixed_size, count * format_.fixed_size);
     return all.substr(offsets_[position], offsets_[position + count] - offsets_[position]);
@@ -58,8 +59,8 @@ std::string NumberedJob::name(std::uint64_t position) const {
 }
 
 std::string NumberedJob::origin(std::uint64_t position) const {
-    if (submission_.lines.empty()) return {};
-    return fmt::format("{}, line {}", submission_.source, submission_.lines[position]);
+    if (submission_->lines.empty()) return {};
+    return fmt::format("{}, line {}", submission_->source, submission_->lines[position]);
 }
 
 std::uint64_t NumberedJob::position_of(TaskNumber task) const {
@@ -93,11 +94,12 @@ Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued
         return a.identity != b.identity ? a.identity < b.identity : order(a) < order(b);
     });
     claimed_.resize(known_.size());
+    const bool kernels = !past.sessions().empty() && past.sessions().back().kernels;
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskRange tasks = ended.attempt.tasks;
         const TasksAdded* group = past.group_of(tasks.first);
         if (group != nullptr && ended.attempt.outcome == Outcome::succeeded) {
-            durations_[std::string(ended.results.empty() ? "" : group->name)].push_back(
+            durations_[std::string(kernels ? group->name : "")].push_back(
                 (ended.attempt.end - ended.attempt.start) / static_cast<double>(tasks.count));
         }
         if (ended.results.empty()) return;
@@ -190,7 +192,10 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         journal(TasksAdded{first, identities, name, format.fixed_size});
         identities.clear();
     };
-    Work fresh{.tasks = {}, .kind = job.kind(), .expected_seconds = typical_seconds(job)};
+    Work fresh{.tasks = {},
+               .kind = job.kind(),
+               .expected_seconds = typical_seconds(job),
+               .most_held = commands ? 8U : 1U};
     TasksRequeued again;
     std::string* reused_block = nullptr;  // the one that ends at the previous position
 

@@ -13,10 +13,12 @@ class NumberedJob {
 public:
     explicit NumberedJob(Submission submission);
 
-    KindId kind() const { return KindId{submission_.job.kernel}; }
-    std::uint64_t count() const { return submission_.job.count; }
-    const std::vector<std::string>& shared() const { return submission_.job.shared; }
+    KindId kind() const { return KindId{submission_->job.kernel}; }
+    std::uint64_t count() const { return submission_->job.count; }
+    const std::vector<std::string>& shared() const { return submission_->job.shared; }
     const std::vector<std::uint64_t>& shared_hashes() const { return shared_hashes_; }
+    // Keeps the inputs and shared arguments, for a worker that is still being sent them.
+    std::shared_ptr<const void> owner() const { return submission_; }
 
     // By position among the inputs.
     std::string_view inputs(std::uint64_t position, std::uint64_t count) const;
@@ -33,7 +35,7 @@ public:
 private:
     friend class Catalogue;
 
-    Submission submission_;
+    std::shared_ptr<const Submission> submission_;
     detail::ItemFormat format_;
     std::vector<std::uint64_t> offsets_;  // unless inputs have a fixed size
     std::vector<std::uint64_t> shared_hashes_;

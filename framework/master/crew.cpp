@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/waiting.hpp"
 #include "probes/host.hpp"
 #include "worker/kernel_table.hpp"
 

@@ -9,7 +9,9 @@
 namespace gruppetto {
 namespace {
 
-constexpr Seconds sync_period = 0.5;
+constexpr std::chrono::duration<double> sync_period(0.5);
+constexpr std::chrono::milliseconds rest(10);
+constexpr std::size_t worth_a_write = 1U << 20U;
 
 }  // namespace
 
@@ -58,7 +60,7 @@ void JournalWriter::then(std::function<void()> action) {
 
 void JournalWriter::wake() {
     const std::lock_guard lock(mutex_);
-    if (!pending_.empty()) work_.notify_one();
+    if (resting_ ? backlog_ > worth_a_write : !pending_.empty()) work_.notify_one();
 }
 
 std::optional<std::string> JournalWriter::failure() const {
@@ -75,33 +77,45 @@ void JournalWriter::close() {
     if (thread_.joinable()) thread_.join();
 }
 
-void JournalWriter::serve() {
-    Seconds sync_due = never;
+void JournalWriter::catch_up() {
+    const std::lock_guard turn(turn_to_write_);
+    std::unique_lock lock(mutex_);
+    const Pending pending = std::exchange(pending_, {});
+    lock.unlock();
     try {
-        for (bool last = false; !last;) {
-            Pending pending;
-            {
-                std::unique_lock lock(mutex_);
-                const std::chrono::duration<double> pause(
-                    std::min(sync_due - steady_now(), sync_period));
-                work_.wait_for(lock, pause, [this] { return closing_ || !pending_.empty(); });
-                std::swap(pending, pending_);
-                last = closing_;
-            }
-            write(pending);
-            if (!pending.journal.empty()) sync_due = std::min(sync_due, steady_now() + sync_period);
-            for (const auto& action : pending.actions) action();
-            if (last || steady_now() >= sync_due) {
-                sync();
-                sync_due = never;
-            }
-        }
+        write(pending);
+        for (const auto& action : pending.actions) action();
     } catch (const std::exception& error) {
-        const std::lock_guard lock(mutex_);
-        failure_ = error.what();
-        pending_ = {};
-        backlog_ = 0;
+        fail(error);
     }
+}
+
+void JournalWriter::serve() {
+    std::uint64_t synced = 0;
+    Seconds sync_due = 0;
+    for (bool last = false; !last;) {
+        std::unique_lock lock(mutex_);
+        // After a write it rests, so that a stream of small entries costs few wake-ups.
+        resting_ = true;
+        work_.wait_for(lock, rest, [this] { return closing_ || backlog_ > worth_a_write; });
+        resting_ = false;
+        work_.wait_for(lock, sync_period / 2, [this] { return closing_ || !pending_.empty(); });
+        last = closing_;
+        lock.unlock();
+        catch_up();
+        if (!last && steady_now() < sync_due) continue;
+        sync_due = steady_now() + sync_period.count();
+        if (const std::uint64_t written = journal_written_;
+            std::exchange(synced, written) != written)
+            sync();
+    }
+}
+
+void JournalWriter::fail(const std::exception& error) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = error.what();
+    pending_ = {};
+    backlog_ = 0;
 }
 
 // Output first: an entry must never refer to bytes that are not there.
@@ -119,8 +133,9 @@ void JournalWriter::write(const Pending& pending) {
 
 void JournalWriter::sync() {
     for (const Fd* file : {&run_.output, &run_.journal}) {
-        if (fdatasync(file->get()) != 0 && errno != EINVAL)
-            throw_errno("cannot write to " + run_.name);
+        if (fdatasync(file->get()) != 0 && errno != EINVAL) {
+            fail(std::system_error(errno, std::generic_category(), "cannot write to " + run_.name));
+        }
     }
 }
 

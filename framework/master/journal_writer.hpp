@@ -23,10 +23,12 @@ public:
     OutputExtent store(const Output& output);
     // Frees the space of output that no entry will refer to.
     void discard(const std::vector<OutputExtent>& extents);
-    // Runs on the writer's thread once all before it is written; never, if a write fails.
+    // Runs once all before it is written; never, if a write fails.
     void then(std::function<void()> action);
     // Call after a burst of the above.
     void wake();
+    // Writes what is pending, and runs its actions, on the caller's thread.
+    void catch_up();
 
     // Bytes not yet written.
     std::size_t backlog() const { return backlog_; }
@@ -47,17 +49,20 @@ private:
     void serve();
     void write(const Pending& pending);
     void sync();
+    void fail(const std::exception& error);
 
     const WritableRun& run_;
+    std::mutex turn_to_write_;  // taken before mutex_
     mutable std::mutex mutex_;
     std::condition_variable work_;
     Pending pending_;
     std::uint64_t journal_end_;  // counting what is pending
     std::uint64_t output_end_;
-    std::uint64_t journal_written_;
+    std::atomic<std::uint64_t> journal_written_;
     std::atomic<std::size_t> backlog_{0};
     std::optional<std::string> failure_;
     bool closing_ = false;
+    bool resting_ = false;
     std::thread thread_;
 };
 

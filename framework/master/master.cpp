@@ -12,6 +12,7 @@ namespace {
 
 // Enough for a task that ignores TERM to get KILL.
 constexpr Seconds patience_for_cancels = 1.3;
+constexpr Seconds worth_a_sleep = 100e-6;
 
 }  // namespace
 
@@ -33,7 +34,14 @@ detail::Answers Master::run(Submission submission) {
     job_done_ = false;
     request_pending_ = true;
     for_master_.notify_one();
-    for_user_.wait(lock, [this] { return job_done_; });
+    lock.unlock();
+    while (!job_done_ && users_spinner_.spin()) continue;
+    lock.lock();
+    for_user_.wait(lock, [this] { return job_done_.load(); });
+    lock.unlock();
+    users_spinner_.end_wait();
+    // Results that are not in the journal are shown to nobody. The master's thread ends the run.
+    while (!session_.recorder().catch_up()) sleep_for(3600);
     return std::move(job.answers);
 }
 
@@ -59,7 +67,16 @@ int Master::serve(const Interruptions& interruptions, const std::function<void()
         poll();
         const bool had_job = session_.has_job();
         take_requests(interruptions);
-        if (session_.step() || had_job != session_.has_job()) last_event = steady_now();
+        if (session_.step() || had_job != session_.has_job()) {
+            last_event = steady_now();
+            spinner_.end_wait();
+        }
+        if (job_running_ && !session_.has_job()) {
+            job_running_ = false;
+            const std::lock_guard lock(mutex_);
+            job_done_ = accepts_jobs_;
+            for_user_.notify_all();
+        }
         advance();
         if (phase_ == Phase::closed) {
             const std::lock_guard lock(mutex_);
@@ -86,11 +103,8 @@ void Master::take_requests(const Interruptions& interruptions) {
         session_.drain();
     }
     if (job != nullptr) {
-        session_.start(*job, [this] {
-            const std::lock_guard done(mutex_);
-            job_done_ = accepts_jobs_;
-            for_user_.notify_all();
-        });
+        job_running_ = true;
+        session_.start(*job);
     }
     if (const auto failure = session_.recorder().failure()) {
         cut_short(Cause::cannot_write, "stopping: " + *failure);
@@ -148,11 +162,12 @@ void Master::advance() {
 }
 
 void Master::pause(Seconds since_last_event) {
-    const Seconds length = poll_pause(since_last_event);
-    if (length == 0) return;
+    const Seconds slack = session_.slack();
+    if (slack < worth_a_sleep && spinner_.spin()) return;
+    const Seconds length = std::max(slack, poll_pause(since_last_event));
     std::unique_lock lock(mutex_);
     for_master_.wait_for(lock, std::chrono::duration<double>(length),
-                         [this] { return request_pending_; });
+                         [this] { return request_pending_.load(); });
 }
 
 }  // namespace gruppetto

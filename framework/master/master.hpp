@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 
+#include "base/waiting.hpp"
 #include "master/run_end.hpp"
 #include "master/session.hpp"
 
@@ -54,16 +55,19 @@ private:
     RunEnd::Cause cause_ = RunEnd::Cause::finished;
     Seconds stop_deadline_ = never;
     std::future<bool> writing_;
+    bool job_running_ = false;
+    Spinner spinner_;
 
     std::mutex turn_;  // one job at a time, whichever thread calls
+    Spinner users_spinner_;
     std::mutex mutex_;
     std::condition_variable for_master_;
     std::condition_variable for_user_;
-    bool request_pending_ = false;
+    std::atomic<bool> request_pending_ = false;
     bool admitting_ = false;
     bool accepts_jobs_ = true;
     NumberedJob* next_job_ = nullptr;
-    bool job_done_ = false;
+    std::atomic<bool> job_done_ = false;
     bool close_wanted_ = false;
     bool abandoned_ = false;
     std::optional<bool> closed_whole_;

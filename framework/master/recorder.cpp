@@ -68,6 +68,7 @@ WritableRun open_run(const Plan& plan) {
 
 Recorder::Recorder(const Plan& plan)
     : timeout_(plan.options.timeout),
+      journal_limit_(plan.options.journal_limit),
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
@@ -88,7 +89,10 @@ Seconds Recorder::now() const {
 }
 
 void Recorder::admit(NumberedJob& job) {
-    catalogue_.admit(job, [this](const Entry& entry) { journal_.append(entry); });
+    catalogue_.admit(job, [this](const Entry& entry) {
+        journal_.append(entry);
+        if (journal_.backlog() > most_backlog / 8) journal_.catch_up();
+    });
     reused_ += job.reused;
     if (job.kind() == KindId{}) {
         say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"), run_.name));
@@ -133,7 +137,10 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
     }
     std::string name;
     if (attempt.outcome == Outcome::succeeded) {
-        ended.results = delivery->results;
+        // A command has no result but its success, and a resume runs a kernel without one again.
+        const bool too_large =
+            journal_limit_ > 0 && delivery->results.size() / attempt.tasks.count > journal_limit_;
+        if (!too_large) ended.results = delivery->results;
     } else if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
         const std::uint64_t position = job->position_of(attempt.tasks.first);
         name = job->name(position);
@@ -153,8 +160,10 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
         if (attempt.failed_for_good) {
             job->answers.errors.emplace(position, TaskError(task, ended.cause));
             if (failed_before) name.clear();
-        } else if (!ended.results.empty()) {
-            job->answers.results.emplace(position, ended.results);
+        } else if (!delivery->results.empty()) {
+            std::string& block = job->answers.results[position];
+            detail::reserve_at_once(block, delivery->results.size());
+            block = delivery->results;
         }
     }
     const bool has_folders = delivery == nullptr ? attempt.tasks.count == 1 : delivery->has_folders;
@@ -250,17 +259,21 @@ void Recorder::say(std::string message) {
 
 void Recorder::show(Status status) {
     if (status_pending_.exchange(true)) return;
+    status_shown_ = true;
     publish([this, status = std::move(status)] {
         console_.show(status);
         status_pending_ = false;
     });
 }
 
-void Recorder::end_job(std::function<void()> done) {
-    publish([this, done = std::move(done)] {
-        console_.end_job();
-        if (!publisher_.failure()) done();
-    });
+void Recorder::end_job() {
+    if (std::exchange(status_shown_, false)) publish([this] { console_.end_job(); });
+}
+
+bool Recorder::catch_up() {
+    journal_.catch_up();
+    publisher_.wait_until_idle();
+    return !failure();
 }
 
 void Recorder::publish(std::function<void()> action) {

@@ -24,6 +24,8 @@ public:
 
     // From the thread that submits.
     void admit(NumberedJob& job);
+    // Returns once all that has been recorded is journalled and shown. False if it cannot be.
+    bool catch_up();
 
     // From the master's thread.
     void enrol(const WorkerEnrolled& worker);
@@ -35,8 +37,7 @@ public:
     void notice(const Notice& notice);
     void say(std::string message);
     void show(Status status);
-    // `done` runs once all that came before is journalled and shown.
-    void end_job(std::function<void()> done);
+    void end_job();
     // After each burst of events.
     void flush();
     bool overloaded() const;
@@ -52,6 +53,7 @@ private:
     std::string describe(const Decision& decision) const;
 
     Seconds timeout_;
+    std::uint64_t journal_limit_;
     WritableRun run_;
     std::uint32_t session_;
     Seconds clock_origin_;
@@ -68,6 +70,7 @@ private:
     std::map<Action, int> decisions_told_;
     Seconds next_pulse_ = 0;
     std::atomic<bool> status_pending_{false};
+    bool status_shown_ = false;
     std::uint64_t reused_ = 0;
     bool told_reused_ = false;
 };

@@ -17,8 +17,14 @@ public:
 
     void post(std::function<void()> action) {
         const std::lock_guard lock(mutex_);
+        if (action) ++unfinished_;
         actions_.push_back(std::move(action));
         work_.notify_one();
+    }
+
+    void wait_until_idle() {
+        std::unique_lock lock(mutex_);
+        idle_.wait(lock, [this] { return unfinished_ == 0; });
     }
 
     // What the first action to throw said. The later ones still run.
@@ -45,15 +51,19 @@ private:
             try {
                 action();
             } catch (const std::exception& error) {
-                lock.lock();
+                const std::lock_guard failed(mutex_);
                 if (!failure_) failure_ = error.what();
             }
+            lock.lock();
+            if (--unfinished_ == 0) idle_.notify_all();
         }
     }
 
     mutable std::mutex mutex_;
     std::condition_variable work_;
+    std::condition_variable idle_;
     std::deque<std::function<void()>> actions_;
+    std::size_t unfinished_ = 0;
     std::optional<std::string> failure_;
     std::thread thread_{[this] { serve(); }};
 };

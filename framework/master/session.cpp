@@ -128,9 +128,8 @@ void Session::enrol(int rank, const Hello& hello) {
     crew_.send(rank, welcome);
 }
 
-void Session::start(NumberedJob& job, std::function<void()> done) {
+void Session::start(NumberedJob& job) {
     job_ = &job;
-    job_done_ = std::move(done);
     job_start_ = recorder_.now();
     next_status_ = job_start_ + status_period;
     succeeded_ = 0;
@@ -142,7 +141,7 @@ bool Session::step() {
     bool eventful = false;
     Wire& wire = crew_.wire();
     wire.hold(recording_ && recorder_.overloaded());
-    const bool transferring = wire.exchange([&](int rank, const Bytes& message) {
+    transferring_ = wire.exchange([&](int rank, const Bytes& message) {
         eventful = handle(rank, decode<WorkerMessage>(message)) || eventful;
     });
     const Seconds now = recorder_.now();
@@ -154,7 +153,7 @@ bool Session::step() {
     finish_job_if_settled();
     if (job_ != nullptr && now >= next_status_) show_status();
     if (recording_) recorder_.flush();
-    return eventful || transferring;
+    return eventful || transferring_;
 }
 
 bool Session::handle(int rank, const WorkerMessage& message) {
@@ -194,7 +193,21 @@ bool Session::handle(int rank, const WorkerMessage& message) {
 void Session::finish_job_if_settled() {
     if (job_ == nullptr || !recording_ || !core_.settled()) return;
     job_ = nullptr;
-    recorder_.end_job(std::move(job_done_));
+    recorder_.end_job();
+}
+
+Seconds Session::slack() const {
+    constexpr Seconds most = 0.004;
+    const FarmState& state = core_.state();
+    const std::size_t workers = state.workers.usable();
+    if (job_ == nullptr || transferring_ || workers == 0 || state.attempts.size() < 2 * workers)
+        return 0;
+    const std::uint64_t elsewhere =
+        job_->reused + succeeded_ + job_->answers.errors.size() + state.queue.tasks();
+    const auto held = static_cast<double>(job_->count() - std::min(elsewhere, job_->count()));
+    const Seconds work_each =
+        held * state.checker.typical_seconds(job_->kind()) / static_cast<double>(workers);
+    return std::isnan(work_each) ? 0 : std::min(work_each / 4, most);
 }
 
 void Session::drain() {
@@ -202,7 +215,6 @@ void Session::drain() {
 }
 
 void Session::stop() {
-    job_done_ = [] {};
     core_.stop(recorder_.now());
 }
 
@@ -278,11 +290,12 @@ void Session::send(WorkerId worker, const ToWorker& message) {
         const auto [held, is_new] =
             shared_at_workers_.try_emplace({worker, assign->kind, index}, hash);
         if (!is_new && std::exchange(held->second, hash) == hash) continue;
-        crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index),
-                                        job_->shared()[index]});
+        crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index), {}},
+                   {job_->shared()[index], job_->owner()});
     }
-    crew_.send(rank, Batch{*assign, job_->inputs(job_->position_of(assign->tasks.first),
-                                                 assign->tasks.count)});
+    const std::string_view inputs =
+        job_->inputs(job_->position_of(assign->tasks.first), assign->tasks.count);
+    crew_.send(rank, Batch{*assign, {}}, {inputs, job_->owner()});
 }
 
 void Session::record(const AttemptFact& attempt) {

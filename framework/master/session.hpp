@@ -16,11 +16,13 @@ public:
     Recorder& recorder() { return recorder_; }
     const MasterCore& core() const { return core_; }
 
-    // `job` must stay until `done` has been called, from another thread.
-    void start(NumberedJob& job, std::function<void()> done);
+    // `job` must stay for as long as has_job().
+    void start(NumberedJob& job);
     bool has_job() const { return job_ != nullptr; }
     // Handles what has arrived. True if that was more than heartbeats and reports.
     bool step();
+    // How long the workers can do without the master, as they hold their next tasks already.
+    Seconds slack() const;
     void drain();
     void stop();
     // Ends the recording of events. After this, step() only keeps the workers' leases alive.
@@ -50,13 +52,13 @@ private:
     Recorder recorder_;
     MasterCore core_;
     bool recording_ = true;
+    bool transferring_ = false;
     bool drain_wanted_ = false;
     bool made_progress_ = false;
     Seconds next_tick_ = 0;
     Seconds next_status_ = never;
 
     NumberedJob* job_ = nullptr;
-    std::function<void()> job_done_;
     Seconds job_start_ = 0;
     std::uint64_t succeeded_ = 0;
     const Delivery* delivery_ = nullptr;  // while the core handles it

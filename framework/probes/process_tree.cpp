@@ -28,13 +28,20 @@ std::vector<pid_t> all_pids() {
     return pids;
 }
 
+// The id that the kernel gave out last; 0 if it does not say.
+pid_t newest_pid() {
+    const std::string load = try_read_file("/proc/loadavg").value_or("");
+    return static_cast<pid_t>(parse_count(trim(split(load, ' ').back())).value_or(0));
+}
+
 // Fields are numbered as in proc(5). The second, the name, may hold spaces and brackets.
 std::optional<ProcessInfo> read_process(pid_t pid) {
     const std::string line = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto name_end = line.rfind(") ");
     if (name_end == std::string::npos) return std::nullopt;
     const auto fields = split(std::string_view(line).substr(name_end + 2), ' ');
-    if (fields.size() < 22) return std::nullopt;
+    const bool is_thread = fields.size() > 38 - 3 && fields[38 - 3] == "-1";
+    if (fields.size() < 22 || is_thread) return std::nullopt;
     const auto field = [&](std::size_t number) {
         return parse_count(fields[number - 3]).value_or(0);
     };
@@ -84,6 +91,27 @@ std::vector<ProcessInfo> ProcessTree::scan() {
     for (const ProcessInfo& process : descendants_of(known)) strangers.insert(process.pid);
     strangers_ = std::move(strangers);
     return family;
+}
+
+std::vector<ProcessInfo> ProcessTree::glance() {
+    constexpr pid_t most_newborn = 200;
+    const pid_t from = std::exchange(newest_seen_, newest_pid());
+    if (from == 0 || newest_seen_ < from || newest_seen_ - from > most_newborn)
+        return family_ = scan();
+
+    std::vector<pid_t> candidates;
+    for (const ProcessInfo& process : std::exchange(family_, {})) {
+        if (process.pid <= from || process.pid > newest_seen_) candidates.push_back(process.pid);
+    }
+    for (pid_t pid = from + 1; pid <= newest_seen_; ++pid) candidates.push_back(pid);
+    std::unordered_set<pid_t> parents{root_};
+    for (const pid_t pid : candidates) {
+        const auto process = read_process(pid);
+        if (!process || !parents.contains(process->parent)) continue;
+        parents.insert(pid);
+        family_.push_back(*process);
+    }
+    return family_;
 }
 
 void ProcessTree::signal(int number) {

@@ -140,8 +140,8 @@ void write_energy(const File& file, const EnergyModel& energy) {
     table.flush();
 }
 
-std::string build_image(const History& history) {
-    const File file;
+void write_file(const History& history, const std::filesystem::path& path) {
+    const File file(path);
     file.set_attribute("format_version", record_format_version);
     if (!history.sessions().empty()) {
         const SessionStarted& latest = history.sessions().back();
@@ -161,19 +161,18 @@ std::string build_image(const History& history) {
     write_decisions(file, history);
     write_sessions(file, history);
     write_energy(file, energy);
-    return file.image();
+    file.finish();
 }
 
 }  // namespace
 
 void write_hdf5_record(const History& history, const std::filesystem::path& path) {
-    const std::string image = build_image(history);
     const std::filesystem::path temporary = path.string() + ".part";
     try {
-        const Fd file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
-        write_all(file.get(), image, path);
-        if (fdatasync(file.get()) != 0 && errno != EINVAL)
-            throw_errno("cannot write " + path.string());
+        // A file that cannot even be begun is beyond what File can clean up.
+        write_all(open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC).get(), std::string(4096, '\0'),
+                  path);
+        write_file(history, temporary);
         std::filesystem::rename(temporary, path);
     } catch (...) {
         unlink(temporary.c_str());

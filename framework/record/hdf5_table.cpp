@@ -1,7 +1,12 @@
 #include "record/hdf5_table.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <stdexcept>
+
+#include "base/file.hpp"
 
 namespace gruppetto::hdf5 {
 namespace {
@@ -10,6 +15,7 @@ constexpr std::size_t variable_length = 0;
 
 template <class Status>
 Status checked(Status status) {
+    if (status < 0 && errno != 0) throw_errno("cannot write run.h5");
     if (status < 0) throw std::runtime_error("HDF5 reported an error");
     return status;
 }
@@ -67,14 +73,27 @@ hid_t create_dataset(const File& file, const char* name, hid_t type, hsize_t row
                       H5P_DEFAULT);
 }
 
-hid_t create_in_memory() {
-    constexpr std::size_t growth = 1U << 20U;
+hid_t create_file(const std::filesystem::path& path) {
+    errno = 0;
     const Id access(H5Pcreate(H5P_FILE_ACCESS));
-    checked(H5Pset_fapl_core(access.get(), growth, false));
-    return H5Fcreate("/dev/null/run.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access.get());
+    checked(H5Pset_fapl_sec2(access.get()));
+    // Some cluster file systems have no locks, and the journal's covers this file.
+    checked(H5Pset_file_locking(access.get(), false, true));
+    // Without a cache of chunks, a write fails at once and not when its table is closed.
+    checked(H5Pset_cache(access.get(), 0, 0, 0, 0));
+    return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get());
 }
 
 }  // namespace
+
+Quiet::Quiet() {
+    H5Eget_auto2(H5E_DEFAULT, &printer_, &printers_data_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Quiet::~Quiet() {
+    H5Eset_auto2(H5E_DEFAULT, printer_, printers_data_);
+}
 
 Id::Id(hid_t id) : id_(checked(id)) {}
 
@@ -82,7 +101,13 @@ Id::~Id() {
     H5Idec_ref(id_);
 }
 
-File::File() : file_(create_in_memory()) {}
+File::File(const std::filesystem::path& path) : file_(create_file(path)) {}
+
+// If closing a file fails, HDF5 crashes at exit. So an abandoned one is closed into memory.
+File::~File() {
+    if (std::uncaught_exceptions() > 0)
+        dup2(Fd(memfd_create("abandoned", MFD_CLOEXEC)).get(), descriptor());
+}
 
 void File::set_attribute(const char* name, std::string_view text) const {
     write_text_attribute(get(), name, text);
@@ -96,12 +121,14 @@ void File::set_attribute(const char* name, double number) const {
     write_attribute(get(), name, H5T_NATIVE_DOUBLE, &number);
 }
 
-std::string File::image() const {
+void File::finish() const {
     checked(H5Fflush(get(), H5F_SCOPE_GLOBAL));
-    std::string bytes(static_cast<std::size_t>(checked(H5Fget_file_image(get(), nullptr, 0))),
-                      '\0');
-    checked(H5Fget_file_image(get(), bytes.data(), bytes.size()));
-    return bytes;
+    if (fdatasync(descriptor()) != 0 && errno != EINVAL) throw_errno("cannot write run.h5");
+}
+
+int File::descriptor() const {
+    void* handle = nullptr;
+    return H5Fget_vfd_handle(get(), H5P_DEFAULT, &handle) < 0 ? -1 : *static_cast<int*>(handle);
 }
 
 Column integer(const char* name, std::string_view units) {

@@ -11,6 +11,19 @@
 
 namespace gruppetto::hdf5 {
 
+// Keeps HDF5 from printing its errors for a while, without changing that for the user's program.
+class Quiet {
+public:
+    Quiet();
+    Quiet(const Quiet&) = delete;
+    Quiet& operator=(const Quiet&) = delete;
+    ~Quiet();
+
+private:
+    H5E_auto2_t printer_ = nullptr;
+    void* printers_data_ = nullptr;
+};
+
 // Owns one HDF5 identifier. A failed call's result throws.
 class Id {
 public:
@@ -25,18 +38,22 @@ private:
     hid_t id_;
 };
 
-// Built in memory: after a failed write, HDF5 can neither close a file nor shut down cleanly.
+// Throws std::system_error when the disk is full, and can be destroyed after that.
 class File {
 public:
-    File();
+    explicit File(const std::filesystem::path& path);
+    ~File();
     void set_attribute(const char* name, std::string_view text) const;
     void set_attribute(const char* name, std::int64_t number) const;
     void set_attribute(const char* name, double number) const;
     hid_t get() const { return file_.get(); }
-    // The file's bytes, once all tables are finished.
-    std::string image() const;
+    // Puts it on disk, once all tables are finished.
+    void finish() const;
 
 private:
+    int descriptor() const;
+
+    Quiet quiet_;
     Id file_;
 };
 

@@ -1,14 +1,15 @@
 // A frame is: its lane, the number of frames confirmed on each lane, then pieces of messages, each
-// behind its length and a mark on a message's last piece.
+// behind the number of its message's bytes that follow it, and its length.
 #include "wire/channel.hpp"
 
 #include <algorithm>
+#include <gruppetto/detail/job.hpp>
 #include <utility>
 
 namespace gruppetto {
 namespace {
 
-constexpr std::size_t piece_overhead = sizeof(bool) + sizeof(std::uint32_t);
+constexpr std::size_t piece_overhead = 2 * sizeof(std::uint32_t);
 
 }  // namespace
 
@@ -23,23 +24,28 @@ bool Channel::LaneState::should_confirm() const {
 
 void Channel::LaneState::fill(Bytes& frame) {
     while (!outgoing.empty() && frame.size() + piece_overhead < largest_frame) {
-        const std::string_view rest = std::string_view(outgoing.front()).substr(front_sent);
+        const auto& [head, tail] = outgoing.front();
+        const std::string_view rest = front_sent < head.size()
+                                          ? std::string_view(head).substr(front_sent)
+                                          : tail.bytes.substr(front_sent - head.size());
         const std::string_view piece =
             rest.substr(0, largest_frame - frame.size() - piece_overhead);
-        const bool last = piece.size() == rest.size();
-        Encoder{frame}(last, piece);
+        front_sent += piece.size();
+        const std::size_t to_come = head.size() + tail.bytes.size() - front_sent;
+        Encoder{frame}(static_cast<std::uint32_t>(to_come), piece);
         backlog -= piece.size();
-        front_sent = last ? 0 : front_sent + piece.size();
-        if (last) outgoing.pop_front();
+        if (to_come > 0) continue;
+        front_sent = 0;
+        outgoing.pop_front();
     }
     unconfirmed.push_back(frame.size());
     unconfirmed_bytes += frame.size();
 }
 
-void Channel::send(Lane lane, Bytes message) {
+void Channel::send(Lane lane, Bytes message, Tail tail) {
     LaneState& state = lanes_[static_cast<std::size_t>(lane)];
-    state.backlog += message.size();
-    state.outgoing.push_back(std::move(message));
+    state.backlog += message.size() + tail.bytes.size();
+    state.outgoing.emplace_back(std::move(message), std::move(tail));
 }
 
 std::optional<Bytes> Channel::next_frame(bool hold) {
@@ -81,11 +87,14 @@ void Channel::accept(std::string_view frame) {
     ++state.owed_frames;
     state.owed_bytes += frame.size();
     while (decoder.left() > 0) {
-        bool last = false;
+        std::uint32_t to_come = 0;
         std::string_view piece;
-        decoder(last, piece);
+        decoder(to_come, piece);
+        if (piece.size() > largest_frame / 2) {
+            detail::reserve_at_once(state.partial, state.partial.size() + piece.size() + to_come);
+        }
         state.partial.append(piece);
-        if (last) arrived_.push_back(std::exchange(state.partial, {}));
+        if (to_come == 0) arrived_.push_back(std::exchange(state.partial, {}));
     }
 }
 

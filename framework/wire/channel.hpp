@@ -6,6 +6,7 @@
 
 #include <array>
 #include <deque>
+#include <memory>
 #include <optional>
 
 #include "base/bytes.hpp"
@@ -15,13 +16,19 @@ namespace gruppetto {
 // Each lane keeps its order. `pulse` overtakes, so a large input cannot delay a heartbeat.
 enum class Lane : std::uint8_t { ordered, pulse };
 
+// A message's last bytes, which are sent from where they lie. `owner` keeps them there.
+struct Tail {
+    std::string_view bytes;
+    std::shared_ptr<const void> owner;
+};
+
 class Channel {
 public:
     static constexpr std::size_t largest_frame = 60'000;
     static constexpr std::size_t bytes_in_flight = 2 * largest_frame;
     static constexpr std::size_t frames_in_flight = 8;  // per lane
 
-    void send(Lane lane, Bytes message);
+    void send(Lane lane, Bytes message, Tail tail = {});
     // What should go out now. With `hold`, the peer gets no credit for further ordered frames.
     std::optional<Bytes> next_frame(bool hold);
     // Bytes that wait for credit.
@@ -34,7 +41,7 @@ public:
 
 private:
     struct LaneState {
-        std::deque<Bytes> outgoing;
+        std::deque<std::pair<Bytes, Tail>> outgoing;
         std::size_t front_sent = 0;
         std::size_t backlog = 0;
         std::deque<std::size_t> unconfirmed;  // sizes of frames

@@ -2,8 +2,8 @@
 
 namespace gruppetto {
 
-void Wire::send(int peer, Lane lane, Bytes message) {
-    channels_[peer].send(lane, std::move(message));
+void Wire::send(int peer, Lane lane, Bytes message, Tail tail) {
+    channels_[peer].send(lane, std::move(message), std::move(tail));
     touched_.insert(peer);
 }
 
@@ -25,7 +25,7 @@ bool Wire::exchange(const Handler& handle) {
         channel.accept(frame->bytes);
         touched_.insert(frame->peer);
         transferring = transferring || channel.mid_message() || channel.backlog() > 0;
-        while (const auto message = channel.next_message()) handle(frame->peer, *message);
+        while (auto message = channel.next_message()) handle(frame->peer, *message);
         flush();
     }
     flush();

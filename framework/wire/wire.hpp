@@ -12,12 +12,12 @@ namespace gruppetto {
 
 class Wire {
 public:
-    using Handler = std::function<void(int peer, const Bytes& message)>;
+    using Handler = std::function<void(int peer, Bytes& message)>;  // may take it
 
     explicit Wire(std::unique_ptr<Link> link) : link_(std::move(link)) {}
 
     // Goes out with the next flush, so that messages share frames.
-    void send(int peer, Lane lane, Bytes message);
+    void send(int peer, Lane lane, Bytes message, Tail tail = {});
     void flush();
     // Hands over what has arrived, then flushes. True while a large message is on its way.
     bool exchange(const Handler& handle);

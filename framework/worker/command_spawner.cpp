@@ -8,10 +8,12 @@
 #include <csignal>
 
 #include "base/file.hpp"
+#include "base/program.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "probes/host.hpp"
 #include "record/run_folder.hpp"
+#include "worker/direct_command.hpp"
 
 namespace gruppetto {
 namespace {
@@ -24,6 +26,24 @@ std::string find_bash(const Environment& environment) {
     return "/bin/bash";
 }
 
+// Returns an errno value.
+int start_process(pid_t& child, const std::string& program, const std::vector<std::string>& words,
+                  const Environment& environment) {
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(
+        &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    const int error = posix_spawn(&child, program.c_str(), nullptr, &attributes,
+                                  c_strings(words).data(), c_strings(environment).data());
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
 }  // namespace
 
 CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& progress_path)
@@ -33,6 +53,11 @@ CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& progre
       shell_(find_bash(environment_)) {
     set_in(environment_, "GRUPPETTO_WORKER", std::to_string(rank_of(welcome.worker)));
     set_in(environment_, "GRUPPETTO_PROGRESS", progress_path);
+    std::error_code differs;
+    if (!std::filesystem::equivalent(value_in(environment_, "PWD").value_or(""), welcome.workdir,
+                                     differs)) {
+        set_in(environment_, "PWD", welcome.workdir);  // as bash would
+    }
     // Our shell must not read this start-up file, but scripts that it calls would.
     if (const auto file = value_in(environment_, "BASH_ENV")) {
         preamble_ = fmt::format("export BASH_ENV={}; ", shell_quote(*file));
@@ -49,22 +74,18 @@ pid_t CommandSpawner::spawn(const Assign& assign, const std::string& command) {
     const std::string folder =
         text.has_placeholder() ? make_attempt_folder(run_folder_, session_, assign.attempt, task)
                                : "";
-    const std::vector<std::string> words{"bash", "--norc", "-c", "--",
-                                         preamble_ + text.fill({folder})};
+    const std::string line = preamble_ + text.fill({folder});
 
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     pid_t child = 0;
-    const int error = posix_spawn(&child, shell_.c_str(), nullptr, &attributes,
-                                  c_strings(words).data(), c_strings(environment_).data());
-    posix_spawnattr_destroy(&attributes);
+    // Whatever goes wrong here, bash will meet it too, and knows what to say or do.
+    if (const auto words = direct_words(line, environment_)) {
+        const std::string program = find_program(words->front(), environment_);
+        set_in(environment_, "_", program);
+        if (!program.empty() && start_process(child, program, *words, environment_) == 0)
+            return child;
+    }
+    const int error =
+        start_process(child, shell_, {"bash", "--norc", "-c", "--", line}, environment_);
     if (error != 0) throw std::runtime_error("cannot start " + shell_ + ": " + errno_text(error));
     return child;
 }

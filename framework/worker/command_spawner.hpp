@@ -10,7 +10,7 @@ class CommandSpawner {
 public:
     CommandSpawner(const Welcome& welcome, const std::string& progress_path);
 
-    // In a session of its own. Throws if it cannot start.
+    // In a process group of its own. Throws if it cannot start.
     pid_t spawn(const Assign& assign, const std::string& command);
 
 private:

@@ -9,8 +9,8 @@
 #include <iostream>
 #include <map>
 
-#include "base/clock.hpp"
 #include "base/errors.hpp"
+#include "base/waiting.hpp"
 #include "worker/command_spawner.hpp"
 #include "worker/kernel_table.hpp"
 
@@ -59,8 +59,11 @@ public:
         flush_output();
         control_.runner_ready = true;
         channels_.to_rank.ring();
-        for (;;) {
-            while (!channels_.to_runner.was_rung()) readable(channels_.to_runner.fd(), never);
+        for (Spinner spinner;;) {
+            while (!channels_.to_runner.was_rung()) {
+                if (!spinner.spin()) readable(channels_.to_runner.fd(), never);
+            }
+            spinner.end_wait();
             control_.cpu_at_start = cpu_seconds_so_far();
             run_batch();
             flush_output();
@@ -83,7 +86,11 @@ private:
         if (!claim(index)) return;
         try {
             const std::size_t size = control_.request_size;
-            auto request = decode<KernelRequest>({channels_.request.reserve(size), size});
+            std::string_view inputs(channels_.request.reserve(size), size);
+            KernelRequest request;
+            Decoder decoder(inputs);
+            decoder(request);
+            inputs.remove_prefix(size - decoder.left());
             if (!init_failure_.empty()) throw std::runtime_error(init_failure_);
             const KernelEntry& kernel = kernel_entry(request.assign.kind);
             const SharedValues& shared = update_shared(kernel, request);
@@ -91,7 +98,7 @@ private:
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
                 task_.id_ = request.assign.tasks.first + index;
-                if (!run_task(kernel, kernel.input.take(request.inputs), shared)) return;
+                if (!run_task(kernel, kernel.input.take(inputs), shared)) return;
                 if (watched || control_.kernels_print || __fpending(stdout) > 0) hand_over_output();
                 control_.finished.store(++index, std::memory_order_release);
             } while (results_size_ < result_bytes_per_batch && claim(index));

@@ -47,14 +47,15 @@ public:
         control_.cursor = ControlBlock::cursor_of(0, batch.tasks.count);
         if (stillborn_) return channels_.to_rank.ring();
 
-        KernelRequest request{batch, {}, inputs};
+        KernelRequest request{batch, {}};
         for (auto& [index, argument] : shared_[batch.kind]) {
             if (std::exchange(argument.in_runner, true)) continue;
             request.new_shared.push_back({batch.kind, index, argument.bytes});
         }
         const Bytes bytes = encode(request);
-        std::memcpy(channels_.request.reserve(bytes.size()), bytes.data(), bytes.size());
-        control_.request_size = bytes.size();
+        control_.request_size = bytes.size() + inputs.size();
+        char* const place = channels_.request.reserve(control_.request_size);
+        inputs.copy(place + bytes.copy(place, bytes.size()), inputs.size());
         channels_.to_runner.ring();
     }
 

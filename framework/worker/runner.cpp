@@ -13,7 +13,7 @@ Runner::Usage Runner::measure_usage() {
     Usage usage;
     unsigned most_threads = 0;
     unsigned runnable = 0;
-    for (const ProcessInfo& process : tree_.scan()) {
+    for (const ProcessInfo& process : tree_.glance()) {
         usage.cpu_seconds += process.cpu_seconds;
         usage.resident_bytes += process.resident_bytes;
         most_threads = std::max(most_threads, process.threads);

@@ -92,13 +92,12 @@ struct RunnerChannels {
     Pipe err = make_pipe();
 };
 
-// In the request buffer.
+// In the request buffer, before the inputs.
 struct KernelRequest {
     Assign assign;
     std::vector<SharedArgument> new_shared;
-    std::string_view inputs;
 
-    void fields(auto& visit) { visit(assign, new_shared, inputs); }
+    void fields(auto& visit) { visit(assign, new_shared); }
 };
 
 }  // namespace gruppetto

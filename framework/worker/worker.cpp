@@ -7,8 +7,8 @@
 #include <csignal>
 #include <map>
 
-#include "base/clock.hpp"
 #include "base/text.hpp"
+#include "base/waiting.hpp"
 #include "probes/host.hpp"
 #include "wire/wire.hpp"
 #include "worker/kernel_table.hpp"
@@ -36,12 +36,16 @@ public:
     WorkerEnd run() {
         post(Hello{kernels_fingerprint(), host_name(), allowed_cpus(), visible_gpus(), host_cpus(),
                    getpid(), pid_space()});
-        const Wire::Handler handler = [this](int /*peer*/, const Bytes& message) {
-            std::visit([this](const auto& content) { this->on(content); },
-                       decode<MasterMessage>(message));
+        const Wire::Handler handler = [this](int /*peer*/, Bytes& bytes) {
+            const auto message = decode<MasterMessage>(bytes);
+            if (const auto* batch = std::get_if<Batch>(&message)) {
+                const std::size_t size = batch->inputs.size();
+                inputs_[batch->assign.attempt] = {std::move(bytes), size};
+            }
+            std::visit([this](const auto& content) { this->on(content); }, message);
         };
         while (!end_) {
-            if (wire_.exchange(handler)) last_transfer_ = last_event_ = steady_now();
+            if (wire_.exchange(handler)) last_transfer_ = note_event();
             if (core_) work();
             wire_.flush();
             const Seconds now = steady_now();
@@ -57,6 +61,7 @@ private:
         bind_to(welcome.share, keeper_->pid());
         welcomed_at_ = steady_now();
         injections_ = welcome.injections;
+        kernels_ = welcome.kernels;
         runner_ = (welcome.kernels ? make_kernel_runner : make_command_runner)(*keeper_, welcome);
         core_.emplace(welcome.timing, static_cast<WorkerOrders&>(*this), welcomed_at_);
     }
@@ -67,8 +72,7 @@ private:
         if (runner_) runner_->share(argument);
     }
     void on(const Batch& batch) {
-        last_event_ = steady_now();
-        inputs_[batch.assign.attempt] = batch.inputs;
+        note_event();
         on(ToWorker{batch.assign});
     }
     void on(const Dismiss& /*dismiss*/) {
@@ -88,9 +92,8 @@ private:
         const auto ended = runner_->poll();
         if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
         if (ended) {
-            last_event_ = steady_now();
             keeper_->channels().control.busy = false;
-            core_->batch_ended(last_event_, *ended);
+            core_->batch_ended(note_event(), *ended);
         }
         core_->tick(steady_now());
         for (const Notice& notice : runner_->take_notices()) post(notice);
@@ -115,7 +118,14 @@ private:
         }
     }
 
+    Seconds note_event() {
+        spinner_.end_wait();
+        return last_event_ = steady_now();
+    }
+
     void wait(Seconds now) {
+        // No process starts and ends within a spin.
+        if (core_ && (kernels_ || !core_->busy()) && spinner_.spin()) return;
         Seconds pause = poll_pause(now - last_event_);
         if (!core_) return sleep_for(pause);
         // A busy runner wakes the rank itself, and has better use for the core meanwhile.
@@ -151,7 +161,8 @@ private:
         batch_ = batch;
         output_.begin(batch.attempt);
         keeper_->channels().control.busy = true;
-        runner_->start(batch, inputs_.extract(batch.attempt).mapped());
+        const auto [message, size] = std::move(inputs_.extract(batch.attempt).mapped());
+        runner_->start(batch, std::string_view(message).substr(message.size() - size));
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
@@ -167,10 +178,13 @@ private:
     OutputRelay output_;
     std::unique_ptr<Runner> runner_;
     std::optional<WorkerCore> core_;
-    std::map<AttemptId, Bytes> inputs_;  // of batches that have not started
+    // Of batches that have not started: the message, and how many of its last bytes they are.
+    std::map<AttemptId, std::pair<Bytes, std::size_t>> inputs_;
     Assign batch_;
     std::vector<Injection> injections_;
 
+    bool kernels_ = false;
+    Spinner spinner_;
     Seconds last_event_ = steady_now();
     Seconds last_transfer_ = 0;
     Seconds welcomed_at_ = 0;

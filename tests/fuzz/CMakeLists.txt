@@ -6,6 +6,7 @@ endif()
 set(fuzzed_sources
   apps/gruppetto/task_list.cpp
   framework/base/file.cpp
+  framework/base/huge_pages.cpp
   framework/base/shell.cpp
   framework/base/text.cpp
   framework/record/energy.cpp
@@ -16,7 +17,8 @@ set(fuzzed_sources
   framework/wire/channel.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
-target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto)
+target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto
+  ${PROJECT_SOURCE_DIR}/framework/include)
 target_link_libraries(gruppetto-fuzzed PUBLIC gruppetto-internals)
 target_compile_definitions(gruppetto-fuzzed PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(gruppetto-fuzzed PUBLIC

@@ -45,6 +45,24 @@ def test_stdin_thief_and_piped_list(farm):
     assert "read 201 tasks" in piped.err and len(piped.out.split()) == 200
 
 
+def test_a_command_that_needs_no_shell_cannot_tell(farm):
+    farm.write("no-shebang", "echo script $1")
+    (farm.folder / "no-shebang").chmod(0o755)
+    commands = [
+        "./no-shebang 1",
+        "A=2 printenv A",
+        "type cd",
+        "basename",
+        "printenv _ PWD",
+        "umask",
+    ]
+    env = {"BASH_FUNC_basename%%": "() { echo function; }"}
+    err = farm.run(farm.tasks(*commands, "no-such-program"), env=env, code=1).err
+    expected = [farm.call("bash", "-c", command, env=env).out for command in commands]
+    assert farm.output() == "".join(expected)
+    assert "exit status 127" in err and "no-such-program: command not found" in err
+
+
 def test_a_task_sees_the_shell_that_started_the_run(farm):
     (farm.folder / "elsewhere").mkdir()
     farm.write("startup", "echo start-up file")

@@ -6,7 +6,7 @@ import h5py
 import pandas
 import pytest
 
-from harness import SOURCE, steps
+from harness import SOURCE, needs, steps
 
 TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy"}
 
@@ -55,6 +55,20 @@ def test_a_run_of_format_1_opens_whole(farm):
 
     again = farm.run("--resume", "--workdir", "/", "echo", ":::", "two", "seven")
     assert again.out == "seven\n"
+
+
+@needs("unshare", root=True)
+@pytest.mark.parametrize("free", [0, 4096, 20_000, 200_000])
+def test_a_record_that_does_not_fit_is_absent_and_can_be_built_later(farm, free):
+    farm.kernels("squares", 3_000_000)
+    (farm.folder / "run/run.h5").unlink()
+    script = f"""set -e; mkdir disk; mount -t tmpfs -o size=60m disk disk; cp -r run disk
+        cat /dev/zero > disk/filler 2> /dev/null || truncate -s -{free} disk/filler
+        gruppetto report disk/run > /dev/null; ls disk/run
+        rm disk/filler; gruppetto report disk/run > /dev/null; ls disk/run"""
+    job = farm.call("unshare", "--mount", "bash", "-c", script)
+    assert job.out.split() == ["journal", "output", "journal", "output", "run.h5"]
+    assert job.err.count("\n") == 1 and "No space left on device" in job.err
 
 
 @pytest.mark.parametrize("verb", ["report", "output"])

@@ -123,6 +123,15 @@ def test_kernels_are_known_by_their_input_without_its_padding(farm):
     assert sorted(farm.lines("log")[5:]) == ["100", "3", "5"]
 
 
+@pytest.mark.parametrize("limit, runs", [("1K", 6), ("1M", 3)])
+def test_results_over_the_journal_limit_are_computed_again(farm, limit, runs):
+    for _ in range(2):
+        job = farm.kernels("bulky", 3, 100_000, flags=f"--resume --journal-limit {limit}")
+        assert job.out == "3 whole\n"
+    assert len(farm.lines("log")) == runs
+    assert ((farm.folder / "run/journal").stat().st_size < 100_000) == (limit == "1K")
+
+
 def test_failed_tasks_run_again_and_a_changed_script_is_named(farm):
     farm.write("step.sh", "echo $1 > $2/f; [ $1 = good ]")
     words = ["bash step.sh {} {out}", ":::", "good", "bad"]

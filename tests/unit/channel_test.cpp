@@ -132,7 +132,7 @@ TEST(Channel, HoldingStopsOrderedMessagesButNotPulses) {
 }
 
 TEST(Channel, RefusesMalformedFrames) {
-    for (const Bytes& frame : {""s, "\2\0\0"s, "\0\1\0"s, "\0\0\0\1\5\0\0\0abc"s}) {
+    for (const Bytes& frame : {""s, "\2\0\0"s, "\0\1\0"s, "\0\0\0\0\0\0\0\5\0\0\0abc"s}) {
         EXPECT_THROW(Channel().accept(frame), DecodeError);
     }
 }

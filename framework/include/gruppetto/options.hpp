@@ -38,6 +38,9 @@ struct Options {
     bool requeue = false;
     /// Where tasks start. Empty is where the run was started.
     std::filesystem::path workdir{};
+    /// Results of more bytes stay out of the journal, so a resume computes them again. 0 is no
+    /// limit.
+    std::size_t journal_limit = 0;
     /// Hosts that get no tasks.
     std::vector<std::string> exclude{};
     /// The silence after which a worker's tasks are given to others.

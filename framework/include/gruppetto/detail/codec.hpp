@@ -21,6 +21,7 @@
 #include <boost/serialization/valarray.hpp>
 #include <boost/serialization/vector.hpp>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <deque>
@@ -160,6 +161,17 @@ void save(std::string& out, const T& value) {
     }
 }
 
+// Of the saved value; exact where that is known at a glance, and else too low.
+template <class T>
+std::size_t least_size(const T& value) {
+    if constexpr (Container<T> && std::ranges::sized_range<T>) {
+        using Element = typename T::value_type;
+        return sizeof(std::uint64_t) + (is_plain<Element> ? value.size() * sizeof(Element) : 0);
+    } else {
+        return is_plain<T> ? sizeof(T) : 0;
+    }
+}
+
 template <class T>
 T load(std::string_view& in);
 
@@ -178,8 +190,13 @@ T load_container(std::string_view& in) {
     T container;
     if constexpr (std::ranges::contiguous_range<T> && std::is_arithmetic_v<Element>) {
         const std::string_view bytes = ItemFormat::cut(in, size * sizeof(Element));
-        container.resize(size);
-        if (size > 0) std::memcpy(container.data(), bytes.data(), bytes.size());
+        reserve_at_once(container, size);
+        // In steps, so that the zeroes which resize writes are overwritten while still in cache.
+        for (std::size_t done = 0; done < size; done = container.size()) {
+            container.resize(std::min<std::size_t>(size, done + largest_local));
+            std::memcpy(container.data() + done, bytes.data() + done * sizeof(Element),
+                        (container.size() - done) * sizeof(Element));
+        }
     } else if constexpr (is_a<T, std::forward_list>) {
         auto last = container.before_begin();
         for (std::uint64_t index = 0; index < size; ++index) {

@@ -20,6 +20,19 @@ namespace gruppetto::detail {
 
 constexpr std::size_t largest_item = std::size_t{1} << 30U;
 
+// Asks for huge pages behind a large buffer that is about to be filled. Faulting in small ones
+// takes longer than the copy.
+void prefer_huge_pages(const void* data, std::size_t size);
+
+template <class Contiguous>
+void reserve_at_once(Contiguous& container, std::size_t count) {
+    constexpr std::size_t large = std::size_t{4} << 20U;
+    if (count <= container.capacity()) return;
+    container.reserve(count);
+    const std::size_t size = count * sizeof(*container.data());
+    if (size >= large) prefer_huge_pages(container.data(), size);
+}
+
 // Inputs or results, one after another: all of `fixed_size` bytes, or if that is 0, each behind its
 // length. An item over the limit is left out and marked, so that only its own task fails.
 struct ItemFormat {

@@ -62,8 +62,12 @@ public:
                       "gruppetto: map needs a shared argument for each of the kernel's parameters "
                       "between its input and its Task&");
         Job job{number, 0, {}, std::vector<std::string>(sizeof...(Given))};
-        if constexpr (std::ranges::sized_range<Inputs>) {
-            job.inputs.reserve(std::ranges::size(inputs) * format_of<Input>.fixed_size);
+        if constexpr (std::ranges::sized_range<Inputs> && format_of<Input>.fixed_size != 0) {
+            reserve_at_once(job.inputs, std::ranges::size(inputs) * format_of<Input>.fixed_size);
+        } else if constexpr (std::ranges::contiguous_range<Inputs>) {
+            std::size_t size = 0;
+            for (const auto& input : inputs) size += sizeof(std::uint32_t) + least_size(input);
+            reserve_at_once(job.inputs, size);
         }
         for (const auto& input : inputs) {
             format_of<Input>.append(job.inputs, [&](auto& out) { save_as<Input>(out, input); });

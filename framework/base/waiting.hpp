@@ -1,0 +1,47 @@
+// How threads and ranks wait for each other without a delay that shows, and without using a core.
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+
+namespace gruppetto {
+
+// MPI has no sleeping wait, so ranks poll. Sleeping for a small share of the time since the last
+// event keeps the added delay at that share, whether tasks take microseconds or hours.
+inline Seconds poll_pause(Seconds since_last_event) {
+    constexpr Seconds shortest = 1e-6;
+    constexpr Seconds longest = 0.01;
+    return std::clamp(since_last_event / 32, shortest, longest);
+}
+
+// Waking a sleeper takes longer than a whole exchange in a tight loop of maps. So whoever has just
+// had several short waits in a row stays awake through the next, and yields to all who have work.
+class Spinner {
+public:
+    // One round of a wait. False if the caller should sleep.
+    bool spin() {
+        const Seconds now = steady_now();
+        if (since_ == never) since_ = now;
+        if (short_waits_ < enough || now - since_ > short_wait) return false;
+        sched_yield();
+        return true;
+    }
+
+    void end_wait() {
+        if (since_ == never) return;
+        short_waits_ = steady_now() - since_ > short_wait ? 0 : std::min(short_waits_ + 1, enough);
+        since_ = never;
+    }
+
+private:
+    static constexpr Seconds short_wait = 500e-6;
+    static constexpr int enough = 3;
+
+    Seconds since_ = never;
+    int short_waits_ = 0;
+};
+
+}  // namespace gruppetto
