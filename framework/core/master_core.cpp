@@ -298,8 +298,11 @@ void MasterCore::requeue(Work work) {
 
 void MasterCore::note_oldest_attempt(Worker& worker) {
     Attempt*& oldest = oldest_attempts_[rank_of(worker.id)];
-    oldest = worker.attempts.empty() ? nullptr : &state_.attempts.at(worker.attempts.front());
-    worker.busy_since = oldest == nullptr ? never : oldest->dispatched;
+    oldest = nullptr;
+    worker.busy_since = never;
+    if (worker.attempts.empty()) return;
+    oldest = &state_.attempts.at(worker.attempts.front());
+    worker.busy_since = oldest->dispatched;
 }
 
 void MasterCore::remove(Attempt& attempt) {
@@ -308,7 +311,7 @@ void MasterCore::remove(Attempt& attempt) {
     Worker& worker = state_.workers[attempt.worker];
     std::erase(worker.attempts, id);
     note_oldest_attempt(worker);
-    state_.stragglers.erase(id);
+    if (attempt.was_straggler) state_.stragglers.erase(id);
     awaiting_copy_.erase(id);
     state_.attempts.erase(id);
 }

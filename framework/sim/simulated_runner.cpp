@@ -64,7 +64,8 @@ void SimulatedRunner::kill(Seconds now) {
 
 Seconds SimulatedRunner::next_change(Seconds now) const {
     if (busy_) return std::min({task_end_, kill_at_, lease_until_});
-    return ready(now) ? never : ready_at_;
+    if (ready(now)) return never;
+    return ready_at_;
 }
 
 void SimulatedRunner::advance(Seconds now) {
