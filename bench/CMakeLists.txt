@@ -8,3 +8,7 @@ target_link_libraries(farm_work PRIVATE gruppetto::gruppetto Threads::Threads)
 
 add_executable(raw_mpi raw_mpi.cpp)
 target_link_libraries(raw_mpi PRIVATE MPI::MPI_CXX)
+
+add_executable(core_bench core_bench.cpp)
+target_link_libraries(core_bench PRIVATE
+  gruppetto-sim gruppetto gruppetto-internals benchmark::benchmark_main)

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <gruppetto/gruppetto.hpp>
 #include <numeric>
+#include <span>
 #include <thread>
 
 namespace {
@@ -72,6 +73,8 @@ double time_work(Farm& farm, std::string_view work, long count, long n) {
     if (work == "bulk") {
         const std::vector inputs(static_cast<std::size_t>(count),
                                  std::vector<char>(100'000'000, 'x'));
+        // The buffers on the way are warm, as those of raw_mpi are.
+        if (n > 0) farm.map<last_byte>(std::span(inputs).first(2));
         return seconds_for([&] { require(farm.map<last_byte>(inputs).back() == 'x'); });
     }
     const std::vector<long> inputs = numbers(count);

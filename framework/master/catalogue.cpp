@@ -10,7 +10,6 @@
 namespace gruppetto {
 namespace {
 
-constexpr std::uint64_t most_tasks_per_batch = 1U << 20U;
 constexpr std::uint64_t input_bytes_per_batch = 1U << 20U;
 // Damage to an entry loses its tasks' identities, so entries are small.
 constexpr std::uint64_t kernels_per_entry = 4096;
@@ -52,6 +51,11 @@ std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count
 std::string_view NumberedJob::input(std::uint64_t position) const {
     std::string_view item = inputs(position, 1);
     return format_.take(item);
+}
+
+std::string_view NumberedJob::loan(std::uint64_t position) const {
+    const auto found = submission_->job.loans.find(position);
+    return found == submission_->job.loans.end() ? std::string_view() : found->second;
 }
 
 std::string NumberedJob::name(std::uint64_t position) const {
@@ -156,18 +160,20 @@ Seconds Catalogue::typical_seconds(const NumberedJob& job) {
     return durations[0];
 }
 
-void Catalogue::queue(NumberedJob& job, Work work, std::uint64_t position) {
+void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position) {
     const TaskNumber task = work.tasks.first;
-    const std::uint64_t size = std::max<std::uint64_t>(job.inputs(position, 1).size(), 1);
+    const std::size_t size = job.inputs(position, 1).size() + job.loan(position).size();
+    static_assert(detail::smallest_loan >= input_bytes_per_batch);
     const std::uint64_t largest_batch =
         job.kind() == command_kind
             ? 1
-            : std::clamp<std::uint64_t>(input_bytes_per_batch / size, 1, most_tasks_per_batch);
+            : std::max<std::uint64_t>(input_bytes_per_batch >> (std::bit_width(size) - 1), 1);
     if (!job.work.empty()) {
         Work& last = job.work.back();
         // Inputs of very different sizes are kept apart, so that no batch of large ones is huge.
-        const bool alike =
-            largest_batch * 16 > last.largest_batch && largest_batch < last.largest_batch * 16;
+        const bool alike = (largest_batch == 1) == (last.largest_batch == 1) &&
+                           largest_batch * 16 > last.largest_batch &&
+                           largest_batch < last.largest_batch * 16;
         if (last.tasks.end() == task && last.attempts == work.attempts &&
             last.failures == work.failures && alike && last_position_ + 1 == position) {
             ++last.tasks.count;
@@ -175,8 +181,7 @@ void Catalogue::queue(NumberedJob& job, Work work, std::uint64_t position) {
             return;
         }
     }
-    work.largest_batch = largest_batch;
-    job.work.push_back(work);
+    job.work.emplace_back(work).largest_batch = largest_batch;
     job.positions_[task] = last_position_ = position;
 }
 
@@ -200,7 +205,9 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
     std::string* reused_block = nullptr;  // the one that ends at the previous position
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
-        const std::uint64_t identity = hash_bytes(job.input(position), seed);
+        const std::string_view loan = job.loan(position);
+        const std::uint64_t identity = loan.empty() ? hash_bytes(job.input(position), seed)
+                                                    : hash_joined(job.input(position), loan, seed);
         const TaskNumber known = known_.empty() ? 0 : claim(identity);
         if (known != 0 && past_.status(known) == TaskStatus::succeeded) {
             const std::string_view result = commands ? "" : stored_result(known, format);

@@ -23,6 +23,8 @@ public:
     // By position among the inputs.
     std::string_view inputs(std::uint64_t position, std::uint64_t count) const;
     std::string_view input(std::uint64_t position) const;
+    // The rest of that input, if it lies in the caller's memory. Such a task travels alone.
+    std::string_view loan(std::uint64_t position) const;
     std::string name(std::uint64_t position) const;
     std::string origin(std::uint64_t position) const;
     // Only for tasks in `work`.
@@ -65,7 +67,7 @@ private:
     TaskNumber claim(std::uint64_t identity);
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     Seconds typical_seconds(const NumberedJob& job);
-    void queue(NumberedJob& job, Work work, std::uint64_t position);
+    void queue(NumberedJob& job, const Work& work, std::uint64_t position);
 
     const History& past_;
     std::string workdir_;

@@ -24,12 +24,12 @@ public:
     void send(int rank, const MasterMessage& message, Lane lane = Lane::ordered) {
         wire_.send(rank, lane, encode(message));
     }
-    // For a message whose last field is left empty, and is to be `tail`.
-    void send(int rank, const MasterMessage& message, Tail tail) {
+    // For a message whose last field is left empty, and is to be `start` and then `tail`.
+    void send(int rank, const MasterMessage& message, std::string_view start, Tail tail) {
         Bytes head = encode(message);
         head.resize(head.size() - sizeof(std::uint32_t));
-        Encoder{head}(static_cast<std::uint32_t>(tail.bytes.size()));
-        wire_.send(rank, Lane::ordered, std::move(head), std::move(tail));
+        Encoder{head}(static_cast<std::uint32_t>(start.size() + tail.bytes.size()));
+        wire_.send(rank, Lane::ordered, std::move(head.append(start)), std::move(tail));
     }
     Wire& wire() { return wire_; }
 

@@ -24,32 +24,50 @@ detail::Answers Master::run(Submission submission) {
     std::fflush(stdout);
 
     std::unique_lock lock(mutex_);
-    for_user_.wait(lock, [this] { return accepts_jobs_; });
+    for_user_.wait(lock, [this] { return phase_ == Phase::running; });
     admitting_ = true;
     lock.unlock();
     session_.recorder().admit(job);
     lock.lock();
     admitting_ = false;
-    next_job_ = &job;
-    job_done_ = false;
-    request_pending_ = true;
-    for_master_.notify_one();
-    lock.unlock();
-    while (!job_done_ && users_spinner_.spin()) continue;
-    lock.lock();
-    for_user_.wait(lock, [this] { return job_done_.load(); });
-    lock.unlock();
+    for_user_.wait(lock, [this] { return phase_ == Phase::running; });
+    drive_briefly(job);
+    const auto done = [this] {
+        return phase_ == Phase::running && !session_.has_job() && !failure_;
+    };
+    if (!done()) {
+        wake_master();
+        for_user_.wait(lock, done);
+    }
     users_spinner_.end_wait();
+    lock.unlock();
     // Results that are not in the journal are shown to nobody. The master's thread ends the run.
     while (!session_.recorder().catch_up()) sleep_for(3600);
     return std::move(job.answers);
 }
 
+// In a tight loop of maps, handing each to another thread and back would take most of the time.
+void Master::drive_briefly(NumberedJob& job) {
+    try {
+        session_.start(job);
+        do {
+            session_.step();
+        } while (session_.has_job() && users_spinner_.spin());
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
+}
+
+void Master::wake_master() {
+    request_pending_ = true;
+    for_master_.notify_one();
+}
+
 bool Master::close(bool abandoned) {
     std::unique_lock lock(mutex_);
     if (!close_wanted_) abandoned_ = abandoned;
-    close_wanted_ = request_pending_ = true;
-    for_master_.notify_one();
+    close_wanted_ = true;
+    wake_master();
     for_user_.wait(lock, [this] { return closed_whole_.has_value(); });
     return *closed_whole_;
 }
@@ -57,58 +75,52 @@ bool Master::close(bool abandoned) {
 void Master::leave(int code) {
     const std::lock_guard lock(mutex_);
     exit_code_ = code;
-    request_pending_ = true;
-    for_master_.notify_one();
+    wake_master();
 }
 
 int Master::serve(const Interruptions& interruptions, const std::function<void()>& poll) {
-    Seconds last_event = steady_now();
-    for (;;) {
+    std::unique_lock lock(mutex_);
+    try {
+        return serve(lock, interruptions, poll);
+    } catch (...) {
+        phase_ = Phase::closed;  // so that the user's thread keeps off MPI
+        throw;
+    }
+}
+
+int Master::serve(std::unique_lock<std::mutex>& lock, const Interruptions& interruptions,
+                  const std::function<void()>& poll) {
+    for (Seconds last_event = steady_now();;) {
+        if (failure_) std::rethrow_exception(failure_);
         poll();
         const bool had_job = session_.has_job();
-        take_requests(interruptions);
-        if (session_.step() || had_job != session_.has_job()) {
+        const bool requested = std::exchange(request_pending_, false);
+        if (phase_ == Phase::running) take_requests(interruptions);
+        if (session_.step() || requested) {
             last_event = steady_now();
             spinner_.end_wait();
         }
-        if (job_running_ && !session_.has_job()) {
-            job_running_ = false;
-            const std::lock_guard lock(mutex_);
-            job_done_ = accepts_jobs_;
-            for_user_.notify_all();
-        }
+        if (had_job && !session_.has_job()) for_user_.notify_all();
         advance();
         if (phase_ == Phase::closed) {
-            const std::lock_guard lock(mutex_);
             if (exit_code_) return *exit_code_;
             if (was_cut_short() || interruptions.stop) return exit_code::resumable;
         }
         const bool closing = phase_ == Phase::stopping || phase_ == Phase::writing;
-        pause(closing ? 0.02 : steady_now() - last_event);
+        pause(lock, closing ? 0.02 : steady_now() - last_event);
     }
 }
 
 void Master::take_requests(const Interruptions& interruptions) {
-    std::unique_lock lock(mutex_);
-    request_pending_ = false;
-    NumberedJob* const job = std::exchange(next_job_, nullptr);
-    const bool close_wanted = close_wanted_;
-    lock.unlock();
-    if (phase_ != Phase::running) return;
-
     using Cause = RunEnd::Cause;
     const MasterCore& core = session_.core();
     if ((interruptions.drain || session_.drain_wanted()) && !core.state().draining) {
         session_.recorder().say("draining: running tasks finish, and no more start");
         session_.drain();
     }
-    if (job != nullptr) {
-        job_running_ = true;
-        session_.start(*job);
-    }
     if (const auto failure = session_.recorder().failure()) {
         cut_short(Cause::cannot_write, "stopping: " + *failure);
-    } else if (close_wanted) {
+    } else if (close_wanted_) {
         begin_stop();
     } else if (interruptions.stop) {
         cut_short(Cause::signal, "stopping on a signal");
@@ -132,10 +144,6 @@ void Master::cut_short(RunEnd::Cause cause, const std::string& why) {
 }
 
 void Master::begin_stop() {
-    {
-        const std::lock_guard lock(mutex_);
-        accepts_jobs_ = false;
-    }
     phase_ = Phase::stopping;
     stop_deadline_ = steady_now() + patience_for_cancels;
     session_.stop();
@@ -143,7 +151,6 @@ void Master::begin_stop() {
 
 void Master::advance() {
     if (phase_ == Phase::stopping && (session_.core().quiet() || steady_now() > stop_deadline_)) {
-        const std::lock_guard lock(mutex_);
         if (admitting_) return;
         const bool complete = !was_cut_short() && !abandoned_ && !session_.has_job();
         session_.give_up();
@@ -155,19 +162,16 @@ void Master::advance() {
     if (phase_ == Phase::writing &&
         writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         phase_ = Phase::closed;
-        const std::lock_guard lock(mutex_);
         if (!was_cut_short()) closed_whole_ = writing_.get();
         for_user_.notify_all();
     }
 }
 
-void Master::pause(Seconds since_last_event) {
+void Master::pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event) {
     const Seconds slack = session_.slack();
-    if (slack < worth_a_sleep && spinner_.spin()) return;
-    const Seconds length = std::max(slack, poll_pause(since_last_event));
-    std::unique_lock lock(mutex_);
-    for_master_.wait_for(lock, std::chrono::duration<double>(length),
-                         [this] { return request_pending_.load(); });
+    if (session_.has_job() && slack < worth_a_sleep && spinner_.spin()) return;
+    const std::chrono::duration<double> length(std::max(slack, poll_pause(since_last_event)));
+    for_master_.wait_for(lock, length, [this] { return request_pending_; });
 }
 
 }  // namespace gruppetto

@@ -1,5 +1,6 @@
-// The master as two threads see it. Its own thread runs serve(), and holds MPI and the core; the
-// user's thread hands it jobs. So the master never waits for the user's code.
+// The master as two threads see it. Its own thread runs serve(), which drives MPI and the core, so
+// the master never waits for the user's code. The user's thread starts jobs, and drives very short
+// ones to their end itself.
 #pragma once
 
 #include <atomic>
@@ -40,36 +41,35 @@ public:
 private:
     enum class Phase { running, stopping, writing, closed };
 
+    void drive_briefly(NumberedJob& job);
+    void wake_master();
+    int serve(std::unique_lock<std::mutex>& lock, const Interruptions& interruptions,
+              const std::function<void()>& poll);
     void take_requests(const Interruptions& interruptions);
     void cut_short(RunEnd::Cause cause, const std::string& why);
     bool was_cut_short() const { return cause_ != RunEnd::Cause::finished; }
     void begin_stop();
     void advance();
-    void pause(Seconds since_last_event);
+    void pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event);
 
     bool wants_requeue_;
-    Session session_;
+    std::mutex turn_;  // one job at a time, whichever thread calls
+    Spinner users_spinner_;
 
-    // The master's thread alone.
+    std::mutex mutex_;  // for all below, and for MPI; the master's thread lets go of it to sleep
+    Session session_;
     Phase phase_ = Phase::running;
     RunEnd::Cause cause_ = RunEnd::Cause::finished;
     Seconds stop_deadline_ = never;
     std::future<bool> writing_;
-    bool job_running_ = false;
     Spinner spinner_;
-
-    std::mutex turn_;  // one job at a time, whichever thread calls
-    Spinner users_spinner_;
-    std::mutex mutex_;
     std::condition_variable for_master_;
     std::condition_variable for_user_;
-    std::atomic<bool> request_pending_ = false;
+    bool request_pending_ = false;
     bool admitting_ = false;
-    bool accepts_jobs_ = true;
-    NumberedJob* next_job_ = nullptr;
-    std::atomic<bool> job_done_ = false;
     bool close_wanted_ = false;
     bool abandoned_ = false;
+    std::exception_ptr failure_;  // on the user's thread
     std::optional<bool> closed_whole_;
     std::optional<int> exit_code_;
 };

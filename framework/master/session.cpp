@@ -141,10 +141,11 @@ bool Session::step() {
     bool eventful = false;
     Wire& wire = crew_.wire();
     wire.hold(recording_ && recorder_.overloaded());
-    transferring_ = wire.exchange([&](int rank, const Bytes& message) {
+    const bool transferring = wire.exchange([&](int rank, const Bytes& message) {
         eventful = handle(rank, decode<WorkerMessage>(message)) || eventful;
     });
     const Seconds now = recorder_.now();
+    if (transferring) last_transfer_ = now;
     if (now >= next_tick_) {
         next_tick_ = now + core_.state().settings.timing.report_period;
         core_.tick(now);
@@ -153,7 +154,7 @@ bool Session::step() {
     finish_job_if_settled();
     if (job_ != nullptr && now >= next_status_) show_status();
     if (recording_) recorder_.flush();
-    return eventful || transferring_;
+    return eventful || transferring;
 }
 
 bool Session::handle(int rank, const WorkerMessage& message) {
@@ -193,6 +194,7 @@ bool Session::handle(int rank, const WorkerMessage& message) {
 void Session::finish_job_if_settled() {
     if (job_ == nullptr || !recording_ || !core_.settled()) return;
     job_ = nullptr;
+    for (const int rank : std::exchange(borrowers_, {})) crew_.wire().copy_loans(rank);
     recorder_.end_job();
 }
 
@@ -200,7 +202,8 @@ Seconds Session::slack() const {
     constexpr Seconds most = 0.004;
     const FarmState& state = core_.state();
     const std::size_t workers = state.workers.usable();
-    if (job_ == nullptr || transferring_ || workers == 0 || state.attempts.size() < 2 * workers)
+    if (job_ == nullptr || recorder_.now() < last_transfer_ + most || workers == 0 ||
+        state.attempts.size() < 2 * workers)
         return 0;
     const std::uint64_t elsewhere =
         job_->reused + succeeded_ + job_->answers.errors.size() + state.queue.tasks();
@@ -290,12 +293,18 @@ void Session::send(WorkerId worker, const ToWorker& message) {
         const auto [held, is_new] =
             shared_at_workers_.try_emplace({worker, assign->kind, index}, hash);
         if (!is_new && std::exchange(held->second, hash) == hash) continue;
-        crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index), {}},
+        crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index), {}}, {},
                    {job_->shared()[index], job_->owner()});
     }
-    const std::string_view inputs =
-        job_->inputs(job_->position_of(assign->tasks.first), assign->tasks.count);
-    crew_.send(rank, Batch{*assign, {}}, {inputs, job_->owner()});
+    const std::uint64_t position = job_->position_of(assign->tasks.first);
+    const std::string_view loan = job_->loan(position);
+    if (loan.empty())
+        return crew_.send(rank, Batch{*assign, {}}, {},
+                          {job_->inputs(position, assign->tasks.count), job_->owner()});
+    const std::string_view start = job_->input(position);
+    const Bytes item = encode(static_cast<std::uint32_t>(start.size() + loan.size())).append(start);
+    crew_.send(rank, Batch{*assign, {}}, item, {loan, nullptr});
+    borrowers_.insert(rank);
 }
 
 void Session::record(const AttemptFact& attempt) {

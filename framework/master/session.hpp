@@ -1,4 +1,5 @@
-// Drives the master's machine with the real clock, the wire and the record. One thread uses it.
+// Drives the master's machine with the real clock, the wire and the record. One thread at a time
+// uses it.
 #pragma once
 
 #include "core/master_core.hpp"
@@ -52,7 +53,7 @@ private:
     Recorder recorder_;
     MasterCore core_;
     bool recording_ = true;
-    bool transferring_ = false;
+    Seconds last_transfer_ = -never;
     bool drain_wanted_ = false;
     bool made_progress_ = false;
     Seconds next_tick_ = 0;
@@ -61,6 +62,7 @@ private:
     NumberedJob* job_ = nullptr;
     Seconds job_start_ = 0;
     std::uint64_t succeeded_ = 0;
+    std::set<int> borrowers_;  // ranks that were sent inputs straight from the caller's memory
     const Delivery* delivery_ = nullptr;  // while the core handles it
     std::map<std::tuple<WorkerId, KindId, std::size_t>, std::uint64_t> shared_at_workers_;
 };

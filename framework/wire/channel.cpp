@@ -48,6 +48,12 @@ void Channel::send(Lane lane, Bytes message, Tail tail) {
     state.outgoing.emplace_back(std::move(message), std::move(tail));
 }
 
+void Channel::copy_loans() {
+    for (auto& [head, tail] : lanes_[0].outgoing) {
+        if (!tail.owner) head.append(std::exchange(tail.bytes, {}));
+    }
+}
+
 std::optional<Bytes> Channel::next_frame(bool hold) {
     auto& [ordered, pulse] = lanes_;
     const std::uint8_t lane = pulse.can_send() ? 1 : 0;

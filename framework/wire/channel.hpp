@@ -16,7 +16,8 @@ namespace gruppetto {
 // Each lane keeps its order. `pulse` overtakes, so a large input cannot delay a heartbeat.
 enum class Lane : std::uint8_t { ordered, pulse };
 
-// A message's last bytes, which are sent from where they lie. `owner` keeps them there.
+// A message's last bytes, which are sent from where they lie. `owner` keeps them there; without
+// one they are a loan.
 struct Tail {
     std::string_view bytes;
     std::shared_ptr<const void> owner;
@@ -31,6 +32,8 @@ public:
     void send(Lane lane, Bytes message, Tail tail = {});
     // What should go out now. With `hold`, the peer gets no credit for further ordered frames.
     std::optional<Bytes> next_frame(bool hold);
+    // After this, no unsent message refers to a loan.
+    void copy_loans();
     // Bytes that wait for credit.
     std::size_t backlog() const { return lanes_[0].backlog; }
 

@@ -134,6 +134,8 @@ void prefer_safe_settings() {
     setenv("OMPI_MCA_btl_vader_free_list_max", "4096", 0);
     // Containers forbid reading another process's memory, and frames are too small to gain by it.
     setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
+    // Otherwise it imitates such reads, with a round trip for each fragment.
+    setenv("OMPI_MCA_btl_vader_flags", "send,inplace", 0);
     // Ranks sleep between polls; yielding inside each poll as well only makes them late.
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
 }
@@ -141,7 +143,7 @@ void prefer_safe_settings() {
 Place start() {
     const Watchdog watchdog(300, exit_code::internal,
                             "MPI did not start within five minutes; a rank may have died");
-    environment = new mpi::environment(mpi::threading::funneled, false);
+    environment = new mpi::environment(mpi::threading::serialized, false);
     const mpi::communicator world;
     return {world.rank(), world.size()};
 }

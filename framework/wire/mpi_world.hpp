@@ -1,4 +1,4 @@
-// All use of MPI. One thread starts it, uses it and ends it.
+// All use of MPI. One thread starts it and ends it, and one at a time uses it.
 #pragma once
 
 #include <memory>

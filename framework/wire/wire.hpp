@@ -19,9 +19,10 @@ public:
     // Goes out with the next flush, so that messages share frames.
     void send(int peer, Lane lane, Bytes message, Tail tail = {});
     void flush();
-    // Hands over what has arrived, then flushes. True while a large message is on its way.
+    // Hands over what has arrived, then flushes. True if a large message has moved on.
     bool exchange(const Handler& handle);
 
+    void copy_loans(int peer) { channels_[peer].copy_loans(); }
     std::size_t backlog(int peer) { return channels_[peer].backlog(); }
     // Makes peers wait with ordered messages, so that a slow disk cannot fill this rank's memory.
     void hold(bool held);
@@ -31,6 +32,7 @@ private:
     std::map<int, Channel> channels_;
     std::set<int> touched_;
     bool held_ = false;
+    bool transferring_ = false;
 };
 
 }  // namespace gruppetto

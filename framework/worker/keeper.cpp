@@ -1,6 +1,7 @@
 #include "worker/keeper.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -52,8 +53,10 @@ class KeeperProcess {
 public:
     KeeperProcess(RunnerChannels& channels, Fd socket, const std::function<void()>& init)
         : channels_(channels), socket_(std::move(socket)), init_(init), tree_(getpid()) {
-        // Its own session: mpirun's kill of the rank's group must leave it time to clean up.
-        setsid();
+        // Its own group: mpirun's kill of the rank's group must leave it time to clean up. Not its
+        // own session, which Linux schedules apart, so that a runner could not yield to its rank.
+        setpgid(0, 0);
+        ioctl(Fd(open("/dev/tty", O_RDWR | O_CLOEXEC)).get(), TIOCNOTTY);
         become_subreaper();
         const Fd null = open_file("/dev/null", O_RDONLY);
         dup2(null.get(), STDIN_FILENO);

@@ -61,7 +61,8 @@ public:
         channels_.to_rank.ring();
         for (Spinner spinner;;) {
             while (!channels_.to_runner.was_rung()) {
-                if (!spinner.spin()) readable(channels_.to_runner.fd(), never);
+                pollfd bell{};
+                if (!spinner.spin()) channels_.to_runner.wait({&bell, 1}, never);
             }
             spinner.end_wait();
             control_.cpu_at_start = cpu_seconds_so_far();
@@ -99,7 +100,10 @@ private:
             do {
                 task_.id_ = request.assign.tasks.first + index;
                 if (!run_task(kernel, kernel.input.take(inputs), shared)) return;
-                if (watched || control_.kernels_print || __fpending(stdout) > 0) hand_over_output();
+                const bool is_last = index + 1 == request.assign.tasks.count;
+                if (!is_last && (watched || control_.kernels_print || __fpending(stdout) > 0))
+                    hand_over_output();
+                if (is_last) flush_output();
                 control_.finished.store(++index, std::memory_order_release);
             } while (results_size_ < result_bytes_per_batch && claim(index));
         } catch (...) {

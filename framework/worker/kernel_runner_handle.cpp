@@ -67,11 +67,12 @@ public:
             restart();
             return BatchEnd{0, Ending::failed, seen_};
         }
-        if (const auto exit = keeper().take_exit()) return runner_ended(*exit);
+        const bool over = running_ && !being_killed_ && control_.batch_over;
+        if (const auto exit = over ? std::nullopt : keeper().take_exit())
+            return runner_ended(*exit);
         if (!running_) return std::nullopt;
-        const bool over = control_.batch_over;
         watch();
-        if (over && !being_killed_) return end_batch(control_.cpu_at_end, std::nullopt);
+        if (over) return end_batch(control_.cpu_at_end, std::nullopt);
         if (steady_now() >= kill_at_) kill();
         return std::nullopt;
     }

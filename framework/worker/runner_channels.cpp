@@ -57,15 +57,22 @@ void SharedBuffer::shed() {
               static_cast<off_t>(mapped_));
 }
 
-Bell::Bell() : event_(owned(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {}
+Bell::Bell(BellState& state)
+    : state_(state),
+      event_(owned(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an eventfd")) {}
 
 void Bell::ring() const {
-    eventfd_write(event_.get(), 1);
+    state_.rung = true;
+    if (state_.asleep) eventfd_write(event_.get(), 1);
 }
 
-bool Bell::was_rung() const {
+void Bell::wait(std::span<pollfd> watched, Seconds timeout) const {
+    watched[0] = {event_.get(), POLLIN, 0};
+    state_.asleep = true;
+    wait_for_any(watched, state_.rung ? 0 : timeout);
+    state_.asleep = false;
     eventfd_t rings = 0;
-    return eventfd_read(event_.get(), &rings) == 0;
+    if (watched[0].revents != 0) eventfd_read(event_.get(), &rings);
 }
 
 RunnerChannels::RunnerChannels() : control(map_control_block()) {}

@@ -13,8 +13,15 @@
 
 namespace gruppetto {
 
+struct BellState {
+    std::atomic<bool> rung{false};
+    std::atomic<bool> asleep{false};
+};
+
 struct ControlBlock {
     detail::Gauge gauge;
+    BellState to_runner;
+    BellState to_rank;
 
     // The rank's word to the keeper: a task runs, and may until then.
     std::atomic<bool> busy{false};
@@ -64,15 +71,18 @@ private:
     std::size_t mapped_ = 0;
 };
 
-// Wakes another process.
+// Wakes another process. That takes a system call only while the other is asleep.
 class Bell {
 public:
-    Bell();
+    explicit Bell(BellState& state);
     void ring() const;
-    bool was_rung() const;  // and silences it
-    int fd() const { return event_.get(); }
+    bool is_ringing() const { return state_.rung; }
+    bool was_rung() const { return state_.rung && state_.rung.exchange(false); }  // and silences it
+    // As wait_for_any, but the first of `watched` is made this bell.
+    void wait(std::span<pollfd> watched, Seconds timeout) const;
 
 private:
+    BellState& state_;
     Fd event_;
 };
 
@@ -85,8 +95,8 @@ struct RunnerChannels {
     ControlBlock& control;
     SharedBuffer request;
     SharedBuffer results;
-    Bell to_runner;
-    Bell to_rank;
+    Bell to_runner{control.to_runner};
+    Bell to_rank{control.to_rank};
     // Pipes, not files: `> /dev/stderr` would truncate a file, and a pipe makes a flood wait.
     Pipe out = make_pipe();
     Pipe err = make_pipe();

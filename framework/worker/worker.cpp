@@ -46,7 +46,9 @@ public:
         };
         while (!end_) {
             if (wire_.exchange(handler)) last_transfer_ = note_event();
-            if (core_) work();
+            if (core_ && (!spinning_ || keeper_->channels().to_rank.is_ringing() ||
+                          steady_now() >= core_->next_tick()))
+                work();
             wire_.flush();
             const Seconds now = steady_now();
             if (core_ ? core_->abandoned(now) : now > give_up_at_) return WorkerEnd::abandoned;
@@ -125,7 +127,8 @@ private:
 
     void wait(Seconds now) {
         // No process starts and ends within a spin.
-        if (core_ && (kernels_ || !core_->busy()) && spinner_.spin()) return;
+        spinning_ = core_ && (kernels_ || !core_->busy()) && spinner_.spin();
+        if (spinning_) return;
         Seconds pause = poll_pause(now - last_event_);
         if (!core_) return sleep_for(pause);
         // A busy runner wakes the rank itself, and has better use for the core meanwhile.
@@ -133,11 +136,11 @@ private:
         if (core_->busy())
             pause = std::max(pause, std::min(poll_pause(now - last_transfer_), pause_while_busy));
         const short output = wire_.backlog(master_rank) < most_backlog ? POLLIN : 0;
-        std::array<pollfd, 4> watched{{{keeper_->fd(), POLLIN, 0},
-                                       {keeper_->channels().to_rank.fd(), POLLIN, 0},
+        std::array<pollfd, 4> watched{{{},
+                                       {keeper_->fd(), POLLIN, 0},
                                        {output_.fd(Stream::out), output, 0},
                                        {output_.fd(Stream::err), output, 0}}};
-        wait_for_any(watched, std::min(pause, core_->next_tick() - now));
+        keeper_->channels().to_rank.wait(watched, std::min(pause, core_->next_tick() - now));
     }
 
     void post(const WorkerMessage& message, Lane lane = Lane::ordered) {
@@ -185,6 +188,7 @@ private:
 
     bool kernels_ = false;
     Spinner spinner_;
+    bool spinning_ = false;  // then there is no time for system calls that find nothing
     Seconds last_event_ = steady_now();
     Seconds last_transfer_ = 0;
     Seconds welcomed_at_ = 0;

@@ -34,11 +34,7 @@ public:
         if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
         if constexpr (!std::is_void_v<typename Call::Return>) {
             std::vector<typename Call::Return> results;
-            if constexpr (std::is_same_v<typename Call::Return, bool>) {
-                results.reserve(answers.count);
-            } else {
-                detail::reserve_at_once(results, answers.count);
-            }
+            results.reserve(answers.count);
             Call::unpack(
                 answers, [&](auto&& value) { results.push_back(std::move(value)); },
                 [](const TaskError&) {});
@@ -53,7 +49,7 @@ public:
         using Call = detail::Kernel<kernel>;
         const detail::Answers answers = run(Call::make_job(inputs, shared...));
         std::vector<Result<typename Call::Return>> results;
-        detail::reserve_at_once(results, answers.count);
+        results.reserve(answers.count);
         const auto add = [&](auto&& answer) {
             results.emplace_back(std::forward<decltype(answer)>(answer));
         };

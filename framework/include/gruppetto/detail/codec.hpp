@@ -91,6 +91,17 @@ concept Container = is_a<T, std::vector> || is_a<T, std::basic_string> || is_a<T
     is_a<T, std::unordered_set> || is_a<T, std::unordered_multiset> ||
     is_a<T, std::unordered_map> || is_a<T, std::unordered_multimap>;
 
+// Saved as their count, and then their bytes as they lie.
+template <class T>
+concept Numbers = Container<T> && std::ranges::contiguous_range<T> &&
+                  std::is_arithmetic_v<typename T::value_type> &&
+                  sizeof(typename T::value_type) <= sizeof(double);
+
+template <Numbers T>
+std::string_view bytes_of(const T& numbers) {
+    return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(numbers[0])};
+}
+
 // An empty optional, or a variant's shorter side, would leave stray bytes in the task's identity.
 template <class T>
 constexpr bool is_plain = std::is_trivially_copyable_v<T> && !SerializesItself<T> && !Tuple<T> &&
@@ -147,10 +158,8 @@ void save(std::string& out, const T& value) {
     } else if constexpr (Container<T>) {
         using Element = typename T::value_type;
         detail::save(out, static_cast<std::uint64_t>(std::ranges::distance(value)));
-        if constexpr (std::ranges::contiguous_range<T> && std::is_arithmetic_v<Element> &&
-                      sizeof(Element) <= sizeof(double)) {
-            if (value.empty()) return;
-            out.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof(Element));
+        if constexpr (Numbers<T>) {
+            out.append(bytes_of(value));
         } else {
             for (const Element& element : value) detail::save(out, element);
         }
@@ -158,17 +167,6 @@ void save(std::string& out, const T& value) {
         std::ostringstream stream;
         boost::archive::binary_oarchive(stream, archive_flags) << value;
         detail::save(out, std::move(stream).str());
-    }
-}
-
-// Of the saved value; exact where that is known at a glance, and else too low.
-template <class T>
-std::size_t least_size(const T& value) {
-    if constexpr (Container<T> && std::ranges::sized_range<T>) {
-        using Element = typename T::value_type;
-        return sizeof(std::uint64_t) + (is_plain<Element> ? value.size() * sizeof(Element) : 0);
-    } else {
-        return is_plain<T> ? sizeof(T) : 0;
     }
 }
 

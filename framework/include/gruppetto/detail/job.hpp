@@ -19,6 +19,7 @@ class Task;
 namespace gruppetto::detail {
 
 constexpr std::size_t largest_item = std::size_t{1} << 30U;
+constexpr std::size_t smallest_loan = std::size_t{1} << 20U;
 
 // Asks for huge pages behind a large buffer that is about to be filled. Faulting in small ones
 // takes longer than the copy.
@@ -89,6 +90,8 @@ struct Job {
     std::uint64_t count = 0;
     std::string inputs;
     std::vector<std::string> shared;
+    // By position: the rest of an item in `inputs`, in the caller's memory.
+    std::map<std::uint64_t, std::string_view> loans{};
 };
 
 // Keyed by position among the inputs.

@@ -62,15 +62,13 @@ public:
                       "gruppetto: map needs a shared argument for each of the kernel's parameters "
                       "between its input and its Task&");
         Job job{number, 0, {}, std::vector<std::string>(sizeof...(Given))};
-        if constexpr (std::ranges::sized_range<Inputs> && format_of<Input>.fixed_size != 0) {
-            reserve_at_once(job.inputs, std::ranges::size(inputs) * format_of<Input>.fixed_size);
-        } else if constexpr (std::ranges::contiguous_range<Inputs>) {
-            std::size_t size = 0;
-            for (const auto& input : inputs) size += sizeof(std::uint32_t) + least_size(input);
-            reserve_at_once(job.inputs, size);
+        if constexpr (std::ranges::sized_range<Inputs>) {
+            job.inputs.reserve(std::ranges::size(inputs) * format_of<Input>.fixed_size);
         }
         for (const auto& input : inputs) {
-            format_of<Input>.append(job.inputs, [&](auto& out) { save_as<Input>(out, input); });
+            if (!lend<Inputs>(job, input)) {
+                format_of<Input>.append(job.inputs, [&](auto& out) { save_as<Input>(out, input); });
+            }
             ++job.count;
         }
         save_shared(job, SharedIndices(), shared...);
@@ -94,6 +92,22 @@ public:
     }
 
 private:
+    // A large array that outlives the call is not copied.
+    template <class Inputs, class Given>
+    static bool lend([[maybe_unused]] Job& job, [[maybe_unused]] const Given& input) {
+        if constexpr (std::ranges::contiguous_range<Inputs> && Numbers<Input> &&
+                      std::is_same_v<Given, Input>) {
+            const std::string_view bytes = bytes_of(input);
+            const std::size_t size = sizeof(std::uint64_t) + bytes.size();
+            if (size < smallest_loan || size > largest_item) return false;
+            format_of<Input>.append(
+                job.inputs, [&](auto& out) { detail::save(out, std::uint64_t{input.size()}); });
+            job.loans.emplace(job.count, bytes);
+            return true;
+        }
+        return false;
+    }
+
     template <std::size_t... index, class... Given>
     static void save_shared([[maybe_unused]] Job& job, std::index_sequence<index...> /*indices*/,
                             const Given&... shared) {
