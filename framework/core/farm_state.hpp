@@ -25,6 +25,7 @@ struct Work {
     Seconds expected_seconds = unknown;  // the baseline until a task of its kind has finished
     std::uint64_t most_held = 1;  // batches that may wait at a worker, where they cannot grow
     std::uint32_t failed_copies = 0;
+    double size = unknown;  // of each of its tasks, as the user declares it; any unit
 };
 
 class TaskQueue {

@@ -78,6 +78,7 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     hear(worker);
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { on_heartbeat(worker, heartbeat); },
                           [&](const Availability& is) { worker.ready = is.ready; },
+                          [&](const Probe& probe) { worker.probe = probe; },
                           [&](const Report& report) { on_report(worker, report); },
                           [&](const Ended& ended) { on_ended(worker, ended); },
                           [&](const Returned& returned) { on_returned(worker, returned); }},

@@ -41,6 +41,8 @@ public:
     // Work is left, but none of it runs and none can finish before the deadline.
     bool out_of_time() const;
     bool all_lost() const { return lost_ == enrolled_; }
+    // Then each worker sends a Probe before it is first ready.
+    bool wants_probe() const { return policy_->wants_probe(); }
     const FarmState& state() const { return state_; }
 
 private:

@@ -72,6 +72,22 @@ struct Availability {
     void fields(auto& visit) { visit(ready); }
 };
 
+// A worker's scores in a short test at enrolment, if the policy wants one. More is better.
+struct Probe {
+    double cpu = unknown;
+    double memory = unknown;
+
+    void fields(auto& visit) { visit(cpu, memory); }
+};
+
+// Where a task is among the phases that it declares. Its progress counts within the phase.
+struct Phase {
+    std::uint32_t index = 0;  // from 0
+    std::uint32_t count = 1;
+
+    void fields(auto& visit) { visit(index, count); }
+};
+
 // About a task that has outlived a report period. Its attempt is a range of one by then.
 struct Report {
     AttemptId attempt{};
@@ -84,10 +100,11 @@ struct Report {
     Seconds cpu_seconds = 0;
     std::uint64_t resident_bytes = 0;
     Speed speed;
+    Phase phase{};
 
     void fields(auto& visit) {
         visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds,
-              resident_bytes, speed);
+              resident_bytes, speed, phase);
     }
 };
 
@@ -117,6 +134,6 @@ struct Returned {
     void fields(auto& visit) { visit(attempt, tasks, overdue); }
 };
 
-using ToMaster = std::variant<Heartbeat, Availability, Report, Ended, Returned>;
+using ToMaster = std::variant<Heartbeat, Availability, Report, Ended, Returned, Probe>;
 
 }  // namespace gruppetto

@@ -24,6 +24,7 @@ class Policy {
 public:
     virtual ~Policy() = default;
     virtual CheckerSettings checker_settings() const { return {}; }
+    virtual bool wants_probe() const { return false; }
     // Called after each event that leaves a worker idle.
     virtual void consider(const FarmState& state, Proposals& core) = 0;
 };

@@ -50,6 +50,7 @@ struct alignas(64) Worker {
     std::vector<AttemptId> unsent_cancels;  // sending to a silent rank slows MPI for all
     std::string host;
     std::string cpu_set;
+    Probe probe;
 
     // What its latest batch suggests for the next one.
     struct Pace {

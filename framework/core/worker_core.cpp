@@ -124,7 +124,7 @@ void WorkerCore::look(Seconds now) {
     const Speed speed = meter_.observe(now, seen.task_points, seen.moved_at, cpu);
     orders_.send(Report{running_->batch.attempt, age, seen.done, seen.total, meter_.has_points(),
                         now - meter_.last_move(), meter_.longest_gap(), cpu, seen.resident_bytes,
-                        speed});
+                        speed, seen.phase});
 }
 
 void WorkerCore::trim(Seconds now, bool overdue) {

@@ -18,11 +18,12 @@ struct Observation {
     Seconds task_start = 0;
     double done = 0;
     double total = 0;
-    double task_points = 0;
-    Seconds moved_at = 0;  // when task_points last changed
+    double task_points = 0;  // over all its phases
+    Seconds moved_at = 0;    // when task_points last changed
     double batch_points = 0;
     Seconds batch_cpu_seconds = 0;
     std::uint64_t resident_bytes = 0;
+    Phase phase{};
 };
 
 struct BatchEnd {
