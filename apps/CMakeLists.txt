@@ -4,7 +4,7 @@ target_link_libraries(gruppetto-task-list PUBLIC gruppetto gruppetto-internals)
 
 add_executable(gruppetto-command
   gruppetto/batch_script.cpp gruppetto/doctor.cpp gruppetto/main.cpp gruppetto/output.cpp
-  gruppetto/report.cpp gruppetto/run.cpp gruppetto/submit.cpp)
+  gruppetto/policies.cpp gruppetto/report.cpp gruppetto/run.cpp gruppetto/submit.cpp)
 set_target_properties(gruppetto-command PROPERTIES OUTPUT_NAME gruppetto)
 target_link_libraries(gruppetto-command PRIVATE gruppetto-task-list nlohmann_json::nlohmann_json
   ${CMAKE_DL_LIBS})

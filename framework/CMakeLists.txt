@@ -14,6 +14,7 @@ add_library(gruppetto STATIC
   core/master_core.cpp
   core/master_deadline.cpp
   core/master_dispatch.cpp
+  core/master_exclusions.cpp
   core/master_stragglers.cpp
   core/quartiles.cpp
   core/registry.cpp
@@ -42,6 +43,7 @@ add_library(gruppetto STATIC
   probes/process_tree.cpp
   probes/program_files.cpp
   probes/slurm.cpp
+  probes/speed_probe.cpp
   record/energy.cpp
   record/hdf5_record.cpp
   record/hdf5_table.cpp

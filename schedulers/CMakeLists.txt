@@ -1,1 +1,2 @@
-target_sources(gruppetto PRIVATE table.cpp iqr.cpp none.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+target_sources(gruppetto PRIVATE ${sources})

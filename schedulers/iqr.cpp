@@ -44,9 +44,7 @@ PolicyInfo iqr_policy() {
              {"margin", "0.2", "least distance of a fence from the median, as a share of it"},
              {"stall", "3", "times the usual wait for progress after which a task has stalled"},
              {"host", "1.5", "times slower than the middle host that a slow host is at least"}},
-            [](const PolicyArguments& arguments) -> std::unique_ptr<Policy> {
-                return std::make_unique<IqrPolicy>(arguments);
-            }};
+            construct<IqrPolicy>};
 }
 
 }  // namespace gruppetto

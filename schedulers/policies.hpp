@@ -26,6 +26,7 @@ public:
 
     double number(std::string_view name, double least, double most) const;
     std::string_view choice(std::string_view name, const std::vector<std::string>& choices) const;
+    std::string_view text(std::string_view name) const { return values_.at(name); }
 
 private:
     std::map<std::string_view, std::string_view> values_;
@@ -38,7 +39,14 @@ struct PolicyInfo {
     std::unique_ptr<Policy> (*make)(const PolicyArguments&);
 };
 
+template <class Kind>
+std::unique_ptr<Policy> construct(const PolicyArguments& arguments) {
+    return std::make_unique<Kind>(arguments);
+}
+
 std::vector<PolicyInfo> all_policies();
+// Those that every policy takes.
+std::vector<PolicyParameter> common_parameters();
 // From "NAME[:key=value,...]". Throws UsageError.
 std::unique_ptr<Policy> make_policy(std::string_view specification);
 

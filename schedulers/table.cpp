@@ -4,15 +4,40 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "blacklist.hpp"
 #include "policies.hpp"
 
 namespace gruppetto {
 
 PolicyInfo none_policy();
 PolicyInfo iqr_policy();
+PolicyInfo duration_policy();
+PolicyInfo hadoop_policy();
+PolicyInfo yarn_policy();
+PolicyInfo spark_policy();
+PolicyInfo fast_abort_policy();
+PolicyInfo dynamic_policy();
+PolicyInfo late_policy();
+PolicyInfo clm_policy();
+PolicyInfo samr_policy();
+PolicyInfo mcp_policy();
+PolicyInfo mantri_policy();
+PolicyInfo dolly_policy();
+PolicyInfo hedge_policy();
+PolicyInfo oldest_policy();
+PolicyInfo static_policy();
 
 std::vector<PolicyInfo> all_policies() {
-    return {none_policy(), iqr_policy()};
+    return {none_policy(),   iqr_policy(),   duration_policy(),   hadoop_policy(),
+            yarn_policy(),   spark_policy(), fast_abort_policy(), dynamic_policy(),
+            late_policy(),   clm_policy(),   samr_policy(),       mcp_policy(),
+            mantri_policy(), dolly_policy(), hedge_policy(),      oldest_policy(),
+            static_policy()};
+}
+
+std::vector<PolicyParameter> common_parameters() {
+    return {{"blacklist", "0", "keep a worker out after this many slow tasks in a row; 0 is never"},
+            {"blacklist-for", "0", "seconds, doubling each time; 0 is ten typical tasks"}};
 }
 
 namespace {
@@ -22,12 +47,14 @@ std::string names_of(const std::vector<Named>& all) {
     std::vector<std::string> names;
     names.reserve(all.size());
     for (const Named& one : all) names.emplace_back(one.name);
-    return names.empty() ? "none" : join(names, ", ");
+    return join(names, ", ");
 }
 
 PolicyArguments parse_arguments(const PolicyInfo& policy, std::string_view text) {
     std::map<std::string_view, std::string_view> values;
-    for (const PolicyParameter& parameter : policy.parameters) {
+    std::vector<PolicyParameter> parameters = policy.parameters;
+    for (const PolicyParameter& common : common_parameters()) parameters.push_back(common);
+    for (const PolicyParameter& parameter : parameters) {
         values[parameter.name] = parameter.default_value;
     }
     if (text.empty()) return PolicyArguments(values);
@@ -37,7 +64,7 @@ PolicyArguments parse_arguments(const PolicyInfo& policy, std::string_view text)
         if (known == values.end()) {
             throw UsageError(fmt::format("policy {} has no parameter '{}'; it has {}", policy.name,
                                          printable(setting.substr(0, equals)),
-                                         names_of(policy.parameters)));
+                                         names_of(parameters)));
         }
         known->second = equals == std::string_view::npos ? "" : setting.substr(equals + 1);
     }
@@ -71,8 +98,12 @@ std::unique_ptr<Policy> make_policy(std::string_view specification) {
     const std::vector<PolicyInfo> policies = all_policies();
     for (const PolicyInfo& policy : policies) {
         if (policy.name != name) continue;
-        return policy.make(parse_arguments(
-            policy, colon == std::string_view::npos ? "" : specification.substr(colon + 1)));
+        const PolicyArguments arguments = parse_arguments(
+            policy, colon == std::string_view::npos ? "" : specification.substr(colon + 1));
+        const double faults = arguments.number("blacklist", 0, 1e6);
+        const Seconds interval = arguments.number("blacklist-for", 0, 1e9);
+        return faults > 0 ? with_blacklist(policy.make(arguments), faults, interval)
+                          : policy.make(arguments);
     }
     throw UsageError(
         fmt::format("unknown policy '{}'; there are {}", printable(name), names_of(policies)));

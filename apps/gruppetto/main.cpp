@@ -20,6 +20,7 @@ struct Verb {
 constexpr std::array verbs{
     Verb{"run", "run shell commands on the farm", run_verb},
     Verb{"submit", "the same as a Slurm job, or a linked program", submit_verb},
+    Verb{"policies", "list the ways of dealing with stragglers", policies_verb},
     Verb{"output", "print what a run's tasks printed, in task order", output_verb},
     Verb{"report", "say how a run went", report_verb},
     Verb{"doctor", "check MPI, Slurm, binding and energy sources here", doctor_verb},
@@ -29,7 +30,7 @@ std::string help() {
     std::string text =
         "Gruppetto: a task farm for MPI clusters that does not wait for its slowest worker.\n\n"
         "Usage: gruppetto VERB [ARGUMENTS]\n\n";
-    for (const Verb& verb : verbs) text += fmt::format("  {:8}{}\n", verb.name, verb.purpose);
+    for (const Verb& verb : verbs) text += fmt::format("  {:10}{}\n", verb.name, verb.purpose);
     return text + "\n`gruppetto VERB --help` says more.\n";
 }
 

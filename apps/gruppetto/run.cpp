@@ -46,6 +46,7 @@ std::pair<Plan, Arguments> parse(const Arguments& arguments, const Environment& 
 Submission submission_of(TaskList tasks) {
     Submission submission{
         {0, tasks.commands.size(), {}, {}}, std::move(tasks.source), std::move(tasks.lines)};
+    submission.job.sizes = std::move(tasks.sizes);
     for (const std::string& command : tasks.commands) {
         detail::ItemFormat{}.append(submission.job.inputs,
                                     [&](std::string& out) { out += command; });

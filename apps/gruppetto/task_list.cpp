@@ -61,6 +61,27 @@ void check_command(std::string_view command, const auto& place) {
     }
 }
 
+// A command may end in the comment `# size=NUMBER`. Either all do, or none.
+void take_size(TaskList& tasks, const auto& place) {
+    constexpr std::string_view label = " # size=";
+    const std::string_view command = trim(tasks.commands.back());
+    const auto start = command.rfind(label);
+    const std::string_view text =
+        start == std::string_view::npos ? "" : command.substr(start + label.size());
+    // With a quote after it, the # is part of a string.
+    const bool has_size =
+        start != std::string_view::npos && text.find_first_of("'\"") == std::string_view::npos;
+    if (tasks.commands.size() > 1 && has_size == tasks.sizes.empty()) {
+        throw UsageError(
+            fmt::format("{}: either every command ends in `# size=NUMBER`, or none", place()));
+    }
+    if (!has_size) return;
+    if (tasks.sizes.emplace_back(parse_number(text).value_or(0)) <= 0) {
+        throw UsageError(
+            fmt::format("{}: a size is a positive number, not '{}'", place(), printable(text)));
+    }
+}
+
 using Source = std::vector<std::string>;
 
 std::vector<Source> read_sources(std::vector<std::string>::const_iterator word,
@@ -100,8 +121,9 @@ TaskList expand(std::string command, const std::vector<Source>& sources) {
             values[index] = sources[index][rest % sources[index].size()];
             rest /= sources[index].size();
         }
-        check_command(tasks.commands.emplace_back(pattern.fill(values)),
-                      [&] { return fmt::format("argument {}", task + 1); });
+        const auto place = [&] { return fmt::format("argument {}", task + 1); };
+        check_command(tasks.commands.emplace_back(pattern.fill(values)), place);
+        take_size(tasks, place);
     }
     return tasks;
 }
@@ -154,6 +176,7 @@ TaskList parse_task_file(std::string_view content, const std::string& name) {
         }
         tasks.commands.emplace_back(line.text);
         tasks.lines.push_back(line.number);
+        take_size(tasks, place);
     }
     return tasks;
 }

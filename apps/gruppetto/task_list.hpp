@@ -11,8 +11,9 @@ struct TaskList {
     std::string source;  // the task file, if there is one
     std::vector<std::string> commands;
     std::vector<std::uint64_t> lines;  // in the task file
+    std::vector<double> sizes{};       // of each command, or none
 
-    void fields(auto& visit) { visit(source, commands, lines); }
+    void fields(auto& visit) { visit(source, commands, lines, sizes); }
 };
 
 struct Line {

@@ -5,6 +5,7 @@
 
 namespace gruppetto {
 
+int policies_verb(const Arguments& arguments);
 int run_verb(const Arguments& arguments);
 int submit_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);

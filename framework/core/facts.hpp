@@ -79,6 +79,7 @@ enum class Action : std::uint8_t {
     readmit,
     recheck,
     flag_host,  // `worker` is one of its workers, and `reason` its name
+    exclude,    // by the policy, until a readmit
 };
 
 struct Decision {

@@ -36,7 +36,8 @@ bool FarmState::has_time_for(const Work& work) const {
     return std::isnan(typical) || now + typical <= deadline;
 }
 
-WorkerId FarmState::backup_target(const Attempt& attempt) const {
+WorkerId FarmState::backup_target(const Attempt& attempt,
+                                  const std::function<bool(const Worker&)>& suits) const {
     constexpr int most_tried = 512;  // more ranks than a host holds
     const std::string& host = workers[attempt.worker].host;
     WorkerId same_host = WorkerId::none;
@@ -45,6 +46,7 @@ WorkerId FarmState::backup_target(const Attempt& attempt) const {
     for (const Registry::IdleKey& idle : workers.idle()) {
         if (idle.flagged || ++tried > most_tried) break;
         const Worker& worker = workers[idle.id];
+        if (suits && !suits(worker)) continue;
         if (worker.failures_in_a_row > 0) {
             if (failing == WorkerId::none) failing = idle.id;
             continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -95,7 +96,8 @@ struct FarmState {
     // The fastest idle healthy worker for a second attempt, on another host if one is idle.
     // One whose latest task failed is the last resort, until a copy has failed: the worker that
     // could clear its name may be the one that hangs.
-    WorkerId backup_target(const Attempt& attempt) const;
+    WorkerId backup_target(const Attempt& attempt,
+                           const std::function<bool(const Worker&)>& suits = {}) const;
     // Of a fresh attempt of the same task on `target`; may be unknown.
     Seconds expected_seconds(const Attempt& attempt, const Worker& target) const;
 };

@@ -67,6 +67,7 @@ void MasterCore::tick(Seconds now) {
         if (worker.outlier) flags_.expire_if_stale(worker);
     }
     flags_.review_hosts();
+    if (!state_.draining) policy_->tick(state_, *this);
     after_event();
 }
 

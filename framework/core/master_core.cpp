@@ -52,8 +52,9 @@ void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string c
     ++enrolled_;
 }
 
-void MasterCore::submit(Seconds now, const std::vector<Work>& work) {
+void MasterCore::submit(Seconds now, std::vector<Work> work) {
     state_.now = now;
+    policy_->submitted(state_, work, *this);
     for (const Work& range : work) {
         if (range.tasks.count > 0) state_.queue.push_back(range);
     }
@@ -93,9 +94,12 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
 }
 
 void MasterCore::after_event() {
+    review_exclusions();
     bad_nodes_.review();
     if (settled()) bad_nodes_.close_cases();
     if (state_.draining) return;
+    if (!state_.queue.empty() && !state_.workers.idle().empty())
+        policy_->before_dispatch(state_, *this);
     dispatch();
     copy_silent_attempts();
     if (!state_.workers.idle().empty() || !state_.workers.idle_on_trial().empty()) {
@@ -194,6 +198,7 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
         }
         orders_.record(fact);
     }
+    policy_->ended(state_, *attempt, fact);
     open = open.part(ended.tasks.count, open.count);
     if (open.count == 0) remove(*attempt);
 }
@@ -281,7 +286,9 @@ void MasterCore::supersede(Attempt& attempt, std::string reason) {
 // Closes an attempt without its worker's answer. It costs the tasks no retry.
 void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
     Worker& worker = state_.workers[attempt.worker];
-    orders_.record(fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome));
+    const AttemptFact fact = fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome);
+    orders_.record(fact);
+    policy_->ended(state_, attempt, fact);
     if (!attempt.superseded && !leave_race(attempt)) requeue(attempt.work);
     worker.unsent_cancels.push_back(attempt.id);
     remove(attempt);

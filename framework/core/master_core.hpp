@@ -3,7 +3,8 @@
 //
 // master_core.cpp takes events and settles attempts, master_dispatch.cpp hands out queued work,
 // master_stragglers.cpp lists stragglers and vets proposals, master_contact.cpp deals with silence,
-// master_deadline.cpp holds back work that has no time left.
+// master_deadline.cpp holds back work that has no time left, and master_exclusions.cpp keeps
+// out the workers that a policy does not want.
 #pragma once
 
 #include <map>
@@ -21,7 +22,7 @@ public:
     MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy, MasterOrders& orders);
 
     void enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set);
-    void submit(Seconds now, const std::vector<Work>& work);
+    void submit(Seconds now, std::vector<Work> work);
     void receive(Seconds now, WorkerId from, const ToMaster& message);
     // Due once a report period, after the messages that have arrived.
     void tick(Seconds now);
@@ -43,6 +44,7 @@ public:
     bool all_lost() const { return lost_ == enrolled_; }
     // Then each worker sends a Probe before it is first ready.
     bool wants_probe() const { return policy_->wants_probe(); }
+    void save_history() const { policy_->save_history(); }
     const FarmState& state() const { return state_; }
 
 private:
@@ -76,8 +78,14 @@ private:
     void on_report(Worker& worker, const Report& report);
     void list_if_straggler(Attempt& attempt);
     bool propose(const Proposal& proposal) override;
+    bool allows_second_attempt(Attempt& attempt, const Proposal& proposal);
+    void rerun_from_queue(Attempt& attempt, const Proposal& proposal);
     void start_backup(Attempt& attempt, const Proposal& proposal);
     std::size_t audible_attempts(const Attempt& attempt) const;
+
+    bool exclude(WorkerId id, Seconds until, std::string reason) override;
+    void readmit(WorkerId id, std::string reason) override;
+    void review_exclusions();
 
     void on_heartbeat(Worker& worker, const Heartbeat& heartbeat);
     void hear(Worker& worker);
@@ -92,8 +100,10 @@ private:
     SpeedFlags flags_;
     std::vector<Attempt*> oldest_attempts_;  // by rank: a short cut to what a report is about
     std::uint64_t last_attempt_ = 0;
-    std::uint64_t pace_epoch_ = 1;       // rises when batches turn out too large
-    std::set<AttemptId> awaiting_copy_;  // on silent workers
+    std::uint64_t pace_epoch_ = 1;                       // rises when batches turn out too large
+    std::set<AttemptId> awaiting_copy_;                  // on silent workers
+    std::set<std::pair<Seconds, WorkerId>> exclusions_;  // by their end
+    std::map<WorkerId, Seconds> excluded_until_;
     std::size_t enrolled_ = 0;
     std::size_t lost_ = 0;
     Seconds last_tick_ = never;

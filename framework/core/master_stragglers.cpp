@@ -23,6 +23,7 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     attempt->reported_at = state_.now;
     if (attempt->superseded) return;
 
+    policy_->reported(*attempt);
     const Work& work = attempt->work;
     if (report.speed.measure != Measure::none) flags_.rate(worker, work.kind, report.speed);
     const auto stall =
@@ -62,27 +63,50 @@ std::size_t MasterCore::audible_attempts(const Attempt& attempt) const {
 
 bool MasterCore::propose(const Proposal& proposal) {
     const auto found = state_.attempts.find(proposal.attempt);
-    if (found == state_.attempts.end() || !state_.workers.has(proposal.target)) return false;
+    if (found == state_.attempts.end() || state_.draining) return false;
     Attempt& attempt = found->second;
-    const Worker& target = state_.workers[proposal.target];
     if (attempt.superseded || attempt.work.tasks.count != 1 || attempt.refused) return false;
-    const bool idle = (target.usable() && target.attempts.empty()) || target.idle_on_trial();
-    if (!idle || target.flagged()) return false;
-
+    const bool by_queue = proposal.action == Action::rerun && proposal.target == WorkerId::none;
+    if (!by_queue) {
+        if (!state_.workers.has(proposal.target)) return false;
+        const Worker& target = state_.workers[proposal.target];
+        const bool idle = (target.usable() && target.attempts.empty()) || target.idle_on_trial();
+        if (!idle || target.flagged()) return false;
+    }
     state_.stragglers.erase(attempt.id);
+    if (!allows_second_attempt(attempt, proposal)) return false;
+    ++attempt.work.backups;
+    if (by_queue) {
+        rerun_from_queue(attempt, proposal);
+    } else {
+        start_backup(attempt, proposal);
+    }
+    return true;
+}
+
+bool MasterCore::allows_second_attempt(Attempt& attempt, const Proposal& proposal) {
     if (!state_.settings.idempotent) {
         attempt.refused = true;
         orders_.record(Decision{state_.now, Action::refuse, attempt.worker,
                                 "tasks were not declared --idempotent", attempt.work.tasks.first,
-                                target.id, proposal.evidence,
-                                state_.expected_seconds(attempt, target)});
+                                proposal.target, proposal.evidence,
+                                state_.expected_seconds(attempt, state_.workers[proposal.target])});
         return false;
     }
-    if (state_.races.contains(attempt.work.tasks.first)) return false;
-    if (!state_.has_time_for(attempt.work)) return false;
-    ++attempt.work.backups;
-    start_backup(attempt, proposal);
-    return true;
+    const auto race = state_.races.find(attempt.work.tasks.first);
+    const bool crowded =
+        race != state_.races.end() &&
+        (proposal.action == Action::rerun || race->second.size() >= proposal.most_attempts);
+    return !crowded && state_.has_time_for(attempt.work);
+}
+
+void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {
+    const Work work = attempt.work;
+    orders_.record(Decision{state_.now, Action::rerun, attempt.worker, proposal.reason,
+                            work.tasks.first, WorkerId::none, proposal.evidence,
+                            state_.typical_seconds(work)});
+    supersede(attempt, "it is run again");
+    requeue(work);
 }
 
 void MasterCore::start_backup(Attempt& attempt, const Proposal& proposal) {

@@ -5,6 +5,7 @@
 // the range's front, `Returned` off its back. Heartbeat and Lease may overtake the others.
 #pragma once
 
+#include <algorithm>
 #include <variant>
 
 #include "base/seconds.hpp"
@@ -85,6 +86,12 @@ struct Phase {
     std::uint32_t index = 0;  // from 0
     std::uint32_t count = 1;
 
+    // As a task says it, from 1. Nonsense is no phase.
+    static Phase numbered(std::uint64_t number, std::uint64_t count) {
+        if (number < 1 || number > count || count > 0xFFFF) return {};
+        return {static_cast<std::uint32_t>(number - 1), static_cast<std::uint32_t>(count)};
+    }
+
     void fields(auto& visit) { visit(index, count); }
 };
 
@@ -101,6 +108,9 @@ struct Report {
     std::uint64_t resident_bytes = 0;
     Speed speed;
     Phase phase{};
+
+    // Of its phase that is done.
+    double share() const { return total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0; }
 
     void fields(auto& visit) {
         visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds,

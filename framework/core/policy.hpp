@@ -8,16 +8,20 @@ namespace gruppetto {
 struct Proposal {
     Action action = Action::copy;  // copy or rerun
     AttemptId attempt{};
-    WorkerId target{};
+    WorkerId target{};  // a rerun without one goes to the front of the queue
     std::string reason;
-    Evidence evidence;
+    Evidence evidence{};
+    std::size_t most_attempts = 2;  // of the task at once, with the new copy
 };
 
+// Each takes effect at once if it is safe, so the state may have changed on return.
 class Proposals {
 public:
     virtual ~Proposals() = default;
-    // Takes effect at once if it is safe, so the state may have changed on return.
     virtual bool propose(const Proposal& proposal) = 0;
+    // The worker gets no more tasks until then, or until no other is left.
+    virtual bool exclude(WorkerId worker, Seconds until, std::string reason) = 0;
+    virtual void readmit(WorkerId worker, std::string reason) = 0;
 };
 
 class Policy {
@@ -25,8 +29,24 @@ public:
     virtual ~Policy() = default;
     virtual CheckerSettings checker_settings() const { return {}; }
     virtual bool wants_probe() const { return false; }
-    // Called after each event that leaves a worker idle.
-    virtual void consider(const FarmState& state, Proposals& core) = 0;
+
+    // A new job, which the policy may reorder before it is queued.
+    virtual void submitted(const FarmState& /*state*/, std::vector<Work>& /*job*/,
+                           Proposals& /*core*/) {}
+    // The attempt holds the new report.
+    virtual void reported(const Attempt& /*attempt*/) {}
+    // Whatever its outcome. The attempt still holds its last report.
+    virtual void ended(const FarmState& /*state*/, const Attempt& /*attempt*/,
+                       const AttemptFact& /*fact*/) {}
+    // Once a report period.
+    virtual void tick(const FarmState& /*state*/, Proposals& /*core*/) {}
+    // Before idle workers get queued tasks.
+    virtual void before_dispatch(const FarmState& /*state*/, Proposals& /*core*/) {}
+    // After each event that leaves a worker idle.
+    virtual void consider(const FarmState& /*state*/, Proposals& /*core*/) {}
+
+    // A real run is ending: the time to store what later runs should know. May throw.
+    virtual void save_history() const {}
 };
 
 }  // namespace gruppetto

@@ -40,6 +40,11 @@ Quartiles quartiles_of(std::vector<double> values) {
             quantile(values, from, 0.75)};
 }
 
+double quantile_of(std::vector<double> values, double q) {
+    auto from = values.begin();
+    return values.empty() ? unknown : quantile(values, from, q);
+}
+
 void Population::set(std::size_t slot, double value) {
     if (slot >= slots_.size()) {
         slots_.resize(slot + 1, unknown);

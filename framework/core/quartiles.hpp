@@ -20,6 +20,9 @@ struct Quartiles {
 // Interpolates linearly at index (count - 1) q. Linear time; unknown for no values.
 Quartiles quartiles_of(std::vector<double> values);
 
+// The same for any one quantile of values that are all known.
+double quantile_of(std::vector<double> values, double q);
+
 // Values in numbered slots. The quartiles are renewed once an eighth of the values has changed,
 // which makes an update cost constant time on average.
 class Population {

@@ -30,6 +30,7 @@ struct alignas(64) Worker {
     SpeedClass speed_class = SpeedClass::average;  // low for either of the next two reasons
     bool outlier = false;
     bool on_slow_host = false;
+    bool excluded = false;
     Seconds last_heard = 0;
     Seconds lost_at = 0;
     Seconds clock_offset = never;  // add to the worker's time to get the master's
@@ -60,9 +61,12 @@ struct alignas(64) Worker {
         bool short_tasks = false;
     } pace;
 
-    bool usable() const { return contact == Contact::heard && ready && duty == Duty::working; }
+    bool usable() const {
+        return contact == Contact::heard && ready && duty == Duty::working && !excluded;
+    }
     bool idle_on_trial() const {
-        return contact == Contact::heard && ready && duty == Duty::on_trial && attempts.empty();
+        return contact == Contact::heard && ready && duty == Duty::on_trial && !excluded &&
+               attempts.empty();
     }
     bool flagged() const { return speed_class == SpeedClass::low; }
 };

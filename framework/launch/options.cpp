@@ -91,18 +91,6 @@ void require(bool holds, const char* complaint) {
     if (!holds) throw UsageError(complaint);
 }
 
-std::string policy_help() {
-    std::string help = "What to do about stragglers (default iqr)";
-    for (const PolicyInfo& policy : all_policies()) {
-        help += fmt::format("\n{}: {}", policy.name, policy.description);
-        for (const PolicyParameter& parameter : policy.parameters) {
-            help += fmt::format("\n  {}={}: {}", parameter.name, parameter.default_value,
-                                parameter.description);
-        }
-    }
-    return help;
-}
-
 }  // namespace
 
 void add_run_options(CommandLine& line, Options& options) {
@@ -126,7 +114,8 @@ void add_run_options(CommandLine& line, Options& options) {
         "Skip tasks that have a result in RUN; =force accepts a changed program");
     line.option(
         "--policy", "NAME[:K=V,...]",
-        [&options](const std::string& text) { options.policy = text; }, policy_help());
+        [&options](const std::string& text) { options.policy = text; },
+        "What to do about stragglers (default iqr); see `gruppetto policies`");
     line.flag("--idempotent", options.idempotent,
               "Promise that two attempts of a task may run at once, which allows copies");
     line.option("--retries", "N", count_into(options.retries, "--retries", 0),

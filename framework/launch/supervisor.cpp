@@ -77,9 +77,9 @@ public:
                            : "mpirun ended before the master started");
         }
         if (!will_.ranks_missing) wait_for_mpirun(time_for_clean_exit);
-        consider_requeue();
         end_all();
         if (!will_.unclosed_run.empty()) open_and_mend(will_.unclosed_run);
+        consider_requeue();
         return !will_.ended && stops_ > 0 ? exit_code::resumable : will_.code;
     }
 
@@ -126,7 +126,8 @@ private:
     }
 
     void consider_requeue() {
-        if (!std::exchange(requeue_considered_, true)) requeue_if_worthwhile(will_.end, current_environment());
+        if (!std::exchange(requeue_considered_, true))
+            requeue_if_worthwhile(will_.end, current_environment());
     }
 
     void hear_relay() {

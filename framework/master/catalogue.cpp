@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/hash.hpp"
 #include "worker/kernel_table.hpp"
@@ -38,6 +39,12 @@ NumberedJob::NumberedJob(Submission submission)
         }
         shared_hashes_.push_back(hash_bytes(argument));
     }
+    for (std::uint64_t position = 0; position < submission_->job.sizes.size(); ++position) {
+        if (size(position) > 0 && size(position) < never) continue;
+        throw std::invalid_argument(
+            fmt::format("the size of input {} is {}, and must be a positive number", position + 1,
+                        size(position)));
+    }
     answers.count = count();
 }
 
@@ -56,6 +63,10 @@ std::string_view NumberedJob::input(std::uint64_t position) const {
 std::string_view NumberedJob::loan(std::uint64_t position) const {
     const auto found = submission_->job.loans.find(position);
     return found == submission_->job.loans.end() ? std::string_view() : found->second;
+}
+
+double NumberedJob::size(std::uint64_t position) const {
+    return submission_->job.sizes.empty() ? unknown : submission_->job.sizes[position];
 }
 
 std::string NumberedJob::name(std::uint64_t position) const {
@@ -175,7 +186,8 @@ void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position
                            largest_batch * 16 > last.largest_batch &&
                            largest_batch < last.largest_batch * 16;
         if (last.tasks.end() == task && last.attempts == work.attempts &&
-            last.failures == work.failures && alike && last_position_ + 1 == position) {
+            !std::islessgreater(last.size, work.size) && last.failures == work.failures && alike &&
+            last_position_ + 1 == position) {
             ++last.tasks.count;
             last_position_ = position;
             return;
@@ -191,11 +203,13 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         commands ? detail::ItemFormat{} : kernel_entry(job.kind()).result;
     const std::uint64_t seed = identity_seed(job);
     Bytes identities;
+    std::vector<double> sizes;
     const auto add_new_tasks = [&](std::uint64_t last_position) {
         const std::string name = job.name(last_position);
         const TaskNumber first = last_task_ + 1 - identities.size() / sizeof seed;
         journal(TasksAdded{first, identities, name, format.fixed_size});
         identities.clear();
+        if (!sizes.empty()) journal(TaskSizes{first, std::exchange(sizes, {})});
     };
     Work fresh{.tasks = {},
                .kind = job.kind(),
@@ -219,6 +233,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
             }
         }
         reused_block = nullptr;
+        fresh.size = job.size(position);
         if (const auto failure = standing_failures_.find(known);
             failure != standing_failures_.end()) {
             job.answers.errors.emplace(position, TaskError(known, failure->second.cause));
@@ -238,6 +253,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         fresh.tasks = {++last_task_, 1};
         queue(job, fresh, position);
         Encoder{identities}(identity);
+        if (fresh.size > 0) sizes.push_back(fresh.size);
         if (commands || identities.size() == kernels_per_entry * sizeof identity)
             add_new_tasks(position);
     }

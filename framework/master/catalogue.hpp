@@ -25,6 +25,8 @@ public:
     std::string_view input(std::uint64_t position) const;
     // The rest of that input, if it lies in the caller's memory. Such a task travels alone.
     std::string_view loan(std::uint64_t position) const;
+    // Unknown unless the user has declared it.
+    double size(std::uint64_t position) const;
     std::string name(std::uint64_t position) const;
     std::string origin(std::uint64_t position) const;
     // Only for tasks in `work`.

@@ -219,6 +219,9 @@ std::string Recorder::describe(const Decision& decision) const {
             return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
         case Action::copy:
         case Action::rerun:
+            if (decision.target == WorkerId::none)
+                return fmt::format("task {} is taken from {} and queued again: {}", decision.task,
+                                   worker, reason);
             return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
                                decision.action == Action::copy ? "copied" : "restarted",
                                rank_of(decision.worker), rank_of(decision.target), reason);
@@ -232,6 +235,8 @@ std::string Recorder::describe(const Decision& decision) const {
             return fmt::format("{} is lost: {}", worker, reason);
         case Action::bench:
             return fmt::format("{} is benched: {}", worker, reason);
+        case Action::exclude:
+            return fmt::format("{} gets no more tasks: {}", worker, reason);
         case Action::rejoin:
         case Action::readmit:
             return fmt::format("{} is back: {}", worker, reason);

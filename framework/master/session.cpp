@@ -112,7 +112,8 @@ void Session::enrol(int rank, const Hello& hello) {
                     plan_.options.workdir,
                     plan_.environment,
                     plan_.injections,
-                    {}};
+                    {},
+                    core_.wants_probe()};
     std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
     // An excluded rank holds no task, but needs leases as a sign that the master lives.
     const bool excluded = is_excluded(plan_.options, hello.host);
@@ -223,6 +224,11 @@ void Session::stop() {
 
 void Session::give_up() {
     core_.give_up(recorder_.now());
+    try {
+        core_.save_history();
+    } catch (const std::exception& error) {
+        recorder_.say(fmt::format("warning: the policy's history is not kept: {}", error.what()));
+    }
     recording_ = false;
     next_status_ = never;
 }
@@ -271,7 +277,9 @@ Seconds Session::time_left(Seconds elapsed) const {
         if (!attempt.report || attempt.superseded) continue;
         const bool overtaken = !attempt.copy && state.races.contains(attempt.work.tasks.first);
         const Report& report = *attempt.report;
-        const double share = report.total > 0 ? report.done / report.total : report.age / typical;
+        const double share = report.total > 0
+                                 ? (report.phase.index + report.share()) / report.phase.count
+                                 : report.age / typical;
         if (overtaken || !(share > 0)) continue;
         done += std::min(share, 0.99);
         if (state.nothing_queued()) slowest = std::max(slowest, report.age / share - report.age);

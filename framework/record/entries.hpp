@@ -100,7 +100,15 @@ struct SessionEnded {
     void fields(auto& visit) { visit(time, complete); }
 };
 
+// What the user declared for tasks that were just added.
+struct TaskSizes {
+    TaskNumber first = 0;
+    std::vector<double> sizes;
+
+    void fields(auto& visit) { visit(first, sizes); }
+};
+
 using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, Pulse, SessionEnded>;
+                           Sample, Decision, Pulse, SessionEnded, TaskSizes>;
 
 }  // namespace gruppetto

@@ -90,10 +90,11 @@ struct Welcome {
     std::vector<std::string> environment;
     std::vector<Injection> injections;
     Share share;
+    bool probe = false;
 
     void fields(auto& visit) {
-        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections,
-              share);
+        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections, share,
+              probe);
     }
 };
 

@@ -91,9 +91,10 @@ private:
         std::string text = read_at(file.get(), static_cast<std::uint64_t>(from), tail);
         if (from > 0) text.erase(0, text.find('\n'));
         const auto progress = parse_progress(text);
-        if (!progress || progress->first == seen_.done) return;
-
-        std::tie(seen_.done, seen_.total) = *progress;
+        if (!progress) return;
+        seen_.phase = progress->phase;
+        seen_.total = progress->total;
+        if (std::exchange(seen_.done, progress->done) == progress->done) return;
         seen_.task_points = seen_.batch_points = seen_.done;
         const Seconds now = steady_now();
         const Seconds ago = read_clock(CLOCK_REALTIME) - to_seconds(status.st_mtim);
@@ -108,7 +109,16 @@ private:
     std::string cause_;
 };
 
-std::optional<std::pair<double, double>> parse_progress_line(std::string_view line) {
+std::optional<ProgressLine> parse_progress_line(std::string_view line) {
+    Phase phase;
+    if (constexpr std::string_view label = "phase "; line.starts_with(label)) {
+        line = trim(line.substr(label.size()));
+        const auto numbers = split(line.substr(0, line.find(' ')), '/');
+        phase = Phase::numbered(parse_count(numbers.front()).value_or(0),
+                                parse_count(numbers.back()).value_or(0));
+        if (line.find(' ') == std::string_view::npos) return ProgressLine{0, 1, phase};
+        line.remove_prefix(line.find(' '));
+    }
     std::optional<double> total = 1;
     double scale = 1;
     if (const auto slash = line.find('/'); slash != std::string_view::npos) {
@@ -120,12 +130,12 @@ std::optional<std::pair<double, double>> parse_progress_line(std::string_view li
     }
     const auto done = parse_number(trim(line));
     if (!done || !total || *done < 0 || *total <= 0) return std::nullopt;
-    return std::pair(*done * scale, *total);
+    return ProgressLine{*done * scale, *total, phase};
 }
 
 }  // namespace
 
-std::optional<std::pair<double, double>> parse_progress(std::string_view text) {
+std::optional<ProgressLine> parse_progress(std::string_view text) {
     auto lines = split(text, '\n');
     lines.pop_back();  // still being written
     for (auto line = lines.rbegin(); line != lines.rend(); ++line) {

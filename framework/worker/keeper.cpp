@@ -19,6 +19,7 @@
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "probes/process_tree.hpp"
+#include "probes/speed_probe.hpp"
 #include "worker/command_spawner.hpp"
 #include "worker/duty_cycle.hpp"
 #include "worker/kernel_runner.hpp"
@@ -101,6 +102,7 @@ private:
                            begin([&] { return spawner_->spawn(run.assign, run.command); });
                        },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
+                       [&](const keeper::RunProbe&) { begin([&] { return fork_probe(); }); },
                        [&](const keeper::Stop&) { stop(Phase::terminating); }},
             decode<keeper::Request>(*message));
     }
@@ -108,8 +110,8 @@ private:
     void configure(const keeper::Configure& settings) {
         settings_ = settings;
         replace_environment(settings.welcome.environment);
+        if (!spawner_) duty_cycle_ = DutyCycle(settings.welcome.injections, steady_now());
         spawner_.emplace(settings.welcome, settings.progress_path);
-        duty_cycle_ = DutyCycle(settings.welcome.injections, steady_now());
     }
 
     template <class Start>
@@ -138,6 +140,14 @@ private:
         setpgid(0, 0);
         unblock_all_signals();
         run_kernels(channels_, settings_.welcome, init_);
+    }
+
+    pid_t fork_probe() {
+        const pid_t probe = fork_dependent(SIGKILL);
+        if (probe != 0) return probe;
+        setpgid(0, 0);
+        channels_.control.probe = run_speed_probe();
+        _exit(exit_code::success);
     }
 
     void stop(Phase how) {

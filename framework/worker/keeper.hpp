@@ -30,12 +30,15 @@ struct RunCommand {
 
 struct StartRunner {};
 
+// In a process that is bound and slowed as tasks are. Its scores go to the control block.
+struct RunProbe {};
+
 // TERM to every process of the task, then KILL.
 struct Stop {};
 
-using Request = std::variant<Configure, RunCommand, StartRunner, Stop>;
+using Request = std::variant<Configure, RunCommand, StartRunner, RunProbe, Stop>;
 
-// Answers each RunCommand and StartRunner, once the last of its processes is gone.
+// Answers each RunCommand, StartRunner and RunProbe, once the last of its processes is gone.
 struct Exit {
     int status = 0;
     std::string failure_to_start;

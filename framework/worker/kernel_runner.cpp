@@ -125,6 +125,7 @@ private:
                                             std::memory_order_relaxed);
             task_.progress(0, 0);
         }
+        gauge.phase.store(0, std::memory_order_relaxed);
         return true;
     }
 

@@ -186,6 +186,8 @@ private:
             seen_.task_start = now;
             ticks_before_task_ = all_ticks;
         }
+        const std::uint32_t phase = control_.gauge.phase;
+        seen_.phase = Phase::numbered(phase & 0xFFFFU, phase >> 16U);
         seen_.done = control_.gauge.done;
         seen_.total = control_.gauge.total;
         if (!std::isfinite(seen_.done) || !std::isfinite(seen_.total)) seen_.done = seen_.total = 0;

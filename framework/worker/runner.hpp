@@ -53,7 +53,13 @@ private:
 std::unique_ptr<Runner> make_kernel_runner(Keeper& keeper, const Welcome& welcome);
 std::unique_ptr<Runner> make_command_runner(Keeper& keeper, const Welcome& welcome);
 
-// The last whole line of the form `0.4`, `40/100` or `40%`, as done and total.
-std::optional<std::pair<double, double>> parse_progress(std::string_view text);
+struct ProgressLine {
+    double done = 0;
+    double total = 0;
+    Phase phase{};
+};
+
+// The last whole line of the form `0.4`, `40/100` or `40%`, perhaps after `phase 2/3`.
+std::optional<ProgressLine> parse_progress(std::string_view text);
 
 }  // namespace gruppetto

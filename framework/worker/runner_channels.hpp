@@ -22,6 +22,7 @@ struct ControlBlock {
     detail::Gauge gauge;
     BellState to_runner;
     BellState to_rank;
+    Probe probe;
 
     // The rank's word to the keeper: a task runs, and may until then.
     std::atomic<bool> busy{false};

@@ -64,7 +64,13 @@ private:
         welcomed_at_ = steady_now();
         injections_ = welcome.injections;
         kernels_ = welcome.kernels;
-        runner_ = (welcome.kernels ? make_kernel_runner : make_command_runner)(*keeper_, welcome);
+        if (welcome.probe) {
+            keeper_->ask(keeper::Configure{welcome, ""});
+            keeper_->ask(keeper::RunProbe{});
+            after_probe_ = welcome;
+        } else {
+            make_runner(welcome);
+        }
         core_.emplace(welcome.timing, static_cast<WorkerOrders&>(*this), welcomed_at_);
     }
     void on(const ToWorker& order) {
@@ -89,7 +95,16 @@ private:
         end_ = release.finalize ? WorkerEnd::finalize : WorkerEnd::leave;
     }
 
+    void make_runner(const Welcome& welcome) {
+        runner_ = (welcome.kernels ? make_kernel_runner : make_command_runner)(*keeper_, welcome);
+    }
+
     void work() {
+        if (!runner_ && keeper_->take_exit()) {
+            send(keeper_->channels().control.probe);
+            make_runner(after_probe_);
+        }
+        if (!runner_) return core_->tick(steady_now());
         if (drain_ && !std::exchange(told_of_drain_, true)) post(DrainWanted{}, Lane::pulse);
         const auto ended = runner_->poll();
         if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
@@ -169,7 +184,7 @@ private:
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
-    bool runner_ready() const override { return runner_->ready(); }
+    bool runner_ready() const override { return runner_ && runner_->ready(); }
     Observation observe() override { return runner_->observe(); }
     std::uint64_t trim() override { return runner_->trim(); }
     void stop() override { runner_->stop(); }
@@ -179,6 +194,7 @@ private:
     const std::atomic<bool>& drain_;
     bool told_of_drain_ = false;
     OutputRelay output_;
+    Welcome after_probe_;
     std::unique_ptr<Runner> runner_;
     std::optional<WorkerCore> core_;
     // Of batches that have not started: the message, and how many of its last bytes they are.

@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 
+#include "policies.hpp"
 #include "sim/draws.hpp"
 #include "sim/scenario.hpp"
 
@@ -41,6 +42,16 @@ private:
         settings.timing.lost_after = draws_.between(1, 2.5);
         copy_must_end_hang_ =
             settings.idempotent && scenario_.policy != "none" && draws_.chance(0.3);
+        // Only iqr promises to end a hang.
+        if (!copy_must_end_hang_ && draws_.chance(0.5)) {
+            static const std::vector<PolicyInfo> all = all_policies();
+            scenario_.policy = all.at(draws_.below(all.size())).name;
+            if (scenario_.policy == "dolly") {
+                scenario_.policy += ":budget=1,load=1,risk=0.5";
+            } else if (draws_.chance(0.3)) {
+                scenario_.policy += ":blacklist=1";
+            }
+        }
         if (!copy_must_end_hang_ && draws_.chance(0.3)) {
             settings.timing.timeout = draws_.between(0.5, 3);
         }

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 from harness import SOURCE, wait_until
 
@@ -36,10 +37,16 @@ class Cluster:
         words = ["gruppetto", "submit", "--wait", "--out", "run", *sizes, *arguments]
         return self.start(*words, **settings)
 
-    def requeue(self, job=1):
-        self.call("scontrol", "requeue", job)
-        wait_until(lambda: self.state(job) == "PENDING", "the job to be queued again")
-        self.call("scontrol", "update", f"JobId={job}", "StartTime=now")
+    def until(self, condition, job=1):
+        """Meanwhile it cuts short the two minutes for which Slurm may hold a requeued job."""
+
+        def check():
+            if self.state(job) == "PENDING":
+                self.call("scontrol", "update", f"JobId={job}", "StartTime=now", code=None)
+            time.sleep(0.2)
+            return condition()
+
+        wait_until(check)
 
     def state(self, job=1):
         return self.call("squeue", "-h", "--states=all", "-j", job, "-o", "%T").out.strip()

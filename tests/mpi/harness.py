@@ -75,8 +75,11 @@ class Job:
     def err(self):
         return self._paths[2].read_bytes().decode(errors="replace")
 
+    def has_ended(self):
+        return self.process.poll() is not None
+
     def until_said(self, text):
-        wait_until(lambda: text in self.err or self.process.poll() is not None, repr(text))
+        wait_until(lambda: text in self.err or self.has_ended(), repr(text))
         assert text in self.err
         return self
 

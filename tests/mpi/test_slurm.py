@@ -139,8 +139,9 @@ def test_a_job_requeued_twice_ends_with_every_result_once(farm, cluster):
     tasks = farm.tasks("echo >> broken; false", *[task] * 18)
     job = cluster.submit("--retries", 1, "--overwrite", tasks)
     for restarts in range(2):
-        farm.until_lines(f"held-{restarts}", 6)
-        cluster.requeue()
+        cluster.until(lambda: len(farm.lines(f"held-{restarts}")) == 6)
+        cluster.call("scontrol", "requeue", 1)
+    cluster.until(job.has_ended)
     job.wait(1)
     numbers = list(range(2, 20))
     assert sorted(map(int, farm.lines("done"))) == list(map(int, farm.output().split())) == numbers
@@ -151,7 +152,9 @@ def test_a_job_requeued_twice_ends_with_every_result_once(farm, cluster):
 
 
 def test_lost_warning_a_campaign_requeues_itself_from_the_known_end(farm, cluster):
-    cluster.submit("--walltime", 4, farm.tasks(*["sleep 1; echo $GRUPPETTO_TASK"] * 20)).wait()
+    job = cluster.submit("--walltime", 4, farm.tasks(*["sleep 1; echo $GRUPPETTO_TASK"] * 20))
+    cluster.until(job.has_ended)
+    job.wait()
     assert farm.output().split() == [str(n) for n in range(1, 21)]
     assert len(farm.table("sessions")) >= 2 and "the job is requeued to go on" in log(farm)
 
@@ -178,6 +181,7 @@ def test_slurms_warning_signal_drains_at_no_cost_in_retries(farm, cluster):
     cluster.call("scancel", "--signal=USR1", 1)
     wait_until(lambda: "draining" in log(farm))
     farm.write("go", "")
+    cluster.until(job.has_ended)
     job.wait()
     assert farm.output().split() == list("123456789") and len(farm.table("sessions")) == 2
 
@@ -192,7 +196,7 @@ def test_a_preempted_job_goes_on_later_and_can_then_be_cancelled(farm, cluster):
     job = cluster.submit(farm.tasks("echo 1", *[HELD] * 6, f"{HELD}; echo >> last; sleep 999"))
     farm.until_lines("log", 6)
     cluster.call("srun", "-p", "urgent", "-N3", "--exclusive", "touch", "go")
-    wait_until(lambda: farm.lines("last") and farm.report()["succeeded"] == 7)
+    cluster.until(lambda: farm.lines("last") and farm.report()["succeeded"] == 7)
     cluster.call("scancel", 1)
     job.wait(75)
     assert "was preempted" in log(farm) and "not requeued: it was cancelled" in log(farm)

@@ -255,6 +255,24 @@ void threads(Farm& farm, const Words& /*words*/) {
     print(farm.try_map<use_threads>({8}));
 }
 
+int in_phases(int steps, Task& task) {
+    note("log", steps);
+    for (const int phase : {1, 2}) {
+        task.phase(static_cast<std::uint16_t>(phase), 2);
+        for (int step = 1; step <= steps * phase * phase; ++step) {
+            nap(50);
+            task.progress(step, steps * phase * phase);
+        }
+    }
+    return steps;
+}
+
+void sized(Farm& farm, const Words& words) {
+    std::vector<int> inputs;
+    for (const std::string& word : words) inputs.push_back(std::stoi(word));
+    print(farm.try_map<in_phases>(gruppetto::with_sizes(inputs, [](int steps) { return steps; })));
+}
+
 void arguments(Farm& /*farm*/, const Words& words) {
     for (const std::string& word : words) std::cout << '[' << word << "]\n";
 }
@@ -263,10 +281,10 @@ void arguments(Farm& /*farm*/, const Words& words) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (*)(Farm&, const Words&)> programs{
-        {"arguments", arguments}, {"bound", bound},      {"bulky", bulky},     {"cancel", cancel},
-        {"fail", fail},           {"globals", globals},  {"huge", huge},       {"logged", logged},
-        {"loop", loop},           {"squares", squares},  {"threads", threads}, {"traces", traces},
-        {"types", types},         {"uncaught", uncaught}};
+        {"arguments", arguments}, {"bound", bound},     {"bulky", bulky},      {"cancel", cancel},
+        {"fail", fail},           {"globals", globals}, {"huge", huge},        {"logged", logged},
+        {"loop", loop},           {"sized", sized},     {"squares", squares},  {"threads", threads},
+        {"traces", traces},       {"types", types},     {"uncaught", uncaught}};
     const std::string name = argv[1];
     if (name == "after-mpi-init") MPI_Init(&argc, &argv);
     set_before_farm = 1;

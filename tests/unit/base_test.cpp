@@ -132,6 +132,19 @@ TEST(TaskFile, WithMixedLineEndingsIsRefused) {
               "line ending");
 }
 
+TEST(TaskFile, GivesSizesToAllCommandsOrNone) {
+    EXPECT_EQ(parse_task_file("a # size=2\nb # size=1e3 \n", "f").sizes,
+              (std::vector{2.0, 1000.0}));
+    EXPECT_EQ(read_tasks({"a {} # size={}", ":::", "3", "4"}).sizes, (std::vector{3.0, 4.0}));
+    EXPECT_TRUE(parse_task_file("echo 'a # size=2'\nb\n", "f").sizes.empty());
+    for (const char* mixed : {"a # size=2\nb\n", "a\nb # size=2\n"}) {
+        EXPECT_EQ(complaint_about([&] { parse_task_file(mixed, "f"); }),
+                  "f, line 2: either every command ends in `# size=NUMBER`, or none");
+    }
+    EXPECT_EQ(complaint_about([] { parse_task_file("a # size=2G\n", "f"); }),
+              "f, line 1: a size is a positive number, not '2G'");
+}
+
 TEST(TaskFile, KeepsTrueLineNumbers) {
     for (const char* content : {"a\n\n#\nb\n", "a\r\n\r\n#\r\nb", "a\r\r#\rb"}) {
         EXPECT_EQ(parse_task_file(content, "f").lines, (std::vector<std::uint64_t>{1, 4}));
@@ -179,12 +192,19 @@ TEST(Arguments, ThatMakeTooManyCommandsAreRefused) {
 }
 
 TEST(ProgressLines, TheLastWholeOneThatMakesSenseCounts) {
-    using Progress = std::pair<double, double>;
-    EXPECT_EQ(parse_progress("0.4\n"), Progress(0.4, 1));
-    EXPECT_EQ(parse_progress(".5\n"), Progress(0.5, 1));
-    EXPECT_EQ(parse_progress("1/100\n 40 / 100 \r\n"), Progress(40, 100));
-    EXPECT_EQ(parse_progress("50%\n"), Progress(0.5, 1));
-    EXPECT_EQ(parse_progress("3/10\nnearly there\n4/1"), Progress(3, 10));
+    using Progress = std::tuple<double, double, std::uint32_t, std::uint32_t>;
+    const auto read = [](const char* text) {
+        const ProgressLine line = parse_progress(text).value();
+        return Progress(line.done, line.total, line.phase.index, line.phase.count);
+    };
+    EXPECT_EQ(read("0.4\n"), Progress(0.4, 1, 0, 1));
+    EXPECT_EQ(read(".5\n"), Progress(0.5, 1, 0, 1));
+    EXPECT_EQ(read("1/100\n 40 / 100 \r\n"), Progress(40, 100, 0, 1));
+    EXPECT_EQ(read("50%\n"), Progress(0.5, 1, 0, 1));
+    EXPECT_EQ(read("3/10\nnearly there\n4/1"), Progress(3, 10, 0, 1));
+    EXPECT_EQ(read("phase 2/3 4/10\n"), Progress(4, 10, 1, 3));
+    EXPECT_EQ(read("phase 3/3\n"), Progress(0, 1, 2, 3));
+    EXPECT_EQ(read("phase 4/3 0.5\n"), Progress(0.5, 1, 0, 1));
     for (const char* text : {"", "0.4", "1/0\n", "-1\n", "nan\n", "1/2/3\n", "%\n"}) {
         EXPECT_FALSE(parse_progress(text)) << text;
     }

@@ -10,6 +10,16 @@
 
 namespace gruppetto {
 
+/// For map and try_map: inputs, with how much work each one is. `size_of(input)` is a positive
+/// number in any unit. Some policies use it to tell a large task from a slow one.
+template <std::ranges::forward_range Inputs, class SizeOf>
+detail::Sized<Inputs> with_sizes(const Inputs& inputs, SizeOf size_of) {
+    detail::Sized<Inputs> sized{inputs, {}};
+    for (const auto& input : inputs)
+        sized.sizes.push_back(static_cast<double>(std::invoke(size_of, input)));
+    return sized;
+}
+
 /// The task farm. A program has one, made before any thread is started and without MPI_Init.
 ///
 /// Code before the constructor runs in every process, and kernels see its globals. The constructor

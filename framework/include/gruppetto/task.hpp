@@ -16,6 +16,7 @@ struct Gauge {
 
     std::atomic<double> done{0};
     std::atomic<double> total{0};
+    std::atomic<std::uint32_t> phase{0};  // the count in the high half, and the number in the low
     std::atomic<bool> cancelled{false};
     std::atomic<bool> kernel_checks_cancelled{false};
     std::atomic<std::uint32_t> threads{0};
@@ -43,6 +44,12 @@ public:
     void progress(Done done, Total total) noexcept {
         gauge_->total.store(static_cast<double>(total), std::memory_order_relaxed);
         gauge_->done.store(static_cast<double>(done), std::memory_order_relaxed);
+    }
+
+    /// Phase `number` of `count` begins, counting from 1. Progress counts anew within each phase.
+    void phase(std::uint16_t number, std::uint16_t count) noexcept {
+        progress(0, 0);
+        gauge_->phase.store(std::uint32_t{count} << 16U | number, std::memory_order_relaxed);
     }
 
     /// `n` more units are finished, where the total is not known.

@@ -92,6 +92,7 @@ struct Job {
     std::vector<std::string> shared;
     // By position: the rest of an item in `inputs`, in the caller's memory.
     std::map<std::uint64_t, std::string_view> loans{};
+    std::vector<double> sizes{};  // of each task, or empty
 };
 
 // Keyed by position among the inputs.

@@ -44,6 +44,12 @@ std::unique_ptr<T> load_on_heap(std::string_view bytes) {
     return std::unique_ptr<T>(new T(detail::load<T>(bytes)));
 }
 
+template <class Inputs>
+struct Sized {
+    const Inputs& inputs;
+    std::vector<double> sizes;
+};
+
 template <auto kernel>
 class Kernel : Signature<decltype(kernel)> {
     using Base = Signature<decltype(kernel)>;
@@ -72,6 +78,14 @@ public:
             ++job.count;
         }
         save_shared(job, SharedIndices(), shared...);
+        return job;
+    }
+
+    template <class Inputs, class... Given>
+    requires is_a<std::remove_const_t<Inputs>, Sized>
+    static Job make_job(Inputs& sized, const Given&... shared) {
+        Job job = make_job(sized.inputs, shared...);
+        job.sizes = sized.sizes;
         return job;
     }
 

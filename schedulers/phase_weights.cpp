@@ -1,0 +1,84 @@
+#include "phase_weights.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::string_view weights_heading = "gruppetto phase weights 1";
+constexpr double weight_of_the_past = 0.2;
+
+}  // namespace
+
+std::vector<double> PhaseWeights::of(const std::string& host, KindId kind,
+                                     std::size_t phases) const {
+    const auto found = weights_.find({host, kind});
+    if (found != weights_.end() && found->second.size() == phases) return found->second;
+    std::vector<double> equal(phases, 1 / static_cast<double>(phases));
+    return equal;
+}
+
+void PhaseWeights::learn(const std::string& host, KindId kind, const std::vector<double>& seconds) {
+    const double whole = std::accumulate(seconds.begin(), seconds.end(), 0.0);
+    if (whole <= 0) return;
+    std::vector<double> weights = of(host, kind, seconds.size());
+    for (std::size_t phase = 0; phase < weights.size(); ++phase) {
+        weights[phase] =
+            weight_of_the_past * weights[phase] + (1 - weight_of_the_past) * seconds[phase] / whole;
+    }
+    weights_[{host, kind}] = weights;
+}
+
+void PhaseWeights::load(const std::filesystem::path& path) {
+    const std::string name = printable(path.string(), 4096);
+    const auto text = try_read_file(path);
+    if (!text) {
+        const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+        if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return;
+        throw UsageError(fmt::format("cannot keep a history in {}: {}", name, errno_text(errno)));
+    }
+    const auto lines = split(trim(*text), '\n');
+    if (!lines[0].empty() && trim(lines[0]) != weights_heading) {
+        throw UsageError(fmt::format("{} is no history that this version reads: line 1 is not '{}'",
+                                     name, weights_heading));
+    }
+    for (std::size_t index = 1; index < lines.size(); ++index) {
+        const auto cells = split(trim(lines[index]), '\t');
+        std::vector<double> weights;
+        for (std::size_t cell = 2; cell < cells.size(); ++cell)
+            weights.push_back(parse_number(cells[cell]).value_or(-1));
+        const bool sound =
+            std::abs(std::accumulate(weights.begin(), weights.end(), 0.0) - 1) < 0.01 &&
+            *std::min_element(weights.begin(), weights.end()) >= 0 && parse_count(cells[1]);
+        if (!sound)
+            throw UsageError(
+                fmt::format("{}, line {}: expected a host, a kind, and weights that add up to 1",
+                            name, index + 1));
+        weights_[{std::string(cells[0]), static_cast<KindId>(*parse_count(cells[1]))}] = weights;
+    }
+}
+
+void PhaseWeights::save(const std::filesystem::path& path) const {
+    std::string text = fmt::format("{}\n", weights_heading);
+    for (const auto& [key, weights] : weights_) {
+        text += fmt::format("{}\t{}", key.first, static_cast<std::uint32_t>(key.second));
+        for (const double weight : weights) text += fmt::format("\t{}", weight);
+        text += '\n';
+    }
+    // Other runs may be reading or replacing it.
+    const std::filesystem::path temporary = fmt::format("{}.{}", path.string(), getpid());
+    write_all(open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC).get(), text, temporary);
+    std::filesystem::rename(temporary, path);
+}
+
+}  // namespace gruppetto

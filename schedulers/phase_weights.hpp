@@ -1,0 +1,30 @@
+// What SAMR learns: each phase's share of a task's time, by host and kind of task.
+//
+// Its file is text: the line "gruppetto phase weights 1", and then a line for each set, with the
+// host, the kind and the weights, apart by tabs.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+
+namespace gruppetto {
+
+class PhaseWeights {
+public:
+    // Equal until something is learned.
+    std::vector<double> of(const std::string& host, KindId kind, std::size_t phases) const;
+    void learn(const std::string& host, KindId kind, const std::vector<double>& seconds);
+
+    // A file that does not exist yet is an empty history. Throws UsageError.
+    void load(const std::filesystem::path& path);
+    void save(const std::filesystem::path& path) const;
+
+private:
+    std::map<std::pair<std::string, KindId>, std::vector<double>> weights_;
+};
+
+}  // namespace gruppetto
