@@ -16,9 +16,11 @@ public:
         if (survey.finished.size() < 10) return wishes;
         const Seconds mean = mean_of(values_of(survey.finished, &Finished::duration));
         for (const Running& one : survey.running) {
-            const auto earlier = aborts_.find(one.task);
+            const auto found = aborts_.find(one.task);
+            const Aborts earlier = found == aborts_.end() ? Aborts{} : found->second;
+            // Ours: by steps of the mean alone, a long task among very short ones would never end.
             const Seconds limit =
-                mean * (multiplier_ + (earlier == aborts_.end() ? 0 : earlier->second));
+                std::max(mean * (multiplier_ + earlier.count), 1.25 * earlier.last_age);
             if (one.age < limit) continue;
             wishes
                 .emplace_back(one, Action::rerun, "it is far older than the mean task", one.age,
@@ -34,10 +36,17 @@ public:
     }
 
 private:
+    struct Aborts {
+        double count = 0;
+        Seconds last_age = 0;
+    };
+
     // A task that is aborted again is probably just large, so only its first abort is a strike.
     void granted(const Survey& survey, const Wish& wish, Proposals& core) override {
         const Running& attempt = wish.running;
-        if (++aborts_[attempt.task] > 1 || struck_.insert(attempt.worker).second) return;
+        Aborts& aborts = aborts_[attempt.task];
+        aborts.last_age = attempt.age;
+        if (++aborts.count > 1 || struck_.insert(attempt.worker).second) return;
         struck_.erase(attempt.worker);
         core.exclude(attempt.worker, survey.now + block_ * survey.time_scale,
                      "two of its tasks in a row were aborted");
@@ -45,7 +54,7 @@ private:
 
     double multiplier_;
     Seconds block_;
-    std::map<TaskNumber, double> aborts_;
+    std::map<TaskNumber, Aborts> aborts_;
     std::set<WorkerId> struck_;
 };
 

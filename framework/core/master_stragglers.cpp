@@ -101,7 +101,8 @@ bool MasterCore::allows_second_attempt(Attempt& attempt, const Proposal& proposa
 }
 
 void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {
-    const Work work = attempt.work;
+    Work work = attempt.work;
+    work.failed_on = attempt.worker;  // so that it goes elsewhere if it can
     orders_.record(Decision{state_.now, Action::rerun, attempt.worker, proposal.reason,
                             work.tasks.first, WorkerId::none, proposal.evidence,
                             state_.typical_seconds(work)});

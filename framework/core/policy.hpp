@@ -8,7 +8,7 @@ namespace gruppetto {
 struct Proposal {
     Action action = Action::copy;  // copy or rerun
     AttemptId attempt{};
-    WorkerId target{};  // a rerun without one goes to the front of the queue
+    WorkerId target{};  // a rerun without one goes before the queued tasks
     std::string reason;
     Evidence evidence{};
     std::size_t most_attempts = 2;  // of the task at once, with the new copy

@@ -18,7 +18,7 @@ void SpeedMeter::begin_task(KindId kind, Seconds start) {
     cpu_.clear();
 }
 
-Speed SpeedMeter::observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds) {
+void SpeedMeter::note(double points, Seconds moved_at) {
     if (points != (moves_.empty() ? 0 : moves_.back().amount)) {
         longest_gap_ = std::max(longest_gap_, moved_at - last_move());
         // Progress that falls back has begun a new phase.
@@ -26,6 +26,10 @@ Speed SpeedMeter::observe(Seconds now, double points, Seconds moved_at, Seconds 
         moves_.push_back({moved_at, points});
         kind_has_points_ = true;
     }
+}
+
+Speed SpeedMeter::observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds) {
+    note(points, moved_at);
     if (kind_has_points_) return rate_of(moves_, Measure::points);
     if (cpu_.empty()) cpu_.push_back({start_, 0});
     cpu_.push_back({now, std::max(cpu_seconds, cpu_.back().amount)});

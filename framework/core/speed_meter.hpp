@@ -19,6 +19,8 @@ public:
     void begin_task(KindId kind, Seconds start);
     // `points` and `cpu_seconds` count from the task's start.
     Speed observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds);
+    // The same where no report will carry a reading.
+    void note(double points, Seconds moved_at);
     Speed finish(Seconds seconds, double points, Seconds cpu_seconds);
 
     bool has_points() const { return !moves_.empty(); }

@@ -148,7 +148,7 @@ void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
         const bool stopped = *end.next == Ending::stopped;
         answer(1, stopped ? running_->stopping.value_or(*end.next) : *end.next, now, points, cpu);
     } else if (succeeded > 0) {
-        if (succeeded == 1) meter_.observe(now, seen.task_points, seen.moved_at, cpu);
+        if (succeeded == 1) meter_.note(seen.task_points, seen.moved_at);
         answer(succeeded, Ending::succeeded, now, points, cpu);
     }
     running_.reset();

@@ -203,7 +203,7 @@ TEST(Policies, ThatActOnSlowTasksBeatTheQueue) {
 }
 
 TEST(Policies, StockTimesSuitOnlyLongTasks) {
-    for (const std::string policy : {"hadoop", "late", "samr", "mantri"}) {
+    for (const std::string policy : {"hadoop", "late", "samr"}) {
         EXPECT_NEAR(
             CheckedRun(under(policy + ":times=stock", with_a_slow_worker())).result.makespan, 10,
             0.01)

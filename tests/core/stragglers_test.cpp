@@ -50,6 +50,15 @@ TEST(Stragglers, IqrBeatsTheSlowWorkerWithOneCopy) {
     }
 }
 
+TEST(Stragglers, AreFlaggedAtEveryLengthOfTask) {
+    for (int hundredths = 1; hundredths <= 100; ++hundredths) {
+        Scenario scenario = farm_of(8, static_cast<std::uint64_t>(8000 / hundredths),
+                                    reporting(hundredths / 100.0));
+        scenario.workers[2].speed = 0.25;
+        EXPECT_EQ(CheckedRun(scenario).ranks_with(Action::flag), Ranks{3}) << hundredths;
+    }
+}
+
 TEST(Stragglers, ARerunStopsTheSlowAttemptAtOnce) {
     const CheckedRun run(one_slow_in_eight("iqr:action=rerun"));
     EXPECT_NEAR(run.result.makespan, 5, 0.01);

@@ -24,7 +24,7 @@ def test_the_listing_has_every_policy_and_its_defaults_are_accepted(farm):
 
 @pytest.mark.parametrize("policy", [*COPYING, "fast-abort"])
 def test_a_second_attempt_ends_a_task_that_would_never_end(farm, policy):
-    stuck = f"{steps(2)}; ((GRUPPETTO_ATTEMPT > 1)) || sleep 999; echo done"
+    stuck = "echo 1/5 > $GRUPPETTO_PROGRESS; ((GRUPPETTO_ATTEMPT > 1)) || sleep 999; echo done"
     farm.run("-n", 4, "--idempotent", "--policy", policy, farm.tasks(stuck, *[steps(5)] * 12))
     assert farm.output() == "done\n"
     action = "rerun" if policy == "fast-abort" else "copy"
