@@ -13,6 +13,9 @@
 
 namespace gruppetto {
 
+// After this many, a task gets no further copy: one that always fails would get them for ever.
+constexpr std::uint32_t most_failed_copies = 3;
+
 // Tasks with a common past.
 struct Work {
     TaskRange tasks;

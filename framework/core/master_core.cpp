@@ -9,7 +9,6 @@
 namespace gruppetto {
 namespace {
 
-constexpr std::uint32_t most_failed_copies = 3;
 constexpr std::size_t cache_line = 64;
 
 // Always inlined, because GCC drops calls to a function that only prefetches.
@@ -256,8 +255,9 @@ bool MasterCore::leave_race(Attempt& attempt, bool failed) {
     // A hung task must not lose its one chance of a copy to a bad worker.
     for (const AttemptId id : race->second) {
         Work& work = state_.attempts.at(id).work;
+        if (failed) ++work.failed_copies;
         const bool may_try_again =
-            !failed || (id < attempt.id && ++work.failed_copies < most_failed_copies);
+            !failed || (id < attempt.id && work.failed_copies < most_failed_copies);
         if (may_try_again) work.backups = 0;
     }
     if (race->second.size() == 1) {

@@ -97,7 +97,8 @@ bool MasterCore::allows_second_attempt(Attempt& attempt, const Proposal& proposa
     const bool crowded =
         race != state_.races.end() &&
         (proposal.action == Action::rerun || race->second.size() >= proposal.most_attempts);
-    return !crowded && state_.has_time_for(attempt.work);
+    return !crowded && attempt.work.failed_copies < most_failed_copies &&
+           state_.has_time_for(attempt.work);
 }
 
 void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {
