@@ -2,6 +2,7 @@
 // is the seconds that the work took unless said otherwise.
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <gruppetto/gruppetto.hpp>
 #include <numeric>
 #include <span>
@@ -79,6 +80,12 @@ double time_work(Farm& farm, std::string_view work, long count, long n) {
     }
     const std::vector<long> inputs = numbers(count);
     if (work == "churn") return seconds_for([&] { farm.map<churn>(inputs, n); });
+    // The master's CPU seconds.
+    if (work == "nap-cpu") {
+        const std::clock_t start = std::clock();
+        farm.map<nap>(inputs, n);
+        return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    }
     if (work == "nap") return seconds_for([&] { require(farm.map<nap>(inputs, n) == inputs); });
     return seconds_for([&] {
         for (long round = 0; round < n; ++round) require(farm.map<same>(inputs) == inputs);

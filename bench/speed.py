@@ -246,10 +246,33 @@ def growth(table: Table) -> None:
         )
 
 
+def scale(table: Table) -> None:
+    """On the Slurm sandbox, three quarters of the workers are behind TCP."""
+    places: dict[str, list[object]] = {"one host": []}
+    if os.geteuid() == 0 and shutil.which("slurmctld"):
+        sandbox = Path(__file__).parents[1] / "slurm/sandbox.sh"
+        places["TCP, 4 namespaces"] = [sandbox, "run", 4, "salloc", "-N4", "--exclusive"]
+    for place, launcher in places.items():
+
+        def run(*work: object) -> float:
+            return float(finish(start(*launcher, BIN / "farm_work", *work, workers=128)))
+
+        seconds = run("nap", 1280, 1000)
+        table.row(
+            f"seconds for 1,280 sleeps of 1 s, 128 workers, {place}",
+            f"{seconds:.2f}",
+            "ideal: 10",
+            10 / seconds,
+        )
+        count = 64_000
+        each = run("nap-cpu", count, 10) / count
+        table.row(f"master's CPU µs a task of 10 ms, 128 workers, {place}", f"{each * 1e6:.0f}")
+
+
 def main() -> None:
     parts = {
         f.__name__: f
-        for f in (kernels, commands, efficiency, loop, bulk, idle, memory, startup, growth)
+        for f in (kernels, commands, efficiency, loop, bulk, idle, memory, startup, growth, scale)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)

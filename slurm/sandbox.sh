@@ -102,7 +102,7 @@ inside)
     exit # not an exec: this shell is process 1, and reaps orphans
     ;;
 crash | cut)
-    [ $# = 2 ] && [ -n "${SANDBOX:-}" ] || usage
+    [[ $# = 2 && -n ${SANDBOX:-} ]] || usage
     if [ "$1" = cut ]; then
         ip link set "to-$2" down
     else

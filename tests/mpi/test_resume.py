@@ -14,7 +14,8 @@ def logged(name):
 
 
 def held(name):
-    return f"printf part > {{out}}/f; echo {name} >> log; {until_file('go')}; echo {name} | tee {{out}}/f"
+    start = f"printf part > {{out}}/f; echo {name} >> log"
+    return f"{start}; {until_file('go')}; echo {name} | tee {{out}}/f"
 
 
 def start_half_done(farm, launcher=(), **settings):

@@ -160,7 +160,8 @@ def test_lost_warning_a_campaign_requeues_itself_from_the_known_end(farm, cluste
 
 
 def test_an_allocation_without_progress_is_the_last(farm, cluster):
-    script = f"SLURM_JOB_END_TIME=$(($(date +%s) + 5)) exec gruppetto run --out run --requeue {farm.tasks(HELD)}"
+    end = "SLURM_JOB_END_TIME=$(($(date +%s) + 8))"
+    script = f"{end} exec gruppetto run --out run --requeue {farm.tasks(HELD)}"
     cluster.call("sbatch", "--wait", "-o", "out", "--wrap", script, code=75)
     assert "not requeued: this allocation made no progress" in farm.lines("out")[-1]
 
