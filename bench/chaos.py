@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-import h5py  # type: ignore
+import h5py
 
 from farm_runs import BIN, GRUPPETTO
 

@@ -31,7 +31,7 @@ def time_maps(run_map: Callable[[Any, list[int], int], list[int]]) -> None:
 
 
 def use_mpi4py(settings: dict[str, int]) -> None:
-    from mpi4py.futures import MPICommExecutor  # type: ignore
+    from mpi4py.futures import MPICommExecutor
 
     with MPICommExecutor(**settings) as pool:
         if pool is not None:
@@ -39,8 +39,8 @@ def use_mpi4py(settings: dict[str, int]) -> None:
 
 
 def use_dask(workers: int) -> None:
-    import dask.bag  # type: ignore
-    from distributed import Client  # type: ignore
+    import dask.bag
+    from distributed import Client
 
     dask.config.set({"distributed.scheduler.worker-saturation": float("inf")})
     with Client(

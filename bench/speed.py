@@ -195,7 +195,7 @@ def peak_bytes(*words: object, flags: str = "--overwrite") -> int:
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(Path("log").read_text())
-    return usage.ru_maxrss * 1024
+    return int(usage.ru_maxrss) * 1024
 
 
 def memory(table: Table) -> None:

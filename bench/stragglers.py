@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import h5py  # type: ignore
+import h5py
 
 from farm_runs import BIN, GRUPPETTO, report, sleeping_command
 

@@ -214,9 +214,9 @@ std::string ShellTemplate::fill_with_variable(std::string_view name) const {
     std::string command;
     for (const Hole& hole : holes_) {
         std::string use = fmt::format("${{{}}}", name);
-        if (hole.quoting == Quoting::none) use = '"' + use + '"';
-        if (hole.quoting == Quoting::single) use = "'\"" + use + "\"'";
-        if (hole.quoting == Quoting::ansi) use = "'\"" + use + "\"$'";
+        if (hole.quoting == Quoting::none) use = fmt::format("\"{}\"", use);
+        if (hole.quoting == Quoting::single) use = fmt::format("'\"{}\"'", use);
+        if (hole.quoting == Quoting::ansi) use = fmt::format("'\"{}\"$'", use);
         command += hole.text_before + use;
     }
     return command + tail_;

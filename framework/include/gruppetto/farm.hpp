@@ -46,7 +46,8 @@ public:
             std::vector<typename Call::Return> results;
             results.reserve(answers.count);
             Call::unpack(
-                answers, [&](auto&& value) { results.push_back(std::move(value)); },
+                answers,
+                [&](typename Call::Return&& value) { results.push_back(std::move(value)); },
                 [](const TaskError&) {});
             return results;
         }

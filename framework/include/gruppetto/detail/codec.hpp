@@ -61,7 +61,8 @@ struct AnyPointer {
 };
 template <class T, class... Leaves>
 constexpr bool holds_pointer() {
-    if constexpr (!std::is_aggregate_v<T> || sizeof...(Leaves) == 64) {
+    if constexpr (!std::is_aggregate_v<T> ||
+                  sizeof...(Leaves) == 64) {  // NOLINT(bugprone-branch-clone)
         return false;
     } else if constexpr (requires { T{Leaves{}..., AnyPointer{}}; }) {
         return true;
