@@ -55,7 +55,7 @@ private:
 class Tether {
 public:
     // Makes the supervisor's standard streams this process's own. None if it is out of reach.
-    static std::optional<Tether> connect(const std::string& address);
+    static std::optional<Tether> connect(const std::string& name);
 
     Handover take_handover() { return std::move(handover_); }
     // A signal that the supervisor passed on, SIGTERM if it has died, or 0.

@@ -65,6 +65,12 @@ std::string_view NumberedJob::loan(std::uint64_t position) const {
     return found == submission_->job.loans.end() ? std::string_view() : found->second;
 }
 
+std::uint64_t NumberedJob::identity(std::uint64_t position, std::uint64_t seed) const {
+    const std::string_view rest = loan(position);
+    return rest.empty() ? hash_bytes(input(position), seed)
+                        : hash_joined(input(position), rest, seed);
+}
+
 double NumberedJob::size(std::uint64_t position) const {
     return submission_->job.sizes.empty() ? unknown : submission_->job.sizes[position];
 }
@@ -197,6 +203,26 @@ void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position
     job.positions_[task] = last_position_ = position;
 }
 
+// Whether what the past knows of the task stands, so that it need not run.
+bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
+                      detail::ItemFormat format) {
+    if (const auto failure = standing_failures_.find(task); failure != standing_failures_.end()) {
+        job.answers.errors.emplace(position, TaskError(task, failure->second.cause));
+        return true;
+    }
+    if (past_.status(task) != TaskStatus::succeeded) return false;
+    if (job.kind() != command_kind) {
+        const std::string_view result = stored_result(task, format);
+        if (result.empty()) return false;
+        auto& blocks = job.answers.results;
+        if (blocks.empty() || reused_end_ != position) blocks[position];
+        blocks.rbegin()->second.append(result);
+        reused_end_ = position + 1;
+    }
+    ++job.reused;
+    return true;
+}
+
 void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>& journal) {
     const bool commands = job.kind() == command_kind;
     const detail::ItemFormat format =
@@ -216,30 +242,19 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
                .expected_seconds = typical_seconds(job),
                .most_held = commands ? 8U : 1U};
     TasksRequeued again;
-    std::string* reused_block = nullptr;  // the one that ends at the previous position
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
-        const std::string_view loan = job.loan(position);
-        const std::uint64_t identity = loan.empty() ? hash_bytes(job.input(position), seed)
-                                                    : hash_joined(job.input(position), loan, seed);
+        const std::uint64_t identity = job.identity(position, seed);
         const TaskNumber known = known_.empty() ? 0 : claim(identity);
-        if (known != 0 && past_.status(known) == TaskStatus::succeeded) {
-            const std::string_view result = commands ? "" : stored_result(known, format);
-            if (commands || !result.empty()) {
-                if (reused_block == nullptr) reused_block = &job.answers.results[position];
-                reused_block->append(result);
-                ++job.reused;
-                continue;
-            }
-        }
-        reused_block = nullptr;
         fresh.size = job.size(position);
-        if (const auto failure = standing_failures_.find(known);
-            failure != standing_failures_.end()) {
-            job.answers.errors.emplace(position, TaskError(known, failure->second.cause));
-            continue;
-        }
-        if (known != 0) {
+        if (known == 0) {
+            fresh.tasks = {++last_task_, 1};
+            queue(job, fresh, position);
+            Encoder{identities}(identity);
+            if (fresh.size > 0) sizes.push_back(fresh.size);
+            if (commands || identities.size() == kernels_per_entry * sizeof identity)
+                add_new_tasks(position);
+        } else if (!reuse(job, known, position, format)) {
             Work work = fresh;
             work.tasks = {known, 1};
             work.attempts = past_.attempts(known);
@@ -248,14 +263,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
             if (again.ranges.empty() || again.ranges.back().end() != known)
                 again.ranges.push_back({known, 0});
             ++again.ranges.back().count;
-            continue;
         }
-        fresh.tasks = {++last_task_, 1};
-        queue(job, fresh, position);
-        Encoder{identities}(identity);
-        if (fresh.size > 0) sizes.push_back(fresh.size);
-        if (commands || identities.size() == kernels_per_entry * sizeof identity)
-            add_new_tasks(position);
     }
     if (!identities.empty()) add_new_tasks(0);
     if (!again.ranges.empty()) journal(again);

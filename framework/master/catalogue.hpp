@@ -25,6 +25,7 @@ public:
     std::string_view input(std::uint64_t position) const;
     // The rest of that input, if it lies in the caller's memory. Such a task travels alone.
     std::string_view loan(std::uint64_t position) const;
+    std::uint64_t identity(std::uint64_t position, std::uint64_t seed) const;
     // Unknown unless the user has declared it.
     double size(std::uint64_t position) const;
     std::string name(std::uint64_t position) const;
@@ -68,6 +69,8 @@ private:
     std::uint64_t identity_seed(const NumberedJob& job) const;
     TaskNumber claim(std::uint64_t identity);
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
+    bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
+               detail::ItemFormat format);
     Seconds typical_seconds(const NumberedJob& job);
     void queue(NumberedJob& job, const Work& work, std::uint64_t position);
 
@@ -81,6 +84,7 @@ private:
     std::map<TaskNumber, StoredResults> results_;
     TaskNumber last_task_;
     std::uint64_t last_position_ = 0;  // of the task queued last
+    std::uint64_t reused_end_ = 0;     // the position after the result reused last
 };
 
 }  // namespace gruppetto

@@ -35,7 +35,7 @@ bool is_excluded(const Options& options, std::string_view host) {
                        [&](const std::string& name) { return names_host(name, host); });
 }
 
-// In the sandbox, and wherever Slurm counts CPUs that the ranks cannot see, Slurm's word holds.
+// Slurm may count CPUs that the ranks cannot see, and then its word holds.
 Placement placement_for(const Plan& plan) {
     const auto wanted = static_cast<unsigned>(plan.options.cpus_per_task);
     return {plan.options,
@@ -45,7 +45,8 @@ Placement placement_for(const Plan& plan) {
 
 // How long tasks may run, which leaves time to stop them and to write the record.
 Seconds time_for_tasks(const Plan& plan) {
-    Seconds left = plan.options.walltime > 0 ? plan.options.walltime : never;
+    Seconds left = never;
+    if (plan.options.walltime > 0) left = plan.options.walltime;
     if (plan.allocation) {
         const auto in_job = slurm_time_left(*plan.allocation, plan.environment);
         if (!in_job && left == never)

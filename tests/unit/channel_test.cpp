@@ -45,7 +45,7 @@ struct End {
         for (const Bytes& frame : in_flight) {
             EXPECT_LE(frame.size(), Channel::largest_frame);
             if (frame.size() == frame_header_size) continue;
-            const auto lane = static_cast<std::size_t>(frame[0]);
+            const auto lane = static_cast<unsigned char>(frame[0]);
             EXPECT_LE(++frames.at(lane), Channel::frames_in_flight);
             EXPECT_LE(bytes.at(lane) += frame.size(), Channel::bytes_in_flight);
         }
