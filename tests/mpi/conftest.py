@@ -8,3 +8,7 @@ def farm(tmp_path):
     made = Farm(tmp_path)
     yield made
     made.kill_all()
+    # The farm would survive a worker that a sanitizer has ended.
+    for log in tmp_path.glob(".*.err"):
+        text = log.read_text(errors="replace")
+        assert "Sanitizer" not in text and "runtime error:" not in text, text
