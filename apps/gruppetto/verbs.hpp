@@ -11,5 +11,6 @@ int submit_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);
 int output_verb(const Arguments& arguments);
 int report_verb(const Arguments& arguments);
+int simulate_verb(const Arguments& arguments);
 
 }  // namespace gruppetto

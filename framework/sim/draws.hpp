@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <numbers>
 
 namespace gruppetto::sim {
 
@@ -19,6 +21,12 @@ public:
     double between(double least, double most) { return least + (most - least) * uniform(); }
     std::uint64_t below(std::uint64_t bound) { return next() % bound; }
     bool chance(double probability) { return uniform() < probability; }
+    double exponential() { return -std::log(1 - uniform()); }
+    // Box and Muller's method.
+    double normal() {
+        const double radius = std::sqrt(2 * exponential());
+        return radius * std::cos(2 * std::numbers::pi * uniform());
+    }
 
 private:
     // SplitMix64.
@@ -31,5 +39,10 @@ private:
 
     std::uint64_t state_ = 0;
 };
+
+// The key after the seed, which keeps draws for different purposes apart.
+namespace draws_for {
+enum : std::uint64_t { duration = 1ULL << 32U, luck, progress, speed, load, victims, bursts };
+}
 
 }  // namespace gruppetto::sim

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Execution {
     std::uint32_t number = 0;  // of the attempt, from 1
     WorkerId worker{};
     AttemptId attempt{};
+    Seconds start = 0;
+    Seconds due = never;  // its end if it is left alone; not yet known to Scenario::behaviour
 };
 
 struct Behaviour {
@@ -25,12 +28,21 @@ struct Behaviour {
     double hangs_at = never;  // the share of its work after which it stands still
     bool fails = false;       // when its work is done
     double cpu_share = 1;     // of a core that it has to itself
+    // The shares of its work at which equal parts of its progress end, but for the last part.
+    std::vector<double> part_ends{};
+    bool parts_are_phases = false;  // which the task declares
 };
 
 // From this time on the worker gets only this share of its core, as under `--inject slow`.
 struct Load {
     Seconds from = 0;
     double share = 1;
+};
+
+// Loads that repeat for ever.
+struct LoadCycle {
+    std::vector<Load> loads;  // in order of time, the first from 0
+    Seconds period = 1;
 };
 
 // It lasts at most to the end of the session in which it begins.
@@ -55,6 +67,7 @@ struct WorkerModel {
     double clock_rate = 1;
     Seconds runner_start = 0;  // also after each kill
     Seconds runner_stop = 0;   // from a cancellation to the task's end
+    std::vector<std::shared_ptr<const LoadCycle>> cycles{};  // their shares multiply the loads'
 };
 
 struct NetworkModel {

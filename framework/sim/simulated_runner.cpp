@@ -4,32 +4,34 @@
 #include <cmath>
 #include <utility>
 
+#include "sim/capacity.hpp"
+
 namespace gruppetto::sim {
 namespace {
 
 constexpr Seconds work_until_broken_node_fails = 0.005;
 
-// Calls `visit(from, until, speed)` for each stretch of constant speed, until it returns false.
-void walk_speeds(const WorkerModel& model, Seconds from, auto&& visit) {
-    auto next = std::partition_point(model.loads.begin(), model.loads.end(),
-                                     [&](const Load& load) { return load.from <= from; });
-    double share = next == model.loads.begin() ? 1 : std::prev(next)->share;
-    for (; next != model.loads.end(); ++next) {
-        if (!visit(from, next->from, model.speed * share)) return;
-        from = next->from;
-        share = next->share;
-    }
-    visit(from, never, model.speed * share);
+// The stretch of a task's work over which one part of its progress moves evenly.
+struct Part {
+    std::size_t index = 0;
+    double from = 0;
+    double to = 1;
+};
+
+Part part_at(const std::vector<double>& ends, double share) {
+    const auto next = std::upper_bound(ends.begin(), ends.end(), share);
+    return {static_cast<std::size_t>(next - ends.begin()), next == ends.begin() ? 0 : next[-1],
+            next == ends.end() ? 1 : *next};
 }
 
 }  // namespace
 
 SimulatedRunner::SimulatedRunner(const Scenario& scenario, WorkerId id, Observer& observer,
-                                 Seconds now)
+                                 Seconds starts_at)
     : scenario_(scenario),
       model_(scenario.workers[rank_of(id) - 1]),
       observer_(observer),
-      ready_at_(now + model_.runner_start),
+      ready_at_(starts_at + model_.runner_start),
       execution_{.worker = id} {}
 
 void SimulatedRunner::start(Seconds now, const Assign& batch) {
@@ -47,7 +49,9 @@ void SimulatedRunner::start_task(Seconds now) {
                      ? scenario_.behaviour(execution_)
                      : Behaviour{.work = work_until_broken_node_fails, .fails = true};
     task_start_ = now;
-    task_end_ = behaviour_.hangs_at <= 1 ? never : time_of_work(behaviour_.work);
+    task_end_ = behaviour_.hangs_at <= 1 ? never : time_of_work(model_, now, behaviour_.work);
+    execution_.start = now;
+    execution_.due = task_end_;
     observer_.execution_started(execution_);
 }
 
@@ -96,42 +100,31 @@ BatchEnd SimulatedRunner::take_end() {
 Observation SimulatedRunner::observe(Seconds now) const {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
-    const double share = now >= task_end_ || task.work <= 0
-                             ? 1
-                             : std::min({work_done(now) / task.work, task.hangs_at, 1.0});
-    const double shown = task.points > 0 ? std::floor(share * task.steps) / task.steps : 0;
-    const double points = shown * task.points;
-    return {.task_start = task_start_,
-            .done = points,
-            .total = shown > 0 ? task.points : 0,
-            .task_points = points,
-            .moved_at = std::min(now, time_of_work(shown * task.work)),
-            .batch_points = earlier_points_ + points,
-            .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * share * task.work / model_.speed};
-}
-
-Seconds SimulatedRunner::work_done(Seconds now) const {
-    Seconds work = 0;
-    walk_speeds(model_, task_start_, [&](Seconds from, Seconds until, double speed) {
-        work += (std::min(until, now) - from) * speed;
-        return until < now;
-    });
-    return work;
-}
-
-Seconds SimulatedRunner::time_of_work(Seconds work) const {
-    if (work <= 0) return task_start_;
-    Seconds time = never;
-    walk_speeds(model_, task_start_, [&](Seconds from, Seconds until, double speed) {
-        if (speed <= 0) return true;
-        if (from + work / speed <= until) {
-            time = from + work / speed;
-            return false;
-        }
-        work -= (until - from) * speed;
-        return true;
-    });
-    return time;
+    const double share =
+        now >= task_end_ || task.work <= 0
+            ? 1
+            : std::min({work_between(model_, task_start_, now) / task.work, task.hangs_at, 1.0});
+    const Part part = part_at(task.part_ends, share);
+    const double within = part.to > part.from ? (share - part.from) / (part.to - part.from) : 1;
+    const double shown = task.points > 0 ? std::floor(within * task.steps) / task.steps : 0;
+    const std::size_t parts = task.part_ends.size() + 1;
+    const double part_points = task.points / static_cast<double>(parts);
+    const double points = (static_cast<double>(part.index) + shown) * part_points;
+    const double share_shown = part.from + shown * (part.to - part.from);
+    Observation seen{
+        .task_start = task_start_,
+        .done = points,
+        .total = points > 0 ? task.points : 0,
+        .task_points = points,
+        .moved_at = std::min(now, time_of_work(model_, task_start_, share_shown * task.work)),
+        .batch_points = earlier_points_ + points,
+        .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * share * task.work / model_.speed};
+    if (task.parts_are_phases && points > 0) {
+        seen.done = shown * part_points;
+        seen.total = part_points;
+        seen.phase = {static_cast<std::uint32_t>(part.index), static_cast<std::uint32_t>(parts)};
+    }
+    return seen;
 }
 
 }  // namespace gruppetto::sim

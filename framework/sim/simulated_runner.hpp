@@ -11,7 +11,7 @@ namespace gruppetto::sim {
 
 class SimulatedRunner {
 public:
-    SimulatedRunner(const Scenario& scenario, WorkerId id, Observer& observer, Seconds now);
+    SimulatedRunner(const Scenario& scenario, WorkerId id, Observer& observer, Seconds starts_at);
 
     bool ready(Seconds now) const { return now >= ready_at_; }
     void start(Seconds now, const Assign& batch);
@@ -30,8 +30,6 @@ public:
 private:
     void start_task(Seconds now);
     void end_task(Seconds now, Ending ending);
-    Seconds work_done(Seconds now) const;
-    Seconds time_of_work(Seconds work) const;
 
     const Scenario& scenario_;
     const WorkerModel& model_;

@@ -2,15 +2,23 @@
 
 #include <algorithm>
 
-namespace gruppetto::sim {
+#include "sim/capacity.hpp"
 
-SimulatedWorker::SimulatedWorker(World& world, WorkerId id)
+namespace gruppetto::sim {
+namespace {
+
+constexpr Seconds probe_length = 0.1;
+
+}  // namespace
+
+SimulatedWorker::SimulatedWorker(World& world, WorkerId id, bool probes)
     : world_(world),
       id_(id),
       model_(world.scenario.workers[rank_of(id) - 1]),
+      probe_ends_at_(probes ? world.now + probe_length : never),
       inbound_{{world.scenario.seed, rank_of(id), 0}},
       outbound_{{world.scenario.seed, rank_of(id), 1}},
-      runner_(world.scenario, id, world.observer, world.now),
+      runner_(world.scenario, id, world.observer, probes ? probe_ends_at_ : world.now),
       core_(world.scenario.settings.timing, *this, local(world.now)) {
     for (const Outage& outage : model_.outages) {
         if (outage.from < world.now) continue;
@@ -23,7 +31,8 @@ SimulatedWorker::SimulatedWorker(World& world, WorkerId id)
 Seconds SimulatedWorker::arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver) {
     const NetworkModel& network = world_.scenario.network;
     Seconds time = world_.now + network.delay;
-    if (time < network.punctual_from && lanes.draws.chance(network.late_share)) {
+    if (network.late_share > 0 && time < network.punctual_from &&
+        lanes.draws.chance(network.late_share)) {
         time += lanes.draws.between(0, network.latest);
     }
     time = first_time_without(Outage::Kind::cut, outages_, time);
@@ -32,19 +41,28 @@ Seconds SimulatedWorker::arrival(Lanes& lanes, bool pulse, const std::vector<Out
     return last = std::max(last, time);
 }
 
+void SimulatedWorker::mail(Seconds arrives_at, const Letter& letter) {
+    if (arrives_at == world_.now + world_.scenario.network.delay) {
+        world_.agenda.add_punctual(arrives_at, letter);
+    } else {
+        world_.agenda.add_late(arrives_at, letter);
+    }
+}
+
 void SimulatedWorker::post(const ToWorker& message) {
     const bool pulse = std::holds_alternative<Lease>(message);
-    world_.agenda.add(arrival(inbound_, pulse, outages_), {id_, message});
+    mail(arrival(inbound_, pulse, outages_), {id_, message});
 }
 
 void SimulatedWorker::send(const ToMaster& message) {
     const bool pulse = std::holds_alternative<Heartbeat>(message);
-    world_.agenda.add(arrival(outbound_, pulse, world_.scenario.master_freezes), {id_, message});
+    mail(arrival(outbound_, pulse, world_.scenario.master_freezes), {id_, message});
 }
 
 void SimulatedWorker::receive(const ToWorker& message) {
     if (dead_) return;
     runner_.advance(world_.now);
+    send_probe_if_due();
     core_.receive(local(world_.now), message);
     work();
     plan_wake();
@@ -59,7 +77,16 @@ void SimulatedWorker::wake() {
     plan_wake();
 }
 
+void SimulatedWorker::send_probe_if_due() {
+    if (world_.now < probe_ends_at_) return;
+    const double speed =
+        work_between(model_, probe_ends_at_ - probe_length, probe_ends_at_) / probe_length;
+    probe_ends_at_ = never;
+    send(Probe{speed, speed});
+}
+
 void SimulatedWorker::work() {
+    send_probe_if_due();
     const Seconds now = local(world_.now);
     if (runner_.has_ended()) {
         BatchEnd end = runner_.take_end();
@@ -82,7 +109,7 @@ void SimulatedWorker::plan_wake() {
     const Seconds next = std::max(now, std::min({rank, runner_.next_change(now), dies_at_}));
     if (next >= wake_at_) return;
     wake_at_ = next;
-    world_.agenda.add(next, {id_, Wake{}});
+    world_.agenda.add_alarm(next, id_);
 }
 
 // A little late, so that rounding cannot wake the worker before its own clock says so.

@@ -10,11 +10,9 @@
 
 namespace gruppetto::sim {
 
-struct Wake {};
-
-struct Event {
+struct Letter {
     WorkerId worker{};
-    std::variant<Wake, ToWorker, ToMaster> what;
+    std::variant<ToWorker, ToMaster> message;
 };
 
 // What the master and the workers of one session share.
@@ -22,12 +20,12 @@ struct World {
     const Scenario& scenario;
     Observer& observer;
     Seconds now = 0;
-    Agenda<Event> agenda{};
+    Agenda<Letter> agenda{};
 };
 
 class SimulatedWorker : private WorkerOrders {
 public:
-    SimulatedWorker(World& world, WorkerId id);
+    SimulatedWorker(World& world, WorkerId id, bool probes);
 
     // Puts a message from the master on its way.
     void post(const ToWorker& message);
@@ -43,6 +41,8 @@ private:
     };
 
     Seconds arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver);
+    void mail(Seconds arrives_at, const Letter& letter);
+    void send_probe_if_due();
     void work();
     void plan_wake();
     Seconds local(Seconds time) const { return model_.clock_offset + model_.clock_rate * time; }
@@ -62,6 +62,7 @@ private:
     const WorkerModel& model_;
     std::vector<Outage> outages_;
     Seconds dies_at_ = never;
+    Seconds probe_ends_at_;
     bool dead_ = false;
     Seconds wake_at_ = never;
     Lanes inbound_;

@@ -4,7 +4,6 @@
 #include <deque>
 #include <optional>
 
-#include "base/bytes.hpp"
 #include "policies.hpp"
 #include "sim/simulated_worker.hpp"
 
@@ -67,7 +66,7 @@ public:
         observer.session_started(core_);
         for (const WorkerModel& model : scenario.workers) {
             const WorkerId id{static_cast<std::uint32_t>(workers_.size() + 1)};
-            workers_.emplace_back(world_, id);
+            workers_.emplace_back(world_, id, core_.wants_probe());
             core_.enrol(start, id, model.host, "");
         }
         if (interruption.kind == Interruption::Kind::deadline) core_.set_deadline(interruption.at);
@@ -137,16 +136,20 @@ private:
             tick();
             return true;
         }
-        const Event event = world_.agenda.take();
-        SimulatedWorker& worker = workers_[rank_of(event.worker) - 1];
-        std::visit(Overloaded{[&](const Wake&) { worker.wake(); },
-                              [&](const ToWorker& message) { worker.receive(message); },
-                              [&](const ToMaster& message) {
-                                  core_.receive(world_.now, event.worker, message);
-                                  world_.observer.after_master_event();
-                              }},
-                   event.what);
+        if (world_.agenda.alarm_is_next()) {
+            workers_[rank_of(world_.agenda.take_alarm()) - 1].wake();
+        } else {
+            deliver(world_.agenda.take_letter());
+        }
         return true;
+    }
+
+    void deliver(const Letter& letter) {
+        if (const auto* order = std::get_if<ToWorker>(&letter.message)) {
+            return workers_[rank_of(letter.worker) - 1].receive(*order);
+        }
+        core_.receive(world_.now, letter.worker, std::get<ToMaster>(letter.message));
+        world_.observer.after_master_event();
     }
 
     void tick() {

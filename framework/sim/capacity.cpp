@@ -1,0 +1,74 @@
+#include "sim/capacity.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gruppetto::sim {
+namespace {
+
+struct SteadySpeed {
+    double speed = 1;
+    Seconds until = never;
+};
+
+// The loads' times count from `origin`.
+SteadySpeed under_loads(const std::vector<Load>& loads, Seconds origin, Seconds time) {
+    const auto next = std::partition_point(
+        loads.begin(), loads.end(), [&](const Load& load) { return origin + load.from <= time; });
+    return {next == loads.begin() ? 1 : next[-1].share,
+            next == loads.end() ? never : origin + next->from};
+}
+
+SteadySpeed under_cycle(const LoadCycle& cycle, Seconds time) {
+    double round = std::floor(time / cycle.period);
+    // The division may have rounded across the edge of a round.
+    if (round * cycle.period > time) --round;
+    if ((round + 1) * cycle.period <= time) ++round;
+    SteadySpeed steady = under_loads(cycle.loads, round * cycle.period, time);
+    steady.until = std::min(steady.until, (round + 1) * cycle.period);
+    return steady;
+}
+
+SteadySpeed speed_at(const WorkerModel& worker, Seconds time) {
+    SteadySpeed steady = under_loads(worker.loads, 0, time);
+    steady.speed *= worker.speed;
+    for (const auto& cycle : worker.cycles) {
+        const SteadySpeed factor = under_cycle(*cycle, time);
+        steady = {steady.speed * factor.speed, std::min(steady.until, factor.until)};
+    }
+    return steady;
+}
+
+}  // namespace
+
+Seconds work_between(const WorkerModel& worker, Seconds from, Seconds until) {
+    Seconds work = 0;
+    while (from < until) {
+        const SteadySpeed steady = speed_at(worker, from);
+        work += (std::min(steady.until, until) - from) * steady.speed;
+        from = steady.until;
+    }
+    return work;
+}
+
+Seconds time_of_work(const WorkerModel& worker, Seconds from, Seconds work) {
+    while (work > 0 && from != never) {
+        const SteadySpeed steady = speed_at(worker, from);
+        if (steady.speed > 0) {
+            const Seconds end = from + work / steady.speed;
+            if (end <= steady.until) return end;
+            work -= (steady.until - from) * steady.speed;
+        }
+        from = steady.until;
+    }
+    return from;
+}
+
+Seconds gone_at(const WorkerModel& worker) {
+    for (const Outage& outage : worker.outages) {
+        if (outage.kind == Outage::Kind::death || outage.until == never) return outage.from;
+    }
+    return never;
+}
+
+}  // namespace gruppetto::sim

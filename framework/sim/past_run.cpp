@@ -1,0 +1,107 @@
+// A past run as a job: each task takes as long as its winning attempt did.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "record/stored_run.hpp"
+#include "sim/workload.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+class PastRun {
+public:
+    explicit PastRun(const History& history)
+        : history_(history), tasks_(history.last_task() + 1, {.duration = unknown}) {
+        history.replay([this](const Entry& entry) {
+            std::visit([this](const auto& content) { this->take(content); }, entry);
+        });
+    }
+
+    Job finish() {
+        bool barrier = false;
+        for (TaskNumber number = 1; number < tasks_.size(); ++number) {
+            RecordedTask& task = tasks_[number];
+            barrier = barrier || task.after_barrier;
+            const TaskStatus status = history_.status(number);
+            if (status == TaskStatus::succeeded && !std::isnan(task.duration)) {
+                task.after_barrier = std::exchange(barrier, false);
+                job_.tasks.push_back(std::move(task));
+            } else if (status != TaskStatus::absent && status != TaskStatus::dropped) {
+                ++job_.left_out;
+            }
+        }
+        return std::move(job_);
+    }
+
+private:
+    void take(const auto& /*other*/) {}
+
+    void take(const SessionStarted& started) {
+        job_.kernels = started.kernels;
+        job_.workers = 0;
+        job_.workers_per_host = 1;
+        workers_on_.clear();
+    }
+
+    void take(const WorkerEnrolled& enrolled) {
+        ++job_.workers;
+        job_.workers_per_host = std::max(job_.workers_per_host, ++workers_on_[enrolled.host]);
+    }
+
+    // A linked program adds tasks after a result only when it has waited for a map.
+    void take(const TasksAdded& added) {
+        const TaskRange range = added.tasks();
+        if (!job_.kernels || range.count == 0 || range.end() > tasks_.size()) return;
+        const KindId next{static_cast<std::uint32_t>(kinds_.size())};
+        const KindId kind = kinds_.emplace(added.name, next).first->second;
+        for (TaskNumber task = range.first; task < range.end(); ++task) tasks_[task].kind = kind;
+        tasks_[range.first].after_barrier = std::exchange(result_since_adding_, false);
+    }
+
+    void take(const Sample& sample) {
+        if (sample.speed.measure == Measure::points || !std::isnan(sample.done)) {
+            job_.progress = Progress::exact;
+        }
+    }
+
+    void take(const AttemptEnded& ended) {
+        const AttemptFact& attempt = ended.attempt;
+        const Seconds seconds = attempt.end - attempt.start;
+        if (attempt.outcome != Outcome::succeeded || !(seconds >= 0 && seconds <= longest_task)) {
+            return;
+        }
+        result_since_adding_ = true;
+        for (TaskNumber task = attempt.tasks.first; task < attempt.tasks.end(); ++task) {
+            tasks_[task].duration = seconds / static_cast<double>(attempt.tasks.count);
+            tasks_[task].cpu_share = std::fmin(std::fmax(attempt.cpu_seconds / seconds, 0), 1);
+        }
+    }
+
+    const History& history_;
+    std::vector<RecordedTask> tasks_;  // by number
+    Job job_{.name = "", .progress = Progress::none};
+    std::map<std::string, std::uint32_t> workers_on_;
+    std::map<std::string_view, KindId> kinds_;
+    bool result_since_adding_ = false;
+};
+
+}  // namespace
+
+Job read_past_run(const std::filesystem::path& folder) {
+    const StoredRun run{RunFolder(folder)};
+    for (const std::string& complaint : run.history().complaints()) say(complaint);
+    Job job = PastRun(run.history()).finish();
+    job.name = folder.string();
+    if (job.tasks.empty()) {
+        throw UsageError(fmt::format("no task of {} has succeeded", printable(job.name)));
+    }
+    return job;
+}
+
+}  // namespace gruppetto::sim

@@ -1,0 +1,194 @@
+// The output of `sacct --parsable2`. Each job array is a job, and its elements are the tasks.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <map>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "sim/csv.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+constexpr std::string_view sacct_command =
+    "sacct --parsable2 --format=JobID,State,Start,End,Elapsed --jobs=JOB";
+constexpr Seconds under_a_second = 0.5;  // what sacct shows as 0
+
+// "[DAYS-][HOURS:]MINUTES:SECONDS"
+std::optional<Seconds> parse_elapsed(std::string_view text) {
+    const std::size_t dash = text.find('-');
+    const auto days = dash == std::string_view::npos ? 0 : parse_count(text.substr(0, dash));
+    const auto parts = split(text.substr(dash + 1), ':');
+    if (!days || parts.size() < 2 || parts.size() > 3) return std::nullopt;
+    Seconds seconds = 0;
+    for (const std::string_view part : parts) {
+        const auto value = parse_number(part);
+        if (!value || *value < 0) return std::nullopt;
+        seconds = 60 * seconds + *value;
+    }
+    return seconds + 86400 * static_cast<Seconds>(*days);
+}
+
+// Slurm's standard form, or Unix time under SLURM_TIME_FORMAT=%s.
+std::optional<Seconds> parse_moment(std::string_view text) {
+    if (const auto unix_time = parse_count(text)) return static_cast<Seconds>(*unix_time);
+    std::string moment(text);
+    std::replace(moment.begin(), moment.end(), ' ', 'T');
+    std::tm parts{};
+    const char* end = strptime(moment.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+    if (end == nullptr || *end != '\0') return std::nullopt;
+    return static_cast<Seconds>(timegm(&parts));
+}
+
+struct IndexRange {
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    std::uint64_t step = 1;
+
+    std::uint64_t count() const { return (last - first) / step + 1; }
+    bool contains(std::uint64_t index) const {
+        return first <= index && index <= last && (index - first) % step == 0;
+    }
+};
+
+// From "[2-6,9%3]". sacct cuts long lists short, so what cannot be read is skipped.
+std::vector<IndexRange> parse_ranges(std::string_view list) {
+    std::vector<IndexRange> ranges;
+    for (const std::string_view range : split(list.substr(1, list.find_first_of("%]") - 1), ',')) {
+        const auto stepped = split(range, ':');
+        const auto ends = split(stepped[0], '-');
+        const auto first = parse_count(ends.front());
+        const auto last = parse_count(ends.back());
+        const std::uint64_t step = stepped.size() > 1 ? parse_count(stepped[1]).value_or(0) : 1;
+        if (first && last && *first <= *last && step > 0) ranges.push_back({*first, *last, step});
+    }
+    return ranges;
+}
+
+struct ArrayElement {
+    Seconds duration = unknown;  // unless it completed
+    Seconds start = unknown;
+};
+
+struct JobArray {
+    std::map<std::uint64_t, ArrayElement> elements;
+    std::vector<IndexRange> waiting;  // may still list elements that have started
+};
+
+class SacctReader {
+public:
+    explicit SacctReader(const Source& source) : csv_(source, {"jobid"}) {
+        const bool timed = elapsed_ != CsvReader::absent || raw_ != CsvReader::absent ||
+                           (start_ != CsvReader::absent && end_ != CsvReader::absent);
+        if (state_ == CsvReader::absent || !timed) {
+            throw UsageError(fmt::format("{} lacks the column {}; make it with `{}`", source.name,
+                                         timed ? "State" : "Elapsed", sacct_command));
+        }
+        while (csv_.next_row()) take_row();
+    }
+
+    // Jobs that are in no array stand under 0.
+    std::map<std::uint64_t, JobArray> arrays;
+
+private:
+    void take_row() {
+        const std::string_view id = csv_.text(id_);
+        const auto parts = split(id, '_');
+        const bool in_array = parts.size() == 2;
+        const auto job = parse_count(id.substr(0, id.find_first_of("_.+")));
+        if (!job) csv_.refuse(id_, "a job's id");
+        if (in_array && parts[1].starts_with('[')) {
+            for (const IndexRange& range : parse_ranges(parts[1]))
+                arrays[*job].waiting.push_back(range);
+            return;
+        }
+        if (id.find('.') != std::string_view::npos) return;  // a step of a job
+        const auto index = in_array ? parse_count(parts[1]) : job;
+        if (!index) csv_.refuse(id_, "a job's id");
+        ArrayElement& element = arrays[in_array ? *job : 0].elements[*index];
+        const std::string state = lower_case(csv_.text(state_));
+        if (state.empty()) csv_.refuse(state_, "a state");
+        if (state == "completed" || state == "cd") {
+            element = {std::max(duration(), under_a_second), moment(start_)};
+        }
+    }
+
+    Seconds moment(CsvReader::Column column) const {
+        if (column == CsvReader::absent) return unknown;
+        const auto time = parse_moment(csv_.text(column));
+        if (!time) csv_.refuse(column, "a time such as 2026-03-01T14:05:09");
+        return *time;
+    }
+
+    // Elapsed comes first: it leaves out suspensions and changes of the clock.
+    Seconds duration() {
+        CsvReader::Column column = end_;
+        Seconds seconds = unknown;
+        if (raw_ != CsvReader::absent) {
+            seconds = csv_.number(column = raw_);
+        } else if (elapsed_ != CsvReader::absent) {
+            seconds = parse_elapsed(csv_.text(column = elapsed_)).value_or(unknown);
+        } else {
+            seconds = moment(end_) - moment(start_);
+        }
+        if (!(seconds >= 0 && seconds <= longest_task)) {
+            csv_.refuse(column, column == end_ ? "a likely end for its start" : "a duration");
+        }
+        return seconds;
+    }
+
+    CsvReader csv_;
+    CsvReader::Column id_ = csv_.column("jobid");
+    CsvReader::Column state_ = csv_.column("state");
+    CsvReader::Column start_ = csv_.column("start");
+    CsvReader::Column end_ = csv_.column("end");
+    CsvReader::Column elapsed_ = csv_.column("elapsed");
+    CsvReader::Column raw_ = csv_.column("elapsedraw");
+};
+
+Job job_of_array(std::uint64_t id, const JobArray& array) {
+    Job job{.name = id == 0 ? "jobs" : std::to_string(id),
+
+            .progress = Progress::none};
+    for (const IndexRange& range : array.waiting) job.left_out += range.count();
+    std::vector<Span> spans;
+    for (const auto& [index, element] : array.elements) {
+        for (const IndexRange& range : array.waiting) {
+            if (range.contains(index)) --job.left_out;
+        }
+        if (std::isnan(element.duration)) {
+            ++job.left_out;
+            continue;
+        }
+        job.tasks.push_back({element.duration});
+        if (!std::isnan(element.start)) {
+            spans.push_back({element.start, element.start + element.duration});
+        }
+    }
+    job.workers = most_at_once(spans);
+    return job;
+}
+
+}  // namespace
+
+bool is_sacct_output(const Source& source) {
+    return CsvReader::has_header(source, {"jobid"}) &&
+           !CsvReader::has_header(source, {"job", "task"});
+}
+
+std::vector<Job> read_sacct(const Source& source) {
+    std::map<std::uint64_t, JobArray> arrays = SacctReader(source).arrays;
+    if (arrays.size() > 1) arrays.erase(0);
+    std::vector<Job> jobs;
+    for (const auto& [id, array] : arrays) {
+        Job job = job_of_array(id, array);
+        if (!job.tasks.empty()) jobs.push_back(std::move(job));
+    }
+    if (jobs.empty()) throw UsageError(fmt::format("{} has no COMPLETED job", source.name));
+    return jobs;
+}
+
+}  // namespace gruppetto::sim

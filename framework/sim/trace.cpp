@@ -1,0 +1,188 @@
+// Traces: tasks.csv has a row for each attempt, and samples.csv what was seen of them meanwhile.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "sim/csv.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+constexpr double most_phases = 100;
+constexpr double smallest_size = 1e-30;
+constexpr double largest_size = 1e30;
+
+struct Success {
+    Span span;
+    double attempt = unknown;
+    double size = unknown;
+    std::string host;
+    Seconds cpu_seconds = unknown;
+    std::map<double, Seconds> phase_ends{};  // by the number of phases done
+};
+
+struct TracedTask {
+    Seconds first_start = never;
+    std::optional<Success> success;  // the last
+};
+
+// Shorter names first, so that numbers come in their order.
+struct ByNumber {
+    bool operator()(const std::string& a, const std::string& b) const {
+        return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+};
+
+struct TracedJob {
+    std::map<std::string, TracedTask, ByNumber> tasks;
+    std::vector<Span> spans;
+};
+
+using Trace = std::map<std::string, TracedJob>;
+
+std::string name_in(const CsvReader& csv, CsvReader::Column column) {
+    if (csv.text(column).empty()) csv.refuse(column, "a name");
+    return std::string(csv.text(column));
+}
+
+double known_number(CsvReader& csv, CsvReader::Column column) {
+    const double value = csv.number(column);
+    if (std::isnan(value)) csv.refuse(column, "a number");
+    return value;
+}
+
+double declared_size(CsvReader& csv, CsvReader::Column column) {
+    const double size = csv.number(column);
+    if (size < 0 || size > largest_size) csv.refuse(column, "a size from 0 to 1e30");
+    return size >= smallest_size ? size : unknown;
+}
+
+Trace read_attempts(const Source& source) {
+    CsvReader csv(source, {"job", "task", "start", "end", "status"});
+    const auto job = csv.column("job"), task = csv.column("task"), start = csv.column("start"),
+               end = csv.column("end"), status = csv.column("status"), size = csv.column("size"),
+               attempt = csv.column("attempt"), host = csv.column("host");
+    Trace trace;
+    while (csv.next_row()) {
+        TracedJob& traced_job = trace[name_in(csv, job)];
+        TracedTask& traced = traced_job.tasks[name_in(csv, task)];
+        const std::string ending = lower_case(csv.text(status));
+        if (ending != "ok" && ending != "killed" && ending != "failed") {
+            csv.refuse(status, "one of ok, killed and failed");
+        }
+        if (ending != "ok") {
+            traced.first_start = std::fmin(traced.first_start, csv.number(start));
+            continue;
+        }
+        const Span span{known_number(csv, start), known_number(csv, end)};
+        if (span.end < span.start) csv.fail(end, "the attempt ends before it starts");
+        if (span.end - span.start > longest_task) {
+            csv.fail(end, "the attempt lasts for years; times must be in seconds");
+        }
+        traced.first_start = std::min(traced.first_start, span.start);
+        traced_job.spans.push_back(span);
+        const Success success{span, csv.number(attempt), declared_size(csv, size),
+                              std::string(csv.text(host))};
+        if (!traced.success || span.end > traced.success->span.end) traced.success = success;
+    }
+    return trace;
+}
+
+Success* success_of(Trace& trace, const std::string& job, const std::string& task) {
+    const auto found_job = trace.find(job);
+    if (found_job == trace.end()) return nullptr;
+    const auto found = found_job->second.tasks.find(task);
+    if (found == found_job->second.tasks.end() || !found->second.success) return nullptr;
+    return &*found->second.success;
+}
+
+void add_samples(Trace& trace, const Source& source) {
+    CsvReader csv(source, {"job", "task", "time"});
+    const auto job = csv.column("job"), task = csv.column("task"), time = csv.column("time"),
+               attempt = csv.column("attempt"), phases = csv.column("phases_done"),
+               cpu = csv.column("cpu_s");
+    while (csv.next_row()) {
+        Success* success = success_of(trace, name_in(csv, job), name_in(csv, task));
+        const Seconds at = known_number(csv, time);
+        const double phases_done = csv.number(phases);
+        const Seconds cpu_seconds = csv.number(cpu);
+        if (phases_done < 0 || phases_done > most_phases) csv.refuse(phases, "from 0 to 100");
+        if (cpu_seconds < 0) csv.refuse(cpu, "a time from 0");
+        if (success == nullptr || std::islessgreater(csv.number(attempt), success->attempt)) {
+            continue;
+        }
+        success->cpu_seconds = std::fmax(success->cpu_seconds, cpu_seconds);
+        if (phases_done >= 1) {
+            Seconds& end = success->phase_ends.emplace(std::floor(phases_done), at).first->second;
+            end = std::min(end, at);
+        }
+    }
+}
+
+RecordedTask as_recorded(const Success& success) {
+    RecordedTask task{success.span.end - success.span.start, success.size};
+    if (task.duration == 0) return task;
+    task.cpu_share = std::fmin(success.cpu_seconds / task.duration, 1);
+    double share = 0;
+    for (const auto& [phase, end] : success.phase_ends) {
+        share = std::clamp((end - success.span.start) / task.duration, share, 1.0);
+        task.phase_ends.push_back(share);
+    }
+    return task;
+}
+
+std::vector<const Success*> in_order_of_start(const TracedJob& job) {
+    std::multimap<Seconds, const Success*> by_start;
+    for (const auto& [name, task] : job.tasks) {
+        if (task.success) by_start.emplace(task.first_start, &*task.success);
+    }
+    std::vector<const Success*> ordered;
+    ordered.reserve(by_start.size());
+    for (const auto& [start, success] : by_start) ordered.push_back(success);
+    return ordered;
+}
+
+}  // namespace
+
+std::vector<Job> read_trace(const Source& tasks, const Source* samples) {
+    Trace trace = read_attempts(tasks);
+    if (samples != nullptr) add_samples(trace, *samples);
+    std::vector<Job> jobs;
+    for (const auto& [name, traced] : trace) {
+        Job job{.name = name, .workers = most_at_once(traced.spans)};
+        for (const Success* success : in_order_of_start(traced)) {
+            job.tasks.push_back(as_recorded(*success));
+            if (!job.tasks.back().phase_ends.empty()) job.progress = Progress::phased;
+        }
+        job.left_out = traced.tasks.size() - job.tasks.size();
+        if (!job.tasks.empty()) jobs.push_back(std::move(job));
+    }
+    if (jobs.empty()) throw UsageError(fmt::format("{} has no attempt that is ok", tasks.name));
+    return jobs;
+}
+
+std::vector<std::vector<Seconds>> read_steps_by_host(const Source& tasks, std::string_view job) {
+    const Trace trace = read_attempts(tasks);
+    const auto found = job.empty() ? trace.begin() : trace.find(std::string(job));
+    if (found == trace.end()) {
+        throw UsageError(fmt::format("{} has no job '{}'", tasks.name, printable(job)));
+    }
+    std::map<std::string, std::vector<Seconds>, ByNumber> by_host;
+    for (const Success* success : in_order_of_start(found->second)) {
+        const Seconds length = success->span.end - success->span.start;
+        if (length > 0 && !success->host.empty()) by_host[success->host].push_back(length);
+    }
+    if (by_host.empty()) {
+        throw UsageError(fmt::format("{} names no host whose speed could be replayed", tasks.name));
+    }
+    std::vector<std::vector<Seconds>> steps;
+    steps.reserve(by_host.size());
+    for (auto& [host, lengths] : by_host) steps.push_back(std::move(lengths));
+    return steps;
+}
+
+}  // namespace gruppetto::sim

@@ -1,0 +1,132 @@
+#include "sim/trial.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "core/quartiles.hpp"
+#include "sim/bound.hpp"
+#include "sim/capacity.hpp"
+#include "sim/simulation.hpp"
+#include "sim/tally.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+// As in a real run.
+constexpr double real_heartbeats_per_second = 2000;
+constexpr double periods_to_loss = 10;
+// A simulation costs what its heartbeats cost, so long and large jobs get fewer than real ones.
+constexpr double periods_per_task = 100;
+constexpr double most_heartbeats = 1e7;
+constexpr Seconds shortest_ideal_length = 1e-3;
+
+std::vector<WorkerClass> classes_for(const Job& job, std::vector<WorkerClass> classes) {
+    if (classes.empty() && job.workers == 0) {
+        throw UsageError(fmt::format("--workers is needed, since {} does not say how many it had",
+                                     printable(job.name)));
+    }
+    if (classes.empty()) classes.push_back({job.workers});
+    std::uint64_t count = 0;
+    for (WorkerClass& workers : classes) {
+        if (workers.per_host == 0) workers.per_host = job.workers_per_host;
+        count += workers.count;
+    }
+    if (count > most_workers) {
+        throw UsageError(fmt::format("at most {} workers can be simulated", most_workers));
+    }
+    return classes;
+}
+
+double least_share_of(const std::vector<Load>& loads) {
+    double least = 1;
+    for (const Load& load : loads) least = std::min(least, load.share);
+    return least;
+}
+
+}  // namespace
+
+Trial::Trial(const Job& job, const Conditions& conditions, Slowness slowness, std::uint64_t seed)
+    : tasks_(job, slowness, conditions.progress.value_or(job.progress), seed) {
+    const std::vector<WorkerClass> classes = classes_for(job, conditions.classes);
+    scenario_.jobs = tasks_.stages();
+    cluster_ = build_cluster(classes, seed);
+    const Seconds ideal_length =
+        std::max(shortest_ideal_length,
+                 earliest_end_of([this](TaskNumber task) { return tasks_.work(task, 1); }));
+    add_loads(cluster_, classes, ideal_length, seed);
+    add_faults(cluster_, conditions.faults, ideal_length, seed);
+    bound_ = earliest_end_of([this](TaskNumber task) { return tasks_.least_work(task); });
+
+    scenario_.seed = seed;
+    scenario_.workers = cluster_.workers;
+    scenario_.behaviour = [this](const Execution& execution) {
+        return tasks_.behaviour(execution);
+    };
+    scenario_.network.delay = conditions.delay;
+    scenario_.settings.idempotent = true;
+    Timing& timing = scenario_.settings.timing;
+    timing.report_period = conditions.report_period.value_or(default_report_period(ideal_length));
+    timing.lost_after = std::max(timing.lost_after, periods_to_loss * timing.report_period);
+    scenario_.horizon = horizon();
+}
+
+Seconds Trial::earliest_end_of(const std::function<Seconds(TaskNumber)>& work_of) const {
+    Seconds end = 0;
+    for (const std::vector<Work>& stage : scenario_.jobs) {
+        std::vector<Seconds> work;
+        for (TaskNumber task = stage.front().tasks.first; task < stage.back().tasks.end(); ++task) {
+            work.push_back(work_of(task));
+        }
+        end = earliest_end(std::move(work), cluster_.workers, end);
+    }
+    return end;
+}
+
+Seconds Trial::default_report_period(Seconds ideal_length) const {
+    std::vector<Seconds> durations;
+    for (TaskNumber task = 1; task <= tasks_.count(); ++task)
+        durations.push_back(tasks_.work(task, 1));
+    double fastest = 0;
+    for (const WorkerModel& worker : cluster_.workers) fastest = std::max(fastest, worker.speed);
+    const auto workers = static_cast<double>(cluster_.workers.size());
+    return std::max({Timing{}.report_period, workers / real_heartbeats_per_second,
+                     quartiles_of(std::move(durations)).median / fastest / periods_per_task,
+                     ideal_length * workers / most_heartbeats});
+}
+
+// Several times what the slowest worker would need for its even part of the largest tasks.
+Seconds Trial::horizon() const {
+    Seconds largest = 0;
+    for (TaskNumber task = 1; task <= tasks_.count(); ++task) {
+        largest = std::max(largest, tasks_.most_work(task));
+    }
+    double slowest = never;
+    Seconds last_outage = 0;
+    std::size_t survivors = 0;
+    for (const WorkerModel& worker : cluster_.workers) {
+        double speed = worker.speed * least_share_of(worker.loads);
+        for (const auto& cycle : worker.cycles) speed *= least_share_of(cycle->loads);
+        slowest = std::min(slowest, speed);
+        for (const Outage& outage : worker.outages) {
+            last_outage = std::max(last_outage, outage.until == never ? outage.from : outage.until);
+        }
+        if (gone_at(worker) == never) ++survivors;
+    }
+    const std::size_t rounds =
+        tasks_.count() / std::max<std::size_t>(survivors, 1) + scenario_.jobs.size();
+    return last_outage + 10 * scenario_.settings.timing.lost_after +
+           4 * static_cast<double>(rounds) * (largest / slowest + scenario_.network.delay);
+}
+
+Figures Trial::run(const std::string& policy) {
+    scenario_.policy = policy;
+    Tally tally(tasks_, cluster_);
+    Figures figures = tally.figures(simulate(scenario_, tally).makespan);
+    figures.bound = bound_;
+    return figures;
+}
+
+}  // namespace gruppetto::sim

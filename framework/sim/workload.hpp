@@ -1,0 +1,67 @@
+// The tasks that a user asks to have simulated, and where they come from. Every reader throws
+// UsageError, with the file, line and column where it has them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/seconds.hpp"
+#include "core/ids.hpp"
+
+namespace gruppetto::sim {
+
+// Far beyond any real task, and far from where sums of times lose their meaning.
+constexpr Seconds longest_task = 1e8;
+
+struct RecordedTask {
+    Seconds duration = 0;
+    double size = unknown;  // as declared; positive where known
+    double cpu_share = 1;
+    std::vector<double> phase_ends{};  // shares of the duration, but for the last phase
+    KindId kind{};
+    bool after_barrier = false;  // starts only when all earlier tasks have ended
+};
+
+enum class Progress : std::uint8_t { exact, noisy, phased, none };
+
+struct Job {
+    std::string name;
+    std::vector<RecordedTask> tasks{};  // in the order of their starts
+    std::uint64_t left_out = 0;         // they never succeeded, so their durations are unknown
+    std::uint32_t workers = 0;          // that it had, or its most tasks at once; 0 if unknown
+    std::uint32_t workers_per_host = 1;
+    Progress progress = Progress::exact;
+    bool kernels = false;
+    bool drawn = false;  // so a task's own work is also its size
+};
+
+struct Span {
+    Seconds start = 0;
+    Seconds end = 0;
+};
+std::uint32_t most_at_once(const std::vector<Span>& spans);
+
+// A text, and the name under which errors are reported.
+struct Source {
+    std::string name;
+    std::string text;
+};
+// "-" is standard input.
+Source read_source(const std::filesystem::path& path);
+
+std::vector<Job> read_trace(const Source& tasks, const Source* samples = nullptr);
+// The lengths of each host's successful attempts in one job of a trace, in order of time. An empty
+// name means the first job.
+std::vector<std::vector<Seconds>> read_steps_by_host(const Source& tasks, std::string_view job);
+bool is_sacct_output(const Source& source);
+std::vector<Job> read_sacct(const Source& source);
+Job read_past_run(const std::filesystem::path& folder);
+// Any of these: a run's folder, a trace's folder or CSV file, or the output of sacct.
+std::vector<Job> load_jobs(const std::filesystem::path& path);
+
+// From "NAME:PARAMETER[:...]".
+Job draw_job(std::string_view distribution, std::uint64_t tasks, std::uint64_t seed);
+
+}  // namespace gruppetto::sim
