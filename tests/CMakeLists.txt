@@ -11,5 +11,6 @@ function(add_unit_tests name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(sim)
 add_subdirectory(unit)
 add_subdirectory(programs)

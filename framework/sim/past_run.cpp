@@ -64,6 +64,14 @@ private:
         tasks_[range.first].after_barrier = std::exchange(result_since_adding_, false);
     }
 
+    void take(const TaskSizes& declared) {
+        TaskNumber task = declared.first;
+        for (const double size : declared.sizes) {
+            if (task < tasks_.size() && size > 0 && std::isfinite(size)) tasks_[task].size = size;
+            ++task;
+        }
+    }
+
     void take(const Sample& sample) {
         if (sample.speed.measure == Measure::points || !std::isnan(sample.done)) {
             job_.progress = Progress::exact;

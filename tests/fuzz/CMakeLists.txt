@@ -14,6 +14,10 @@ set(fuzzed_sources
   framework/record/journal.cpp
   framework/record/summary.cpp
   framework/record/summary_text.cpp
+  framework/sim/csv.cpp
+  framework/sim/sacct.cpp
+  framework/sim/trace.cpp
+  framework/sim/workload.cpp
   framework/wire/channel.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
@@ -26,7 +30,7 @@ target_compile_options(gruppetto-fuzzed PUBLIC
 target_link_options(gruppetto-fuzzed PUBLIC -fsanitize=fuzzer,address,undefined)
 
 add_custom_target(fuzzers)
-foreach(reader journal task_list wire)
+foreach(reader journal task_list trace wire)
   add_executable(fuzz_${reader} ${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE gruppetto-fuzzed)
   add_dependencies(fuzzers fuzz_${reader})

@@ -1,0 +1,77 @@
+"""`gruppetto simulate`, from its command line."""
+
+import json
+
+import pytest
+
+from harness import SOURCE, steps
+
+
+def simulate(farm, *arguments, **settings):
+    return json.loads(farm.call("gruppetto", "simulate", "--json", *arguments, **settings).out)
+
+
+def test_a_past_run_is_replayed_with_its_recorded_durations(farm):
+    farm.run("-n", 2, farm.tasks(*[steps(4)] * 4, "false"), code=1)
+    durations = [a["end"] - a["start"] for a in farm.table("attempts") if a["task"] <= 4]
+    same, _ = simulate(farm, "--trace", "run")
+    assert (same["tasks"], same["workers"]) == (4, 2)
+    assert set(farm.report()) - set(same) <= {"flagged_hosts", "benched_workers"}
+    (alone,) = simulate(farm, "--trace", "run", "-n", 1, "--policy", "none")
+    assert alone["bound_seconds"] == pytest.approx(sum(durations))
+
+
+def test_a_job_array_is_read_from_sacct(farm):
+    # Slurm 22.05 printed this while the array ran, and still listed started elements as pending.
+    output = (SOURCE / "tests/sim/sacct.txt").read_text()
+    plain, _ = simulate(farm, "--trace", "-", stdin=output)
+    assert (plain["job"], plain["tasks"], plain["workers"]) == ("1", 7, 1)
+    assert plain["bound_seconds"] == pytest.approx(36)
+    table = farm.call("gruppetto", "simulate", "--trace", "-", stdin=output).out
+    assert "left out: 5 tasks" in table
+    assert "--slowness task" in table and "--slowness attempt" in table
+
+
+def test_a_trace_gives_an_object_for_each_job_and_policy(farm):
+    farm.write("tasks.csv", "job,task,start,end,status\na,1,0,4,ok\na,2,0,3,ok\nb,1,0,9,ok\n")
+    results = simulate(farm, "--trace", ".")
+    assert [(r["job"], r["policy"]) for r in results] == [
+        (job, policy) for job in "ab" for policy in ("none", "iqr")
+    ]
+    assert results[0]["precision"] is None
+    assert {r["job"] for r in simulate(farm, "--trace", "tasks.csv", "--job", "b")} == {"b"}
+    farm.write("samples.csv", "job,task,time\na,1,noon\n")
+    refused = farm.call("gruppetto", "simulate", "--trace", "tasks.csv", code=2)
+    assert "samples.csv, line 2, column 3 (time)" in refused.err
+
+
+def test_seeds_repeat_and_give_intervals(farm):
+    flags = "--tasks 64 --durations lognormal:2:0.2 -n 16 --inject slow:10%:10".split()
+    each = [simulate(farm, *flags, "--seed", seed)[1]["makespan_seconds"] for seed in (4, 5, 6)]
+    _, iqr = simulate(farm, *flags, "--seed", 4, "--seeds", 3)
+    low, high = iqr["intervals"]["makespan_seconds"]
+    assert low < iqr["makespan_seconds"] == pytest.approx(sum(each) / 3)
+    assert high > iqr["makespan_seconds"]
+    assert iqr["intervals"]["makespan_change"][1] < 0
+
+
+def test_a_farm_that_dies_leaves_tasks_unfinished(farm):
+    result, _ = simulate(farm, "--tasks", 10, "-n", 2, "--inject", "kill:100%@2.5")
+    assert (result["succeeded"], result["unfinished"], result["workers_lost"]) == (4, 6, 2)
+    assert result["bound_seconds"] is None and result["makespan_change"] is None
+
+
+@pytest.mark.parametrize(
+    "flags, complaint",
+    [
+        ("", "either --trace PATH or --tasks N"),
+        ("--tasks 4", "--workers is needed"),
+        ("--trace missing.csv", "cannot read missing.csv"),
+        ("--trace .", "neither a run nor a tasks.csv"),
+        ("--tasks 4 -n 2:pace=3", "no key 'pace'"),
+        ("--tasks 4 -n 2 --inject kill:3@1", "ranks 1 to 2"),
+        ("--tasks 4 -n 2 --policy best", "unknown policy"),
+    ],
+)
+def test_bad_usage_is_named(farm, flags, complaint):
+    assert complaint in farm.call("gruppetto", "simulate", *flags.split(), code=2).err
