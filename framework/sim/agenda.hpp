@@ -34,6 +34,14 @@ public:
         return next_alarm() < next_punctual() && next_alarm() < next_late();
     }
 
+    // Whose turn comes soon, so that the caller can fetch it from memory meanwhile; may be none.
+    WorkerId next_to_wake() const {
+        return alarms_.empty() ? WorkerId::none : alarms_.top().worker;
+    }
+    WorkerId next_addressee() const {
+        return taken_ + 1 < punctual_.size() ? punctual_[taken_ + 1].letter.worker : WorkerId::none;
+    }
+
     WorkerId take_alarm() {
         const WorkerId worker = alarms_.top().worker;
         alarms_.pop();

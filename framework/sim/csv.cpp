@@ -138,8 +138,10 @@ void CsvReader::read_record() {
 std::string CsvReader::read_field() {
     while (skip(rest_, " ")) {
     }
-    // sacct quotes nothing, so there a quote is part of a name.
-    std::string field = separator_ != '|' && skip(rest_, "\"") ? read_quoted() : "";
+    // sacct quotes nothing, so there a lone quote is part of a name.
+    const bool may_quote =
+        separator_ != '|' || rest_.substr(0, rest_.find_first_of("|\r\n")).ends_with('"');
+    std::string field = may_quote && skip(rest_, "\"") ? read_quoted() : "";
     const auto* end = std::find_if(rest_.begin(), rest_.end(), [this](char letter) {
         return letter == separator_ || letter == '\r' || letter == '\n';
     });

@@ -110,7 +110,11 @@ private:
         if (!index) csv_.refuse(id_, "a job's id");
         ArrayElement& element = arrays[in_array ? *job : 0].elements[*index];
         const std::string state = lower_case(csv_.text(state_));
-        if (state.empty()) csv_.refuse(state_, "a state");
+        const std::string word = state.substr(0, state.find(' '));  // as in "CANCELLED by 0"
+        if (word.empty() ||
+            word.find_first_not_of("abcdefghijklmnopqrstuvwxyz_+") != std::string::npos) {
+            csv_.refuse(state_, "a state such as COMPLETED");
+        }
         if (state == "completed" || state == "cd") {
             element = {std::max(duration(), under_a_second), moment(start_)};
         }

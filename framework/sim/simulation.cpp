@@ -137,11 +137,28 @@ private:
             return true;
         }
         if (world_.agenda.alarm_is_next()) {
-            workers_[rank_of(world_.agenda.take_alarm()) - 1].wake();
+            const WorkerId woken = world_.agenda.take_alarm();
+            fetch_worker(world_.agenda.next_to_wake());
+            workers_[rank_of(woken) - 1].wake();
         } else {
+            fetch_worker(world_.agenda.next_addressee());
             deliver(world_.agenda.take_letter());
         }
         return true;
+    }
+
+    // In a large farm an event costs what its cache misses cost. Always inlined, because GCC drops
+    // calls to a function that only prefetches.
+    [[gnu::always_inline]] void fetch_worker(WorkerId id) const {
+        constexpr std::size_t cache_line = 64;
+        if (id == WorkerId::none) return;
+        const auto* worker = reinterpret_cast<const char*>(&workers_[rank_of(id) - 1]);
+        for (std::size_t at = 0; at < sizeof(SimulatedWorker); at += cache_line) {
+            __builtin_prefetch(worker + at);
+        }
+        __builtin_prefetch(&core_.state().workers[id]);
+        __builtin_prefetch(&world_.scenario.workers[rank_of(id) - 1].speed);
+        __builtin_prefetch(&world_.scenario.workers[rank_of(id) - 1].cycles);
     }
 
     void deliver(const Letter& letter) {

@@ -72,7 +72,7 @@ Trace read_attempts(const Source& source) {
         TracedTask& traced = traced_job.tasks[name_in(csv, task)];
         const std::string ending = lower_case(csv.text(status));
         if (ending != "ok" && ending != "killed" && ending != "failed") {
-            csv.refuse(status, "one of ok, killed and failed");
+            csv.refuse(status, "a status of ok, killed or failed");
         }
         if (ending != "ok") {
             traced.first_start = std::fmin(traced.first_start, csv.number(start));
