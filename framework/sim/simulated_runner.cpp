@@ -48,7 +48,8 @@ void SimulatedRunner::start_task(Seconds now) {
     behaviour_ = now < model_.broken_from
                      ? scenario_.behaviour(execution_)
                      : Behaviour{.work = work_until_broken_node_fails, .fails = true};
-    task_start_ = now;
+    task_start_ = moved_at_ = now;
+    work_shown_ = 0;
     task_end_ = behaviour_.hangs_at <= 1 ? never : time_of_work(model_, now, behaviour_.work);
     execution_.start = now;
     execution_.due = task_end_;
@@ -97,26 +98,31 @@ BatchEnd SimulatedRunner::take_end() {
     return *std::exchange(end_, std::nullopt);
 }
 
-Observation SimulatedRunner::observe(Seconds now) const {
+Observation SimulatedRunner::observe(Seconds now) {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
     const double share =
         now >= task_end_ || task.work <= 0
             ? 1
-            : std::min({work_between(model_, task_start_, now) / task.work, task.hangs_at, 1.0});
+            : std::min({(work_shown_ + work_between(model_, moved_at_, now)) / task.work,
+                        task.hangs_at, 1.0});
     const Part part = part_at(task.part_ends, share);
     const double within = part.to > part.from ? (share - part.from) / (part.to - part.from) : 1;
     const double shown = task.points > 0 ? std::floor(within * task.steps) / task.steps : 0;
     const std::size_t parts = task.part_ends.size() + 1;
     const double part_points = task.points / static_cast<double>(parts);
     const double points = (static_cast<double>(part.index) + shown) * part_points;
-    const double share_shown = part.from + shown * (part.to - part.from);
+    const Seconds work_shown = (part.from + shown * (part.to - part.from)) * task.work;
+    if (work_shown > work_shown_) {
+        moved_at_ = std::min(now, time_of_work(model_, moved_at_, work_shown - work_shown_));
+        work_shown_ = work_shown;
+    }
     Observation seen{
         .task_start = task_start_,
         .done = points,
         .total = points > 0 ? task.points : 0,
         .task_points = points,
-        .moved_at = std::min(now, time_of_work(model_, task_start_, share_shown * task.work)),
+        .moved_at = moved_at_,
         .batch_points = earlier_points_ + points,
         .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * share * task.work / model_.speed};
     if (task.parts_are_phases && points > 0) {

@@ -19,7 +19,7 @@ public:
     std::uint64_t trim() { return limit_ = succeeded_ + (busy_ || end_->next ? 1 : 0); }
     void stop(Seconds now);
     void kill(Seconds now);
-    Observation observe(Seconds now) const;
+    Observation observe(Seconds now);
 
     // When advance() is next due.
     Seconds next_change(Seconds now) const;
@@ -49,6 +49,9 @@ private:
     Behaviour behaviour_;
     Seconds task_start_ = 0;
     Seconds task_end_ = never;
+    // Its progress as last observed. Counting on from here spares a walk over all earlier loads.
+    Seconds moved_at_ = 0;
+    Seconds work_shown_ = 0;
 };
 
 }  // namespace gruppetto::sim
