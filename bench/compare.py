@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Callable
 
@@ -130,11 +131,10 @@ def print_details(column: Column) -> None:
 
 
 def plot(groups: dict[str, list[Column]], names: list[str], path: Path) -> None:
-    import matplotlib  # type: ignore
-    from matplotlib.figure import Figure  # type: ignore
-
+    # Imported here, so that the tables need no matplotlib.
+    matplotlib = import_module("matplotlib")
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 8})
-    figure = Figure(figsize=(12, 7), layout="constrained")
+    figure = import_module("matplotlib.figure").Figure(figsize=(12, 7), layout="constrained")
     widths = [len(columns) for columns in groups.values()]
     panels = figure.subplots(1, len(groups), sharey=True, width_ratios=widths)
     for axes, (title, columns) in zip(panels, groups.items()):

@@ -54,7 +54,7 @@ def main() -> None:
             simulated = simulated_makespan(healthy, flags)
             errors.append(simulated / real - 1)
             print(f"| `{flags}` | {real:.2f} | {simulated:.2f} | {errors[-1]:+.1%} |", flush=True)
-    if max(map(abs, errors)) > TOLERANCE:
+    if any(abs(error) > TOLERANCE for error in errors):
         sys.exit(f"the simulation is off by more than {TOLERANCE:.0%}")
 
 
