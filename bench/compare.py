@@ -34,7 +34,7 @@ SCENARIOS = {
     "bursts": f"{JOB} {FARM},load=0.1 --inject bursts:25%:8:30%:60%",
     "CPU + GPU": f"{JOB} -n 28:per-host=4 -n 4:per-host=4,speed=8,idle-watts=300,peak-watts=1500",
     "faults": f"{JOB} {FARM} --inject kill:5%@40% --inject freeze:5%@70%..200%",
-    "small job": "--tasks 8 --durations pareto:10:1.5 --slowness attempt -n 200:per-host=4",
+    "small job": "--tasks 4 --durations pareto:10:1.5 --slowness attempt -n 256:per-host=4",
 }
 
 Result = dict[str, Any]
@@ -91,7 +91,7 @@ def policies() -> list[str]:
             name = ""
         elif name and line.lstrip().startswith("times"):
             found.append(f"{name}:times=stock")
-    return list(dict.fromkeys([*found, "spark:version=4", "iqr:blacklist=3"]))
+    return list(dict.fromkeys([*found, "spark:version=3", "late:blacklist=1"]))
 
 
 def simulate(name: str, arguments: list[str], names: list[str]) -> Column:

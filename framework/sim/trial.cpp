@@ -21,6 +21,8 @@ constexpr double periods_to_loss = 10;
 // A simulation costs what its heartbeats cost, so long and large jobs get fewer than real ones.
 constexpr double periods_per_task = 100;
 constexpr double most_heartbeats = 1e7;
+// Before a run is given up: a policy may keep its workers out for many minutes.
+constexpr double periods_of_grace = 1e5;
 constexpr Seconds shortest_ideal_length = 1e-3;
 
 std::vector<WorkerClass> classes_for(const Job& job, std::vector<WorkerClass> classes) {
@@ -117,14 +119,18 @@ Seconds Trial::horizon() const {
     }
     const std::size_t rounds =
         tasks_.count() / std::max<std::size_t>(survivors, 1) + scenario_.jobs.size();
-    return last_outage + 10 * scenario_.settings.timing.lost_after +
+    return last_outage + periods_of_grace * scenario_.settings.timing.report_period +
            4 * static_cast<double>(rounds) * (largest / slowest + scenario_.network.delay);
 }
 
 Figures Trial::run(const std::string& policy) {
     scenario_.policy = policy;
     Tally tally(tasks_, cluster_);
-    Figures figures = tally.figures(simulate(scenario_, tally).makespan);
+    const RunResult result = simulate(scenario_, tally);
+    Figures figures = tally.figures(result.makespan);
+    if (result.end != RunEnd::finished) {
+        figures.energy_joules += cluster_.idle_watts * (result.ended_at - result.makespan);
+    }
     figures.bound = bound_;
     return figures;
 }
