@@ -10,6 +10,7 @@ add_library(gruppetto STATIC
   core/checker.cpp
   core/facts.cpp
   core/farm_state.cpp
+  core/master_checkpoints.cpp
   core/master_contact.cpp
   core/master_core.cpp
   core/master_deadline.cpp
@@ -32,6 +33,7 @@ add_library(gruppetto STATIC
   launch/supervisor.cpp
   launch/tether.cpp
   master/catalogue.cpp
+  master/checkpoint_store.cpp
   master/console.cpp
   master/crew.cpp
   master/journal_writer.cpp
@@ -44,6 +46,7 @@ add_library(gruppetto STATIC
   probes/program_files.cpp
   probes/slurm.cpp
   probes/speed_probe.cpp
+  record/checkpoint_file.cpp
   record/energy.cpp
   record/hdf5_record.cpp
   record/hdf5_table.cpp

@@ -1,5 +1,6 @@
 // Gives each stalled task, and each task of a low outlier, one second attempt on the fastest idle
-// healthy worker. Queued tasks go first, so this acts in a job's tail.
+// healthy worker. A task that checkpoints is moved there instead, unless it has stalled. Queued
+// tasks go first, so this acts in a job's tail.
 #include "policies.hpp"
 
 namespace gruppetto {
@@ -21,7 +22,10 @@ public:
             const WorkerId target = state.backup_target(attempt);
             if (target == WorkerId::none) return;
             const Worker& worker = state.workers[attempt.worker];
-            if (worker.flagged()) {
+            if (worker.flagged() && !attempt.stall && state.can_move(attempt)) {
+                core.propose(
+                    {Action::move, attempt.id, target, "its worker is slow", worker.evidence});
+            } else if (worker.flagged()) {
                 core.propose({action_, attempt.id, target, "its worker is slow", worker.evidence});
             } else if (attempt.stall) {
                 core.propose({action_, attempt.id, target, "it has stalled", *attempt.stall});

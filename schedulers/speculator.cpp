@@ -43,7 +43,7 @@ void Speculator::ended(const FarmState& /*state*/, const Attempt& attempt,
     ++endings_since_survey_;
     const auto count = static_cast<double>(fact.tasks.count);
     if (fact.settles_tasks()) survey_.done += count;
-    if (fact.outcome != Outcome::succeeded) return;
+    if (fact.outcome != Outcome::succeeded || attempt.continues) return;
     std::vector<Finished>& finished = survey_.finished;
     const Finished task{std::max((fact.end - fact.start) / count, 1e-9), size_of(attempt.work),
                         points_a_second(attempt)};

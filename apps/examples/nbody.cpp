@@ -1,5 +1,6 @@
 // Lets an ensemble of star clusters collapse, and checks that each conserves its energy.
-// Shows containers of plain structs as inputs and results. G and each cluster's mass are 1.
+// Shows containers of plain structs as inputs and results, and checkpoints. G and each cluster's
+// mass are 1.
 #include <array>
 #include <cmath>
 #include <cstdio>
@@ -53,13 +54,16 @@ void kick(Cluster& stars, double time) {
     }
 }
 
-Cluster leapfrog(Cluster stars, int steps, gruppetto::Task& task) {
+Cluster leapfrog(Cluster start, int steps, gruppetto::Task& task) {
     constexpr double time_step = 0.001;
-    for (int step = 0; step < steps; ++step) {
+    auto state = task.restore<std::pair<int, Cluster>>().value_or(std::pair(0, std::move(start)));
+    auto& [step, stars] = state;
+    while (step < steps) {
         drift(stars, time_step / 2);
         kick(stars, time_step);
         drift(stars, time_step / 2);
-        task.progress(step + 1, steps);
+        task.progress(++step, steps);
+        task.checkpoint(state);
     }
     return stars;
 }

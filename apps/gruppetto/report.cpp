@@ -39,7 +39,7 @@ std::string as_json(const Summary& summary) {
                                       {"copies", summary.copies},
                                       {"copies_won", summary.copies_won},
                                       {"reruns", summary.reruns},
-                                      {"moves", 0},  // tasks cannot checkpoint, so none can move
+                                      {"moves", summary.moves},
                                       {"wasted_seconds", summary.wasted_seconds},
                                       {"energy_joules", summary.energy_joules},
                                       {"energy_source", energy_source}};

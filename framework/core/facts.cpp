@@ -14,12 +14,14 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> names)
 }  // namespace
 
 std::string_view name_of(Outcome outcome) {
-    return pick(outcome, {"succeeded", "failed", "timed_out", "cancelled", "interrupted", "lost"});
+    return pick(outcome,
+                {"succeeded", "failed", "timed_out", "cancelled", "interrupted", "lost", "saved"});
 }
 
 std::string_view name_of(Action action) {
-    return pick(action, {"flag", "clear", "stall", "copy", "rerun", "cancel", "refuse", "silent",
-                         "lost", "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude"});
+    return pick(action,
+                {"flag", "clear", "stall", "copy", "rerun", "cancel", "refuse", "silent", "lost",
+                 "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude", "move"});
 }
 
 std::string_view name_of(SpeedClass speed_class) {

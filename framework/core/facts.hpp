@@ -9,7 +9,15 @@
 
 namespace gruppetto {
 
-enum class Outcome : std::uint8_t { succeeded, failed, timed_out, cancelled, interrupted, lost };
+enum class Outcome : std::uint8_t {
+    succeeded,
+    failed,
+    timed_out,
+    cancelled,
+    interrupted,
+    lost,
+    saved,  // ended at a checkpoint, from which the task goes on
+};
 
 struct AttemptFact {
     AttemptId id{};
@@ -80,6 +88,7 @@ enum class Action : std::uint8_t {
     recheck,
     flag_host,  // `worker` is one of its workers, and `reason` its name
     exclude,    // by the policy, until a readmit
+    move,
 };
 
 struct Decision {

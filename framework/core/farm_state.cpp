@@ -30,8 +30,15 @@ Seconds FarmState::typical_seconds(const Work& work) const {
     return std::isnan(measured) ? work.expected_seconds : measured;
 }
 
+bool FarmState::can_move(const Attempt& attempt) const {
+    return attempt.report && attempt.report->checkpoints && !attempt.superseded &&
+           !attempt.halting && workers[attempt.worker].contact == Contact::heard &&
+           !races.contains(attempt.work.tasks.first);
+}
+
 bool FarmState::has_time_for(const Work& work) const {
     if (deadline == never) return true;
+    if (kinds_that_checkpoint.contains(work.kind)) return now < deadline;
     const Seconds typical = typical_seconds(work);
     return std::isnan(typical) || now + typical <= deadline;
 }

@@ -32,6 +32,14 @@ struct Work {
     double size = unknown;  // of each of its tasks, as the user declares it; any unit
 };
 
+// What the core knows of a task's latest saved state. The driver holds the state.
+struct Checkpoint {
+    double points = 0;
+    Seconds cost = 0;
+    bool has_folder = false;
+    AttemptId holder{};  // that may still be writing to the folder
+};
+
 class TaskQueue {
 public:
     void push_back(const Work& work);
@@ -59,6 +67,10 @@ struct Attempt {
     bool superseded = false;     // being cancelled: its result no longer counts
     bool refused = false;        // nothing may be done about it, and that is on record
     bool was_straggler = false;  // spares the others a search of the stragglers
+    bool continues = false;      // from a checkpoint, so its duration is not its task's
+    bool saving = false;         // its state has been asked for
+    bool halting = false;
+    Seconds saved_at = 0;
     std::optional<Report> report{};
     Seconds reported_at = 0;
     std::optional<Evidence> stall{};
@@ -91,6 +103,11 @@ struct FarmState {
     // Attempts on a flagged worker or stalled, for which no copy or rerun was made or ruled out.
     std::set<AttemptId> stragglers;
 
+    std::unordered_map<TaskNumber, Checkpoint> checkpoints;
+    std::set<KindId> kinds_that_checkpoint;
+
+    // Whether it could be halted and go on elsewhere.
+    bool can_move(const Attempt& attempt) const;
     bool nothing_queued() const { return queue.empty() && retries.empty() && postponed.empty(); }
     // Of one of its tasks; may be unknown.
     Seconds typical_seconds(const Work& work) const;

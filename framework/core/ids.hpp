@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace gruppetto {
@@ -23,6 +24,15 @@ struct TaskRange {
     bool operator==(const TaskRange&) const = default;
 
     void fields(auto& visit) { visit(first, count); }
+};
+
+// The attempt after which a task's private folder is named.
+struct FolderOwner {
+    std::uint32_t session = 0;
+    AttemptId attempt{};
+
+    auto operator<=>(const FolderOwner&) const = default;
+    void fields(auto& visit) { visit(session, attempt); }
 };
 
 // A one-to-one scramble of the task's number. It stays under 2^31 while the number does, because

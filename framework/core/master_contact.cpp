@@ -78,6 +78,7 @@ void MasterCore::fall_silent(Worker& worker) {
     if (!state_.settings.idempotent) return;
     for (const AttemptId id : std::vector(worker.attempts)) {
         Attempt& attempt = state_.attempts.at(id);
+        if (holds_folder(attempt)) continue;  // waiting for its checkpoint beats starting over
         if (attempt.superseded || !attempt.report) {
             write_off(attempt, Outcome::lost);  // too young to be worth a race
         } else {

@@ -25,6 +25,8 @@ Outcome outcome_of(Ending ending) {
             return Outcome::failed;
         case Ending::timed_out:
             return Outcome::timed_out;
+        case Ending::halted:
+            return Outcome::saved;
         default:
             return Outcome::interrupted;
     }
@@ -79,6 +81,7 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { on_heartbeat(worker, heartbeat); },
                           [&](const Availability& is) { worker.ready = is.ready; },
                           [&](const Probe& probe) { worker.probe = probe; },
+                          [&](const Saved& saved) { on_saved(worker, saved); },
                           [&](const Report& report) { on_report(worker, report); },
                           [&](const Ended& ended) { on_ended(worker, ended); },
                           [&](const Returned& returned) { on_returned(worker, returned); }},
@@ -113,6 +116,8 @@ void MasterCore::drain(Seconds now) {
     for (const Worker& worker : state_.workers.all()) {
         if (worker.contact == Contact::heard && !worker.attempts.empty()) {
             orders_.send(worker.id, Recall{});
+            Attempt& running = state_.attempts.at(worker.attempts.front());
+            if (state_.can_move(running)) halt(running, never);
         }
     }
 }
@@ -126,6 +131,8 @@ void MasterCore::stop(Seconds now) {
             Attempt& attempt = state_.attempts.at(id);
             if (worker.contact != Contact::heard) {
                 write_off(attempt, Outcome::interrupted);
+            } else if (!attempt.superseded && attempt.report && attempt.report->checkpoints) {
+                halt(attempt, 2 * state_.settings.timing.report_period);
             } else if (!attempt.superseded) {
                 orders_.send(worker.id, Cancel{id});
             }
@@ -169,20 +176,15 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
 
     Work work = attempt->work;
     work.tasks = ended.tasks;
+    release_checkpoint(*attempt, fact, true);
     if (fact.outcome == Outcome::succeeded) {
         orders_.record(fact);
         win(*attempt);
         bad_nodes_.succeeded(worker, work);
-        state_.checker.finished(work.kind, ended);
-        reconsider_postponed(work.kind);
-        learn_pace(worker, work.kind, ended);
-        if (ended.speed.measure != Measure::none) {
-            flags_.rate(worker, work.kind, ended.speed);
-            orders_.record(Sample{.time = state_.now,
-                                  .worker = worker.id,
-                                  .speed = ended.speed,
-                                  .speed_class = worker.speed_class});
-        }
+        if (!attempt->continues) learn_from(worker, work.kind, ended);
+    } else if (fact.outcome == Outcome::saved) {
+        orders_.record(fact);
+        if (!leave_race(*attempt)) continue_elsewhere(*attempt, work);
     } else {
         if (!attempt->superseded) {
             const bool failed = fact.outcome != Outcome::interrupted;
@@ -202,6 +204,18 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
     if (open.count == 0) remove(*attempt);
 }
 
+void MasterCore::learn_from(Worker& worker, KindId kind, const Ended& ended) {
+    state_.checker.finished(kind, ended);
+    reconsider_postponed(kind);
+    learn_pace(worker, kind, ended);
+    if (ended.speed.measure == Measure::none) return;
+    flags_.rate(worker, kind, ended.speed);
+    orders_.record(Sample{.time = state_.now,
+                          .worker = worker.id,
+                          .speed = ended.speed,
+                          .speed_class = worker.speed_class});
+}
+
 void MasterCore::on_returned(Worker& worker, const Returned& returned) {
     Attempt* attempt = attempt_of(worker, returned.attempt);
     if (attempt == nullptr) return;
@@ -209,6 +223,8 @@ void MasterCore::on_returned(Worker& worker, const Returned& returned) {
     if (!open.contains(returned.tasks.first) || returned.tasks.end() != open.end()) return;
 
     if (returned.overdue) ++pace_epoch_;
+    if (attempt->continues)
+        release_checkpoint(*attempt, fact_about(*attempt, Outcome::interrupted), true);
     if (!attempt->superseded && !leave_race(*attempt)) {
         Work work = attempt->work;
         work.tasks = returned.tasks;
@@ -289,6 +305,7 @@ void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
     const AttemptFact fact = fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome);
     orders_.record(fact);
     policy_->ended(state_, attempt, fact);
+    release_checkpoint(attempt, fact, worker.contact == Contact::lost);
     if (!attempt.superseded && !leave_race(attempt)) requeue(attempt.work);
     worker.unsent_cancels.push_back(attempt.id);
     remove(attempt);
@@ -321,6 +338,7 @@ void MasterCore::remove(Attempt& attempt) {
     note_oldest_attempt(worker);
     if (attempt.was_straggler) state_.stragglers.erase(id);
     awaiting_copy_.erase(id);
+    if (attempt.halting) moves_.erase(id);
     state_.attempts.erase(id);
 }
 

@@ -4,7 +4,7 @@
 // master_core.cpp takes events and settles attempts, master_dispatch.cpp hands out queued work,
 // master_stragglers.cpp lists stragglers and vets proposals, master_contact.cpp deals with silence,
 // master_deadline.cpp holds back work that has no time left, and master_exclusions.cpp keeps
-// out the workers that a policy does not want.
+// out the workers that a policy does not want. master_checkpoints.cpp saves and moves tasks.
 #pragma once
 
 #include <map>
@@ -22,6 +22,8 @@ public:
     MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy, MasterOrders& orders);
 
     void enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set);
+    // For a task that an earlier session left at a checkpoint, before it is submitted alone.
+    void recall_checkpoint(TaskNumber task, KindId kind, const Checkpoint& checkpoint);
     void submit(Seconds now, std::vector<Work> work);
     void receive(Seconds now, WorkerId from, const ToMaster& message);
     // Due once a report period, after the messages that have arrived.
@@ -29,7 +31,7 @@ public:
     // Starts no task, copy or retry that would typically end after `end`. Stopping what still runs
     // then is up to the driver.
     void set_deadline(Seconds end);
-    // Starts nothing more.
+    // Starts nothing more, and halts tasks at their next checkpoints.
     void drain(Seconds now);
     // Drains, and cancels what runs.
     void stop(Seconds now);
@@ -52,6 +54,7 @@ private:
     void after_event();
     Attempt* attempt_of(const Worker& worker, AttemptId id);
     void on_ended(Worker& worker, const Ended& ended);
+    void learn_from(Worker& worker, KindId kind, const Ended& ended);
     void on_returned(Worker& worker, const Returned& returned);
     AttemptFact fact_about(const Attempt& attempt, Outcome outcome) const;
     void win(Attempt& attempt);
@@ -83,6 +86,15 @@ private:
     void start_backup(Attempt& attempt, const Proposal& proposal);
     std::size_t audible_attempts(const Attempt& attempt) const;
 
+    void save_if_due(Attempt& attempt);
+    void halt(Attempt& attempt, Seconds patience);
+    void on_saved(Worker& worker, const Saved& saved);
+    bool start_move(Attempt& attempt, const Proposal& proposal);
+    void continue_elsewhere(const Attempt& attempt, const Work& work);
+    bool take_checkpoint(const Attempt& attempt);
+    void release_checkpoint(const Attempt& attempt, const AttemptFact& fact, bool is_over);
+    bool holds_folder(const Attempt& attempt) const;
+
     bool exclude(WorkerId id, Seconds until, std::string reason) override;
     void readmit(WorkerId id, std::string reason) override;
     void review_exclusions();
@@ -104,6 +116,7 @@ private:
     std::set<AttemptId> awaiting_copy_;                  // on silent workers
     std::set<std::pair<Seconds, WorkerId>> exclusions_;  // by their end
     std::map<WorkerId, Seconds> excluded_until_;
+    std::map<AttemptId, Proposal> moves_;  // whose attempts are halting
     std::size_t enrolled_ = 0;
     std::size_t lost_ = 0;
     Seconds last_tick_ = never;

@@ -97,7 +97,8 @@ Attempt& MasterCore::assign(Worker& worker, Work work) {
     worker.attempts.push_back(id);
     note_oldest_attempt(worker);
     state_.workers.refresh(worker);
-    orders_.send(worker.id, Assign{id, work.tasks, work.kind, attempt.number});
+    attempt.continues = !state_.checkpoints.empty() && take_checkpoint(attempt);
+    orders_.send(worker.id, Assign{id, work.tasks, work.kind, attempt.number, attempt.continues});
     return attempt;
 }
 

@@ -24,6 +24,7 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     if (attempt->superseded) return;
 
     policy_->reported(*attempt);
+    if (report.checkpoints) save_if_due(*attempt);
     const Work& work = attempt->work;
     if (report.speed.measure != Measure::none) flags_.rate(worker, work.kind, report.speed);
     const auto stall =
@@ -42,7 +43,8 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
 }
 
 void MasterCore::list_if_straggler(Attempt& attempt) {
-    const bool slow = attempt.stall || state_.workers[attempt.worker].flagged();
+    const bool slow =
+        attempt.stall || (state_.workers[attempt.worker].flagged() && !attempt.halting);
     if (slow && !attempt.refused && attempt.work.backups == 0) {
         state_.stragglers.insert(attempt.id);
         attempt.was_straggler = true;
@@ -65,6 +67,7 @@ bool MasterCore::propose(const Proposal& proposal) {
     const auto found = state_.attempts.find(proposal.attempt);
     if (found == state_.attempts.end() || state_.draining) return false;
     Attempt& attempt = found->second;
+    if (proposal.action == Action::move) return start_move(attempt, proposal);
     if (attempt.superseded || attempt.work.tasks.count != 1 || attempt.refused) return false;
     const bool by_queue = proposal.action == Action::rerun && proposal.target == WorkerId::none;
     if (!by_queue) {

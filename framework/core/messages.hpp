@@ -35,8 +35,9 @@ struct Assign {
     TaskRange tasks;
     KindId kind{};
     std::uint32_t number = 0;  // 1 for the tasks' first attempt
+    bool continues = false;    // from the task's latest checkpoint
 
-    void fields(auto& visit) { visit(attempt, tasks, kind, number); }
+    void fields(auto& visit) { visit(attempt, tasks, kind, number, continues); }
 };
 
 struct Cancel {
@@ -57,7 +58,16 @@ struct Lease {
     void fields(auto& visit) { visit(until, void_before); }
 };
 
-using ToWorker = std::variant<Assign, Cancel, Recall, Lease>;
+// Hand in the task's state at its next checkpoint.
+struct Save {
+    AttemptId attempt{};
+    bool halt = false;         // and end the attempt there
+    Seconds patience = never;  // after which it is ended without one
+
+    void fields(auto& visit) { visit(attempt, halt, patience); }
+};
+
+using ToWorker = std::variant<Assign, Cancel, Recall, Lease, Save>;
 
 // Times from a worker are on its own clock.
 struct Heartbeat {
@@ -108,17 +118,18 @@ struct Report {
     std::uint64_t resident_bytes = 0;
     Speed speed;
     Phase phase{};
+    bool checkpoints = false;  // the task has offered its state
 
     // Of its phase that is done.
     double share() const { return total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0; }
 
     void fields(auto& visit) {
         visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds,
-              resident_bytes, speed, phase);
+              resident_bytes, speed, phase, checkpoints);
     }
 };
 
-enum class Ending : std::uint8_t { succeeded, failed, timed_out, stopped };
+enum class Ending : std::uint8_t { succeeded, failed, timed_out, stopped, halted };
 
 // Only a success covers more than one task.
 struct Ended {
@@ -144,6 +155,16 @@ struct Returned {
     void fields(auto& visit) { visit(attempt, tasks, overdue); }
 };
 
-using ToMaster = std::variant<Heartbeat, Availability, Report, Ended, Returned, Probe>;
+// The answer to a Save.
+struct Saved {
+    AttemptId attempt{};
+    double points = 0;        // how far the task was
+    Seconds cost = 0;         // of saving the state and carrying it one way
+    bool has_folder = false;  // of files that belong to the state
+
+    void fields(auto& visit) { visit(attempt, points, cost, has_folder); }
+};
+
+using ToMaster = std::variant<Heartbeat, Availability, Report, Ended, Returned, Probe, Saved>;
 
 }  // namespace gruppetto

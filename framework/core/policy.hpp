@@ -6,12 +6,13 @@
 namespace gruppetto {
 
 struct Proposal {
-    Action action = Action::copy;  // copy or rerun
+    Action action = Action::copy;  // copy, rerun or move
     AttemptId attempt{};
     WorkerId target{};  // a rerun without one goes before the queued tasks
     std::string reason;
     Evidence evidence{};
     std::size_t most_attempts = 2;  // of the task at once, with the new copy
+    bool swaps = false;             // a move to a busy target, whose task comes here in turn
 };
 
 // Each takes effect at once if it is safe, so the state may have changed on return.

@@ -1,6 +1,7 @@
 #include "core/worker_core.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/bytes.hpp"
 
@@ -22,6 +23,7 @@ WorkerCore::WorkerCore(const Timing& timing, WorkerOrders& orders, Seconds now)
 
 void WorkerCore::receive(Seconds now, const ToWorker& message) {
     std::visit(Overloaded{[&](const Assign& batch) { take(now, batch); },
+                          [&](const Save& order) { save(now, order); },
                           [&](const Lease& lease) { renew(now, lease); },
                           [&](const Cancel& cancel) {
                               cancel_if([&](AttemptId id) { return id == cancel.attempt; });
@@ -41,6 +43,20 @@ void WorkerCore::take(Seconds now, const Assign& batch) {
     }
     queue_.push_back(batch);
     next_look_ = std::min(next_look_, now + timing_.report_period);
+}
+
+void WorkerCore::save(Seconds now, const Save& order) {
+    if (!running_ || running_->batch.attempt != order.attempt || running_->stopping) return;
+    if (order.halt && !std::exchange(running_->halting, true)) running_->halting_since = now;
+    running_->stop_at = std::min(running_->stop_at, now + order.patience);
+    next_look_ = std::min(next_look_, running_->stop_at);
+    orders_.ask_for_state(running_->halting);
+}
+
+void WorkerCore::saved(Saved state, bool halted) {
+    state.attempt = running_->batch.attempt;
+    orders_.send(state);
+    if (halted) stop(Ending::halted);
 }
 
 void WorkerCore::renew(Seconds now, const Lease& lease) {
@@ -106,25 +122,25 @@ void WorkerCore::look(Seconds now) {
         announced_ready_ = false;
         orders_.send(Availability{false});
     }
-    give_back_queue();
+    // A halting task is making room for the one that waits.
+    if (!running_ || !running_->halting || now > running_->halting_since + timing_.lost_after / 10)
+        give_back_queue();
     if (!running_ || running_->stopping) return;
 
     trim(now, true);
     const Seconds age = now - running_->start;
-    if (now >= running_->start + timing_.timeout) {
-        stop(Ending::timed_out);
-        return;
-    }
+    if (now >= running_->start + timing_.timeout) return stop(Ending::timed_out);
+    if (now >= running_->stop_at) return stop(Ending::stopped);
     const Seconds interval =
         std::max(timing_.report_period, std::min(age / reports_per_age, longest_report_interval));
-    next_look_ = std::min(now + interval, running_->start + timing_.timeout);
+    next_look_ = std::min({now + interval, running_->start + timing_.timeout, running_->stop_at});
 
     const Observation seen = orders_.observe();
     const Seconds cpu = std::max(0.0, seen.batch_cpu_seconds - running_->answered_cpu);
     const Speed speed = meter_.observe(now, seen.task_points, seen.moved_at, cpu);
     orders_.send(Report{running_->batch.attempt, age, seen.done, seen.total, meter_.has_points(),
                         now - meter_.last_move(), meter_.longest_gap(), cpu, seen.resident_bytes,
-                        speed, seen.phase});
+                        speed, seen.phase, seen.checkpoints});
 }
 
 void WorkerCore::trim(Seconds now, bool overdue) {

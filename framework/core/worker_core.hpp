@@ -24,6 +24,7 @@ struct Observation {
     Seconds batch_cpu_seconds = 0;
     std::uint64_t resident_bytes = 0;
     Phase phase{};
+    bool checkpoints = false;
 };
 
 struct BatchEnd {
@@ -46,6 +47,9 @@ public:
     virtual Observation observe() = 0;
     // Lets no further task of the batch start, and returns how many do: at least one.
     virtual std::uint64_t trim() = 0;
+    // A call of saved() follows at the task's next checkpoint, where with `halt` it waits for
+    // stop().
+    virtual void ask_for_state(bool /*halt*/) {}
     // A BatchEnd follows.
     virtual void stop() = 0;
 };
@@ -56,6 +60,8 @@ public:
 
     void receive(Seconds now, const ToWorker& message);
     void batch_ended(Seconds now, const BatchEnd& end);
+    // The driver fills in all but the attempt.
+    void saved(Saved state, bool halted);
     // Due at next_tick(), and when the runner becomes ready.
     void tick(Seconds now);
 
@@ -74,9 +80,13 @@ private:
         Seconds answered_cpu = 0;
         bool trimmed = false;
         std::optional<Ending> stopping;
+        bool halting = false;
+        Seconds halting_since = 0;
+        Seconds stop_at = never;
     };
 
     void take(Seconds now, const Assign& batch);
+    void save(Seconds now, const Save& order);
     void renew(Seconds now, const Lease& lease);
     void cancel_if(auto&& matches);
     void stop(Ending reason);

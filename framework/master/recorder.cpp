@@ -73,6 +73,7 @@ Recorder::Recorder(const Plan& plan)
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
       catalogue_(*run_.past, plan.options, is_requeued(plan, run_.past->history())),
+      checkpoints_(*run_.past, session_),
       output_(run_.folder),
       journal_(run_) {
     const Options& options = plan.options;
@@ -149,7 +150,8 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
                           ? delivery->cause
                           : "timed out after " + format_duration(timeout_);
     } else {
-        journal_.discard(std::exchange(ended.output, {}));
+        if (!checkpoints_.ever_had_one(attempt.tasks.first)) journal_.discard(ended.output);
+        ended.output.clear();
     }
     journal_.append(ended);
 
@@ -166,21 +168,52 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
             block = delivery->results;
         }
     }
+    if (attempt.outcome == Outcome::succeeded) drop_state(attempt.tasks.first);
+    std::optional folders = checkpoints_.folder_of(attempt.id);
+    checkpoints_.forget(attempt.id);
     const bool has_folders = delivery == nullptr ? attempt.tasks.count == 1 : delivery->has_folders;
-    if (has_folders || !ended.output.empty() || attempt.failed_for_good) {
+    if (!has_folders || checkpoints_.needs({attempt.tasks.first, *folders})) folders.reset();
+    if (folders || !ended.output.empty() || attempt.failed_for_good) {
         ended.results = {};
-        publish([this, ended = std::move(ended), has_folders, name = std::move(name)] {
-            publish_attempt(ended, has_folders, name);
+        publish([this, ended = std::move(ended), folders, name = std::move(name)] {
+            publish_attempt(ended, folders, name);
         });
     }
 }
 
+Origin Recorder::origin_of(const Assign& assign) {
+    const FolderOwner own{session_, assign.attempt};
+    if (!assign.continues) return {own, false, {}};
+    const StoredCheckpoint& checkpoint = *checkpoints_.latest().at(assign.tasks.first);
+    if (!checkpoint.output.empty()) unclaimed_output_[assign.attempt] = checkpoint.output;
+    if (!checkpoint.has_folder) return {own, false, checkpoint.state};
+    checkpoints_.take_over(assign.attempt, checkpoint.folder);
+    journal_.append(FolderTakenOver{own, checkpoint.folder});
+    return {checkpoint.folder, true, checkpoint.state};
+}
+
+void Recorder::keep_state(TaskNumber task, const Handin& handin) {
+    const Saved& saved = handin.saved;
+    const auto checkpoint = std::make_shared<const StoredCheckpoint>(StoredCheckpoint{
+        saved.points, saved.cost, saved.has_folder, checkpoints_.folder_of(saved.attempt),
+        unclaimed_output_[saved.attempt], Bytes(handin.state)});
+    checkpoints_.keep(task, checkpoint);
+    // One that a newer has replaced before its turn is not written.
+    publish([this, task, wanted = std::weak_ptr(checkpoint)] {
+        if (const auto still = wanted.lock()) write_checkpoint(run_.folder, task, *still);
+    });
+}
+
+void Recorder::drop_state(TaskNumber task) {
+    if (checkpoints_.drop(task)) publish([this, task] { remove_checkpoint(run_.folder, task); });
+}
+
 // A failure without a name has been told before.
-void Recorder::publish_attempt(const AttemptEnded& ended, bool has_folders,
+void Recorder::publish_attempt(const AttemptEnded& ended, std::optional<FolderOwner> folders,
                                const std::string& name) {
     const AttemptFact& attempt = ended.attempt;
-    for (TaskNumber task = attempt.tasks.first; has_folders && task < attempt.tasks.end(); ++task) {
-        run_.folder.settle({task, session_, attempt.id}, attempt);
+    for (TaskNumber task = attempt.tasks.first; folders && task < attempt.tasks.end(); ++task) {
+        run_.folder.settle({task, *folders}, attempt);
     }
     if (attempt.outcome == Outcome::succeeded) {
         for (const OutputExtent& extent : ended.output) {
@@ -225,6 +258,8 @@ std::string Recorder::describe(const Decision& decision) const {
             return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
                                decision.action == Action::copy ? "copied" : "restarted",
                                rank_of(decision.worker), rank_of(decision.target), reason);
+        case Action::move:
+            return fmt::format("task {} is moved from {}: {}", decision.task, worker, reason);
         case Action::refuse:
             return fmt::format("task {} is left on {}: {}", decision.task, worker, reason);
         case Action::recheck:
@@ -305,7 +340,10 @@ std::optional<std::string> Recorder::failure() const {
 
 bool Recorder::close(bool complete) {
     const bool failed_before = failure().has_value();
-    for (const auto& [attempt, extents] : unclaimed_output_) journal_.discard(extents);
+    for (const auto& [attempt, extents] : unclaimed_output_) {
+        if (!extents.empty() && !checkpoints_.ever_had_one(extents[0].task))
+            journal_.discard(extents);
+    }
     journal_.append(SessionEnded{now(), complete});
     journal_.close();
     publisher_.finish();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "master/catalogue.hpp"
+#include "master/checkpoint_store.hpp"
 #include "master/console.hpp"
 #include "master/journal_writer.hpp"
 #include "master/serial_queue.hpp"
@@ -18,7 +19,6 @@ public:
     explicit Recorder(const Plan& plan);
 
     const RunFolder& folder() const { return run_.folder; }
-    std::uint32_t session() const { return session_; }
     // The run's clock.
     Seconds now() const;
 
@@ -32,6 +32,11 @@ public:
     void store(const Output& output);
     // `delivery` is the worker's word on this attempt, if there is one.
     void record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job);
+    // Valid until the task's next checkpoint.
+    Origin origin_of(const Assign& assign);
+    void keep_state(TaskNumber task, const Handin& handin);
+    void drop_state(TaskNumber task);
+    const CheckpointStore& checkpoints() const { return checkpoints_; }
     void record(const Decision& decision);
     void record(const Sample& sample);
     void notice(const Notice& notice);
@@ -49,7 +54,8 @@ public:
 
 private:
     void publish(std::function<void()> action);
-    void publish_attempt(const AttemptEnded& ended, bool has_folders, const std::string& name);
+    void publish_attempt(const AttemptEnded& ended, std::optional<FolderOwner> folders,
+                         const std::string& name);
     std::string describe(const Decision& decision) const;
 
     Seconds timeout_;
@@ -58,6 +64,7 @@ private:
     std::uint32_t session_;
     Seconds clock_origin_;
     Catalogue catalogue_;
+    CheckpointStore checkpoints_;
     OutputFile output_;
     Console console_;
     SerialQueue publisher_;

@@ -108,7 +108,6 @@ void Session::enrol(int rank, const Hello& hello) {
     Welcome welcome{id,
                     core_.state().settings.timing,
                     plan_.kernels,
-                    recorder_.session(),
                     recorder_.folder().path(),
                     plan_.options.workdir,
                     plan_.environment,
@@ -135,8 +134,30 @@ void Session::start(NumberedJob& job) {
     job_start_ = recorder_.now();
     next_status_ = job_start_ + status_period;
     succeeded_ = 0;
-    core_.submit(job_start_, job.work);
+    core_.submit(job_start_, with_checkpoints_apart(job.work));
     finish_job_if_settled();
+}
+
+// Tells the core of the job's checkpoints, and makes each of their tasks a range of its own.
+std::vector<Work> Session::with_checkpoints_apart(const std::vector<Work>& job) {
+    const auto& checkpoints = recorder_.checkpoints().latest();
+    std::vector<Work> apart;
+    for (const Work& work : job) {
+        const auto add = [&](TaskNumber first, TaskNumber end) {
+            apart.emplace_back(work).tasks = {first, end - first};
+        };
+        TaskNumber next = work.tasks.first;
+        for (auto found = checkpoints.lower_bound(next);
+             found != checkpoints.end() && work.tasks.contains(found->first); ++found) {
+            const auto& [task, stored] = *found;
+            core_.recall_checkpoint(task, work.kind,
+                                    {stored->points, stored->cost, stored->has_folder});
+            add(next, task);
+            add(task, next = task + 1);
+        }
+        add(next, work.tasks.end());
+    }
+    return apart;
 }
 
 bool Session::step() {
@@ -176,6 +197,10 @@ bool Session::handle(int rank, const WorkerMessage& message) {
                        delivery_ = &delivery;
                        core_.receive(now, id, delivery.ended);
                        delivery_ = nullptr;
+                   },
+                   [&](const Handin& handin) {
+                       handin_ = &handin;
+                       core_.receive(now, id, handin.saved);
                    },
                    [&](const Output& output) {
                        const auto& attempts = core_.state().attempts;
@@ -306,13 +331,14 @@ void Session::send(WorkerId worker, const ToWorker& message) {
                    {job_->shared()[index], job_->owner()});
     }
     const std::uint64_t position = job_->position_of(assign->tasks.first);
+    const Batch batch{*assign, recorder_.origin_of(*assign), {}};
     const std::string_view loan = job_->loan(position);
     if (loan.empty())
-        return crew_.send(rank, Batch{*assign, {}}, {},
+        return crew_.send(rank, batch, {},
                           {job_->inputs(position, assign->tasks.count), job_->owner()});
     const std::string_view start = job_->input(position);
     const Bytes item = encode(static_cast<std::uint32_t>(start.size() + loan.size())).append(start);
-    crew_.send(rank, Batch{*assign, {}}, item, {loan, nullptr});
+    crew_.send(rank, batch, item, {loan, nullptr});
     borrowers_.insert(rank);
 }
 
@@ -323,6 +349,15 @@ void Session::record(const AttemptFact& attempt) {
                      attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out;
     const bool delivered = delivery_ != nullptr && delivery_->ended.attempt == attempt.id;
     recorder_.record(attempt, delivered ? delivery_ : nullptr, job_);
+}
+
+void Session::keep_state(TaskNumber task) {
+    made_progress_ = true;
+    recorder_.keep_state(task, *handin_);
+}
+
+void Session::drop_state(TaskNumber task) {
+    recorder_.drop_state(task);
 }
 
 void Session::record(const Decision& decision) {

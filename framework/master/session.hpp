@@ -38,12 +38,15 @@ public:
 private:
     void enrol(int rank, const Hello& hello);
     bool handle(int rank, const WorkerMessage& message);
+    std::vector<Work> with_checkpoints_apart(const std::vector<Work>& job);
     void finish_job_if_settled();
     void show_status();
     Seconds time_left(Seconds elapsed) const;
 
     void send(WorkerId worker, const ToWorker& message) override;
     void record(const AttemptFact& attempt) override;
+    void keep_state(TaskNumber task) override;
+    void drop_state(TaskNumber task) override;
     void record(const Decision& decision) override;
     void record(const Sample& sample) override;
 
@@ -64,6 +67,7 @@ private:
     std::uint64_t succeeded_ = 0;
     std::set<int> borrowers_;  // ranks that were sent inputs straight from the caller's memory
     const Delivery* delivery_ = nullptr;  // while the core handles it
+    const Handin* handin_ = nullptr;      // likewise
     std::map<std::tuple<WorkerId, KindId, std::size_t>, std::uint64_t> shared_at_workers_;
 };
 

@@ -108,7 +108,15 @@ struct TaskSizes {
     void fields(auto& visit) { visit(first, sizes); }
 };
 
+// An attempt goes on in the folder of an earlier one.
+struct FolderTakenOver {
+    FolderOwner attempt;
+    FolderOwner folder;
+
+    void fields(auto& visit) { visit(attempt, folder); }
+};
+
 using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, Pulse, SessionEnded, TaskSizes>;
+                           Sample, Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver>;
 
 }  // namespace gruppetto

@@ -9,8 +9,8 @@ namespace gruppetto {
 namespace fs = std::filesystem;
 
 fs::path RunFolder::attempt_folder(const AttemptKey& key) const {
-    return attempts() /
-           fmt::format("{}.{}.{}", key.task, key.session, static_cast<std::uint64_t>(key.attempt));
+    return attempts() / fmt::format("{}.{}.{}", key.task, key.owner.session,
+                                    static_cast<std::uint64_t>(key.owner.attempt));
 }
 
 std::optional<AttemptKey> RunFolder::parse_attempt_folder(const fs::path& folder) {
@@ -21,7 +21,7 @@ std::optional<AttemptKey> RunFolder::parse_attempt_folder(const fs::path& folder
     const auto session = parse_count(parts[1]);
     const auto attempt = parse_count(parts[2]);
     if (!task || !session || !attempt) return std::nullopt;
-    return AttemptKey{*task, static_cast<std::uint32_t>(*session), AttemptId{*attempt}};
+    return AttemptKey{*task, {static_cast<std::uint32_t>(*session), AttemptId{*attempt}}};
 }
 
 void RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const {
@@ -43,7 +43,7 @@ void RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const 
 
 void RunFolder::clear() const {
     for (const fs::path& part :
-         {record(), path_ / "results", path_ / "failed", attempts(), output()}) {
+         {record(), path_ / "results", path_ / "failed", attempts(), checkpoints(), output()}) {
         fs::remove_all(part);
     }
 }

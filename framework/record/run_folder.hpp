@@ -10,8 +10,7 @@ namespace gruppetto {
 
 struct AttemptKey {
     TaskNumber task = 0;
-    std::uint32_t session = 0;
-    AttemptId attempt{};
+    FolderOwner owner;
 };
 
 class RunFolder {
@@ -23,6 +22,7 @@ public:
     std::filesystem::path output() const { return path_ / "output"; }
     std::filesystem::path record() const { return path_ / "run.h5"; }
     std::filesystem::path attempts() const { return path_ / "attempts"; }
+    std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
     // What `gruppetto submit` puts there.
     std::filesystem::path batch_script() const { return path_ / "job.sh"; }
     std::filesystem::path batch_log() const { return path_ / "slurm.out"; }

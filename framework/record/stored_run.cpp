@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "record/checkpoint_file.hpp"
 #include "record/hdf5_record.hpp"
 #include "record/journal_lock.hpp"
 
@@ -79,24 +80,52 @@ std::map<TaskNumber, AttemptEnded> StoredRun::failures() const {
     return failures;
 }
 
-void StoredRun::roll_forward() const {
-    std::error_code absent;
-    std::multimap<std::pair<std::uint32_t, AttemptId>, AttemptKey> left;
-    for (const auto& folder : fs::directory_iterator(folder_.attempts(), absent)) {
-        if (const auto key = RunFolder::parse_attempt_folder(folder)) {
-            left.emplace(std::pair(key->session, key->attempt), *key);
+// Returns the folders that the remaining checkpoints need.
+std::set<fs::path> StoredRun::prune_checkpoints() const {
+    std::set<fs::path> needed;
+    for (const TaskNumber task : tasks_with_checkpoints(folder_)) {
+        const auto checkpoint = history_.status(task) == TaskStatus::unfinished
+                                    ? read_checkpoint(folder_, task, output_.size())
+                                    : std::nullopt;
+        if (!checkpoint) {
+            remove_checkpoint(folder_, task);
+        } else if (checkpoint->has_folder) {
+            needed.insert(folder_.attempt_folder({task, checkpoint->folder}));
         }
     }
+    std::error_code not_empty;
+    fs::remove(folder_.checkpoints(), not_empty);
+    return needed;
+}
+
+void StoredRun::roll_forward() const {
+    const std::set<fs::path> needed = prune_checkpoints();
+    std::error_code ignored;
+    std::vector<fs::path> litter;
+    std::multimap<FolderOwner, AttemptKey> left;
+    for (const auto& folder : fs::directory_iterator(folder_.attempts(), ignored)) {
+        if (needed.contains(folder)) continue;
+        litter.push_back(folder);
+        if (const auto key = RunFolder::parse_attempt_folder(folder))
+            left.emplace(key->owner, *key);
+    }
     if (!left.empty()) {
-        history_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-            const auto [first, last] = left.equal_range({ended.session, ended.attempt.id});
-            for (auto entry = first; entry != last; ++entry) {
-                if (!ended.attempt.tasks.contains(entry->second.task)) continue;
-                folder_.settle(entry->second, ended.attempt);
+        history_.replay([&](const Entry& entry) {
+            if (const auto* taken = std::get_if<FolderTakenOver>(&entry)) {
+                if (const auto folder = left.find(taken->folder); folder != left.end())
+                    left.emplace(taken->attempt, folder->second);
+            }
+            const auto* ended = std::get_if<AttemptEnded>(&entry);
+            if (ended == nullptr || !ended->attempt.settles_tasks()) return;
+            const auto [first, last] = left.equal_range({ended->session, ended->attempt.id});
+            for (auto folder = first; folder != last; ++folder) {
+                if (ended->attempt.tasks.contains(folder->second.task))
+                    folder_.settle(folder->second, ended->attempt);
             }
         });
     }
-    fs::remove_all(folder_.attempts(), absent);
+    for (const fs::path& path : litter) fs::remove_all(path, ignored);
+    fs::remove(folder_.attempts(), ignored);
 }
 
 std::unique_ptr<StoredRun> open_and_mend(const fs::path& path) {

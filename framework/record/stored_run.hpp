@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/file.hpp"
@@ -41,6 +42,8 @@ public:
     void roll_forward() const;
 
 private:
+    std::set<std::filesystem::path> prune_checkpoints() const;
+
     RunFolder folder_;
     MappedFile journal_;
     OutputFile output_;

@@ -67,6 +67,7 @@ private:
             worker.succeeded += attempt.tasks.count;
             if (attempt.copy) ++summary_.copies_won;
         }
+        if (attempt.outcome == Outcome::saved) return;
         if (!attempt.settles_tasks()) {
             summary_.wasted_seconds += seconds;
             summary_.wasted_joules += std::fmax(0, energy_.joules_of(ended));
@@ -97,6 +98,9 @@ private:
                 break;
             case Action::rerun:
                 ++summary_.reruns;
+                break;
+            case Action::move:
+                ++summary_.moves;
                 break;
             case Action::refuse:
                 ++summary_.refused_copies;

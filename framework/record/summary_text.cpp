@@ -42,6 +42,7 @@ std::string describe_response(const Summary& summary) {
     if (summary.reruns > 0) {
         parts.push_back(counted(summary.reruns, "task") + " cancelled and rerun elsewhere");
     }
+    if (summary.moves > 0) parts.push_back(counted(summary.moves, "move") + " at a checkpoint");
     if (summary.refused_copies > 0) {
         std::string part = counted(summary.refused_copies, "slow task") +
                            " left alone, because two attempts may not run at once";
@@ -88,8 +89,9 @@ std::vector<std::string> describe(const Summary& summary) {
     add_workers(lines, summary, "benched", [](const WorkerSummary& worker) -> Detail {
         return worker.benched ? Detail(" failed tasks that succeed elsewhere") : std::nullopt;
     });
-    lines.push_back(lines.size() == 1 &&
-                            summary.copies + summary.reruns + summary.refused_copies == 0
+    lines.push_back(lines.size() == 1 && summary.copies + summary.reruns + summary.moves +
+                                                 summary.refused_copies ==
+                                             0
                         ? "no worker was flagged as slow"
                         : "response: " + describe_response(summary));
     lines.push_back(fmt::format("waste: {} of {} of worker time",

@@ -45,6 +45,14 @@ struct Delivery {
     void fields(auto& visit) { visit(ended, results, cause, has_folders); }
 };
 
+// A Saved with the state.
+struct Handin {
+    Saved saved;
+    std::string_view state;
+
+    void fields(auto& visit) { visit(saved, state); }
+};
+
 // For the user. Each topic is shown once a run.
 struct Notice {
     std::string topic;
@@ -59,7 +67,8 @@ struct Goodbye {};
 // Slurm's SIGUSR1 reaches job steps, and under mpirun the master is in none.
 struct DrainWanted {};
 
-using WorkerMessage = std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted>;
+using WorkerMessage =
+    std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted, Handin>;
 
 struct Injection {
     enum class Fault : std::uint8_t { slow, freeze, kill };
@@ -84,7 +93,6 @@ struct Welcome {
     WorkerId worker{};
     Timing timing;
     bool kernels = false;
-    std::uint32_t session = 0;
     std::string run_folder;
     std::string workdir;
     std::vector<std::string> environment;
@@ -93,8 +101,7 @@ struct Welcome {
     bool probe = false;
 
     void fields(auto& visit) {
-        visit(worker, timing, kernels, session, run_folder, workdir, environment, injections, share,
-              probe);
+        visit(worker, timing, kernels, run_folder, workdir, environment, injections, share, probe);
     }
 };
 
@@ -107,12 +114,22 @@ struct SharedArgument {
     void fields(auto& visit) { visit(kind, index, bytes); }
 };
 
+// What an attempt starts from.
+struct Origin {
+    FolderOwner folder;      // itself, unless it goes on in an earlier one's folder
+    bool has_files = false;  // in that folder already
+    std::string_view state;  // if it continues
+
+    void fields(auto& visit) { visit(folder, has_files, state); }
+};
+
 // An Assign with its inputs.
 struct Batch {
     Assign assign;
+    Origin origin;
     std::string_view inputs;
 
-    void fields(auto& visit) { visit(assign, inputs); }
+    void fields(auto& visit) { visit(assign, origin, inputs); }
 };
 
 // End the runner and say Goodbye.

@@ -16,20 +16,32 @@
 namespace gruppetto {
 namespace {
 
-std::string make_progress_file(const Environment& environment) {
+std::string make_scratch_folder(const Environment& environment) {
     for (const std::string_view folder : {value_in(environment, "TMPDIR").value_or(""),
                                           std::string_view("/tmp"), std::string_view("/dev/shm")}) {
-        std::string path = fmt::format("{}/gruppetto-progress-XXXXXX", folder);
-        if (folder.starts_with('/') && Fd(mkostemp(path.data(), O_CLOEXEC))) return path;
+        std::string path = fmt::format("{}/gruppetto-XXXXXX", folder);
+        if (folder.starts_with('/') && mkdtemp(path.data()) != nullptr) return path;
     }
-    throw_errno("cannot make a file for progress in TMPDIR, /tmp or /dev/shm");
+    throw_errno("cannot make a folder for progress in TMPDIR, /tmp or /dev/shm");
+}
+
+// Changes whenever the file is replaced. All zero if there is none.
+using FileVersion = std::tuple<ino_t, Seconds, off_t>;
+
+FileVersion version_of(const std::string& path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    return {status.st_ino, to_seconds(status.st_mtim), status.st_size};
 }
 
 class CommandRunner : public Runner {
 public:
-    CommandRunner(Keeper& keeper, const Welcome& welcome)
-        : Runner(keeper), progress_path_(make_progress_file(welcome.environment)) {
-        keeper.ask(keeper::Configure{welcome, progress_path_});
+    CommandRunner(Keeper& keeper, const Welcome& welcome) : Runner(keeper) {
+        const std::string scratch = make_scratch_folder(welcome.environment);
+        progress_path_ = scratch + progress_file;
+        checkpoint_path_ = scratch + checkpoint_file;
+        open_file(progress_path_, O_WRONLY | O_CREAT);
+        keeper.ask(keeper::Configure{welcome, scratch});
     }
 
     bool ready() const override { return true; }
@@ -38,7 +50,10 @@ public:
     std::uint64_t position() const override { return 0; }
     void stop() override { keeper().ask(keeper::Stop{}); }
 
-    void start(const Assign& batch, std::string_view inputs) override {
+    void start(const Batch& work) override {
+        const Assign& batch = work.assign;
+        std::string_view inputs = work.inputs;
+        restore(work);
         const std::string_view command = detail::ItemFormat{}.take(inputs);
         if (progress_written_)
             Fd(open(progress_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
@@ -46,7 +61,7 @@ public:
         task_ = batch.tasks.first;
         has_folder_ = uses_out_folder(command);
         seen_ = {.task_start = steady_now()};
-        keeper().ask(keeper::RunCommand{batch, std::string(command)});
+        keeper().ask(keeper::RunCommand{batch, work.origin.folder, std::string(command)});
     }
 
     std::optional<BatchEnd> poll() override {
@@ -54,6 +69,8 @@ public:
         if (!exit) return std::nullopt;
         read_progress();
         seen_.batch_cpu_seconds = exit->cpu_seconds;
+        asked_ = asked_ && exit->stopped;
+        awaited_after_ = handed_in_;  // there will be no newer one
         if (exit->stopped) return BatchEnd{0, Ending::stopped, seen_};
         if (exit->ended_leftovers) {
             notice({"leftovers", fmt::format("task {} left processes running, which were ended; a "
@@ -67,10 +84,36 @@ public:
 
     Observation observe() override {
         read_progress();
+        seen_.checkpoints = seen_.checkpoints || version_of(checkpoint_path_) != FileVersion{};
         const Usage usage = measure_usage();
         seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, usage.cpu_seconds);
         seen_.resident_bytes = usage.resident_bytes;
         return seen_;
+    }
+
+    // A halt waits for the next checkpoint, so that no work is lost.
+    void ask_for_state(bool halt) override {
+        asked_ = true;
+        halting_ = halt;
+        awaited_after_ = halt ? version_of(checkpoint_path_) : handed_in_;
+    }
+
+    std::optional<State> take_state() override {
+        const FileVersion version = asked_ ? version_of(checkpoint_path_) : FileVersion{};
+        if (version == FileVersion{} || version == awaited_after_) return std::nullopt;
+        asked_ = false;
+        if (static_cast<std::size_t>(std::get<2>(version)) > detail::largest_item) {
+            notice({"checkpoint", fmt::format("the checkpoint of task {} is over 1 GiB and is not "
+                                              "kept; put its bulk in {{out}}",
+                                              task_)});
+            return std::nullopt;
+        }
+        auto bytes = try_read_file(checkpoint_path_);
+        if (!bytes) return std::nullopt;
+        state_ = std::move(*bytes);
+        handed_in_ = version;
+        read_progress();
+        return State{{{}, seen_.done, time_to_carry(state_.size()), has_folder_}, state_, halting_};
     }
 
     void complete(Delivery& delivery) override {
@@ -79,6 +122,16 @@ public:
     }
 
 private:
+    void restore(const Batch& work) {
+        asked_ = false;
+        unlink(checkpoint_path_.c_str());
+        handed_in_ = {};
+        if (!work.assign.continues) return;
+        write_all(open_file(checkpoint_path_, O_WRONLY | O_CREAT).get(), work.origin.state,
+                  checkpoint_path_);
+        handed_in_ = version_of(checkpoint_path_);
+    }
+
     // By name and from the end, so that a task may append, overwrite or replace the file.
     void read_progress() {
         constexpr off_t tail = 512;
@@ -102,6 +155,12 @@ private:
     }
 
     std::string progress_path_;
+    std::string checkpoint_path_;
+    FileVersion handed_in_;
+    FileVersion awaited_after_;
+    bool asked_ = false;
+    bool halting_ = false;
+    std::string state_;
     bool progress_written_ = false;
     TaskNumber task_ = 0;
     bool has_folder_ = false;

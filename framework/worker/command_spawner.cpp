@@ -46,13 +46,13 @@ int start_process(pid_t& child, const std::string& program, const std::vector<st
 
 }  // namespace
 
-CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& progress_path)
+CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& scratch)
     : run_folder_(welcome.run_folder),
-      session_(welcome.session),
       environment_(welcome.environment),
       shell_(find_bash(environment_)) {
     set_in(environment_, "GRUPPETTO_WORKER", std::to_string(rank_of(welcome.worker)));
-    set_in(environment_, "GRUPPETTO_PROGRESS", progress_path);
+    set_in(environment_, "GRUPPETTO_PROGRESS", scratch + progress_file);
+    set_in(environment_, "GRUPPETTO_CHECKPOINT", scratch + checkpoint_file);
     std::error_code differs;
     if (!std::filesystem::equivalent(value_in(environment_, "PWD").value_or(""), welcome.workdir,
                                      differs)) {
@@ -65,15 +65,14 @@ CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& progre
     }
 }
 
-pid_t CommandSpawner::spawn(const Assign& assign, const std::string& command) {
+pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::string& command) {
     const TaskNumber task = assign.tasks.first;
     set_in(environment_, "GRUPPETTO_TASK", std::to_string(task));
     set_in(environment_, "GRUPPETTO_SEED", std::to_string(seed_of(task)));
     set_in(environment_, "GRUPPETTO_ATTEMPT", std::to_string(assign.number));
     const ShellTemplate text(command, out_placeholder);
     const std::string folder =
-        text.has_placeholder() ? make_attempt_folder(run_folder_, session_, assign.attempt, task)
-                               : "";
+        text.has_placeholder() ? make_attempt_folder(run_folder_, owner, task) : "";
     const std::string line = preamble_ + text.fill({folder});
 
     pid_t child = 0;
@@ -94,9 +93,8 @@ bool uses_out_folder(std::string_view command) {
     return ShellTemplate(command, out_placeholder).has_placeholder();
 }
 
-std::string make_attempt_folder(const std::string& run_folder, std::uint32_t session,
-                                AttemptId attempt, TaskNumber task) {
-    std::string path = RunFolder(run_folder).attempt_folder({task, session, attempt});
+std::string make_attempt_folder(const std::string& run_folder, FolderOwner owner, TaskNumber task) {
+    std::string path = RunFolder(run_folder).attempt_folder({task, owner});
     if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
         const std::string why = errno_text(errno);
         throw std::runtime_error(fmt::format("host {} cannot write to the run's folder {}: {}",

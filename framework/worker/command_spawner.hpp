@@ -6,16 +6,19 @@
 
 namespace gruppetto {
 
+// In a worker's scratch folder.
+constexpr const char* progress_file = "/progress";
+constexpr const char* checkpoint_file = "/checkpoint";
+
 class CommandSpawner {
 public:
-    CommandSpawner(const Welcome& welcome, const std::string& progress_path);
+    CommandSpawner(const Welcome& welcome, const std::string& scratch);
 
     // In a process group of its own. Throws if it cannot start.
-    pid_t spawn(const Assign& assign, const std::string& command);
+    pid_t spawn(const Assign& assign, FolderOwner owner, const std::string& command);
 
 private:
     std::string run_folder_;
-    std::uint32_t session_;
     Environment environment_;
     std::string preamble_;
     std::string shell_;
@@ -23,7 +26,6 @@ private:
 
 bool uses_out_folder(std::string_view command);
 // Makes the folder private to one attempt of one task, and returns its path.
-std::string make_attempt_folder(const std::string& run_folder, std::uint32_t session,
-                                AttemptId attempt, TaskNumber task);
+std::string make_attempt_folder(const std::string& run_folder, FolderOwner owner, TaskNumber task);
 
 }  // namespace gruppetto

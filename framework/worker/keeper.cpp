@@ -84,7 +84,8 @@ public:
             if (watched[0].revents != 0) take_request();
             keep_time(steady_now());
         }
-        if (!settings_.progress_path.empty()) unlink(settings_.progress_path.c_str());
+        std::error_code gone;
+        if (!settings_.scratch.empty()) std::filesystem::remove_all(settings_.scratch, gone);
     }
 
 private:
@@ -99,7 +100,9 @@ private:
         std::visit(
             Overloaded{[&](const keeper::Configure& settings) { configure(settings); },
                        [&](const keeper::RunCommand& run) {
-                           begin([&] { return spawner_->spawn(run.assign, run.command); });
+                           begin([&] {
+                               return spawner_->spawn(run.assign, run.folder, run.command);
+                           });
                        },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
                        [&](const keeper::RunProbe&) { begin([&] { return fork_probe(); }); },
@@ -111,7 +114,7 @@ private:
         settings_ = settings;
         replace_environment(settings.welcome.environment);
         if (!spawner_) duty_cycle_ = DutyCycle(settings.welcome.injections, steady_now());
-        spawner_.emplace(settings.welcome, settings.progress_path);
+        spawner_.emplace(settings.welcome, settings.scratch);
     }
 
     template <class Start>

@@ -16,16 +16,17 @@ namespace keeper {
 
 struct Configure {
     Welcome welcome;
-    std::string progress_path;  // the keeper removes it at its end
+    std::string scratch;  // a folder that the keeper removes at its end
 
-    void fields(auto& visit) { visit(welcome, progress_path); }
+    void fields(auto& visit) { visit(welcome, scratch); }
 };
 
 struct RunCommand {
     Assign assign;
+    FolderOwner folder;
     std::string command;
 
-    void fields(auto& visit) { visit(assign, command); }
+    void fields(auto& visit) { visit(assign, folder, command); }
 };
 
 struct StartRunner {};

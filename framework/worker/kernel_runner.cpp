@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <gruppetto/task.hpp>
 #include <iostream>
 #include <map>
 
@@ -59,12 +60,8 @@ public:
         flush_output();
         control_.runner_ready = true;
         channels_.to_rank.ring();
-        for (Spinner spinner;;) {
-            while (!channels_.to_runner.was_rung()) {
-                pollfd bell{};
-                if (!spinner.spin()) channels_.to_runner.wait({&bell, 1}, never);
-            }
-            spinner.end_wait();
+        for (;;) {
+            await_bell();
             control_.cpu_at_start = cpu_seconds_so_far();
             run_batch();
             flush_output();
@@ -76,10 +73,41 @@ public:
 
     std::filesystem::path output_dir() {
         control_.made_folder = true;
-        return make_attempt_folder(welcome_.run_folder, welcome_.session, attempt_, task_.id_);
+        return make_attempt_folder(welcome_.run_folder, origin_.folder, task_.id_);
+    }
+
+    std::optional<std::string_view> restored_state() const {
+        return continues_ ? std::optional(origin_.state) : std::nullopt;
+    }
+
+    // The task waits until the rank has its state, so that its output is cut at the same place.
+    void offer(void (*save)(std::string&, const void*), const void* state) {
+        control_.gauge.wants_checkpoint = false;
+        control_.checkpoints = true;
+        if (!control_.state_asked_for) return;
+        const Seconds start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        std::string bytes;
+        save(bytes, state);
+        if (bytes.size() > largest_item)
+            throw std::length_error("its checkpoint is too large: the limit is 1 GiB");
+        bytes.copy(channels_.state.reserve(bytes.size()), bytes.size());
+        flush_output();
+        control_.state_size = bytes.size();
+        control_.saving_cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
+        control_.state_ready = true;
+        channels_.to_rank.ring();
+        await_bell();
     }
 
 private:
+    void await_bell() {
+        while (!channels_.to_runner.was_rung()) {
+            pollfd bell{};
+            if (!spinner_.spin()) channels_.to_runner.wait({&bell, 1}, never);
+        }
+        spinner_.end_wait();
+    }
+
     void run_batch() {
         results_size_ = 0;
         std::uint64_t index = 0;
@@ -95,7 +123,10 @@ private:
             if (!init_failure_.empty()) throw std::runtime_error(init_failure_);
             const KernelEntry& kernel = kernel_entry(request.assign.kind);
             const SharedValues& shared = update_shared(kernel, request);
-            attempt_ = request.assign.attempt;
+            origin_ = request.origin;
+            continues_ = request.assign.continues;
+            // An earlier attempt's files are this one's, even if it never asks for the folder.
+            control_.made_folder = origin_.has_files;
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
                 task_.id_ = request.assign.tasks.first + index;
@@ -126,6 +157,8 @@ private:
             task_.progress(0, 0);
         }
         gauge.phase.store(0, std::memory_order_relaxed);
+        gauge.wants_checkpoint.store(true, std::memory_order_relaxed);
+        control_.checkpoints.store(false, std::memory_order_relaxed);
         return true;
     }
 
@@ -190,7 +223,9 @@ private:
     ControlBlock& control_;
     const Welcome& welcome_;
     Task task_;
-    AttemptId attempt_{};
+    Spinner spinner_;
+    Origin origin_;
+    bool continues_ = false;
     std::string init_failure_;
     std::map<KindId, SharedValues> shared_;
     std::string result_;
@@ -199,6 +234,14 @@ private:
 
 std::uint64_t Task::seed() const noexcept {
     return seed_of(id_);
+}
+
+void Task::offer(void (*save)(std::string&, const void*), const void* state) {
+    runner_->offer(save, state);
+}
+
+std::optional<std::string_view> Task::restored_state() const {
+    return runner_->restored_state();
 }
 
 std::filesystem::path Task::output_dir() const {

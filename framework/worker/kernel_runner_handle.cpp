@@ -30,7 +30,11 @@ public:
         shared_[argument.kind][argument.index] = {std::string(argument.bytes), false};
     }
 
-    void start(const Assign& batch, std::string_view inputs) override {
+    void start(const Batch& work) override {
+        const Assign& batch = work.assign;
+        const std::string_view inputs = work.inputs;
+        halting_ = halted_ = false;
+        control_.checkpoints = control_.state_asked_for = control_.state_ready = false;
         running_ = true;
         kind_ = batch.kind;
         results_read_ = 0;
@@ -47,7 +51,7 @@ public:
         control_.cursor = ControlBlock::cursor_of(0, batch.tasks.count);
         if (stillborn_) return channels_.to_rank.ring();
 
-        KernelRequest request{batch, {}};
+        KernelRequest request{batch, {}, work.origin};
         for (auto& [index, argument] : shared_[batch.kind]) {
             if (std::exchange(argument.in_runner, true)) continue;
             request.new_shared.push_back({batch.kind, index, argument.bytes});
@@ -100,11 +104,33 @@ public:
     void stop() override {
         trim();
         control_.gauge.cancelled = true;
-        if (control_.gauge.kernel_checks_cancelled) {
+        if (control_.gauge.kernel_checks_cancelled && !halted_) {
             kill_at_ = steady_now() + time_to_notice_cancel;
         } else if (!stillborn_) {
             kill();
         }
+    }
+
+    void ask_for_state(bool halt) override {
+        halting_ = halt;
+        control_.state_asked_for = true;
+        control_.gauge.wants_checkpoint = true;
+    }
+
+    std::optional<State> take_state() override {
+        if (!running_ || halted_ || !control_.state_ready) return std::nullopt;
+        halted_ = halting_;
+        const std::size_t size = control_.state_size;
+        return State{
+            {{}, seen_.done, control_.saving_cost + time_to_carry(size), control_.made_folder},
+            {channels_.state.reserve(size), size},
+            halted_};
+    }
+
+    void go_on() override {
+        if (halted_) return;
+        control_.state_asked_for = control_.state_ready = false;
+        channels_.to_runner.ring();
     }
 
     std::uint64_t position() const override {
@@ -188,6 +214,7 @@ private:
         }
         const std::uint32_t phase = control_.gauge.phase;
         seen_.phase = Phase::numbered(phase & 0xFFFFU, phase >> 16U);
+        seen_.checkpoints = control_.checkpoints;
         seen_.done = control_.gauge.done;
         seen_.total = control_.gauge.total;
         if (!std::isfinite(seen_.done) || !std::isfinite(seen_.total)) seen_.done = seen_.total = 0;
@@ -213,6 +240,8 @@ private:
     bool being_killed_ = false;
 
     bool running_ = false;
+    bool halting_ = false;
+    bool halted_ = false;
     KindId kind_{};
     Observation seen_;
     std::uint64_t started_ = 0;

@@ -16,12 +16,22 @@ public:
 
     virtual bool ready() const = 0;
     virtual void share(const SharedArgument& argument) = 0;
-    virtual void start(const Assign& batch, std::string_view inputs) = 0;
+    virtual void start(const Batch& batch) = 0;
     // Call often: it also notes when progress moves.
     virtual std::optional<BatchEnd> poll() = 0;
     virtual Observation observe() = 0;
     virtual std::uint64_t trim() = 0;
     virtual void stop() = 0;
+
+    struct State {
+        Saved saved;
+        std::string_view bytes;  // valid until the next call of any kind
+        bool halted = false;
+    };
+    virtual void ask_for_state(bool halt) = 0;
+    // The state that was asked for, once the task has it. Call go_on() after passing it on.
+    virtual std::optional<State> take_state() = 0;
+    virtual void go_on() {}
 
     // The position in the batch of the task that is writing output.
     virtual std::uint64_t position() const = 0;
@@ -33,6 +43,9 @@ public:
     std::vector<Notice> take_notices() { return std::exchange(notices_, {}); }
 
 protected:
+    // An estimate for a network, as no rank can measure it.
+    static Seconds time_to_carry(std::size_t bytes) { return static_cast<double>(bytes) / 200e6; }
+
     struct Usage {
         Seconds cpu_seconds = 0;
         std::uint64_t resident_bytes = 0;

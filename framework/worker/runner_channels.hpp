@@ -1,7 +1,7 @@
 // What a rank, its keeper and its runner share. All of it is made before the keeper is forked.
 #pragma once
 
-#include <gruppetto/task.hpp>
+#include <gruppetto/detail/gauge.hpp>
 
 #include <atomic>
 #include <optional>
@@ -41,6 +41,12 @@ struct ControlBlock {
     std::atomic<bool> threw{false};  // the message follows the results
     std::atomic<bool> made_folder{false};
     std::atomic<bool> kernels_print{false};
+
+    std::atomic<bool> checkpoints{false};  // the task has offered its state
+    std::atomic<bool> state_asked_for{false};
+    std::atomic<bool> state_ready{false};  // the runner waits until the rank clears this
+    std::atomic<std::uint64_t> state_size{0};
+    std::atomic<Seconds> saving_cost{0};
 
     static constexpr std::uint64_t started_in(std::uint64_t cursor) { return cursor & 0xFFFFFFFFU; }
     static constexpr std::uint64_t limit_in(std::uint64_t cursor) { return cursor >> 32U; }
@@ -96,6 +102,7 @@ struct RunnerChannels {
     ControlBlock& control;
     SharedBuffer request;
     SharedBuffer results;
+    SharedBuffer state;
     Bell to_runner{control.to_runner};
     Bell to_rank{control.to_rank};
     // Pipes, not files: `> /dev/stderr` would truncate a file, and a pipe makes a flood wait.
@@ -107,8 +114,9 @@ struct RunnerChannels {
 struct KernelRequest {
     Assign assign;
     std::vector<SharedArgument> new_shared;
+    Origin origin;
 
-    void fields(auto& visit) { visit(assign, new_shared); }
+    void fields(auto& visit) { visit(assign, new_shared, origin); }
 };
 
 }  // namespace gruppetto

@@ -39,8 +39,7 @@ public:
         const Wire::Handler handler = [this](int /*peer*/, Bytes& bytes) {
             const auto message = decode<MasterMessage>(bytes);
             if (const auto* batch = std::get_if<Batch>(&message)) {
-                const std::size_t size = batch->inputs.size();
-                inputs_[batch->assign.attempt] = {std::move(bytes), size};
+                waiting_[batch->assign.attempt] = std::move(bytes);
             }
             std::visit([this](const auto& content) { this->on(content); }, message);
         };
@@ -74,6 +73,7 @@ private:
         core_.emplace(welcome.timing, static_cast<WorkerOrders&>(*this), welcomed_at_);
     }
     void on(const ToWorker& order) {
+        if (std::holds_alternative<Save>(order)) note_event();
         if (core_) core_->receive(steady_now(), order);
     }
     void on(const SharedArgument& argument) {
@@ -108,6 +108,7 @@ private:
         if (drain_ && !std::exchange(told_of_drain_, true)) post(DrainWanted{}, Lane::pulse);
         const auto ended = runner_->poll();
         if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
+        hand_in_state();
         if (ended) {
             keeper_->channels().control.busy = false;
             core_->batch_ended(note_event(), *ended);
@@ -115,6 +116,17 @@ private:
         core_->tick(steady_now());
         for (const Notice& notice : runner_->take_notices()) post(notice);
         inject_faults();
+    }
+
+    void hand_in_state() {
+        const auto state = runner_->take_state();
+        if (!state) return;
+        read_output();
+        output_.release(batch_.tasks.end(), true);
+        state_ = state->bytes;
+        core_->saved(state->saved, state->halted);
+        runner_->go_on();
+        note_event();
     }
 
     void read_output() {
@@ -164,13 +176,14 @@ private:
 
     void send(const ToMaster& message) override {
         if (const auto* ended = std::get_if<Ended>(&message)) {
-            output_.release(ended->tasks.end(), ended->ending != Ending::stopped);
+            output_.release(ended->tasks.end(), ended->ending < Ending::stopped);
             Delivery delivery{*ended, {}, {}};
             runner_->complete(delivery);
             return post(delivery);
         }
+        if (const auto* saved = std::get_if<Saved>(&message)) return post(Handin{*saved, state_});
         if (const auto* returned = std::get_if<Returned>(&message))
-            inputs_.erase(returned->attempt);
+            waiting_.erase(returned->attempt);
         post(message, std::holds_alternative<Heartbeat>(message) ? Lane::pulse : Lane::ordered);
     }
 
@@ -179,14 +192,15 @@ private:
         batch_ = batch;
         output_.begin(batch.attempt);
         keeper_->channels().control.busy = true;
-        const auto [message, size] = std::move(inputs_.extract(batch.attempt).mapped());
-        runner_->start(batch, std::string_view(message).substr(message.size() - size));
+        runner_->start(
+            std::get<Batch>(decode<MasterMessage>(waiting_.extract(batch.attempt).mapped())));
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
     bool runner_ready() const override { return runner_ && runner_->ready(); }
     Observation observe() override { return runner_->observe(); }
     std::uint64_t trim() override { return runner_->trim(); }
+    void ask_for_state(bool halt) override { runner_->ask_for_state(halt); }
     void stop() override { runner_->stop(); }
 
     Wire wire_;
@@ -197,8 +211,8 @@ private:
     Welcome after_probe_;
     std::unique_ptr<Runner> runner_;
     std::optional<WorkerCore> core_;
-    // Of batches that have not started: the message, and how many of its last bytes they are.
-    std::map<AttemptId, std::pair<Bytes, std::size_t>> inputs_;
+    std::map<AttemptId, Bytes> waiting_;  // the messages of batches that have not started
+    std::string_view state_;              // while the core hands it in
     Assign batch_;
     std::vector<Injection> injections_;
 

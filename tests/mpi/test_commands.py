@@ -70,7 +70,7 @@ def test_a_task_sees_the_shell_that_started_the_run(farm):
     farm.run("--workdir", "elsewhere", farm.tasks("env -0", "pwd; [[ -n $BASH ]]"), env=env)
     seen = dict(entry.split("=", 1) for entry in farm.output(1).split("\0") if entry)
     added = {name for name in seen if name not in {**farm.env, **env}} - {"_", "SHLVL", "PWD"}
-    ours = ("TASK", "SEED", "ATTEMPT", "WORKER", "PROGRESS")
+    ours = ("TASK", "SEED", "ATTEMPT", "WORKER", "PROGRESS", "CHECKPOINT")
     assert added == {f"GRUPPETTO_{name}" for name in ours}
     assert all(seen[name] == value for name, value in env.items())
     assert farm.output(2) == f"{farm.folder}/elsewhere\n"

@@ -273,6 +273,29 @@ void sized(Farm& farm, const Words& words) {
     print(farm.try_map<in_phases>(gruppetto::with_sizes(inputs, [](int steps) { return steps; })));
 }
 
+// Counts slowly, and leaves each step in its output, its folder and the file `log`.
+long count_up(int steps, bool with_folder, Task& task) {
+    auto [step, sum] = task.restore<std::pair<int, long>>().value_or(std::pair(0, 0L));
+    note("who", task.worker());
+    while (step < steps) {
+        nap(20);
+        sum = sum * 31 % 1'000'003 + ++step;
+        std::printf("%d ", step);
+        note("log", step);
+        if (with_folder) note(task.output_dir() / "steps", step);
+        task.progress(step, steps);
+        task.checkpoint(std::pair(step, sum));
+    }
+    return sum;
+}
+
+void counting(Farm& farm, const Words& words) {
+    const std::vector inputs(std::stoul(words[0]), std::stoi(words[1]));
+    const auto results = farm.try_map<count_up>(inputs, words.size() > 2);
+    std::cout << '\n';
+    print(results);
+}
+
 void arguments(Farm& /*farm*/, const Words& words) {
     for (const std::string& word : words) std::cout << '[' << word << "]\n";
 }
@@ -281,10 +304,10 @@ void arguments(Farm& /*farm*/, const Words& words) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (*)(Farm&, const Words&)> programs{
-        {"arguments", arguments}, {"bound", bound},     {"bulky", bulky},      {"cancel", cancel},
-        {"fail", fail},           {"globals", globals}, {"huge", huge},        {"logged", logged},
-        {"loop", loop},           {"sized", sized},     {"squares", squares},  {"threads", threads},
-        {"traces", traces},       {"types", types},     {"uncaught", uncaught}};
+        {"arguments", arguments}, {"bound", bound},   {"bulky", bulky},     {"cancel", cancel},
+        {"counting", counting},   {"fail", fail},     {"globals", globals}, {"huge", huge},
+        {"logged", logged},       {"loop", loop},     {"sized", sized},     {"squares", squares},
+        {"threads", threads},     {"traces", traces}, {"types", types},     {"uncaught", uncaught}};
     const std::string name = argv[1];
     if (name == "after-mpi-init") MPI_Init(&argc, &argv);
     set_before_farm = 1;

@@ -1,27 +1,14 @@
 #pragma once
 
-#include <array>
-#include <atomic>
+#include <gruppetto/detail/codec.hpp>
+#include <gruppetto/detail/gauge.hpp>
+
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 namespace gruppetto {
 namespace detail {
-
-// Lies in memory that the runner shares with its rank, so that reporting is a store.
-struct Gauge {
-    struct alignas(64) Counter {
-        std::atomic<std::uint64_t> ticks{0};
-    };
-
-    std::atomic<double> done{0};
-    std::atomic<double> total{0};
-    std::atomic<std::uint32_t> phase{0};  // the count in the high half, and the number in the low
-    std::atomic<bool> cancelled{false};
-    std::atomic<bool> kernel_checks_cancelled{false};
-    std::atomic<std::uint32_t> threads{0};
-    std::array<Counter, 256> counters{};
-};
 
 inline thread_local std::atomic<std::uint64_t>* this_threads_ticks = nullptr;
 
@@ -68,6 +55,26 @@ public:
         return gauge_->cancelled.load(std::memory_order_relaxed);
     }
 
+    /// Offers the state from which the task could go on, and so agrees to be moved. It costs a flag
+    /// test unless the state is wanted now. If the task is being moved, the call never returns.
+    /// Call it from one thread, while no other changes the state.
+    template <class State>
+    void checkpoint(const State& state) {
+        if (gauge_->wants_checkpoint.load(std::memory_order_relaxed)) [[unlikely]] {
+            offer([](std::string& bytes,
+                     const void* value) { detail::save(bytes, *static_cast<const State*>(value)); },
+                  &state);
+        }
+    }
+
+    /// The state of the checkpoint from which this attempt goes on, if there is one.
+    template <class State>
+    std::optional<State> restore() const {
+        std::optional<std::string_view> bytes = restored_state();
+        if (!bytes) return std::nullopt;
+        return detail::load<State>(*bytes);
+    }
+
     /// The task's number in the run, from 1.
     std::uint64_t id() const noexcept { return id_; }
     /// The same in every attempt, and different for every task.
@@ -79,6 +86,8 @@ public:
 
 private:
     friend class detail::KernelRunner;
+    void offer(void (*save)(std::string&, const void*), const void* state);
+    std::optional<std::string_view> restored_state() const;
 
     detail::KernelRunner* runner_;
     detail::Gauge* gauge_;

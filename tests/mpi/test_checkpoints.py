@@ -1,0 +1,127 @@
+"""Tasks that go on from a checkpoint: after a move, a lost worker, a stop and a time limit."""
+
+import os
+import signal
+
+import pytest
+
+from harness import wait_until
+
+# Each step is done once the checkpoint says so; `files` holds one for each.
+RESTARTABLE = """set -e; c=$GRUPPETTO_CHECKPOINT; exec 9<> <(:)
+step=0; [ ! -e $c ] || read step < $c
+echo $GRUPPETTO_WORKER $step >> starts
+while ((step++ < $1)); do
+    read -t 0.05 -u 9 || :
+    : > $2/$step; echo $step/$1 >> $GRUPPETTO_PROGRESS
+    if ((step % 4 == 0)); then echo $step > $c.new; mv $c.new $c; fi
+done; echo done"""
+
+
+def counted(steps):
+    total = 0
+    for step in range(1, steps + 1):
+        total = total * 31 % 1_000_003 + step
+    return total
+
+
+def check_counting(farm, out, tasks, steps):
+    assert out.split()[-tasks:] == [str(counted(steps))] * tasks
+    assert farm.output().split() == [str(step) for step in range(1, steps + 1)] * tasks
+    assert not {"attempts", "checkpoints"} & set(farm.names("run"))
+
+
+def restartable(farm, tasks, steps):
+    return farm.tasks(*[f"bash {farm.write('task.sh', RESTARTABLE)} {steps} {{out}}"] * tasks)
+
+
+def check_restartable(farm, tasks, steps):
+    assert farm.output() == "done\n" * tasks
+    for task in range(1, tasks + 1):
+        assert sorted(map(int, farm.names(f"run/results/{task}"))) == list(range(1, steps + 1))
+    assert not {"attempts", "checkpoints"} & set(farm.names("run"))
+
+
+def starts(farm):
+    return [int(line.split()[1]) for line in farm.lines("starts")]
+
+
+def until_saved(farm):
+    wait_until(lambda: farm.names("run/checkpoints"), "a checkpoint")
+
+
+@pytest.mark.alone
+def test_a_moved_kernel_does_no_step_twice_and_keeps_its_output_and_folder(farm):
+    out = farm.kernels("counting", 5, 60, "folder", flags="-n 6 --inject slow:3:10").out
+    check_counting(farm, out, 5, 60)
+    assert len(farm.lines("log")) == 5 * 60
+    assert all(farm.lines(f"run/results/{n}/steps") == farm.output(n).split() for n in range(1, 6))
+    report = farm.report()
+    assert (report["moves"], report["copies"], report["wasted_seconds"]) == (1, 0, 0)
+
+
+@pytest.mark.alone
+def test_a_moved_command_keeps_its_folder(farm):
+    farm.run("-n", 5, "--inject", "slow:3:4", restartable(farm, 5, 30))
+    check_restartable(farm, 5, 30)
+    assert farm.report()["moves"] == 1 and starts(farm)[-1] > 0
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    "flags", ["--lost-after 2", "--idempotent --lost-after 1h"], ids=["retry", "copy"]
+)
+def test_a_dead_workers_kernel_goes_on_from_its_checkpoint(farm, flags):
+    job = farm.start("kernels", "counting", 1, 100, env={"GRUPPETTO_OPTIONS": flags})
+    until_saved(farm)
+    (busy,) = [int(row.split()[0]) for row in farm.lines("who")]
+    os.kill(farm.rank(busy), signal.SIGKILL)
+    check_counting(farm, job.wait().out, 1, 100)
+    assert farm.lines("log").count("1") == 1 and len(farm.table("attempts")) == 2
+
+
+@pytest.mark.parametrize("ending", ["term", "drain", "kill", "worker"])
+def test_a_command_goes_on_in_its_folder(farm, ending):
+    flags = ["-n", 2, "--idempotent", "--lost-after", 2, "--resume", restartable(farm, 1, 60)]
+    job = farm.launch(*flags)
+    until_saved(farm)
+    if ending == "kill":
+        farm.kill_all()
+    elif ending == "worker":
+        os.kill(farm.rank(int(farm.lines("starts")[0].split()[0])), signal.SIGKILL)
+        job.wait()
+    else:
+        job.process.send_signal(signal.SIGTERM if ending == "term" else signal.SIGUSR1)
+        job.wait(75)
+    farm.run(*flags)
+    check_restartable(farm, 1, 60)
+    assert starts(farm)[0] == 0 < starts(farm)[1] and len(starts(farm)) == 2
+
+
+@pytest.mark.sanitized
+def test_a_kernel_longer_than_the_time_limit_finishes(farm):
+    for _ in range(30):
+        job = farm.kernels("counting", 2, 150, flags="--resume --walltime 2", code=None)
+        if job.code != 75:
+            break
+    check_counting(farm, job.out, 2, 150)
+    assert len(farm.table("sessions")) >= 2 and farm.lines("log").count("1") == 2
+
+
+def test_a_damaged_checkpoint_and_one_that_fails_are_not_used_again(farm):
+    tasks = restartable(farm, 1, 30)
+    for spoil in (lambda old: old[:-2] + b"x\n", None):
+        job = farm.launch("--resume", tasks)
+        until_saved(farm)
+        job.process.terminate()
+        job.wait(75)
+        if spoil:
+            path = farm.folder / "run/checkpoints/1"
+            path.write_bytes(spoil(path.read_bytes()))
+            assert (
+                "task 1 is damaged" in farm.run("--resume", "--walltime", "1ms", tasks, code=75).err
+            )
+    farm.write("task.sh", f"[ ! -e $GRUPPETTO_CHECKPOINT ] || exit 3; {RESTARTABLE}")
+    farm.run("--resume", "--retries", 1, tasks)
+    check_restartable(farm, 1, 30)
+    assert starts(farm) == [0, 0, 0]
