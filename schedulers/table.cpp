@@ -11,6 +11,7 @@ namespace gruppetto {
 
 PolicyInfo none_policy();
 PolicyInfo iqr_policy();
+PolicyInfo adaptive_policy();
 PolicyInfo duration_policy();
 PolicyInfo hadoop_policy();
 PolicyInfo yarn_policy();
@@ -28,11 +29,11 @@ PolicyInfo oldest_policy();
 PolicyInfo static_policy();
 
 std::vector<PolicyInfo> all_policies() {
-    return {none_policy(),   iqr_policy(),   duration_policy(),   hadoop_policy(),
-            yarn_policy(),   spark_policy(), fast_abort_policy(), dynamic_policy(),
-            late_policy(),   clm_policy(),   samr_policy(),       mcp_policy(),
-            mantri_policy(), dolly_policy(), hedge_policy(),      oldest_policy(),
-            static_policy()};
+    return {none_policy(),    iqr_policy(),    adaptive_policy(), duration_policy(),
+            hadoop_policy(),  yarn_policy(),   spark_policy(),    fast_abort_policy(),
+            dynamic_policy(), late_policy(),   clm_policy(),      samr_policy(),
+            mcp_policy(),     mantri_policy(), dolly_policy(),    hedge_policy(),
+            oldest_policy(),  static_policy()};
 }
 
 std::vector<PolicyParameter> common_parameters() {

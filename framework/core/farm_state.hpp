@@ -70,6 +70,7 @@ struct Attempt {
     bool continues = false;      // from a checkpoint, so its duration is not its task's
     bool saving = false;         // its state has been asked for
     bool halting = false;
+    bool merely_long = false;  // its speed says nothing about its worker
     Seconds saved_at = 0;
     std::optional<Report> report{};
     Seconds reported_at = 0;

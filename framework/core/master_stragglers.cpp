@@ -26,7 +26,8 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     policy_->reported(*attempt);
     if (report.checkpoints) save_if_due(*attempt);
     const Work& work = attempt->work;
-    if (report.speed.measure != Measure::none) flags_.rate(worker, work.kind, report.speed);
+    if (report.speed.measure != Measure::none && !attempt->merely_long)
+        flags_.rate(worker, work.kind, report.speed);
     const auto stall =
         state_.checker.stalled(work.kind, report, state_.live_attempts, work.expected_seconds);
     if (stall && !attempt->stall) {
@@ -112,6 +113,22 @@ void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {
                             state_.typical_seconds(work)});
     supersede(attempt, "it is run again");
     requeue(work);
+}
+
+bool MasterCore::withdraw(AttemptId id, std::string reason, bool acquit) {
+    const auto found = state_.attempts.find(id);
+    if (found == state_.attempts.end() || found->second.superseded) return false;
+    Attempt& attempt = found->second;
+    const bool heard = state_.workers[attempt.worker].contact == Contact::heard;
+    if (!heard || audible_attempts(attempt) < 2) return false;
+    for (const AttemptId racer : state_.races.at(attempt.work.tasks.first)) {
+        if (!acquit) break;
+        state_.attempts.at(racer).merely_long = true;
+        flags_.acquit(state_.workers[state_.attempts.at(racer).worker]);
+    }
+    leave_race(attempt);
+    supersede(attempt, std::move(reason));
+    return true;
 }
 
 void MasterCore::start_backup(Attempt& attempt, const Proposal& proposal) {

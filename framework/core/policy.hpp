@@ -20,6 +20,9 @@ class Proposals {
 public:
     virtual ~Proposals() = default;
     virtual bool propose(const Proposal& proposal) = 0;
+    // Only an attempt that races another. With `acquit`, the race has shown that the task is long
+    // and no worker slow, so the task's speed no longer counts against any.
+    virtual bool withdraw(AttemptId attempt, std::string reason, bool acquit) = 0;
     // The worker gets no more tasks until then, or until no other is left.
     virtual bool exclude(WorkerId worker, Seconds until, std::string reason) = 0;
     virtual void readmit(WorkerId worker, std::string reason) = 0;

@@ -68,6 +68,15 @@ void SpeedFlags::expire_if_stale(Worker& worker) {
     update_flag(worker, expired);
 }
 
+void SpeedFlags::acquit(Worker& worker) {
+    state_.checker.forget(worker.id);
+    worker.speed = {};
+    worker.outlier = false;
+    worker.contrary = {};
+    update_flag(worker, "its task is long, and no faster elsewhere");
+    state_.workers.refresh(worker);
+}
+
 void SpeedFlags::review_hosts() {
     if (hosts_.size() < 2) return;
     for (const HostVerdict& verdict : judge_hosts(state_, members_)) follow(verdict);

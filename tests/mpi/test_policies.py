@@ -6,7 +6,7 @@ import pytest
 
 from harness import steps
 
-COPYING = "duration hadoop yarn spark dynamic late samr mcp mantri hedge oldest".split()
+COPYING = "adaptive duration hadoop yarn spark dynamic late samr mcp mantri hedge oldest".split()
 
 
 def test_the_listing_has_every_policy_and_its_defaults_are_accepted(farm):

@@ -1,0 +1,317 @@
+// Forecasts when the job could end, and acts only on the tasks that would delay that.
+//
+// In order of cost: it keeps the last tasks from slow workers, moves or swaps tasks that
+// checkpoint, and copies the others. A race is ended as soon as its winner is clear.
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "forecast.hpp"
+#include "policies.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr double slow_speed = 0.75;
+constexpr double tolerated_delay = 1.02;  // of the job's end
+constexpr std::size_t most_racers = 3;
+
+class AdaptivePolicy : public Policy {
+public:
+    explicit AdaptivePolicy(const PolicyArguments& arguments)
+        : saves_energy_(arguments.choice("goal", {"time", "energy"}) == "energy"),
+          probes_(arguments.choice("probe", {"yes", "no"}) == "yes"),
+          budget_(arguments.number("budget", 0, 100)) {}
+
+    bool wants_probe() const override { return probes_; }
+
+    void submitted(const FarmState& /*state*/, std::vector<Work>& job, Proposals& core) override {
+        std::stable_sort(job.begin(), job.end(), [](const Work& a, const Work& b) {
+            return std::fmax(a.size, 0) > std::fmax(b.size, 0);
+        });
+        forecast_.submitted(job);
+        for (const WorkerId worker : std::exchange(held_back_, {}))
+            core.readmit(worker, "a new job begins");
+        wishes_.clear();
+        late_workers_.clear();
+        long_tasks_.clear();
+    }
+
+    void ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact) override {
+        forecast_.ended(attempt, fact);
+        if (attempt.report) ++endings_;
+        const Seconds seconds = fact.end - fact.start;
+        if (fact.outcome == Outcome::succeeded) useful_ += seconds;
+        if (fact.copy && fact.outcome == Outcome::cancelled) lost_bets_ += seconds;
+        if (fact.copy && fact.outcome == Outcome::succeeded)
+            lost_bets_ = std::max(0.0, lost_bets_ - 4 * seconds);
+        if (const auto asked = halts_.extract(fact.id); !asked.empty())
+            halting_time_ += (state.now - asked.mapped() - halting_time_) / 2;
+    }
+
+    void tick(const FarmState& state, Proposals& core) override { plan(state, core); }
+
+    void before_dispatch(const FarmState& state, Proposals& core) override {
+        for (auto idle = state.workers.idle().begin();
+             !late_workers_.empty() && idle != state.workers.idle().end();) {
+            const WorkerId worker = idle++->id;
+            if (late_workers_.contains(worker) &&
+                core.exclude(worker, never, "it would finish them late"))
+                held_back_.insert(worker);
+        }
+        grant(state, core);
+    }
+
+    void consider(const FarmState& state, Proposals& core) override {
+        if (endings_ > 0 && endings_ * 8 >= state.attempts.size()) plan(state, core);
+        grant(state, core);
+    }
+
+private:
+    struct Wish {
+        Outlook outlook;  // its pointer is not kept up
+        AttemptId attempt{};
+        std::size_t racers = 1;
+        bool certain = false;
+    };
+
+    void plan(const FarmState& state, Proposals& core) {
+        endings_ = 0;
+        wishes_.clear();
+        if (state.attempts.empty() && state.queue.empty()) return;
+        forecast_.update(state);
+        std::vector<Outlook> tasks = look_at_tasks(state, core);
+        foresee_end(state, tasks);
+        find_late_workers(state, core);
+        for (const Outlook& task : tasks) wish_for(state, task);
+        std::sort(wishes_.begin(), wishes_.end(), [](const Wish& a, const Wish& b) {
+            return std::tuple(a.racers, b.outlook.left, a.attempt) <
+                   std::tuple(b.racers, a.outlook.left, b.attempt);
+        });
+        grant(state, core);
+        if (state.queue.empty() && !state.checkpoints.empty()) rotate(state, tasks, core);
+    }
+
+    // The best attempt of each running task.
+    std::vector<Outlook> look_at_tasks(const FarmState& state, Proposals& core) {
+        std::vector<Outlook> tasks;
+        std::map<TaskNumber, std::vector<Outlook>> races;
+        for (const Worker& worker : state.workers.all()) {
+            if (worker.attempts.empty() || worker.contact != Contact::heard) continue;
+            const Attempt& attempt = state.attempts.at(worker.attempts.front());
+            if (attempt.superseded) continue;
+            const TaskNumber task = attempt.work.tasks.first;
+            (state.races.contains(task) ? races[task] : tasks)
+                .push_back(forecast_.outlook(state, attempt));
+        }
+        for (auto& [task, race] : races) tasks.push_back(judge(race, core));
+        return tasks;
+    }
+
+    Outlook judge(std::vector<Outlook>& race, Proposals& core) {
+        std::sort(race.begin(), race.end(), [](const Outlook& a, const Outlook& b) {
+            return std::pair(a.left, a.attempt->id) < std::pair(b.left, b.attempt->id);
+        });
+        const auto youngest = std::max_element(
+            race.begin(), race.end(),
+            [](const Outlook& a, const Outlook& b) { return a.attempt->id < b.attempt->id; });
+        Outlook best = race.front();
+        if (!youngest->settled) return youngest->measured || !best.measured ? *youngest : best;
+        for (const Outlook& other : race) {
+            if (!best.settled || !other.settled || other.left <= 1.2 * best.left) continue;
+            const double best_rate = best.attempt->report->speed.im;
+            const bool no_faster = other.attempt->id > best.attempt->id &&
+                                   other.attempt->report->speed.im < 1.2 * best_rate;
+            const bool acquit = no_faster && other.attempt->report->speed.im > best_rate / 1.2;
+            if (core.withdraw(other.attempt->id,
+                              no_faster ? "it runs no faster" : "another attempt will end first",
+                              acquit) &&
+                acquit) {
+                long_tasks_.insert(best.attempt->work.tasks.first);
+            }
+        }
+        return best;
+    }
+
+    // The end that the job could reach if no straggler delayed it.
+    void foresee_end(const FarmState& state, const std::vector<Outlook>& tasks) {
+        capacity_ = 0;
+        for (const Worker& worker : state.workers.all()) {
+            if (worker.usable()) capacity_ += forecast_.speed(worker.id);
+        }
+        Seconds work = 0;
+        Seconds longest = 0;
+        for (const Outlook& task : tasks) {
+            const bool movable = state.can_move(*task.attempt) || task.attempt->halting;
+            work += std::min(task.work_left, task.work);
+            longest = std::max(longest, std::min(task.left, movable ? task.work_left : task.work));
+        }
+        // Tasks are in order of size, so the middle one stands for a long queue.
+        const std::deque<Work>& ranges = state.queue.ranges();
+        const Seconds each =
+            ranges.empty() ? 0 : std::fmax(forecast_.usual_work(ranges[ranges.size() / 2]), 0.0);
+        const Seconds queued = each * static_cast<double>(state.queue.tasks());
+        queue_empty_in_ = queued / std::max(capacity_, 1e-3);
+        end_in_ = std::max(
+            {longest, (work + queued) / std::max(capacity_, 1e-3), queue_empty_in_ + each});
+    }
+
+    void find_late_workers(const FarmState& state, Proposals& core) {
+        late_workers_.clear();
+        if (!state.queue.empty()) {
+            const Seconds next = forecast_.usual_work(state.queue.front());
+            for (const Worker& worker : state.workers.all()) {
+                if (worker.contact != Contact::heard) continue;
+                const double speed = forecast_.speed(worker.id);
+                if (speed < slow_speed && next / speed > end_in_ + next / 2)
+                    late_workers_.insert(worker.id);
+            }
+        }
+        std::erase_if(held_back_, [&](WorkerId worker) {
+            if (late_workers_.contains(worker)) return false;
+            core.readmit(worker, state.queue.empty() ? "the queue is empty"
+                                                     : "there is time for it after all");
+            return true;
+        });
+    }
+
+    void wish_for(const FarmState& state, const Outlook& task) {
+        const Attempt& attempt = *task.attempt;
+        const auto race = state.races.find(attempt.work.tasks.first);
+        const std::size_t racers = race == state.races.end() ? 1 : race->second.size();
+        if (!attempt.report || racers >= most_racers || (attempt.halting && !attempt.stall)) return;
+        if (long_tasks_.contains(attempt.work.tasks.first) && !attempt.stall &&
+            task.left < 2 * task.work_left / slow_speed)
+            return;
+        const bool certain = task.measured || forecast_.speed(attempt.worker) < slow_speed;
+        const bool delays = certain && task.left > tolerated_delay * end_in_;
+        const double least_lateness = saves_energy_ ? 3 : 1;
+        const bool in_budget =
+            lost_bets_ <= budget_ * (useful_ + capacity_ * end_in_) || task.lateness >= 3;
+        if (delays || (task.lateness > least_lateness && in_budget))
+            wishes_.push_back({task, attempt.id, racers, delays});
+    }
+
+    void grant(const FarmState& state, Proposals& core) {
+        for (auto wish = wishes_.begin(); wish != wishes_.end(); wish = wishes_.erase(wish)) {
+            const auto found = state.attempts.find(wish->attempt);
+            if (found == state.attempts.end()) continue;
+            const Attempt& attempt = found->second;
+            const Outlook& task = wish->outlook;
+            const bool moves = state.can_move(attempt) && task.left != never && !attempt.stall;
+            const Seconds work = moves ? task.work_left + move_cost(state, attempt) : task.work;
+            // Queued tasks go first, unless waiting for them would delay the end.
+            if (!state.queue.empty() &&
+                (work < queue_empty_in_ || (!wish->certain && task.lateness < 3)))
+                return;
+            const WorkerId target = best_target(state, attempt);
+            if (target == WorkerId::none) return;
+            const Seconds there = work / forecast_.speed(target);
+            if (wish->certain ? there > 0.9 * task.left : forecast_.speed(target) < slow_speed)
+                continue;
+
+            Proposal proposal{Action::copy,
+                              attempt.id,
+                              target,
+                              wish->certain ? "it would delay the job's end"
+                                            : "it is older than most of its peers became",
+                              {.fence = there, .value = task.left},
+                              wish->racers + 1};
+            if (moves) proposal.action = Action::move;
+            if (!moves && saves_energy_ && task.settled && wish->racers == 1 && attempt.number == 1)
+                proposal.action = Action::rerun;
+            if (core.propose(proposal) && moves) halts_[attempt.id] = state.now;
+        }
+    }
+
+    // Among the first few, as the registry orders idle workers by Im alone.
+    WorkerId best_target(const FarmState& state, const Attempt& attempt) const {
+        constexpr int most_compared = 16;
+        WorkerId best = state.backup_target(attempt);
+        int compared = 0;
+        for (const Registry::IdleKey& idle : state.workers.idle()) {
+            if (best == WorkerId::none || idle.flagged || ++compared > most_compared) break;
+            if (state.workers[idle.id].failures_in_a_row == 0 &&
+                forecast_.speed(idle.id) > 1.1 * forecast_.speed(best))
+                best = idle.id;
+        }
+        return best;
+    }
+
+    static Seconds move_cost(const FarmState& state, const Attempt& attempt) {
+        constexpr Seconds new_runner = 0.02;
+        const auto checkpoint = state.checkpoints.find(attempt.work.tasks.first);
+        return new_runner +
+               (checkpoint == state.checkpoints.end() ? 0 : 2 * checkpoint->second.cost);
+    }
+
+    // With no worker idle, tasks take turns on the slow ones: the task that is about to delay the
+    // end changes places with the one that has the most time to spare.
+    void rotate(const FarmState& state, std::vector<Outlook>& tasks, Proposals& core) {
+        std::erase_if(tasks, [&](const Outlook& task) {
+            return !task.measured || !state.can_move(*task.attempt) || task.attempt->stall ||
+                   partners_.contains(task.attempt->id);
+        });
+        std::sort(tasks.begin(), tasks.end(), [](const Outlook& a, const Outlook& b) {
+            return std::pair(a.work_left, a.attempt->id) < std::pair(b.work_left, b.attempt->id);
+        });
+        if (halts_.empty()) partners_.clear();
+        const auto speed_of = [&](const Outlook& task) {
+            return forecast_.speed(task.attempt->worker);
+        };
+        auto ahead = tasks.begin();
+        for (auto late = tasks.rbegin(); late != tasks.rend(); ++late) {
+            if (speed_of(*late) >= slow_speed) continue;
+            ahead = std::find_if(ahead, tasks.end(),
+                                 [&](const Outlook& task) { return speed_of(task) >= slow_speed; });
+            if (ahead == tasks.end()) return;
+            const Seconds cost =
+                move_cost(state, *late->attempt) + move_cost(state, *ahead->attempt);
+            const Seconds reaction = halting_time_ + state.settings.timing.report_period;
+            const bool urgent = late->work_left + cost + reaction >= tolerated_delay * end_in_;
+            if (!urgent || late->work_left - ahead->work_left + halting_time_ < 4 * cost) continue;
+            Proposal swap{Action::move,
+                          late->attempt->id,
+                          ahead->attempt->worker,
+                          "it is about to delay the job's end",
+                          {.fence = end_in_, .value = late->left}};
+            swap.swaps = true;
+            if (!core.propose(swap)) continue;
+            halts_[late->attempt->id] = state.now;
+            partners_.insert(ahead++->attempt->id);
+        }
+    }
+
+    bool saves_energy_;
+    bool probes_;
+    double budget_;
+
+    Forecast forecast_;
+    double capacity_ = 0;
+    Seconds end_in_ = 0;
+    Seconds queue_empty_in_ = 0;
+    std::size_t endings_ = 0;  // since the last plan
+    std::deque<Wish> wishes_;
+    std::set<WorkerId> late_workers_;
+    std::set<WorkerId> held_back_;
+    std::set<TaskNumber> long_tasks_;
+    Seconds useful_ = 0;
+    Seconds lost_bets_ = 0;
+    std::map<AttemptId, Seconds> halts_;  // when each was asked for
+    std::set<AttemptId> partners_;        // of swaps under way
+    Seconds halting_time_ = 0;
+};
+
+}  // namespace
+
+PolicyInfo adaptive_policy() {
+    return {"adaptive",
+            "places, moves and copies tasks by a forecast of the job's end",
+            {{"goal", "time", "time; or energy, which restarts rather than races, and bets less"},
+             {"budget", "0.05", "share of the job's work that copies on a mere suspicion may lose"},
+             {"probe", "no", "yes: test each worker's speed for 0.12 s at the start"}},
+            construct<AdaptivePolicy>};
+}
+
+}  // namespace gruppetto

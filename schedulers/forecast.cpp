@@ -1,0 +1,173 @@
+#include "forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t most_samples = 512;
+constexpr double record_memory = 4;         // tasks; short, so that a recovery shows
+constexpr double variance_of_speeds = 0.1;  // of their logs, before any evidence
+constexpr double least_telling_cpu_share = 0.1;
+
+double declared_size(const Work& work) {
+    return work.size > 0 ? work.size : 1;
+}
+
+// The faster of two middle values, so that one slow worker in two is seen.
+double upper_median(std::vector<double> values) {
+    if (values.empty()) return unknown;
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
+double at_share(const std::vector<double>& sorted, double share) {
+    return sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size() - 1) + 0.5)];
+}
+
+}  // namespace
+
+void Forecast::submitted(const std::vector<Work>& job) {
+    if (job.empty() || std::exchange(kind_, job[0].kind) == job[0].kind) return;
+    *this = {};
+    kind_ = job[0].kind;
+}
+
+void Forecast::ended(const Attempt& attempt, const AttemptFact& fact) {
+    if (attempt.continues || attempt.work.kind != kind_) return;
+    const double each = (fact.end - fact.start) / static_cast<double>(fact.tasks.count) /
+                        declared_size(attempt.work);
+    if (each <= 0) return;
+    // An attempt that a copy has overtaken would have taken longer still.
+    if (fact.outcome == Outcome::cancelled && !fact.copy && !sorted_.empty())
+        note(fact.worker, std::max(each, at_share(sorted_, 0.5)));
+    if (fact.outcome != Outcome::succeeded) return;
+    note(fact.worker, each);
+    const double work = each * (rank_of(fact.worker) < speeds_.size() ? speed(fact.worker) : 1);
+    (samples_.size() < most_samples ? samples_.emplace_back()
+                                    : samples_[samples_taken_ % most_samples]) = work;
+    ++samples_taken_;
+}
+
+void Forecast::note(WorkerId worker, double seconds_per_size) {
+    records_.resize(std::max<std::size_t>(records_.size(), rank_of(worker) + 1));
+    Record& record = records_[rank_of(worker)];
+    record.weight = std::min(record.weight + 1, record_memory);
+    record.mean += (std::log(seconds_per_size) - record.mean) / record.weight;
+}
+
+// Where tasks differ much among themselves, a few long ones say little about their worker.
+double Forecast::speed_by_record(const Worker& worker, double usual_probe) const {
+    const double by_probe = worker.probe.cpu > 0 ? std::log(worker.probe.cpu / usual_probe) : 0;
+    const Record record =
+        rank_of(worker.id) < records_.size() ? records_[rank_of(worker.id)] : Record{};
+    if (record.weight == 0 || sorted_.size() < 3) return std::exp(by_probe);
+    const double spread = std::log(at_share(sorted_, 0.84) / at_share(sorted_, 0.16)) / 2;
+    const double trust = record.weight / (record.weight + spread * spread / variance_of_speeds);
+    return std::exp(trust * (std::log(at_share(sorted_, 0.5)) - record.mean) +
+                    (1 - trust) * by_probe);
+}
+
+void Forecast::update(const FarmState& state) {
+    if ((samples_taken_ - samples_sorted_) * 16 > samples_.size()) {
+        samples_sorted_ = samples_taken_;
+        sorted_ = samples_;
+        std::sort(sorted_.begin(), sorted_.end());
+    }
+    const std::vector<Worker>& workers = state.workers.all();
+    const auto reading = [&](const Worker& worker, Measure measure) {
+        return worker.speed.measure == measure && worker.speed_kind == kind_ ? worker.speed.im
+                                                                             : unknown;
+    };
+    const auto usual = [&](const auto& value_of) {
+        std::vector<double> values;
+        for (const Worker& worker : workers) {
+            if (const double value = value_of(worker); value > 0) values.push_back(value);
+        }
+        return upper_median(std::move(values));
+    };
+    usual_rate_ = usual([&](const Worker& worker) { return reading(worker, Measure::points); });
+    const double usual_share =
+        usual([&](const Worker& worker) { return reading(worker, Measure::cpu_share); });
+    const double usual_probe = usual([](const Worker& worker) { return worker.probe.cpu; });
+    usual_by_progress_ = !sorted_.empty() ? unknown : usual([&](const Worker& worker) {
+        if (worker.attempts.empty()) return unknown;
+        const Attempt& attempt = state.attempts.at(worker.attempts.front());
+        return attempt.report ? attempt.report->total * attempt.report->phase.count / usual_rate_ /
+                                    declared_size(attempt.work)
+                              : unknown;
+    });
+
+    speeds_.resize(workers.size());
+    for (std::size_t rank = 0; rank < workers.size(); ++rank) {
+        const Worker& worker = workers[rank];
+        double speed = reading(worker, Measure::points) / usual_rate_;
+        if (!(speed > 0)) {
+            speed = speed_by_record(worker, usual_probe);
+            const double share = reading(worker, Measure::cpu_share) / usual_share;
+            if (usual_share > least_telling_cpu_share && share < 0.9)
+                speed = std::min(speed, share);
+        }
+        speeds_[rank] = std::clamp(speed, 1e-3, 1e3);
+    }
+}
+
+Seconds Forecast::usual_work(const Work& work) const {
+    const Seconds known =
+        declared_size(work) * (sorted_.empty() ? usual_by_progress_ : at_share(sorted_, 0.5));
+    return std::isnan(known) ? work.expected_seconds : known;
+}
+
+Outlook Forecast::outlook(const FarmState& state, const Attempt& attempt) const {
+    Outlook outlook{.attempt = &attempt, .age = state.now - attempt.dispatched};
+    if (!attempt.report) return guess(outlook);
+    const Report& report = *attempt.report;
+    const Seconds since = state.now - attempt.reported_at;
+    outlook.age = report.age + since;
+    const double share = (report.phase.index + report.share()) / report.phase.count;
+    if (report.total <= 0 || share <= 0) return guess(outlook);
+
+    const double own_speed = speed(attempt.worker);
+    const double total = report.total * report.phase.count;
+    outlook.settled = report.speed.measure == Measure::points;
+    double rate = share * total / std::max(report.age - report.still, 1e-3);
+    if (attempt.continues) rate = own_speed * usual_rate_;
+    if (outlook.settled) rate = report.speed.im;
+    if (!(rate > 0)) return guess(outlook);
+    outlook.measured = true;
+    outlook.left = std::max(
+        (1 - share) * total / rate - since - std::min(report.still, report.longest_gap), 0.0);
+    outlook.work =
+        total / (attempt.merely_long || std::isnan(usual_rate_) ? rate / own_speed : usual_rate_);
+    outlook.work_left = std::max((1 - share) * outlook.work - since * own_speed, 0.0);
+    // A pause far longer than any before may be a hang: the longer it lasts, the longer it will.
+    const bool overdue =
+        report.still > std::max(3 * report.longest_gap, 3 * state.settings.timing.report_period);
+    if (overdue) outlook.left += 4 * report.still;
+    if (attempt.stall) outlook.left = never;
+    return outlook;
+}
+
+Outlook Forecast::guess(Outlook outlook) const {
+    const Attempt& attempt = *outlook.attempt;
+    const double own_speed = speed(attempt.worker);
+    const double size = declared_size(attempt.work);
+    const Seconds done = outlook.age * own_speed;
+    outlook.work = std::fmax(usual_work(attempt.work), 0.0);
+    // As its peers that got this far; beyond them all, as much again.
+    const auto longer = std::upper_bound(sorted_.begin(), sorted_.end(), done / size);
+    outlook.work_left =
+        longer == sorted_.end() ? done : longer[(sorted_.end() - longer) / 2] * size - done;
+    if (sorted_.empty() && outlook.work > done) outlook.work_left = outlook.work - done;
+    outlook.left = outlook.work_left / own_speed;
+    if (!sorted_.empty())
+        outlook.lateness =
+            done / (size * std::max(at_share(sorted_, 0.75), 1.02 * at_share(sorted_, 0.5)));
+    if (attempt.stall) outlook.lateness = std::max(outlook.lateness, 3.0);
+    return outlook;
+}
+
+}  // namespace gruppetto

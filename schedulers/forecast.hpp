@@ -1,0 +1,55 @@
+// What `adaptive` believes: how fast each worker is, and how long each task still needs.
+//
+// Work is counted in seconds on a usual worker, whose speed is 1.
+#pragma once
+
+#include "core/farm_state.hpp"
+
+namespace gruppetto {
+
+struct Outlook {
+    const Attempt* attempt = nullptr;
+    Seconds age = 0;
+    Seconds left = 0;       // where it runs
+    Seconds work = 0;       // of the whole task
+    Seconds work_left = 0;  // for an attempt that goes on from here
+    bool measured = false;  // by its own progress; else `left` is a guess from its peers
+    bool settled = false;   // measured for long enough to judge a race
+    double lateness = 0;    // unmeasured: its age over that which few of its peers reach
+};
+
+class Forecast {
+public:
+    void submitted(const std::vector<Work>& job);
+    void ended(const Attempt& attempt, const AttemptFact& fact);
+    // Takes time in proportion to the workers, and is due before the calls below.
+    void update(const FarmState& state);
+
+    double speed(WorkerId worker) const { return speeds_[rank_of(worker)]; }
+    // Unknown while there is no baseline.
+    Seconds usual_work(const Work& work) const;
+    Outlook outlook(const FarmState& state, const Attempt& attempt) const;
+
+private:
+    // A worker's recent tasks: the log of their seconds for a unit of size.
+    struct Record {
+        double mean = 0;
+        double weight = 0;
+    };
+
+    void note(WorkerId worker, double seconds_per_size);
+    double speed_by_record(const Worker& worker, double usual_probe) const;
+    Outlook guess(Outlook outlook) const;
+
+    KindId kind_{};
+    std::vector<Record> records_;
+    std::vector<double> speeds_;
+    std::vector<double> samples_;  // of work for a unit of size
+    std::vector<double> sorted_;
+    std::size_t samples_taken_ = 0;
+    std::size_t samples_sorted_ = 0;
+    double usual_rate_ = unknown;  // points a second
+    double usual_by_progress_ = unknown;
+};
+
+}  // namespace gruppetto
