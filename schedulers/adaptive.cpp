@@ -117,21 +117,32 @@ private:
             race.begin(), race.end(),
             [](const Outlook& a, const Outlook& b) { return a.attempt->id < b.attempt->id; });
         Outlook best = race.front();
-        if (!youngest->settled) return youngest->measured || !best.measured ? *youngest : best;
-        for (const Outlook& other : race) {
-            if (!best.settled || !other.settled || other.left <= 1.2 * best.left) continue;
-            const double best_rate = best.attempt->report->speed.im;
-            const bool no_faster = other.attempt->id > best.attempt->id &&
-                                   other.attempt->report->speed.im < 1.2 * best_rate;
-            const bool acquit = no_faster && other.attempt->report->speed.im > best_rate / 1.2;
-            if (core.withdraw(other.attempt->id,
-                              no_faster ? "it runs no faster" : "another attempt will end first",
-                              acquit) &&
-                acquit) {
-                long_tasks_.insert(best.attempt->work.tasks.first);
-            }
+        if (!youngest->settled) {
+            // The newest attempt gets its chance before there is another.
+            best = *youngest;
+            if (best.measured && !best.attempt->stall) best.left = std::min(best.left, best.work);
+            return best;
         }
+        for (const Outlook& other : race) {
+            if (best.settled && other.settled && other.attempt != best.attempt)
+                withdraw_if_beaten(other, best, core);
+        }
+        if (best.attempt->merely_long) best.work = best.work_left = best.left;
         return best;
+    }
+
+    void withdraw_if_beaten(const Outlook& other, const Outlook& best, Proposals& core) {
+        const double clear_lead = std::clamp(std::pow(forecast_.noise(), 4), 1.2, 3.0);
+        const double speed_ratio = other.attempt->report->speed.im / best.attempt->report->speed.im;
+        const bool no_faster = other.attempt->id > best.attempt->id && speed_ratio < clear_lead;
+        if (!no_faster && other.left <= clear_lead * best.left) return;
+        const bool acquit = no_faster && speed_ratio > 1 / clear_lead;
+        if (core.withdraw(other.attempt->id,
+                          no_faster ? "it runs no faster" : "another attempt will end first",
+                          acquit) &&
+            acquit) {
+            long_tasks_.insert(best.attempt->work.tasks.first);
+        }
     }
 
     // The end that the job could reach if no straggler delayed it.

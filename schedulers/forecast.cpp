@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t most_samples = 512;
 constexpr double record_memory = 4;         // tasks; short, so that a recovery shows
 constexpr double variance_of_speeds = 0.1;  // of their logs, before any evidence
+constexpr double sudden_change = 2.5;       // of a speed, which is believed at once
 constexpr double least_telling_cpu_share = 0.1;
 
 double declared_size(const Work& work) {
@@ -71,6 +72,19 @@ double Forecast::speed_by_record(const Worker& worker, double usual_probe) const
                     (1 - trust) * by_probe);
 }
 
+double Forecast::smoothed_rate(const Worker& worker, Seconds memory) {
+    Pace& pace = paces_[rank_of(worker.id)];
+    if (worker.speed.measure != Measure::points || worker.speed_kind != kind_ ||
+        worker.speed.im <= 0)
+        return pace.rate = unknown;
+    const Seconds passed = worker.rated_at - std::exchange(pace.read_at, worker.rated_at);
+    if (passed <= 0 && pace.rate > 0) return pace.rate;
+    const double step = std::log(worker.speed.im / pace.rate);
+    if (!(std::abs(step) < std::log(sudden_change))) return pace.rate = worker.speed.im;
+    noise_ += (std::abs(step) - noise_) / static_cast<double>(10 * paces_.size());
+    return pace.rate *= std::exp(step * std::fmin(passed / memory, 1));
+}
+
 void Forecast::update(const FarmState& state) {
     if ((samples_taken_ - samples_sorted_) * 16 > samples_.size()) {
         samples_sorted_ = samples_taken_;
@@ -89,7 +103,9 @@ void Forecast::update(const FarmState& state) {
         }
         return upper_median(std::move(values));
     };
-    usual_rate_ = usual([&](const Worker& worker) { return reading(worker, Measure::points); });
+    paces_.resize(workers.size());
+    const Seconds memory = state.checker.typical_seconds(kind_) / 2;
+    usual_rate_ = usual([&](const Worker& worker) { return smoothed_rate(worker, memory); });
     const double usual_share =
         usual([&](const Worker& worker) { return reading(worker, Measure::cpu_share); });
     const double usual_probe = usual([](const Worker& worker) { return worker.probe.cpu; });
@@ -104,7 +120,7 @@ void Forecast::update(const FarmState& state) {
     speeds_.resize(workers.size());
     for (std::size_t rank = 0; rank < workers.size(); ++rank) {
         const Worker& worker = workers[rank];
-        double speed = reading(worker, Measure::points) / usual_rate_;
+        double speed = paces_[rank].rate / usual_rate_;
         if (!(speed > 0)) {
             speed = speed_by_record(worker, usual_probe);
             const double share = reading(worker, Measure::cpu_share) / usual_share;
@@ -135,7 +151,12 @@ Outlook Forecast::outlook(const FarmState& state, const Attempt& attempt) const 
     outlook.settled = report.speed.measure == Measure::points;
     double rate = share * total / std::max(report.age - report.still, 1e-3);
     if (attempt.continues) rate = own_speed * usual_rate_;
-    if (outlook.settled) rate = report.speed.im;
+    if (outlook.settled) {
+        const double latest = report.speed.im;
+        const bool changed =
+            attempt.continues || !(std::abs(std::log(latest / rate)) < std::log(sudden_change));
+        rate = changed ? latest : std::sqrt(latest * rate);
+    }
     if (!(rate > 0)) return guess(outlook);
     outlook.measured = true;
     outlook.left = std::max(

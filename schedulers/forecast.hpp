@@ -26,6 +26,8 @@ public:
     void update(const FarmState& state);
 
     double speed(WorkerId worker) const { return speeds_[rank_of(worker)]; }
+    // The factor by which a worker's Im typically strays from its average.
+    double noise() const { return std::exp(noise_); }
     // Unknown while there is no baseline.
     Seconds usual_work(const Work& work) const;
     Outlook outlook(const FarmState& state, const Attempt& attempt) const;
@@ -37,12 +39,21 @@ private:
         double weight = 0;
     };
 
+    // Its Im, averaged over about a task.
+    struct Pace {
+        double rate = unknown;
+        Seconds read_at = 0;
+    };
+
+    double smoothed_rate(const Worker& worker, Seconds memory);
     void note(WorkerId worker, double seconds_per_size);
     double speed_by_record(const Worker& worker, double usual_probe) const;
     Outlook guess(Outlook outlook) const;
 
     KindId kind_{};
     std::vector<Record> records_;
+    std::vector<Pace> paces_;
+    double noise_ = 0;
     std::vector<double> speeds_;
     std::vector<double> samples_;  // of work for a unit of size
     std::vector<double> sorted_;

@@ -106,6 +106,7 @@ void MasterCore::after_event() {
     copy_silent_attempts();
     if (!state_.workers.idle().empty() || !state_.workers.idle_on_trial().empty()) {
         policy_->consider(state_, *this);
+        if (!state_.queue.empty()) dispatch();  // to a worker that it has readmitted
     }
 }
 

@@ -81,6 +81,7 @@ private:
     void take(const AttemptEnded& ended) {
         const AttemptFact& attempt = ended.attempt;
         const Seconds seconds = attempt.end - attempt.start;
+        if (attempt.outcome == Outcome::saved) saved_seconds_[attempt.tasks.first] += seconds;
         if (attempt.outcome != Outcome::succeeded || !(seconds >= 0 && seconds <= longest_task)) {
             return;
         }
@@ -89,6 +90,9 @@ private:
             tasks_[task].duration = seconds / static_cast<double>(attempt.tasks.count);
             tasks_[task].cpu_share = std::fmin(std::fmax(attempt.cpu_seconds / seconds, 0), 1);
         }
+        if (const auto before = saved_seconds_.extract(attempt.tasks.first); !before.empty()) {
+            tasks_[attempt.tasks.first].duration += before.mapped();
+        }
     }
 
     const History& history_;
@@ -96,6 +100,7 @@ private:
     Job job_{.name = "", .progress = Progress::none};
     std::map<std::string, std::uint32_t> workers_on_;
     std::map<std::string_view, KindId> kinds_;
+    std::map<TaskNumber, Seconds> saved_seconds_;  // in attempts that ended at a checkpoint
     bool result_since_adding_ = false;
 };
 

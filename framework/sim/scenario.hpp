@@ -18,7 +18,9 @@ struct Execution {
     WorkerId worker{};
     AttemptId attempt{};
     Seconds start = 0;
-    Seconds due = never;  // its end if it is left alone; not yet known to Scenario::behaviour
+    Seconds due = never;    // its end if it is left alone; not yet known to Scenario::behaviour
+    double from_share = 0;  // of its work, which a checkpoint holds
+    FolderOwner folder{};
 };
 
 struct Behaviour {
@@ -31,6 +33,9 @@ struct Behaviour {
     // The shares of its work at which equal parts of its progress end, but for the last part.
     std::vector<double> part_ends{};
     bool parts_are_phases = false;  // which the task declares
+    double checkpoints = 0;         // at which it offers its state, evenly over its work
+    Seconds saving_cost = 0;        // as it tells the master
+    bool has_folder = false;
 };
 
 // From this time on the worker gets only this share of its core, as under `--inject slow`.

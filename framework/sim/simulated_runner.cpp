@@ -34,13 +34,16 @@ SimulatedRunner::SimulatedRunner(const Scenario& scenario, WorkerId id, Observer
       ready_at_(starts_at + model_.runner_start),
       execution_{.worker = id} {}
 
-void SimulatedRunner::start(Seconds now, const Assign& batch) {
+void SimulatedRunner::start(Seconds now, const Assign& batch, double from_share,
+                            FolderOwner folder) {
     busy_ = true;
     limit_ = batch.tasks.count;
     succeeded_ = 0;
     earlier_points_ = earlier_cpu_ = 0;
     kill_at_ = never;
-    execution_ = {batch.tasks.first, batch.number, execution_.worker, batch.attempt};
+    execution_ = {batch.tasks.first, batch.number, execution_.worker, batch.attempt, now, never,
+                  from_share,        folder};
+    halts_ = has_state_ = false;
     start_task(now);
 }
 
@@ -49,11 +52,33 @@ void SimulatedRunner::start_task(Seconds now) {
                      ? scenario_.behaviour(execution_)
                      : Behaviour{.work = work_until_broken_node_fails, .fails = true};
     task_start_ = moved_at_ = now;
-    work_shown_ = 0;
-    task_end_ = behaviour_.hangs_at <= 1 ? never : time_of_work(model_, now, behaviour_.work);
+    work_shown_ = execution_.from_share * behaviour_.work;
+    if (behaviour_.hangs_at < execution_.from_share) behaviour_.hangs_at = execution_.from_share;
+    task_end_ =
+        behaviour_.hangs_at <= 1 ? never : time_of_work(model_, now, behaviour_.work - work_shown_);
     execution_.start = now;
     execution_.due = task_end_;
     observer_.execution_started(execution_);
+}
+
+void SimulatedRunner::ask_for_state(Seconds now, bool halt) {
+    halts_ = halt;
+    if (!busy_ || has_state_) return;
+    const double next =
+        (std::floor(share_done(now) * behaviour_.checkpoints) + 1) / behaviour_.checkpoints;
+    if (next >= std::min(behaviour_.hangs_at, 1.0)) return;
+    saved_share_ = next;
+    save_at_ = std::max(now, time_of_work(model_, moved_at_, next * behaviour_.work - work_shown_));
+}
+
+std::optional<Saved> SimulatedRunner::take_state(bool& halted) {
+    if (!std::exchange(has_state_, false) || !busy_) return std::nullopt;
+    halted = halts_;
+    if (halted) {
+        behaviour_.hangs_at = saved_share_;
+        task_end_ = never;
+    }
+    return Saved{{}, saved_share_, behaviour_.saving_cost, behaviour_.has_folder};
 }
 
 void SimulatedRunner::stop(Seconds now) {
@@ -68,12 +93,16 @@ void SimulatedRunner::kill(Seconds now) {
 }
 
 Seconds SimulatedRunner::next_change(Seconds now) const {
-    if (busy_) return std::min({task_end_, kill_at_, lease_until_});
+    if (busy_) return std::min({task_end_, kill_at_, lease_until_, save_at_});
     if (ready(now)) return never;
     return ready_at_;
 }
 
 void SimulatedRunner::advance(Seconds now) {
+    if (save_at_ <= now) {
+        save_at_ = never;
+        has_state_ = true;
+    }
     while (busy_ && task_end_ <= now) {
         end_task(task_end_, behaviour_.fails ? Ending::failed : Ending::succeeded);
     }
@@ -89,7 +118,8 @@ void SimulatedRunner::end_task(Seconds now, Ending ending) {
         ++execution_.task;
         return start_task(now);
     }
-    busy_ = false;
+    busy_ = has_state_ = false;
+    save_at_ = never;
     end_ = BatchEnd{succeeded_, std::nullopt, seen};
     if (ending != Ending::succeeded) end_->next = ending;
 }
@@ -98,14 +128,16 @@ BatchEnd SimulatedRunner::take_end() {
     return *std::exchange(end_, std::nullopt);
 }
 
+double SimulatedRunner::share_done(Seconds now) const {
+    if (now >= task_end_ || behaviour_.work <= 0) return 1;
+    return std::min({(work_shown_ + work_between(model_, moved_at_, now)) / behaviour_.work,
+                     behaviour_.hangs_at, 1.0});
+}
+
 Observation SimulatedRunner::observe(Seconds now) {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
-    const double share =
-        now >= task_end_ || task.work <= 0
-            ? 1
-            : std::min({(work_shown_ + work_between(model_, moved_at_, now)) / task.work,
-                        task.hangs_at, 1.0});
+    const double share = share_done(now);
     const Part part = part_at(task.part_ends, share);
     const double within = part.to > part.from ? (share - part.from) / (part.to - part.from) : 1;
     const double shown = task.points > 0 ? std::floor(within * task.steps) / task.steps : 0;
@@ -117,14 +149,16 @@ Observation SimulatedRunner::observe(Seconds now) {
         moved_at_ = std::min(now, time_of_work(model_, moved_at_, work_shown - work_shown_));
         work_shown_ = work_shown;
     }
-    Observation seen{
-        .task_start = task_start_,
-        .done = points,
-        .total = points > 0 ? task.points : 0,
-        .task_points = points,
-        .moved_at = moved_at_,
-        .batch_points = earlier_points_ + points,
-        .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * share * task.work / model_.speed};
+    Observation seen{.task_start = task_start_,
+                     .done = points,
+                     .total = points > 0 ? task.points : 0,
+                     .task_points = points,
+                     .moved_at = moved_at_,
+                     .batch_points = earlier_points_ + points,
+                     .batch_cpu_seconds = earlier_cpu_ + task.cpu_share *
+                                                             (share - execution_.from_share) *
+                                                             task.work / model_.speed,
+                     .checkpoints = (share - execution_.from_share) * task.checkpoints >= 1};
     if (task.parts_are_phases && points > 0) {
         seen.done = shown * part_points;
         seen.total = part_points;

@@ -14,7 +14,10 @@ public:
     SimulatedRunner(const Scenario& scenario, WorkerId id, Observer& observer, Seconds starts_at);
 
     bool ready(Seconds now) const { return now >= ready_at_; }
-    void start(Seconds now, const Assign& batch);
+    void start(Seconds now, const Assign& batch, double from_share, FolderOwner folder);
+    void ask_for_state(Seconds now, bool halt);
+    // Its points are the share of the work that is done. If it has halted, it waits to be stopped.
+    std::optional<Saved> take_state(bool& halted);
     void hold_lease(Seconds until) { lease_until_ = until; }
     std::uint64_t trim() { return limit_ = succeeded_ + (busy_ || end_->next ? 1 : 0); }
     void stop(Seconds now);
@@ -25,10 +28,12 @@ public:
     Seconds next_change(Seconds now) const;
     void advance(Seconds now);
     bool has_ended() const { return end_.has_value(); }
+    bool has_state() const { return has_state_; }
     BatchEnd take_end();
 
 private:
     void start_task(Seconds now);
+    double share_done(Seconds now) const;
     void end_task(Seconds now, Ending ending);
 
     const Scenario& scenario_;
@@ -52,6 +57,10 @@ private:
     // Its progress as last observed. Counting on from here spares a walk over all earlier loads.
     Seconds moved_at_ = 0;
     Seconds work_shown_ = 0;
+    Seconds save_at_ = never;
+    double saved_share_ = 0;
+    bool halts_ = false;
+    bool has_state_ = false;
 };
 
 }  // namespace gruppetto::sim

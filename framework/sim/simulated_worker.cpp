@@ -88,6 +88,8 @@ void SimulatedWorker::send_probe_if_due() {
 void SimulatedWorker::work() {
     send_probe_if_due();
     const Seconds now = local(world_.now);
+    bool halted = false;
+    if (const auto state = runner_.take_state(halted)) core_.saved(*state, halted);
     if (runner_.has_ended()) {
         BatchEnd end = runner_.take_end();
         end.last = on_local_clock(end.last);
@@ -97,6 +99,11 @@ void SimulatedWorker::work() {
     if (core_.abandoned(now)) die();
 }
 
+void SimulatedWorker::start(const Assign& batch) {
+    const double share = batch.continues ? world_.origins.at(batch.attempt).saved.points : 0;
+    runner_.start(world_.now, batch, share, world_.folder_of(batch.attempt));
+}
+
 void SimulatedWorker::die() {
     dead_ = true;
     runner_.kill(world_.now);
@@ -104,7 +111,9 @@ void SimulatedWorker::die() {
 
 void SimulatedWorker::plan_wake() {
     const Seconds now = world_.now;
-    const Seconds due = runner_.has_ended() ? now : std::max(now, true_time(core_.next_tick()));
+    const Seconds due = runner_.has_ended() || runner_.has_state()
+                            ? now
+                            : std::max(now, true_time(core_.next_tick()));
     const Seconds rank = first_time_without(Outage::Kind::freeze, outages_, due);
     const Seconds next = std::max(now, std::min({rank, runner_.next_change(now), dies_at_}));
     if (next >= wake_at_) return;

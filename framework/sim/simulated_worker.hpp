@@ -15,12 +15,26 @@ struct Letter {
     std::variant<ToWorker, ToMaster> message;
 };
 
+struct SavedState {
+    Saved saved;
+    FolderOwner folder;
+};
+
 // What the master and the workers of one session share.
 struct World {
     const Scenario& scenario;
     Observer& observer;
     Seconds now = 0;
+    std::uint32_t session = 1;
     Agenda<Letter> agenda{};
+    std::map<AttemptId, SavedState> origins{};  // of attempts that go on from a checkpoint
+
+    FolderOwner folder_of(AttemptId attempt) const {
+        const auto found = origins.find(attempt);
+        return found != origins.end() && found->second.saved.has_folder
+                   ? found->second.folder
+                   : FolderOwner{session, attempt};
+    }
 };
 
 class SimulatedWorker : private WorkerOrders {
@@ -52,7 +66,8 @@ private:
     void send(const ToMaster& message) override;
     void hold_lease(Seconds until) override { runner_.hold_lease(true_time(until)); }
     bool runner_ready() const override { return runner_.ready(world_.now); }
-    void start(const Assign& batch) override { runner_.start(world_.now, batch); }
+    void start(const Assign& batch) override;
+    void ask_for_state(bool halt) override { runner_.ask_for_state(world_.now, halt); }
     Observation observe() override { return on_local_clock(runner_.observe(world_.now)); }
     std::uint64_t trim() override { return runner_.trim(); }
     void stop() override { runner_.stop(world_.now); }

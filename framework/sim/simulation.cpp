@@ -21,6 +21,7 @@ public:
             tasks_[task].attempts = std::max(tasks_[task].attempts, attempt.number);
             if (attempt.outcome == Outcome::succeeded) tasks_[task].succeeded = true;
         }
+        if (attempt.outcome == Outcome::succeeded) checkpoints.erase(attempt.tasks.first);
         if (attempt.settles_tasks()) last_result_ = std::max(last_result_, attempt.end);
     }
 
@@ -30,19 +31,23 @@ public:
             bool joins = false;
             for (TaskNumber task = whole.tasks.first; task < whole.tasks.end(); ++task) {
                 const Past past = task < tasks_.size() ? tasks_[task] : Past{};
+                joins = joins && !checkpoints.contains(task);
                 if (!past.succeeded && !(joins && rest.back().attempts == past.attempts)) {
                     rest.push_back(whole);
                     rest.back().tasks = {task, 0};
                     rest.back().attempts = past.attempts;
                 }
-                joins = !past.succeeded;
-                if (joins) ++rest.back().tasks.count;
+                if (!past.succeeded) ++rest.back().tasks.count;
+                joins = !past.succeeded && !checkpoints.contains(task);
             }
         }
         return rest;
     }
 
     Seconds last_result() const { return last_result_; }
+
+    std::map<TaskNumber, SavedState> checkpoints;
+    std::uint32_t sessions = 0;
 
 private:
     struct Past {
@@ -58,7 +63,7 @@ class Session : private MasterOrders {
 public:
     Session(const Scenario& scenario, Observer& observer, Journal& journal, Seconds start,
             Interruption interruption)
-        : world_{scenario, observer, start},
+        : world_{scenario, observer, start, ++journal.sessions},
           journal_(journal),
           interruption_(interruption),
           core_(scenario.settings, make_policy(scenario.policy), *this),
@@ -88,6 +93,13 @@ private:
         for (const std::vector<Work>& whole : scenario.jobs) {
             const std::vector<Work> job = journal_.still_to_do(whole);
             world_.observer.submitted(job);
+            for (const Work& work : job) {
+                const auto found = journal_.checkpoints.find(work.tasks.first);
+                if (found == journal_.checkpoints.end()) continue;
+                const Saved& saved = found->second.saved;
+                core_.recall_checkpoint(found->first, work.kind,
+                                        {saved.points, saved.cost, saved.has_folder});
+            }
             core_.submit(world_.now, job);
             world_.observer.after_master_event();
             while (!core_.settled()) {
@@ -165,7 +177,9 @@ private:
         if (const auto* order = std::get_if<ToWorker>(&letter.message)) {
             return workers_[rank_of(letter.worker) - 1].receive(*order);
         }
-        core_.receive(world_.now, letter.worker, std::get<ToMaster>(letter.message));
+        const auto& message = std::get<ToMaster>(letter.message);
+        saved_ = std::get_if<Saved>(&message);
+        core_.receive(world_.now, letter.worker, message);
         world_.observer.after_master_event();
     }
 
@@ -179,8 +193,16 @@ private:
 
     void send(WorkerId worker, const ToWorker& message) override {
         world_.observer.sent(worker, message);
+        if (const auto* assign = std::get_if<Assign>(&message);
+            assign != nullptr && assign->continues) {
+            world_.origins[assign->attempt] = journal_.checkpoints.at(assign->tasks.first);
+        }
         workers_[rank_of(worker) - 1].post(message);
     }
+    void keep_state(TaskNumber task) override {
+        journal_.checkpoints[task] = {*saved_, world_.folder_of(saved_->attempt)};
+    }
+    void drop_state(TaskNumber task) override { journal_.checkpoints.erase(task); }
     void record(const AttemptFact& attempt) override {
         journal_.add(attempt);
         world_.observer.attempt_recorded(attempt);
@@ -194,6 +216,7 @@ private:
     MasterCore core_;
     std::deque<SimulatedWorker> workers_;
     Seconds next_tick_;
+    const Saved* saved_ = nullptr;  // while the core handles it
     bool crashed_ = false;
     std::uint64_t events_ = 0;
 };

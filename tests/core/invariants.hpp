@@ -77,11 +77,14 @@ public:
     void execution_started(const Execution& execution) override {
         const bool overlaps = tasks_[execution.task].executions++ > 0;
         require(settings_.idempotent || !overlaps, "a task that is not idempotent overlaps itself");
+        require(folders_in_use_.emplace(execution.task, execution.folder).second,
+                "two attempts work in one folder");
     }
 
     void execution_ended(const Execution& execution, Ending ending) override {
         Task& task = tasks_[execution.task];
         --task.executions;
+        folders_in_use_.erase({execution.task, execution.folder});
         if (ending == Ending::succeeded) task.computed = true;
     }
 
@@ -175,6 +178,7 @@ private:
     const FarmState* state_ = nullptr;
     std::vector<Task> tasks_;
     Checksum open_;
+    std::set<std::pair<TaskNumber, FolderOwner>> folders_in_use_;
 };
 
 }  // namespace gruppetto::sim

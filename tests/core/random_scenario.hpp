@@ -46,6 +46,7 @@ private:
         if (!copy_must_end_hang_ && draws_.chance(0.5)) {
             static const std::vector<PolicyInfo> all = all_policies();
             scenario_.policy = all.at(draws_.below(all.size())).name;
+            if (draws_.chance(0.3)) scenario_.policy = "adaptive";
             if (scenario_.policy == "dolly") {
                 scenario_.policy += ":budget=1,load=1,risk=0.5";
             } else if (draws_.chance(0.3)) {
@@ -119,12 +120,17 @@ private:
         const TaskNumber hanging = copy_must_end_hang_ || timeout ? 1 + draws_.below(next - 1) : 0;
         const double failing = draws_.chance(0.3) ? draws_.uniform() * draws_.uniform() : 0;
         const double reporting = draws_.between(-1, 2);
+        const double checkpointing = draws_.between(-1, 2);
         scenario_.behaviour = [=, seed = scenario_.seed](const Execution& execution) {
             Draws of_task{seed, execution.task};
             Draws of_attempt{seed, execution.task, execution.number, rank_of(execution.worker)};
             const bool large = of_task.chance(tiny ? 0.01 : 0.05);
             Behaviour task{large ? of_task.between(0.2, 2.5) : usual * of_task.between(0.5, 1.5)};
             if (of_task.chance(reporting)) task.points = 100 * task.work;
+            if (of_task.chance(checkpointing)) {
+                task.checkpoints = of_task.between(2, 50);
+                task.has_folder = of_task.chance(0.5);
+            }
             if (execution.task != hanging) {
                 task.fails = of_task.chance(failing) || of_attempt.chance(failing / 2);
             } else if (execution.number == 1) {

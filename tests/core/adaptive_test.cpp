@@ -1,0 +1,106 @@
+// The adaptive policy, and tasks that move.
+#include <gtest/gtest.h>
+
+#include "checked_run.hpp"
+
+namespace gruppetto::sim {
+namespace {
+
+Behaviour checkpointing(Seconds work, Seconds cost = 0.01) {
+    return {.work = work, .points = 100 * work, .checkpoints = 100 * work, .saving_cost = cost};
+}
+
+// The first `slow` workers are ten times slower.
+Scenario adaptive_farm(std::size_t workers, std::size_t slow, std::uint64_t tasks,
+                       const Behaviour& each) {
+    Scenario scenario = farm_of(workers, tasks, each);
+    scenario.policy = "adaptive";
+    for (std::size_t index = 0; index < slow; ++index) scenario.workers[index].speed = 0.1;
+    return scenario;
+}
+
+Seconds waste_of(const CheckedRun& run) {
+    Seconds waste = 0;
+    for (const AttemptFact& attempt : run.attempts) {
+        if (attempt.outcome == Outcome::cancelled) waste += attempt.end - attempt.start;
+    }
+    return waste;
+}
+
+TEST(Adaptive, SeesWhatTheIqrRuleCannot) {
+    EXPECT_NEAR(CheckedRun(adaptive_farm(2, 1, 2, reporting(4))).result.makespan, 8, 0.1);
+    EXPECT_NEAR(CheckedRun(adaptive_farm(8, 4, 16, reporting(1))).result.makespan, 4, 0.1);
+    EXPECT_NEAR(CheckedRun(adaptive_farm(8, 1, 8, silent(4))).result.makespan, 8, 0.3);
+}
+
+TEST(Adaptive, KeepsTheLastTasksFromASlowWorkerWithoutACopy) {
+    Scenario scenario = adaptive_farm(8, 1, 78, reporting(1));
+    scenario.settings.idempotent = false;
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 11, 0.1);
+    scenario.policy = "iqr";
+    scenario.jobs = {{Work{.tasks = {1, 85}}}};
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 20, 0.1);
+    scenario.policy = "adaptive";
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 12, 0.1);
+}
+
+TEST(Adaptive, RotatesOneWaveOfTasksThatCheckpoint) {
+    Scenario scenario = adaptive_farm(8, 1, 8, checkpointing(4));
+    scenario.settings.idempotent = false;
+    const CheckedRun run(scenario);
+    EXPECT_LT(run.result.makespan, 1.1 * 32 / 7.1);
+    EXPECT_EQ(waste_of(run), 0);
+    const CheckedRun costly(adaptive_farm(8, 1, 8, checkpointing(4, 0.2)));
+    EXPECT_LT(costly.decided(Action::move).size(), run.decided(Action::move).size() / 2);
+}
+
+TEST(Adaptive, BigButSteadyGetsNoCopy) {
+    Scenario scenario = adaptive_farm(4, 0, 12, {});
+    scenario.behaviour = [](const Execution& run) { return reporting(run.task == 9 ? 10 : 1); };
+    EXPECT_TRUE(CheckedRun(scenario).decided(Action::copy).empty());
+}
+
+TEST(Adaptive, AMerelyLongTaskCostsOneBriefTrialAndItsWorkerIsCleared) {
+    Scenario scenario = adaptive_farm(8, 0, 16, {});
+    scenario.behaviour = [](const Execution& run) {
+        return Behaviour{.work = run.task == 1 ? 30.0 : 1.0, .points = 1};
+    };
+    const CheckedRun run(scenario);
+    EXPECT_NEAR(run.result.makespan, 30, 0.01);
+    EXPECT_EQ(run.decided(Action::copy).size(), 1U);
+    EXPECT_LT(waste_of(run), 1);
+    EXPECT_EQ(run.ranks_with(Action::clear), run.ranks_with(Action::flag));
+}
+
+TEST(Adaptive, SlowNodeIsAvoidedOnlyUntilItRecovers) {
+    Scenario scenario = adaptive_farm(4, 0, 100, silent(1));
+    scenario.jobs = {{Work{.tasks = {1, 50}}}, {Work{.tasks = {51, 50}}}};
+    scenario.workers[0].loads = {{0, 0.2}, {16, 1}};
+    const CheckedRun run(scenario);
+    for (const Decision& copy : run.decided(Action::copy))
+        EXPECT_TRUE(copy.time > 16 || rank_of(copy.target) != 1);
+    EXPECT_NEAR(run.result.makespan, 16 + 13, 0.3);
+}
+
+TEST(Checkpoints, LetATaskOutlastSeveralTimeLimits) {
+    Scenario scenario = farm_of(2, 2, checkpointing(25));
+    for (const Seconds end : {10, 21, 32})
+        scenario.interruptions.push_back({Interruption::Kind::deadline, end});
+    scenario.most_sessions = 3;
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 27, 0.1);
+}
+
+TEST(Checkpoints, AreAskedForSoRarelyThatTheyCostUnderOnePercent) {
+    struct Counter : Observer {
+        void sent(WorkerId /*worker*/, const ToWorker& message) override {
+            saves += std::holds_alternative<Save>(message) ? 1 : 0;
+        }
+        double saves = 0;
+    } counter;
+    simulate(farm_of(1, 1, checkpointing(1000, 0.5)), counter);
+    EXPECT_GT(counter.saves, 1);
+    EXPECT_LT(counter.saves * 0.5, 0.01 * 1000);
+}
+
+}  // namespace
+}  // namespace gruppetto::sim
