@@ -61,6 +61,8 @@ class Trial:
         self.env["OMPI_MCA_btl_vader_backing_directory"] = str(folder / "segments")
         self.env["TMPDIR"] = str(folder)
         self.words = [str(BIN / "straggler"), str(self.count), "25"]
+        if self.random.random() < 0.5:
+            self.words += ["checkpoints"]
         if not self.kernels:
             guard = "" if idempotent else "exec 8> lock.{}; flock -n 8 || touch overlap; "
             bulk = self.random.choice([1, 1, 300_000])

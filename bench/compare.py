@@ -7,6 +7,7 @@ same job and seed.
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -62,12 +63,15 @@ class Column:
         return signed(self.change(policy)) + (f" ±{margin}" if margin else "")
 
     def waste_text(self, policy: str) -> str:
-        """As a share of the workers' time under `none`."""
+        return f"{self.waste(policy):.0f}"
+
+    def waste(self, policy: str) -> float:
+        """In per cent of the workers' time under `none`."""
         shares = [
             job["wasted_seconds"] / (plain["makespan_seconds"] * plain["workers"])
             for job, plain in zip(self.by_policy[policy], self.by_policy["none"])
         ]
-        return f"{100 * statistics.mean(shares):.0f}"
+        return float(100 * statistics.mean(shares))
 
 
 def signed(value: float) -> str:
@@ -130,6 +134,30 @@ def print_details(column: Column) -> None:
     print_table(f"In full: {column.name}", [key.replace("_", " ") for key in decimals], rows)
 
 
+def print_ranking(columns: list[Column], leader: str = "adaptive") -> None:
+    """Each column counts once. The interval is paired by column: 1.96 standard errors."""
+
+    def log_over_bound(column: Column, policy: str) -> float:
+        jobs = column.by_policy[policy]
+        return statistics.mean(math.log(j["makespan_seconds"] / j["bound_seconds"]) for j in jobs)
+
+    logs = {p: [log_over_bound(column, p) for column in columns] for p in columns[0].by_policy}
+    best = [min(each) for each in zip(*logs.values())]
+    rows = {}
+    for policy in sorted(logs, key=lambda name: sum(logs[name])):
+        gaps = [100 * (own - led) for own, led in zip(logs[policy], logs[leader])]
+        margin = 1.96 * statistics.stdev(gaps) / math.sqrt(len(gaps))
+        worst, where = max((own - low, c.name) for own, low, c in zip(logs[policy], best, columns))
+        rows[policy] = [
+            f"{math.exp(statistics.mean(logs[policy])):.3f}",
+            f"{statistics.mean(gaps):+.1f} ±{margin:.1f}",
+            f"{100 * math.expm1(worst):.1f} ({where})",
+            f"{statistics.mean(column.waste(policy) for column in columns):.1f}",
+        ]
+    heads = ["makespan over bound", f"behind `{leader}`, %", "most behind the best, %", "waste, %"]
+    print_table("Over all scenarios and traces", heads, rows)
+
+
 def plot(groups: dict[str, list[Column]], names: list[str], path: Path) -> None:
     # Imported here, so that the tables need no matplotlib.
     matplotlib = import_module("matplotlib")
@@ -171,6 +199,7 @@ def main() -> None:
             simulate(folder.name, [*flags, str(folder)], names) for folder in sets
         ]
 
+    print_ranking([column for columns in groups.values() for column in columns])
     for title, columns in groups.items():
         print_columns(f"{title}: change of makespan, %", columns, Column.change_text)
     for title, columns in groups.items():

@@ -74,6 +74,7 @@ private:
         AttemptId attempt{};
         std::size_t racers = 1;
         bool certain = false;
+        bool frees_worker = false;
     };
 
     void plan(const FarmState& state, Proposals& core) {
@@ -86,8 +87,8 @@ private:
         find_late_workers(state, core);
         for (const Outlook& task : tasks) wish_for(state, task);
         std::sort(wishes_.begin(), wishes_.end(), [](const Wish& a, const Wish& b) {
-            return std::tuple(a.racers, b.outlook.left, a.attempt) <
-                   std::tuple(b.racers, a.outlook.left, b.attempt);
+            return std::tuple(b.frees_worker, a.racers, b.outlook.left, a.attempt) <
+                   std::tuple(a.frees_worker, b.racers, a.outlook.left, b.attempt);
         });
         grant(state, core);
         if (state.queue.empty() && !state.checkpoints.empty()) rotate(state, tasks, core);
@@ -132,17 +133,27 @@ private:
     }
 
     void withdraw_if_beaten(const Outlook& other, const Outlook& best, Proposals& core) {
+        const Attempt& loser = *other.attempt;
         const double clear_lead = std::clamp(std::pow(forecast_.noise(), 4), 1.2, 3.0);
-        const double speed_ratio = other.attempt->report->speed.im / best.attempt->report->speed.im;
-        const bool no_faster = other.attempt->id > best.attempt->id && speed_ratio < clear_lead;
-        if (!no_faster && other.left <= clear_lead * best.left) return;
-        const bool acquit = no_faster && speed_ratio > 1 / clear_lead;
-        if (core.withdraw(other.attempt->id,
-                          no_faster ? "it runs no faster" : "another attempt will end first",
-                          acquit) &&
-            acquit) {
-            long_tasks_.insert(best.attempt->work.tasks.first);
-        }
+        const double speed_ratio = loser.report->speed.im / best.attempt->report->speed.im;
+        const bool is_newer = loser.id > best.attempt->id;
+        const bool no_faster = is_newer && speed_ratio < clear_lead;
+        // A task's start may be quicker than its rest, so the newer must have overtaken the older.
+        const bool beaten = other.left > clear_lead * best.left && other.share <= best.share;
+        if (!no_faster && !beaten) return;
+
+        const bool unlucky =
+            forecast_.slowness_is_luck() && !forecast_.is_proven_slow(loser.worker);
+        Blame blame = unlucky ? Blame::attempt : Blame::worker;
+        // Where copies have been far faster, two slow attempts may still be chance.
+        const bool tried_enough = !copies_have_won_ || loser.number >= most_racers;
+        if (no_faster && speed_ratio > 1 / clear_lead && tried_enough) blame = Blame::task;
+        if (!core.withdraw(loser.id,
+                           no_faster ? "it runs no faster" : "another attempt will end first",
+                           blame))
+            return;
+        copies_have_won_ = copies_have_won_ || !is_newer;
+        if (blame == Blame::task) long_tasks_.insert(loser.work.tasks.first);
     }
 
     // The end that the job could reach if no straggler delayed it.
@@ -197,11 +208,16 @@ private:
             return;
         const bool certain = task.measured || forecast_.speed(attempt.worker) < slow_speed;
         const bool delays = certain && task.left > tolerated_delay * end_in_;
-        const double least_lateness = saves_energy_ ? 3 : 1;
+        const double least_lateness = saves_energy_ || !state.settings.idempotent ? 3 : 1;
         const bool in_budget =
             lost_bets_ <= budget_ * (useful_ + capacity_ * end_in_) || task.lateness >= 3;
-        if (delays || (task.lateness > least_lateness && in_budget))
-            wishes_.push_back({task, attempt.id, racers, delays});
+        // If the attempt is at fault and not its worker, ending it adds to the farm.
+        const bool frees_worker =
+            task.settled && attempt.report->phase.count == 1 && forecast_.slowness_may_be_luck() &&
+            !state.queue.empty() && task.left > 2 * task.work && state.settings.idempotent &&
+            !forecast_.is_proven_slow(attempt.worker) && !state.can_move(attempt);
+        if (delays || frees_worker || (task.lateness > least_lateness && in_budget))
+            wishes_.push_back({task, attempt.id, racers, delays || frees_worker, frees_worker});
     }
 
     void grant(const FarmState& state, Proposals& core) {
@@ -213,7 +229,7 @@ private:
             const bool moves = state.can_move(attempt) && task.left != never && !attempt.stall;
             const Seconds work = moves ? task.work_left + move_cost(state, attempt) : task.work;
             // Queued tasks go first, unless waiting for them would delay the end.
-            if (!state.queue.empty() &&
+            if (!state.queue.empty() && !wish->frees_worker &&
                 (work < queue_empty_in_ || (!wish->certain && task.lateness < 3)))
                 return;
             const WorkerId target = best_target(state, attempt);
@@ -307,6 +323,7 @@ private:
     std::set<WorkerId> late_workers_;
     std::set<WorkerId> held_back_;
     std::set<TaskNumber> long_tasks_;
+    bool copies_have_won_ = false;
     Seconds useful_ = 0;
     Seconds lost_bets_ = 0;
     std::map<AttemptId, Seconds> halts_;  // when each was asked for

@@ -39,6 +39,7 @@ void Forecast::submitted(const std::vector<Work>& job) {
 
 void Forecast::ended(const Attempt& attempt, const AttemptFact& fact) {
     if (attempt.continues || attempt.work.kind != kind_) return;
+    has_phases_ = attempt.report && attempt.report->phase.count > 1;
     const double each = (fact.end - fact.start) / static_cast<double>(fact.tasks.count) /
                         declared_size(attempt.work);
     if (each <= 0) return;
@@ -72,6 +73,17 @@ double Forecast::speed_by_record(const Worker& worker, double usual_probe) const
                     (1 - trust) * by_probe);
 }
 
+void Forecast::count_slow_attempts(const Worker& worker, Pace& pace) {
+    const AttemptId attempt = worker.attempts.empty() ? pace.attempt : worker.attempts.front();
+    const bool slow = worker.speed.im < usual_rate_ / 2;
+    if (std::exchange(pace.attempt, attempt) == attempt) {
+        pace.slow_attempts = slow ? std::max(pace.slow_attempts, 1) : 0;
+        return;
+    }
+    if (pace.slow_attempts > 0) luck_ += ((slow ? 0 : 1) - luck_) / 3;
+    pace.slow_attempts = slow ? pace.slow_attempts + 1 : 0;
+}
+
 double Forecast::smoothed_rate(const Worker& worker, Seconds memory) {
     Pace& pace = paces_[rank_of(worker.id)];
     if (worker.speed.measure != Measure::points || worker.speed_kind != kind_ ||
@@ -79,6 +91,7 @@ double Forecast::smoothed_rate(const Worker& worker, Seconds memory) {
         return pace.rate = unknown;
     const Seconds passed = worker.rated_at - std::exchange(pace.read_at, worker.rated_at);
     if (passed <= 0 && pace.rate > 0) return pace.rate;
+    if (!has_phases_) count_slow_attempts(worker, pace);
     const double step = std::log(worker.speed.im / pace.rate);
     if (!(std::abs(step) < std::log(sudden_change))) return pace.rate = worker.speed.im;
     noise_ += (std::abs(step) - noise_) / static_cast<double>(10 * paces_.size());
@@ -121,6 +134,7 @@ void Forecast::update(const FarmState& state) {
     for (std::size_t rank = 0; rank < workers.size(); ++rank) {
         const Worker& worker = workers[rank];
         double speed = paces_[rank].rate / usual_rate_;
+        if (speed < 1 && slowness_is_luck() && !is_proven_slow(worker.id)) speed = 1;
         if (!(speed > 0)) {
             speed = speed_by_record(worker, usual_probe);
             const double share = reading(worker, Measure::cpu_share) / usual_share;
@@ -159,6 +173,7 @@ Outlook Forecast::outlook(const FarmState& state, const Attempt& attempt) const 
     }
     if (!(rate > 0)) return guess(outlook);
     outlook.measured = true;
+    outlook.share = share;
     outlook.left = std::max(
         (1 - share) * total / rate - since - std::min(report.still, report.longest_gap), 0.0);
     outlook.work =
@@ -184,9 +199,12 @@ Outlook Forecast::guess(Outlook outlook) const {
         longer == sorted_.end() ? done : longer[(sorted_.end() - longer) / 2] * size - done;
     if (sorted_.empty() && outlook.work > done) outlook.work_left = outlook.work - done;
     outlook.left = outlook.work_left / own_speed;
-    if (!sorted_.empty())
+    if (!sorted_.empty()) {
+        constexpr Seconds jitter = 0.05;  // of starting a process and waking from sleeps
+        const Seconds usual = size * at_share(sorted_, 0.5);
         outlook.lateness =
-            done / (size * std::max(at_share(sorted_, 0.75), 1.02 * at_share(sorted_, 0.5)));
+            done / std::max({size * at_share(sorted_, 0.75), 1.03 * usual, usual + jitter});
+    }
     if (attempt.stall) outlook.lateness = std::max(outlook.lateness, 3.0);
     return outlook;
 }

@@ -10,6 +10,7 @@ namespace gruppetto {
 struct Outlook {
     const Attempt* attempt = nullptr;
     Seconds age = 0;
+    double share = 0;       // of its progress
     Seconds left = 0;       // where it runs
     Seconds work = 0;       // of the whole task
     Seconds work_left = 0;  // for an attempt that goes on from here
@@ -28,6 +29,11 @@ public:
     double speed(WorkerId worker) const { return speeds_[rank_of(worker)]; }
     // The factor by which a worker's Im typically strays from its average.
     double noise() const { return std::exp(noise_); }
+    // Slow in more than one attempt in a row.
+    bool is_proven_slow(WorkerId worker) const { return paces_[rank_of(worker)].slow_attempts > 1; }
+    // In this job, a slow attempt seldom means a slow worker.
+    bool slowness_is_luck() const { return luck_ > 0.6; }
+    bool slowness_may_be_luck() const { return luck_ > 0.15; }
     // Unknown while there is no baseline.
     Seconds usual_work(const Work& work) const;
     Outlook outlook(const FarmState& state, const Attempt& attempt) const;
@@ -43,8 +49,11 @@ private:
     struct Pace {
         double rate = unknown;
         Seconds read_at = 0;
+        AttemptId attempt{};    // of the latest reading
+        int slow_attempts = 0;  // in a row
     };
 
+    void count_slow_attempts(const Worker& worker, Pace& pace);
     double smoothed_rate(const Worker& worker, Seconds memory);
     void note(WorkerId worker, double seconds_per_size);
     double speed_by_record(const Worker& worker, double usual_probe) const;
@@ -53,7 +62,9 @@ private:
     KindId kind_{};
     std::vector<Record> records_;
     std::vector<Pace> paces_;
+    bool has_phases_ = false;  // then a worker's Im swings from one to the next
     double noise_ = 0;
+    double luck_ = 0.3;  // how often the attempt after a slow one is not slow, lately
     std::vector<double> speeds_;
     std::vector<double> samples_;  // of work for a unit of size
     std::vector<double> sorted_;

@@ -7,9 +7,9 @@ source "$(dirname "$0")/common.sh"
 configure build
 build build gruppetto-command straggler hello
 
-for policy in none iqr; do
+for policy in none adaptive; do
     printf '\n== 32 tasks of 1 s on 8 workers, worker 3 ten times slower, policy %s\n' $policy
     GRUPPETTO_OPTIONS="-n 8 --inject slow:3:10 --policy $policy --out build/demo-$policy --overwrite" \
         build/bin/straggler >/dev/null
 done
-printf '\nFor more: build/bin/gruppetto report build/demo-iqr\n'
+printf '\nFor more: build/bin/gruppetto report build/demo-adaptive\n'

@@ -83,7 +83,7 @@ private:
     bool propose(const Proposal& proposal) override;
     bool allows_second_attempt(Attempt& attempt, const Proposal& proposal);
     void rerun_from_queue(Attempt& attempt, const Proposal& proposal);
-    bool withdraw(AttemptId id, std::string reason, bool acquit) override;
+    bool withdraw(AttemptId id, std::string reason, Blame blame) override;
     void start_backup(Attempt& attempt, const Proposal& proposal);
     std::size_t audible_attempts(const Attempt& attempt) const;
 

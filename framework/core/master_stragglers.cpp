@@ -115,17 +115,20 @@ void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {
     requeue(work);
 }
 
-bool MasterCore::withdraw(AttemptId id, std::string reason, bool acquit) {
+bool MasterCore::withdraw(AttemptId id, std::string reason, Blame blame) {
     const auto found = state_.attempts.find(id);
     if (found == state_.attempts.end() || found->second.superseded) return false;
     Attempt& attempt = found->second;
     const bool heard = state_.workers[attempt.worker].contact == Contact::heard;
     if (!heard || audible_attempts(attempt) < 2) return false;
     for (const AttemptId racer : state_.races.at(attempt.work.tasks.first)) {
-        if (!acquit) break;
+        if (blame != Blame::task) break;
         state_.attempts.at(racer).merely_long = true;
-        flags_.acquit(state_.workers[state_.attempts.at(racer).worker]);
+        flags_.acquit(state_.workers[state_.attempts.at(racer).worker],
+                      "its task is long, and no faster elsewhere");
     }
+    if (blame == Blame::attempt)
+        flags_.acquit(state_.workers[attempt.worker], "its attempt was unlucky");
     leave_race(attempt);
     supersede(attempt, std::move(reason));
     return true;

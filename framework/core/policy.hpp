@@ -15,14 +15,16 @@ struct Proposal {
     bool swaps = false;             // a move to a busy target, whose task comes here in turn
 };
 
+// What a race has shown to be slow. Unless that is a worker, the flags that came of it are cleared.
+enum class Blame : std::uint8_t { worker, attempt, task };
+
 // Each takes effect at once if it is safe, so the state may have changed on return.
 class Proposals {
 public:
     virtual ~Proposals() = default;
     virtual bool propose(const Proposal& proposal) = 0;
-    // Only an attempt that races another. With `acquit`, the race has shown that the task is long
-    // and no worker slow, so the task's speed no longer counts against any.
-    virtual bool withdraw(AttemptId attempt, std::string reason, bool acquit) = 0;
+    // Only an attempt that races another.
+    virtual bool withdraw(AttemptId attempt, std::string reason, Blame blame) = 0;
     // The worker gets no more tasks until then, or until no other is left.
     virtual bool exclude(WorkerId worker, Seconds until, std::string reason) = 0;
     virtual void readmit(WorkerId worker, std::string reason) = 0;

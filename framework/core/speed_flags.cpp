@@ -68,12 +68,12 @@ void SpeedFlags::expire_if_stale(Worker& worker) {
     update_flag(worker, expired);
 }
 
-void SpeedFlags::acquit(Worker& worker) {
+void SpeedFlags::acquit(Worker& worker, const std::string& reason) {
     state_.checker.forget(worker.id);
     worker.speed = {};
     worker.outlier = false;
     worker.contrary = {};
-    update_flag(worker, "its task is long, and no faster elsewhere");
+    update_flag(worker, reason);
     state_.workers.refresh(worker);
 }
 

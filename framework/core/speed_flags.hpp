@@ -20,7 +20,7 @@ public:
     void enrol(const Worker& worker);
     void rate(Worker& worker, KindId kind, Speed speed);
     // Forgets its readings.
-    void acquit(Worker& worker);
+    void acquit(Worker& worker, const std::string& reason);
     // These two are due once a report period.
     void expire_if_stale(Worker& worker);
     void review_hosts();

@@ -115,7 +115,7 @@ void add_run_options(CommandLine& line, Options& options) {
     line.option(
         "--policy", "NAME[:K=V,...]",
         [&options](const std::string& text) { options.policy = text; },
-        "What to do about stragglers (default iqr); see `gruppetto policies`");
+        "What to do about stragglers (default adaptive); see `gruppetto policies`");
     line.flag("--idempotent", options.idempotent,
               "Promise that two attempts of a task may run at once, which allows copies");
     line.option("--retries", "N", count_into(options.retries, "--retries", 0),

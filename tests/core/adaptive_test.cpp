@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "checked_run.hpp"
+#include "sim/draws.hpp"
 
 namespace gruppetto::sim {
 namespace {
@@ -80,6 +81,53 @@ TEST(Adaptive, SlowNodeIsAvoidedOnlyUntilItRecovers) {
     for (const Decision& copy : run.decided(Action::copy))
         EXPECT_TRUE(copy.time > 16 || rank_of(copy.target) != 1);
     EXPECT_NEAR(run.result.makespan, 16 + 13, 0.3);
+}
+
+TEST(Adaptive, TriesAgainWhereSlownessIsLuck) {
+    Scenario scenario = adaptive_farm(8, 0, 40, {});
+    scenario.behaviour = [](const Execution& run) {
+        const bool unlucky =
+            (run.task % 7 == 0 && run.number == 1) || (run.task == 35 && run.number == 2);
+        return Behaviour{.work = unlucky ? 50.0 : 5.0, .points = 500};
+    };
+    const CheckedRun run(scenario);
+    EXPECT_EQ(run.attempts_of(35).size(), 3U);
+    EXPECT_LT(run.result.makespan, 50);
+}
+
+TEST(Adaptive, CostsNothingOnAHealthyCluster) {
+    for (const double points : {0, 100}) {
+        Scenario scenario = adaptive_farm(16, 0, 100, {});
+        scenario.behaviour = [=](const Execution& run) {
+            const Seconds work = Draws{run.task}.between(8, 12);
+            return Behaviour{.work = work, .points = points * work};
+        };
+        const CheckedRun run(scenario);
+        scenario.policy = "none";
+        EXPECT_LT(run.result.makespan, 1.01 * CheckedRun(scenario).result.makespan);
+        EXPECT_LT(waste_of(run), 0.02 * 1000);
+    }
+}
+
+TEST(Adaptive, ForEnergyRacesLess) {
+    for (const Behaviour& each : {reporting(4), silent(4)}) {
+        Scenario scenario = adaptive_farm(8, 0, 8, each);
+        scenario.workers[0].speed = each.points > 0 ? 0.1 : 0.6;
+        const CheckedRun for_time(scenario);
+        scenario.policy = "adaptive:goal=energy";
+        const CheckedRun for_energy(scenario);
+        EXPECT_LT(waste_of(for_energy), waste_of(for_time));
+        EXPECT_LT(for_energy.result.makespan, 1.01 * for_time.result.makespan);
+    }
+}
+
+TEST(Adaptive, WithTheProbeKnowsASlowProcessorBeforeAnyTaskEnds) {
+    Scenario scenario = adaptive_farm(4, 1, 4, silent(4));
+    scenario.workers.push_back({});
+    scenario.jobs[0][0].expected_seconds = 4;
+    EXPECT_GT(CheckedRun(scenario).result.makespan, 8);
+    scenario.policy = "adaptive:probe=yes";
+    EXPECT_LT(CheckedRun(scenario).result.makespan, 4.5);
 }
 
 TEST(Checkpoints, LetATaskOutlastSeveralTimeLimits) {

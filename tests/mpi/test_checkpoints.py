@@ -52,7 +52,9 @@ def until_saved(farm):
 
 @pytest.mark.alone
 def test_a_moved_kernel_does_no_step_twice_and_keeps_its_output_and_folder(farm):
-    out = farm.kernels("counting", 5, 60, "folder", flags="-n 6 --inject slow:3:10").out
+    out = farm.kernels(
+        "counting", 5, 60, "folder", flags="-n 6 --policy iqr --inject slow:3:10"
+    ).out
     check_counting(farm, out, 5, 60)
     assert len(farm.lines("log")) == 5 * 60
     assert all(farm.lines(f"run/results/{n}/steps") == farm.output(n).split() for n in range(1, 6))
@@ -61,8 +63,17 @@ def test_a_moved_kernel_does_no_step_twice_and_keeps_its_output_and_folder(farm)
 
 
 @pytest.mark.alone
+def test_tasks_take_turns_on_a_slow_worker_and_do_no_step_twice(farm):
+    check_counting(
+        farm, farm.kernels("counting", 4, 150, flags="-n 4 --inject slow:3:5").out, 4, 150
+    )
+    assert len(farm.lines("log")) == 4 * 150
+    assert len({a["task"] for a in farm.table("attempts") if a["worker"] == 3}) > 1
+
+
+@pytest.mark.alone
 def test_a_moved_command_keeps_its_folder(farm):
-    farm.run("-n", 5, "--inject", "slow:3:4", restartable(farm, 5, 30))
+    farm.run("-n", 5, "--policy", "iqr", "--inject", "slow:3:4", restartable(farm, 5, 30))
     check_restartable(farm, 5, 30)
     assert farm.report()["moves"] == 1 and starts(farm)[-1] > 0
 

@@ -50,7 +50,7 @@ def test_mandelbrot_draws_the_set_from_whole_and_cut_tiles(farm):
 
 @pytest.mark.alone
 def test_straggler_flags_and_beats_the_slowed_worker(farm):
-    flags = "-n 6 --out run --inject slow:3:10"
+    flags = "-n 6 --out run --policy iqr --inject slow:3:10"
     out = farm.call("straggler", 11, env={"GRUPPETTO_OPTIONS": flags}).out
     wins = dict(re.findall(r"worker (\d) finished (\d+) of 11", out))
     assert "3" not in wins and sum(map(int, wins.values())) == 11
@@ -58,6 +58,14 @@ def test_straggler_flags_and_beats_the_slowed_worker(farm):
     assert report["flagged_workers"] == [3]
     assert report["copies"] == report["copies_won"] == 1
     assert [a["outcome"] for a in farm.table("attempts") if a["worker"] == 3] == ["cancelled"]
+
+
+@pytest.mark.alone
+def test_nbody_gives_the_same_numbers_after_moves(farm):
+    still = farm.call("nbody", 2, 128, 20_000, env=TWO_WORKERS).out
+    flags = {"GRUPPETTO_OPTIONS": "-n 2 --out moved --inject slow:2:10"}
+    assert farm.call("nbody", 2, 128, 20_000, env=flags).out == still
+    assert farm.report("moved")["moves"] >= 1
 
 
 @pytest.mark.parametrize("size", ["0", "-3", "4x", "", "99999999999"])

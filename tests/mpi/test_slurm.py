@@ -121,7 +121,7 @@ def test_a_worker_that_cannot_reach_the_runs_folder_says_so(farm, cluster):
 @pytest.mark.parametrize("cluster", [{"cpus": 3}], indirect=True)
 def test_a_slowed_node_is_flagged_and_copies_win_on_other_nodes(farm, cluster):
     slowed = [word for rank in (4, 5, 6) for word in ("--inject", f"slow:{rank}:10")]
-    cluster.submit("--idempotent", *slowed, farm.tasks(*[steps(30)] * 9)).wait()
+    cluster.submit("--idempotent", "--policy", "iqr", *slowed, farm.tasks(*[steps(30)] * 9)).wait()
     report = farm.report()
     assert report["flagged_hosts"] == ["n2"] and report["flagged_workers"] == [4, 5, 6]
     winners = [

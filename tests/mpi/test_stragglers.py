@@ -13,7 +13,7 @@ SLOWED = ["-n", 6, "--inject", "slow:3:10"]
 def test_a_slow_workers_command_is_copied_and_loser_debris_is_gone(farm):
     command = f"echo $GRUPPETTO_WORKER | tee {{out}}/by; {steps(20)}"
     tasks = farm.tasks(*[command] * 11)
-    flags = ["--out", "run", "--idempotent", "--inject", "slow:3:10"]
+    flags = ["--out", "run", "--idempotent", "--policy", "iqr", "--inject", "slow:3:10"]
     job = farm.call(*mpirun(7), "gruppetto", "run", *flags, tasks)
     assert len(job.out.split()) == 11 and "3" not in job.out.split()
     assert farm.output().split() == [farm.lines(f"run/results/{n}/by")[0] for n in range(1, 12)]
@@ -31,8 +31,9 @@ def test_a_slow_workers_command_is_copied_and_loser_debris_is_gone(farm):
 
 
 @pytest.mark.alone
-def test_healthy_workers_get_no_copy(farm):
-    farm.run("-n", 6, "--idempotent", farm.tasks(*[steps(20)] * 9))
+@pytest.mark.parametrize("policy", ["iqr", "adaptive"])
+def test_healthy_workers_get_no_copy(farm, policy):
+    farm.run("-n", 6, "--policy", policy, "--idempotent", farm.tasks(*[steps(20)] * 9))
     report = farm.report()
     assert report["copies"] == 0 and report["flagged_workers"] == []
 
@@ -48,7 +49,9 @@ def test_rerun_cancels_the_slow_attempt_first(farm):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("flags", [[], ["--idempotent", "--policy", "none"]], ids=["iqr", "none"])
+@pytest.mark.parametrize(
+    "flags", [[], ["--idempotent", "--policy", "none"]], ids=["default", "none"]
+)
 def test_unsafe_copy_and_policy_none_report_the_straggler_and_leave_it(farm, flags):
     tasks = farm.tasks(*[f"echo x >> total.txt; {steps(14)}"] * 6)
     err = farm.run("-n", 6, "--inject", "slow:3:4", *flags, tasks).err
@@ -72,7 +75,9 @@ def test_one_commit(farm):
     race = (
         f"echo >> racers; {until_file('go')}; yes $GRUPPETTO_ATTEMPT | head -9999 | tee {{out}}/f"
     )
-    job = farm.launch("-n", 3, "--idempotent", farm.tasks("true", "true", "true", race))
+    job = farm.launch(
+        "-n", 3, "--idempotent", "--policy", "iqr", farm.tasks("true", "true", "true", race)
+    )
     farm.until_lines("racers", 2)
     farm.write("go", "")
     out = job.wait().out.split()
@@ -84,7 +89,7 @@ def test_one_commit(farm):
 def test_big_task_finishes_and_blames_no_worker(farm):
     farm.run("-n", 4, "--idempotent", farm.tasks("sleep 3", *["sleep 0.1"] * 12))
     attempts = [a for a in farm.table("attempts") if a["task"] == 1]
-    assert len(attempts) <= 2 and attempts[0]["attempt"] == 1
+    assert len(attempts) <= 3 and attempts[0]["attempt"] == 1
     assert attempts[0]["outcome"] == "succeeded" and farm.report()["flagged_workers"] == []
 
 

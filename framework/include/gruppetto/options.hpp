@@ -25,7 +25,7 @@ struct Options {
     /// Resume even though the program has changed (`--resume=force`).
     bool force_resume = false;
     /// NAME[:key=value,...]
-    std::string policy = "iqr";
+    std::string policy = "adaptive";
     /// Your promise that two attempts of a task may run at once.
     bool idempotent = false;
     /// Further attempts for a task that fails.
