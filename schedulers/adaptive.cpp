@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numeric>
 #include <utility>
 
 #include "forecast.hpp"
@@ -158,25 +159,28 @@ private:
 
     // The end that the job could reach if no straggler delayed it.
     void foresee_end(const FarmState& state, const std::vector<Outlook>& tasks) {
-        capacity_ = 0;
+        std::vector<double> speeds;
         for (const Worker& worker : state.workers.all()) {
-            if (worker.usable()) capacity_ += forecast_.speed(worker.id);
+            if (worker.usable()) speeds.push_back(forecast_.speed(worker.id));
         }
+        capacity_ = std::accumulate(speeds.begin(), speeds.end(), 1e-3);
+        good_speed_ = std::fmax(quantile_of(speeds, 0.75), 1);
         Seconds work = 0;
         Seconds longest = 0;
         for (const Outlook& task : tasks) {
             const bool movable = state.can_move(*task.attempt) || task.attempt->halting;
             work += std::min(task.work_left, task.work);
-            longest = std::max(longest, std::min(task.left, movable ? task.work_left : task.work));
+            longest = std::max(
+                longest, std::min(task.left, (movable ? task.work_left : task.work) / good_speed_));
         }
         // Tasks are in order of size, so the middle one stands for a long queue.
         const std::deque<Work>& ranges = state.queue.ranges();
         const Seconds each =
             ranges.empty() ? 0 : std::fmax(forecast_.usual_work(ranges[ranges.size() / 2]), 0.0);
         const Seconds queued = each * static_cast<double>(state.queue.tasks());
-        queue_empty_in_ = queued / std::max(capacity_, 1e-3);
-        end_in_ = std::max(
-            {longest, (work + queued) / std::max(capacity_, 1e-3), queue_empty_in_ + each});
+        queue_empty_in_ = queued / capacity_;
+        end_in_ =
+            std::max({longest, (work + queued) / capacity_, queue_empty_in_ + each / good_speed_});
     }
 
     void find_late_workers(const FarmState& state, Proposals& core) {
@@ -186,7 +190,8 @@ private:
             for (const Worker& worker : state.workers.all()) {
                 if (worker.contact != Contact::heard) continue;
                 const double speed = forecast_.speed(worker.id);
-                if (speed < slow_speed && next / speed > end_in_ + next / 2)
+                if (speed < slow_speed * good_speed_ &&
+                    next / speed > end_in_ + next / good_speed_ / 2)
                     late_workers_.insert(worker.id);
             }
         }
@@ -230,7 +235,7 @@ private:
             const Seconds work = moves ? task.work_left + move_cost(state, attempt) : task.work;
             // Queued tasks go first, unless waiting for them would delay the end.
             if (!state.queue.empty() && !wish->frees_worker &&
-                (work < queue_empty_in_ || (!wish->certain && task.lateness < 3)))
+                (work / good_speed_ < queue_empty_in_ || (!wish->certain && task.lateness < 3)))
                 return;
             const WorkerId target = best_target(state, attempt);
             if (target == WorkerId::none) return;
@@ -316,6 +321,7 @@ private:
 
     Forecast forecast_;
     double capacity_ = 0;
+    double good_speed_ = 1;  // that a copy can hope for
     Seconds end_in_ = 0;
     Seconds queue_empty_in_ = 0;
     std::size_t endings_ = 0;  // since the last plan

@@ -49,7 +49,9 @@ class Cluster:
         wait_until(check)
 
     def state(self, job=1):
-        return self.call("squeue", "-h", "--states=all", "-j", job, "-o", "%T").out.strip()
+        return self.call(
+            "squeue", "-h", "--states=all", "-j", job, "-o", "%T", code=None
+        ).out.strip()
 
     def close(self):
         os.kill(self._pid, signal.SIGKILL)

@@ -64,7 +64,7 @@ def test_unsafe_copy_and_policy_none_report_the_straggler_and_leave_it(farm, fla
 @pytest.mark.parametrize("start", [":", steps(3)], ids=["hung-tail", "alive-but-stuck"])
 def test_a_stalled_task_is_copied_and_its_worker_lives(farm, start):
     hang = f"{start}; mkdir first && {{ echo $$ > pid; sleep 999; }}; echo done"
-    farm.run("-n", 3, "--idempotent", farm.tasks(*[steps(3)] * 8, hang))
+    farm.run("-n", 3, "--idempotent", "--policy", "iqr", farm.tasks(*[steps(3)] * 8, hang))
     assert farm.output(9) == "done\n" and status_of(farm.lines("pid")[0]) is None
     assert 9 in [d["task"] for d in farm.table("decisions") if d["action"] == "stall"]
     assert farm.report()["copies_won"] >= 1 and farm.report()["workers_lost"] == 0
