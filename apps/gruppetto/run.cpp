@@ -14,7 +14,8 @@ constexpr const char* introduction =
        gruppetto run [OPTIONS] COMMAND... ::: ARG...  also :::: FILE, with an argument a line
 
 {} stands for the argument, and {out} for a folder of the attempt's own, which becomes
-RUN/results/TASK if it wins. A task may append progress such as 40/100 to $GRUPPETTO_PROGRESS.)";
+RUN/results/TASK if it wins. A task may append progress such as 40/100 to $GRUPPETTO_PROGRESS,
+and keep its state in $GRUPPETTO_CHECKPOINT.)";
 
 constexpr const char* epilogue =
     R"(Examples:

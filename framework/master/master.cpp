@@ -115,7 +115,8 @@ void Master::take_requests(const Interruptions& interruptions) {
     using Cause = RunEnd::Cause;
     const MasterCore& core = session_.core();
     if ((interruptions.drain || session_.drain_wanted()) && !core.state().draining) {
-        session_.recorder().say("draining: running tasks finish, and no more start");
+        session_.recorder().say(
+            "draining: running tasks finish or save their state, and no more start");
         session_.drain();
     }
     if (const auto failure = session_.recorder().failure()) {
