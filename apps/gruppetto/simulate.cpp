@@ -128,7 +128,7 @@ Question parse_question(const Arguments& arguments) {
             make_policy(policy);
             question.policies.push_back(policy);
         },
-        "May be repeated; the first is the baseline (default: none and iqr)");
+        "May be repeated; the first is the baseline (default: none and adaptive)");
     line.option("--seed", "S", whole_number(question.first_seed, "--seed", 0, UINT64_MAX),
                 "The first seed (default 1)");
     line.option("--seeds", "N", whole_number(question.seeds, "--seeds", 1, most_seeds),
@@ -144,7 +144,7 @@ Question parse_question(const Arguments& arguments) {
     }
     if (question.trace && question.durations) throw UsageError("--durations goes with --tasks");
     if (!question.trace && !question.jobs.empty()) throw UsageError("--job goes with --trace");
-    if (question.policies.empty()) question.policies = {"none", "iqr"};
+    if (question.policies.empty()) question.policies = {"none", "adaptive"};
     if (question.readings.empty()) {
         question.readings = {sim::Slowness::task};
         const bool all_equal =

@@ -36,7 +36,7 @@ def test_a_trace_gives_an_object_for_each_job_and_policy(farm):
     farm.write("tasks.csv", "job,task,start,end,status\na,1,0,4,ok\na,2,0,3,ok\nb,1,0,9,ok\n")
     results = simulate(farm, "--trace", ".")
     assert [(r["job"], r["policy"]) for r in results] == [
-        (job, policy) for job in "ab" for policy in ("none", "iqr")
+        (job, policy) for job in "ab" for policy in ("none", "adaptive")
     ]
     assert results[0]["precision"] is None
     assert {r["job"] for r in simulate(farm, "--trace", "tasks.csv", "--job", "b")} == {"b"}
