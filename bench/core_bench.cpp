@@ -109,7 +109,7 @@ private:
         if (done < total && !worker.cancelled) {
             const Speed speed{Measure::points, worker.speed * draws_.between(95, 105)};
             return deliver(worker.id,
-                           Report{worker.attempt, age, done, total, true, 0, 0.01, age, 0, speed});
+                           Report{worker.attempt, age, done, total, true, 0, 0.01, age, {}, speed});
         }
         const Ending ending = worker.cancelled ? Ending::stopped : Ending::succeeded;
         const AttemptId attempt = std::exchange(worker.attempt, AttemptId::none);

@@ -211,7 +211,10 @@ private:
         if (long_tasks_.contains(attempt.work.tasks.first) && !attempt.stall &&
             task.left < 2 * task.work_left / slow_speed)
             return;
-        const bool certain = task.measured || forecast_.speed(attempt.worker) < slow_speed;
+        // Until its speed has settled, a late start alone can make a task look half as fast.
+        const bool telling = task.settled || task.left > 3 * task.work;
+        const bool certain =
+            (task.measured && telling) || forecast_.speed(attempt.worker) < slow_speed;
         const bool delays = certain && task.left > tolerated_delay * end_in_;
         const double least_lateness = saves_energy_ || !state.settings.idempotent ? 3 : 1;
         const bool in_budget =

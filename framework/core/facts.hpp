@@ -31,12 +31,13 @@ struct AttemptFact {
     Seconds start = 0;
     Seconds end = 0;
     Seconds cpu_seconds = 0;
+    Usage usage{};  // at its last report
 
     bool settles_tasks() const { return outcome == Outcome::succeeded || failed_for_good; }
 
     void fields(auto& visit) {
         visit(id, tasks, number, worker, outcome, copy, failed_for_good, dispatched, start, end,
-              cpu_seconds);
+              cpu_seconds, usage);
     }
 };
 
@@ -53,11 +54,10 @@ struct Sample {
     Speed speed;
     SpeedClass speed_class = SpeedClass::average;
     Seconds cpu_seconds = unknown;
-    std::uint64_t resident_bytes = 0;
+    Usage usage{};
 
     void fields(auto& visit) {
-        visit(time, task, number, worker, done, total, speed, speed_class, cpu_seconds,
-              resident_bytes);
+        visit(time, task, number, worker, done, total, speed, speed_class, cpu_seconds, usage);
     }
 };
 

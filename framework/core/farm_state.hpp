@@ -93,6 +93,7 @@ struct FarmState {
     bool draining = false;
     Registry workers;
     Checker checker;
+    std::unordered_map<std::string, HostLoad> host_loads;  // the latest of each host
 
     TaskQueue queue;
     std::deque<Work> retries;  // single tasks; they go first, and to another worker if they can

@@ -81,6 +81,7 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { on_heartbeat(worker, heartbeat); },
                           [&](const Availability& is) { worker.ready = is.ready; },
                           [&](const Probe& probe) { worker.probe = probe; },
+                          [&](const HostLoad& load) { state_.host_loads[worker.host] = load; },
                           [&](const Saved& saved) { on_saved(worker, saved); },
                           [&](const Report& report) { on_report(worker, report); },
                           [&](const Ended& ended) { on_ended(worker, ended); },
@@ -250,6 +251,7 @@ AttemptFact MasterCore::fact_about(const Attempt& attempt, Outcome outcome) cons
     if (attempt.report) {
         fact.start = std::max(fact.start, attempt.reported_at - attempt.report->age);
         fact.cpu_seconds = attempt.report->cpu_seconds;
+        fact.usage = attempt.report->usage;
     }
     return fact;
 }

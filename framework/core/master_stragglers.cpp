@@ -40,7 +40,7 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     orders_.record(Sample{state_.now, work.tasks.first, attempt->number, worker.id,
                           report.has_points ? report.done : unknown,
                           report.total > 0 ? report.total : unknown, report.speed,
-                          worker.speed_class, report.cpu_seconds, report.resident_bytes});
+                          worker.speed_class, report.cpu_seconds, report.usage});
 }
 
 void MasterCore::list_if_straggler(Attempt& attempt) {

@@ -10,6 +10,7 @@
 
 #include "base/seconds.hpp"
 #include "core/ids.hpp"
+#include "core/usage.hpp"
 
 namespace gruppetto {
 
@@ -115,7 +116,7 @@ struct Report {
     Seconds still = 0;        // since its progress last moved
     Seconds longest_gap = 0;  // between two earlier moves
     Seconds cpu_seconds = 0;
-    std::uint64_t resident_bytes = 0;
+    Usage usage{};
     Speed speed;
     Phase phase{};
     bool checkpoints = false;  // the task has offered its state
@@ -124,8 +125,8 @@ struct Report {
     double share() const { return total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0; }
 
     void fields(auto& visit) {
-        visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds,
-              resident_bytes, speed, phase, checkpoints);
+        visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds, usage, speed,
+              phase, checkpoints);
     }
 };
 
@@ -165,6 +166,8 @@ struct Saved {
     void fields(auto& visit) { visit(attempt, points, cost, has_folder); }
 };
 
-using ToMaster = std::variant<Heartbeat, Availability, Report, Ended, Returned, Probe, Saved>;
+// One worker of each host sends its HostLoad.
+using ToMaster =
+    std::variant<Heartbeat, Availability, Report, Ended, Returned, Probe, Saved, HostLoad>;
 
 }  // namespace gruppetto

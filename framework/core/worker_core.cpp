@@ -139,8 +139,8 @@ void WorkerCore::look(Seconds now) {
     const Seconds cpu = std::max(0.0, seen.batch_cpu_seconds - running_->answered_cpu);
     const Speed speed = meter_.observe(now, seen.task_points, seen.moved_at, cpu);
     orders_.send(Report{running_->batch.attempt, age, seen.done, seen.total, meter_.has_points(),
-                        now - meter_.last_move(), meter_.longest_gap(), cpu, seen.resident_bytes,
-                        speed, seen.phase, seen.checkpoints});
+                        now - meter_.last_move(), meter_.longest_gap(), cpu, seen.usage, speed,
+                        seen.phase, seen.checkpoints});
 }
 
 void WorkerCore::trim(Seconds now, bool overdue) {

@@ -22,7 +22,7 @@ struct Observation {
     Seconds moved_at = 0;    // when task_points last changed
     double batch_points = 0;
     Seconds batch_cpu_seconds = 0;
-    std::uint64_t resident_bytes = 0;
+    Usage usage{};
     Phase phase{};
     bool checkpoints = false;
 };

@@ -89,7 +89,7 @@ void write_progress(const File& file, const History& history) {
     history.replay_only<Sample>([&](const Sample& sample) {
         table.add(sample.time, sample.task, sample.number, rank_of(sample.worker), sample.done,
                   sample.total, sample.speed.im, name_of(sample.speed.measure),
-                  name_of(sample.speed_class), sample.cpu_seconds, sample.resident_bytes);
+                  name_of(sample.speed_class), sample.cpu_seconds, sample.usage.resident_bytes);
     });
     table.flush();
 }

@@ -85,9 +85,9 @@ public:
     Observation observe() override {
         read_progress();
         seen_.checkpoints = seen_.checkpoints || version_of(checkpoint_path_) != FileVersion{};
-        const Usage usage = measure_usage();
+        const TreeUsage usage = measure_usage();
         seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, usage.cpu_seconds);
-        seen_.resident_bytes = usage.resident_bytes;
+        seen_.usage.resident_bytes = usage.resident_bytes;
         return seen_;
     }
 

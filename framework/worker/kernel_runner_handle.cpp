@@ -83,9 +83,9 @@ public:
 
     Observation observe() override {
         watch();
-        const Usage usage = measure_usage();
+        const TreeUsage usage = measure_usage();
         seen_.batch_cpu_seconds = std::max(0.0, usage.cpu_seconds - control_.cpu_at_start);
-        seen_.resident_bytes = usage.resident_bytes;
+        seen_.usage.resident_bytes = usage.resident_bytes;
         return seen_;
     }
 

@@ -9,8 +9,8 @@
 
 namespace gruppetto {
 
-Runner::Usage Runner::measure_usage() {
-    Usage usage;
+Runner::TreeUsage Runner::measure_usage() {
+    TreeUsage usage;
     unsigned most_threads = 0;
     unsigned runnable = 0;
     for (const ProcessInfo& process : tree_.glance()) {

@@ -46,12 +46,12 @@ protected:
     // An estimate for a network, as no rank can measure it.
     static Seconds time_to_carry(std::size_t bytes) { return static_cast<double>(bytes) / 200e6; }
 
-    struct Usage {
+    struct TreeUsage {
         Seconds cpu_seconds = 0;
         std::uint64_t resident_bytes = 0;
     };
     // Of all the processes that the task has now.
-    Usage measure_usage();
+    TreeUsage measure_usage();
 
     Keeper& keeper() const { return keeper_; }
     void notice(Notice notice) { notices_.push_back(std::move(notice)); }
