@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "probes/host.hpp"
 #include "probes/slurm.hpp"
+#include "wire/mpi_world.hpp"
 
 namespace gruppetto {
 namespace {
@@ -78,10 +79,47 @@ void use_allocation(Launch& launch) {
     }
     set_in(environment, "SLURM_OVERLAP", "1");  // this may itself be a step, as under `srun --pty`
     set_in(environment, "SLURM_EXPORT_ENV", "ALL");
-    // Without it, srun ends the step on all nodes when Slurm marks one as down.
-    set_in(environment, "OMPI_MCA_plm_slurm_args",
-           trim(fmt::format("--no-kill {}",
-                            value_in(environment, "OMPI_MCA_plm_slurm_args").value_or(""))));
+}
+
+// Without it, srun ends the step on all nodes when Slurm marks one as down.
+void add_no_kill(Environment& environment, std::string_view name) {
+    set_in(environment, name,
+           trim(fmt::format("--no-kill {}", value_in(environment, name).value_or(""))));
+}
+
+Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
+    Environment& environment = launch.environment;
+    if (launch.workers.size() == 1) {
+        // One host needs no network, and probing for one takes longer than the rest of the start.
+        prefer(environment, "OMPI_MCA_pml", "ob1");
+        prefer(environment, "OMPI_MCA_btl", version_5 ? "self,sm" : "self,vader");
+    }
+    if (geteuid() == 0) {
+        set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
+        set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+    }
+    if (in_slurm)
+        add_no_kill(environment, version_5 ? "PRTE_MCA_plm_slurm_args" : "OMPI_MCA_plm_slurm_args");
+    Arguments flags{"--oversubscribe", "--map-by", "slot", "--bind-to", "none", "--stdin", "none"};
+    if (version_5) {
+        flags.insert(flags.end(), {"--with-ft", "ulfm"});
+        return flags;
+    }
+    set_in(environment, "OMPI_MCA_orte_enable_recovery", "1");
+    // Daemons that relay for each other would lose healthy nodes along with a dead one.
+    prefer(environment, "OMPI_MCA_routed", "direct");
+    // mpirun insists on finding ssh even when it has no other host to reach.
+    if (!in_slurm) prefer(environment, "OMPI_MCA_plm", "isolated");
+    return flags;
+}
+
+// What keeps the job alive when a rank is lost, and leaves binding to Gruppetto.
+Arguments launcher_flags(Launch& launch, bool in_slurm) {
+    using mpi_world::Stack;
+    const Stack stack = mpi_world::stack();
+    if (stack == Stack::other) return {};
+    if (stack == Stack::mpich) return {"-disable-auto-cleanup", "-bind-to", "none"};
+    return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
 }
 
 }  // namespace
@@ -102,20 +140,6 @@ Launch plan_mpirun(const Options& options, const Arguments& arguments, Environme
     } else {
         launch.workers = workers_per_node(options, {static_cast<unsigned>(allowed_cpus().size())},
                                           own_gpus, "this host");
-        // mpirun insists on finding ssh even when it has no other host to reach.
-        prefer(launch.environment, "OMPI_MCA_plm", "isolated");
-    }
-    if (launch.workers.size() == 1) {
-        // One host needs no network, and probing for one takes longer than the rest of the start.
-        prefer(launch.environment, "OMPI_MCA_pml", "ob1");
-        prefer(launch.environment, "OMPI_MCA_btl", "self,vader");
-    }
-    set_in(launch.environment, "OMPI_MCA_orte_enable_recovery", "1");
-    // Daemons that relay for each other would lose healthy nodes along with a dead one.
-    prefer(launch.environment, "OMPI_MCA_routed", "direct");
-    if (geteuid() == 0) {
-        set_in(launch.environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
-        set_in(launch.environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     }
     // Through the environment, because mpirun would act on a `:` or `--mca` among the arguments.
     std::string program =
@@ -123,21 +147,11 @@ Launch plan_mpirun(const Options& options, const Arguments& arguments, Environme
     for (const std::string& argument : arguments) program += " " + shell_quote(argument);
     set_in(launch.environment, "GRUPPETTO_PROGRAM", program);
 
-    launch.command = {mpirun_path(),
-                      "-n",
-                      std::to_string(1 + total(launch.workers)),
-                      "--oversubscribe",
-                      "--map-by",
-                      "slot",
-                      "--bind-to",
-                      "none",
-                      "--stdin",
-                      "none",
-                      "bash",
-                      "--norc",
-                      "-p",
-                      "-c",
-                      "eval \"$GRUPPETTO_PROGRAM\""};
+    launch.command = launcher_flags(launch, allocation.has_value());
+    launch.command.insert(launch.command.begin(),
+                          {mpirun_path(), "-n", std::to_string(1 + total(launch.workers))});
+    launch.command.insert(launch.command.end(),
+                          {"bash", "--norc", "-p", "-c", "eval \"$GRUPPETTO_PROGRAM\""});
     return launch;
 }
 

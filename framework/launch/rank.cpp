@@ -49,7 +49,8 @@ void handle_signals() {
 
 bool mpirun_survives_lost_ranks() {
     const char* recovery = std::getenv("OMPI_MCA_orte_enable_recovery");
-    return recovery != nullptr && std::string_view(recovery) != "0";
+    return (recovery != nullptr && std::string_view(recovery) != "0") ||
+           std::getenv(tether_variable) != nullptr;
 }
 
 // Never destroyed: its thread outlives main.

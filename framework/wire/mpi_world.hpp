@@ -12,6 +12,10 @@ struct Place {
     int size = 1;
 };
 
+// Each is launched in its own way. MPICH's derivatives count as `other`.
+enum class Stack { open_mpi_4, open_mpi_5, mpich, other };
+
+Stack stack();
 // As the library names itself.
 std::string library_version();
 bool already_started();

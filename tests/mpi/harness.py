@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,18 @@ BUILD = Path(os.environ.get("GRUPPETTO_BUILD", SOURCE / "build"))
 BIN = BUILD / "bin"
 # Only ever ends a hang: no test asserts how long something took.
 PATIENCE = int(os.environ.get("GRUPPETTO_PATIENCE", 120))
+
+
+def cached(name):
+    """A variable of the build's CMake cache."""
+    return re.search(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+MPIRUN = cached("MPIEXEC_EXECUTABLE")
+MPI_CMAKE_FLAGS = [
+    f"-D{name}={cached(name)}" for name in ("MPIEXEC_EXECUTABLE", "MPI_CXX_COMPILER")
+]
+MPICH = "HYDRA" in subprocess.run([MPIRUN, "--version"], capture_output=True, text=True).stdout
 
 
 def wait_until(condition, what="the condition"):
@@ -49,9 +62,11 @@ def steps(count, seconds=0.05):
 
 def mpirun(ranks, *flags):
     """The words that put a command under plain mpirun, on shared memory unless flags say more."""
+    if MPICH:
+        return [MPIRUN, *flags, "-n", str(ranks)]
     transport = [] if "btl" in flags else ["--mca", "btl", "self,vader"]
     basics = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1"]
-    return ["mpirun", *basics, *transport, *flags, "-n", str(ranks)]
+    return [MPIRUN, *basics, *transport, *flags, "-n", str(ranks)]
 
 
 class Job:
@@ -83,9 +98,9 @@ class Job:
         assert text in self.err
         return self
 
-    def wait(self, code=0):
+    def wait(self, code=0, patience=PATIENCE):
         """Waits for the end, and checks the exit code unless that is None."""
-        self.code = self.process.wait(PATIENCE)
+        self.code = self.process.wait(patience)
         assert code is None or self.code == code, f"exit code {self.code}\n{self.err[-4000:]}"
         return self
 
@@ -177,7 +192,7 @@ class Farm:
             wanted = {
                 pid
                 for pid, variables in self.processes().items()
-                if variables.get("PMIX_RANK") == str(number)
+                if variables.get("PMIX_RANK", variables.get("PMI_RANK")) == str(number)
             }
             return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
 
