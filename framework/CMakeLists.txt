@@ -1,4 +1,4 @@
-add_library(gruppetto STATIC
+add_library(gruppetto
   base/file.cpp
   base/huge_pages.cpp
   base/process.cpp
@@ -6,6 +6,11 @@ add_library(gruppetto STATIC
   base/shell.cpp
   base/socket.cpp
   base/text.cpp
+  bindings/farm_calls.cpp
+  bindings/fortran_support.cpp
+  bindings/status.cpp
+  bindings/task_calls.cpp
+  bindings/untyped_kernel.cpp
   core/bad_nodes.cpp
   core/checker.cpp
   core/facts.cpp
@@ -72,10 +77,12 @@ add_library(gruppetto STATIC
   worker/output_relay.cpp
   worker/runner.cpp
   worker/runner_channels.cpp
+  worker/running_task.cpp
   worker/task_setting.cpp
   worker/worker.cpp)
 add_library(gruppetto::gruppetto ALIAS gruppetto)
-set_target_properties(gruppetto PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(gruppetto PROPERTIES
+  POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION} SOVERSION ${gruppetto_soversion})
 target_compile_features(gruppetto PUBLIC cxx_std_20)
 target_include_directories(gruppetto PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -88,11 +95,14 @@ target_include_directories(gruppetto-internals INTERFACE
 target_compile_definitions(gruppetto-internals INTERFACE GRUPPETTO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gruppetto-internals INTERFACE fmt::fmt xxHash::xxhash)
 
-# HDF5 and xxHash are linked by path, because finding HDF5 again would need a C compiler in every
-# project that uses the package.
 target_include_directories(gruppetto SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(gruppetto
   PUBLIC Boost::serialization
-  PRIVATE Boost::mpi MPI::MPI_CXX Threads::Threads fmt::fmt ${HDF5_C_LIBRARIES} ${xxHash_LIBRARY}
+  PRIVATE MPI::MPI_CXX Threads::Threads ${HDF5_C_LIBRARIES}
           $<BUILD_INTERFACE:gruppetto-internals> $<BUILD_INTERFACE:CLI11::CLI11>)
-target_compile_definitions(gruppetto PRIVATE GRUPPETTO_MPIRUN="${MPIEXEC_EXECUTABLE}")
+target_compile_definitions(gruppetto PRIVATE GRUPPETTO_MPIRUN="${gruppetto_mpirun}")
+if(GRUPPETTO_HAS_BOOST_MPI)
+  target_link_libraries(gruppetto PRIVATE Boost::mpi)
+else()
+  target_compile_definitions(gruppetto PRIVATE GRUPPETTO_PLAIN_MPI)
+endif()

@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 configure build
-build build gruppetto-command straggler hello
+build build installable straggler hello
 
 for policy in none adaptive; do
     printf '\n== 32 tasks of 1 s on 8 workers, worker 3 ten times slower, policy %s\n' $policy

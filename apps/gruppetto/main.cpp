@@ -32,7 +32,14 @@ std::string help() {
         "Gruppetto: a task farm for MPI clusters that does not wait for its slowest worker.\n\n"
         "Usage: gruppetto VERB [ARGUMENTS]\n\n";
     for (const Verb& verb : verbs) text += fmt::format("  {:10}{}\n", verb.name, verb.purpose);
-    return text + "\n`gruppetto VERB --help` says more.\n";
+    return text + R"(
+Examples:
+  gruppetto run --out run1 --idempotent 'gzip -c {} > {out}/data.gz' ::: *.dat
+  gruppetto submit --sbatch=--nodes=4 --sbatch=--exclusive tasks.txt
+  gruppetto report run1
+
+`gruppetto VERB --help` says more, and `gruppetto --version` gives the version.
+)";
 }
 
 int dispatch(const Arguments& arguments) {
@@ -50,6 +57,7 @@ int dispatch(const Arguments& arguments) {
 // Under mpirun, rank 0 speaks for all.
 bool is_later_rank() {
     const char* rank = std::getenv("PMIX_RANK");
+    if (rank == nullptr) rank = std::getenv("PMI_RANK");
     return rank != nullptr && std::string_view(rank) != "0";
 }
 

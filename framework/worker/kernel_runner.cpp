@@ -14,6 +14,10 @@
 #include "base/waiting.hpp"
 #include "worker/command_spawner.hpp"
 #include "worker/kernel_table.hpp"
+#include "worker/running_task.hpp"
+
+// Null unless the program links OpenMP.
+extern "C" [[gnu::weak]] void omp_set_num_threads(int count);
 
 namespace gruppetto {
 namespace {
@@ -52,6 +56,9 @@ public:
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
+        // GCC's OpenMP has read OMP_NUM_THREADS when the program was loaded, before it was set.
+        if (welcome_.share.threads > 0 && omp_set_num_threads != nullptr)
+            omp_set_num_threads(static_cast<int>(welcome_.share.threads));
         try {
             if (init) init();
         } catch (...) {
@@ -63,7 +70,9 @@ public:
         for (;;) {
             await_bell();
             control_.cpu_at_start = cpu_seconds_so_far();
+            RunningTask::task = &task_;
             run_batch();
+            RunningTask::task = nullptr;
             flush_output();
             control_.cpu_at_end = cpu_seconds_so_far();
             control_.batch_over = true;

@@ -16,7 +16,9 @@ std::deque<detail::KernelEntry>& table() {
 }
 
 // GCC writes "... [with auto kernel = NAME; ...]", and Clang "... [kernel = &NAME]".
-std::string_view name_in(std::string_view signature) {
+std::string_view name_of_entry(const detail::KernelEntry& entry) {
+    const std::string_view signature = entry.signature;
+    if (entry.untyped != nullptr) return signature;
     constexpr std::string_view label = "kernel = ";
     std::string_view name = signature.substr(signature.find(label) + label.size());
     name = name.substr(0, std::min(name.find(';'), name.rfind(']')));
@@ -43,10 +45,10 @@ const detail::KernelEntry& kernel_entry(KindId kind) {
 
 std::string kernel_name(KindId kind) {
     const detail::KernelEntry& wanted = kernel_entry(kind);
-    const std::string_view name = name_in(wanted.signature);
+    const std::string_view name = name_of_entry(wanted);
     int ordinal = 1;
     for (auto entry = table().begin(); &*entry != &wanted; ++entry) {
-        if (name_in(entry->signature) == name) ++ordinal;
+        if (name_of_entry(*entry) == name) ++ordinal;
     }
     return ordinal == 1 ? std::string(name) : fmt::format("{}#{}", name, ordinal);
 }
@@ -54,7 +56,8 @@ std::string kernel_name(KindId kind) {
 std::uint64_t kernels_fingerprint() {
     std::vector<const void*> code{reinterpret_cast<const void*>(&kernels_fingerprint)};
     for (const detail::KernelEntry& entry : table()) {
-        code.push_back(reinterpret_cast<const void*>(entry.call));
+        code.push_back(entry.untyped != nullptr ? entry.untyped
+                                                : reinterpret_cast<const void*>(entry.call));
     }
     return build_fingerprint(code);
 }

@@ -1,27 +1,170 @@
-"""The installed package, as a project outside this one uses it."""
+"""The package, as a project outside this one uses it. The commands are those of the docs."""
 
+import os
 import re
+import shutil
 
-from harness import BUILD, SOURCE
+import pytest
 
-PROJECT = """
-cmake_minimum_required(VERSION 3.22)
-project(mine CXX)
-find_package(gruppetto REQUIRED)
-add_executable(mine mine.cpp)
-target_link_libraries(mine gruppetto::gruppetto)
-"""
+from harness import BUILD, MPI_CMAKE_FLAGS, PATIENCE, SOURCE, needs
+
+PRIMES = ["168", "9592", "78498"]
+EXAMPLES = SOURCE / "apps/examples"
+HEAD = "cmake_minimum_required(VERSION 3.22)\n"
 
 
-def test_the_readmes_program_builds_against_the_installed_package(farm):
-    program = re.search(r"```cpp\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
-    farm.write("mine.cpp", program)
-    farm.write("CMakeLists.txt", PROJECT)
-    farm.call("cmake", "--install", BUILD, "--prefix", "prefix")
-    farm.call("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={farm.folder}/prefix")
-    farm.call("cmake", "--build", "build")
-    assert farm.call("build/mine").out.split() == ["168", "9592", "78498"]
-    assert farm.call("prefix/bin/gruppetto", "run", "echo", ":::", "a").out == "a\n"
+def snippet(page, language, containing=""):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (SOURCE / page).read_text(), re.S)
+    return next(block for block in blocks if containing in block)
+
+
+def install_and_move(farm, build=BUILD, *flags):
+    farm.call("cmake", "--install", build, "--prefix", farm.folder / "first", *flags)
+    return (farm.folder / "first").rename(farm.folder / "moved")
+
+
+def build_project(farm, project, *flags, folder="build"):
+    farm.write("CMakeLists.txt", HEAD + project)
+    farm.call("cmake", "-B", folder, *flags)
+    farm.start("cmake", "--build", folder, "--parallel", 2).wait(patience=5 * PATIENCE)
+
+
+def with_pkg_config(farm, prefix, script):
+    (folder,) = prefix.glob("**/pkgconfig")
+    return farm.call("bash", "-ec", script, env={"PKG_CONFIG_PATH": str(folder)})
+
+
+def ticked(farm, program):
+    farm.call(program, env={"GRUPPETTO_OPTIONS": "--out run --overwrite"})
+    return any(row["measure"] == "points" for row in farm.table("progress"))
+
+
+def test_the_readmes_program_builds_against_the_moved_package(farm):
+    farm.write("mine.cpp", snippet("README.md", "cpp"))
+    prefix = install_and_move(farm)
+    project = """project(mine CXX)
+        find_package(gruppetto REQUIRED)
+        add_executable(mine mine.cpp)
+        target_link_libraries(mine gruppetto::gruppetto)"""
+    build_project(farm, project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert farm.call("build/mine").out.split() == PRIMES
+    assert farm.call(prefix / "bin/gruppetto", "run", "echo", ":::", "a").out == "a\n"
+    for path in [*prefix.glob("**/*.cmake"), *prefix.glob("**/*.pc")]:
+        assert not re.search(f"{farm.folder}|{BUILD}|{SOURCE}", path.read_text()), path
+
+
+@needs("pkg-config")
+@pytest.mark.parametrize(
+    "language, source",
+    [("c", "hello.c"), pytest.param("fortran", "hello.f90", marks=needs("gfortran"))],
+)
+def test_the_guides_hello_builds_with_cmake_and_with_pkg_config(farm, language, source):
+    page = f"docs/{language}.md"
+    assert snippet(page, language) == (EXAMPLES / source).read_text()
+    shutil.copy(EXAMPLES / source, farm.folder)
+    prefix = install_and_move(farm)
+    build_project(farm, snippet(page, "cmake"), f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert farm.call("build/hello").out.split() == PRIMES
+    assert with_pkg_config(farm, prefix, snippet(page, "sh")).out.split() == PRIMES
+
+
+@needs("pkg-config", "gfortran", "clang")
+def test_the_guides_ways_to_instrument_give_ticks(farm):
+    page = "docs/instrumentation.md"
+    shutil.copytree(EXAMPLES / "heat", farm.folder, dirs_exist_ok=True)
+    prefix = install_and_move(farm)
+    flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=Release"]
+    build_project(farm, snippet(page, "cmake"), *flags)
+    assert ticked(farm, "build/heat")
+    with_pkg_config(farm, prefix, snippet(page, "sh", "pkg-config"))
+    assert ticked(farm, "./heat")
+
+    mistake = snippet(page, "cmake").replace("SOURCES plate.c", "SOURCES dish.c")
+    farm.write("CMakeLists.txt", HEAD + mistake)
+    assert "there is no source file" in farm.call("cmake", "build", code=1).err
+
+
+@needs("git", "clang", "pkg-config")
+def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm):
+    """One test, because it builds the whole library."""
+    upstream = farm.folder / "upstream"
+    unwanted = shutil.ignore_patterns("build*", ".*")
+    shutil.copytree(SOURCE, upstream, ignore=unwanted)
+    git = ["git", "-C", upstream, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "All"]):
+        farm.call(*git, *words)
+
+    farm.write("hello.cpp", snippet("README.md", "cpp"))
+    project = snippet("docs/install.md", "cmake", "FetchContent")
+    project = re.sub(r"GIT_REPOSITORY \S+", f"GIT_REPOSITORY file://{upstream}", project)
+    project += """gruppetto_instrument(hello)
+        set_target_properties(gruppetto-command gruppetto-task-list gruppetto-manual
+          PROPERTIES EXCLUDE_FROM_ALL ON)"""
+    flags = "CMAKE_CXX_COMPILER=clang++ BUILD_SHARED_LIBS=ON GRUPPETTO_INSTALL=ON"
+    flags += " GRUPPETTO_WERROR=ON CMAKE_UNITY_BUILD=ON CMAKE_UNITY_BUILD_BATCH_SIZE=32"
+    build_project(farm, project, *MPI_CMAKE_FLAGS, *(f"-D{flag}" for flag in flags.split()))
+    assert farm.call("build/hello").out.split() == PRIMES
+
+    prefix = install_and_move(farm, "build", "--component", "library")
+    shutil.rmtree(farm.folder / "build")
+    shutil.copy(EXAMPLES / "hello.c", farm.folder)
+    build_project(farm, snippet("docs/c.md", "cmake"), f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert farm.call("build/hello").out.split() == PRIMES
+    assert with_pkg_config(farm, prefix, snippet("docs/c.md", "sh")).out.split() == PRIMES
+    assert f"{prefix}/" in re.search("libgruppetto.so.*", farm.call("ldd", "hello").out)[0]
+
+
+@needs("dpkg-shlibdeps", "file", root=True)
+def test_the_deb_installs_and_runs(farm):
+    farm.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", farm.folder / "packed")
+    (deb,) = farm.folder.glob("packed/gruppetto_*.deb")
+    fields = farm.call("dpkg-deb", "--field", deb).out
+    assert re.search("Depends: .*libhdf5", fields) and re.search("Depends: .*-bin|mpich,", fields)
+    assert re.search("Recommends: .*libboost-serialization.*-dev", fields)
+
+    # Into a root of its own, with this host's packages to satisfy its dependencies.
+    root = farm.folder / "root"
+    for name in ("info", "updates"):
+        (root / "var/lib/dpkg" / name).mkdir(parents=True)
+    shutil.copy("/var/lib/dpkg/status", root / "var/lib/dpkg")
+    shutil.copy("/var/lib/dpkg/info/format", root / "var/lib/dpkg/info")
+    env = {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+    farm.call("dpkg", f"--root={root}", "--log=dpkg.log", "--install", deb, env=env)
+    assert farm.call(root / "usr/bin/gruppetto", "run", "echo", ":::", "a").out == "a\n"
+    version = farm.call(root / "usr/bin/gruppetto", "--version").out.split()[1]
+    assert f"Version: {version}\n" in fields
+
+
+def verbs_and_options(farm):
+    verbs = re.findall(r"^  (\w+) ", farm.call("gruppetto", "--help").out.split("Example")[0], re.M)
+    helps = {verb: farm.call("gruppetto", verb, "--help").out for verb in verbs}
+    assert {"run", "report"} < set(verbs)
+    return {v: re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M) for v, text in helps.items()}
+
+
+@needs("groff")
+def test_the_man_page_has_every_verb_and_option(farm):
+    page = install_and_move(farm) / "share/man/man1/gruppetto.1"
+    job = farm.call("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=200n", page)
+    assert job.err == "" and "gruppetto - a task farm" in job.out
+    for verb, options in verbs_and_options(farm).items():
+        section = re.search(rf"^   gruppetto {verb}\n(.*?)^ {{0,3}}\S", job.out, re.M | re.S)[1]
+        assert all(re.search(rf"^ +(-\w, )?{option}\b", section, re.M) for option in options)
+
+
+def test_bash_completes_verbs_options_and_policies(farm):
+    script = install_and_move(farm) / "share/bash-completion/completions/gruppetto"
+
+    def offers(*words):
+        call = """source "$0"; COMP_WORDS=(gruppetto "$@"); COMP_CWORD=$#
+            $(complete -p gruppetto | sed 's/.*-F //; s/ .*//') \\
+                gruppetto "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
+        return farm.call("bash", "-c", call, script, *words).out.split()
+
+    for verb, options in verbs_and_options(farm).items():
+        assert verb in offers(verb[:2]) and offers(verb, "--") == options
+    assert offers("run", "--policy", "iq") == offers("run", "--policy", "=", "iq") == ["iqr"]
+    assert offers("run", "tas") == offers("run", "echo", ":::", "--") == []
 
 
 def test_pointers_and_views_do_not_compile(farm):

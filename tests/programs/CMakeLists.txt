@@ -8,3 +8,20 @@ target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
 
 add_library(no_flock MODULE no_flock.cpp)
 set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+add_executable(c_kernels c_kernels.c)
+target_link_libraries(c_kernels PRIVATE gruppetto::gruppetto)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_library(plain_code SHARED plain_code.c)
+target_link_libraries(plain_code PRIVATE OpenMP::OpenMP_C)
+gruppetto_instrument(plain_code EXCLUDE_FUNCTIONS left_out_step)
+add_executable(reporters reporters.cpp)
+target_link_libraries(reporters PRIVATE plain_code gruppetto::gruppetto)
+
+if(GRUPPETTO_FORTRAN)
+  find_package(OpenMP REQUIRED COMPONENTS Fortran)
+  add_executable(fortran_kernels fortran_kernels.f90)
+  target_link_libraries(fortran_kernels PRIVATE gruppetto::fortran OpenMP::OpenMP_Fortran)
+  set_target_properties(fortran_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()

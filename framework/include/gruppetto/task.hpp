@@ -11,8 +11,11 @@ namespace gruppetto {
 namespace detail {
 
 inline thread_local std::atomic<std::uint64_t>* this_threads_ticks = nullptr;
+// Gives this thread a counter of its own, until it ends.
+std::atomic<std::uint64_t>* claim_counter(Gauge& gauge) noexcept;
 
 class KernelRunner;
+struct RunningTask;
 
 }  // namespace detail
 
@@ -43,7 +46,7 @@ public:
     void tick(std::uint64_t n = 1) noexcept {
         auto*& ticks = detail::this_threads_ticks;
         if (ticks == nullptr) [[unlikely]] {
-            ticks = &gauge_->counters[gauge_->threads++ % gauge_->counters.size()].ticks;
+            ticks = detail::claim_counter(*gauge_);
         }
         ticks->store(ticks->load(std::memory_order_relaxed) + n, std::memory_order_relaxed);
     }
@@ -86,6 +89,7 @@ public:
 
 private:
     friend class detail::KernelRunner;
+    friend struct detail::RunningTask;
     void offer(void (*save)(std::string&, const void*), const void* state);
     std::optional<std::string_view> restored_state() const;
 

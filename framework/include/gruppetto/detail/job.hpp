@@ -80,6 +80,8 @@ struct KernelEntry {
     std::shared_ptr<const void> (*load_shared)(std::size_t index, std::string_view bytes);
     void (*call)(std::string_view input, const SharedValues& shared, Task& task,
                  std::string& result);
+    // The user's C or Fortran function, which `call` leads to. Its signature is just its name.
+    const void* untyped = nullptr;
 };
 
 // Runs before main, in the same order in every process. Kernels are numbered from 1.

@@ -1,0 +1,21 @@
+// Exceptions as the status codes of the C interface.
+#pragma once
+
+#include <gruppetto/gruppetto.h>
+
+namespace gruppetto {
+
+// The status for the exception in flight, whose words gruppetto_error() then gives.
+int status_of_current_exception() noexcept;
+
+template <class Action>
+int status_of(Action action) noexcept {
+    try {
+        action();
+        return GRUPPETTO_OK;
+    } catch (...) {
+        return status_of_current_exception();
+    }
+}
+
+}  // namespace gruppetto
