@@ -3,6 +3,8 @@
 // Work is counted in seconds on a usual worker, whose speed is 1.
 #pragma once
 
+#include <cmath>
+
 #include "core/farm_state.hpp"
 
 namespace gruppetto {
