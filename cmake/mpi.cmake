@@ -1,6 +1,10 @@
 # Finds MPI, its launcher, and a Boost.MPI that fits it. Sets gruppetto_mpirun and
 # GRUPPETTO_HAS_BOOST_MPI.
 set(MPI_CXX_SKIP_MPICXX ON)
+# CMake would pair a given compiler wrapper with the first launcher on PATH.
+if(NOT MPIEXEC_EXECUTABLE AND MPI_CXX_COMPILER MATCHES "^(.*/)?mpi(cxx|c\\+\\+|CC)([^/]*)$")
+  find_program(MPIEXEC_EXECUTABLE mpiexec${CMAKE_MATCH_3} HINTS ${CMAKE_MATCH_1})
+endif()
 find_package(MPI REQUIRED COMPONENTS CXX)
 if(NOT MPIEXEC_EXECUTABLE)
   message(FATAL_ERROR "MPI's launcher was not found; name it with -DMPIEXEC_EXECUTABLE=PATH")

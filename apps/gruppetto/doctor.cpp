@@ -42,12 +42,12 @@ private:
 };
 
 void examine_mpi(Findings& findings, const Environment& environment) {
-    const std::string library = mpi_world::library_version();
-    findings.note("MPI", library);
-    if (!library.starts_with("Open MPI v4")) {
-        findings.advise("",
-                        "a bare start, and surviving a lost rank, are tested with Open MPI 4 only",
-                        "build with Open MPI 4, or start the ranks yourself");
+    using mpi_world::Stack;
+    const Stack stack = mpi_world::stack();
+    findings.note("MPI", mpi_world::library_version());
+    if (stack == Stack::other) {
+        findings.advise("", "this MPI is untested, and a lost rank may end the job",
+                        "give --out and --resume, or build with Open MPI or MPICH");
     }
     const ProgramAnswer version = ask_program({mpirun_path(), "--version"});
     if (!version.succeeded) {
@@ -55,8 +55,15 @@ void examine_mpi(Findings& findings, const Environment& environment) {
             "launcher", printable(trim(version.err)),
             "load the MPI module that Gruppetto was built with, or build it again");
     }
-    findings.note("launcher", fmt::format("{}: {}, set to survive lost ranks", mpirun_path(),
-                                          split(version.out, '\n')[0]));
+    const bool is_hydra = version.out.starts_with("HYDRA");
+    const std::string launcher =
+        fmt::format("{}: {}", mpirun_path(), is_hydra ? "Hydra" : split(version.out, '\n')[0]);
+    if (stack != Stack::other && is_hydra != (stack == Stack::mpich)) {
+        return findings.object("launcher", launcher + " belongs to another MPI",
+                               "build again with -DMPIEXEC_EXECUTABLE=PATH");
+    }
+    findings.note("launcher",
+                  launcher + (stack == Stack::other ? "" : ", set to survive lost ranks"));
     std::error_code absent;
     const std::string on_path = find_program("mpirun", environment);
     if (!on_path.empty() && !std::filesystem::equivalent(on_path, mpirun_path(), absent)) {

@@ -87,6 +87,7 @@ void add_no_kill(Environment& environment, std::string_view name) {
            trim(fmt::format("--no-kill {}", value_in(environment, name).value_or(""))));
 }
 
+// Daemons get no relays: those would lose healthy nodes along with a dead one.
 Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
     Environment& environment = launch.environment;
     if (launch.workers.size() == 1) {
@@ -103,10 +104,12 @@ Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
     Arguments flags{"--oversubscribe", "--map-by", "slot", "--bind-to", "none", "--stdin", "none"};
     if (version_5) {
         flags.insert(flags.end(), {"--with-ft", "ulfm"});
+        // A worker that gives up on the master must not end the job.
+        set_in(environment, "PRTE_MCA_state_base_error_non_zero_exit", "0");
+        prefer(environment, "PRTE_MCA_routed_radix", std::to_string(launch.workers.size() + 1));
         return flags;
     }
     set_in(environment, "OMPI_MCA_orte_enable_recovery", "1");
-    // Daemons that relay for each other would lose healthy nodes along with a dead one.
     prefer(environment, "OMPI_MCA_routed", "direct");
     // mpirun insists on finding ssh even when it has no other host to reach.
     if (!in_slurm) prefer(environment, "OMPI_MCA_plm", "isolated");
@@ -118,8 +121,18 @@ Arguments launcher_flags(Launch& launch, bool in_slurm) {
     using mpi_world::Stack;
     const Stack stack = mpi_world::stack();
     if (stack == Stack::other) return {};
-    if (stack == Stack::mpich) return {"-disable-auto-cleanup", "-bind-to", "none"};
-    return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
+    if (stack != Stack::mpich) return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
+    if (in_slurm) add_no_kill(launch.environment, "HYDRA_LAUNCHER_EXTRA_ARGS");
+    return {"-disable-auto-cleanup", "-bind-to", "none"};
+}
+
+// Hydra ends the job when a child of its own dies of a signal, so a shell stays between them. It
+// then tells all ranks of the death with SIGUSR1, which must not drain the run.
+std::string rank_script(const std::string& program) {
+    if (mpi_world::stack() != mpi_world::Stack::mpich) return "exec " + program;
+    return fmt::format(
+        "trap : USR1 TERM INT; exec {{err}}>&2 2>/dev/null; {}=$PPID {} 2>&$err {{err}}>&-; exit",
+        hydra_variable, program);
 }
 
 }  // namespace
@@ -142,10 +155,9 @@ Launch plan_mpirun(const Options& options, const Arguments& arguments, Environme
                                           own_gpus, "this host");
     }
     // Through the environment, because mpirun would act on a `:` or `--mca` among the arguments.
-    std::string program =
-        "exec " + shell_quote(std::filesystem::read_symlink("/proc/self/exe").string());
+    std::string program = shell_quote(std::filesystem::read_symlink("/proc/self/exe").string());
     for (const std::string& argument : arguments) program += " " + shell_quote(argument);
-    set_in(launch.environment, "GRUPPETTO_PROGRAM", program);
+    set_in(launch.environment, "GRUPPETTO_PROGRAM", rank_script(program));
 
     launch.command = launcher_flags(launch, allocation.has_value());
     launch.command.insert(launch.command.begin(),

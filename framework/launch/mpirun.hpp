@@ -6,6 +6,9 @@
 
 namespace gruppetto {
 
+// Under MPICH, the process whose SIGUSR1 only says that a rank has died.
+constexpr const char* hydra_variable = "GRUPPETTO_HYDRA";
+
 struct Launch {
     Arguments command;
     Environment environment;

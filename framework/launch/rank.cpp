@@ -11,6 +11,7 @@
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "launch/mpirun.hpp"
 #include "launch/options.hpp"
 #include "launch/requeue.hpp"
 #include "launch/tether.hpp"
@@ -38,6 +39,19 @@ void handle_signals() {
     // unlike SIG_IGN, is not inherited by programs that the user's code starts.
     action.sa_handler = [](int) {};
     for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
+}
+
+// Only once MPI has started, or MPICH would call the handler without the signal's details.
+void pass_over_hydras_signals() {
+    const char* hydra = std::getenv(hydra_variable);
+    if (hydra == nullptr) return;
+    static const pid_t hydra_pid = std::atoi(hydra);
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART | SA_SIGINFO;
+    action.sa_sigaction = [](int signal, siginfo_t* details, void*) {
+        if (details->si_pid != hydra_pid) note_signal(signal);
+    };
+    sigaction(SIGUSR1, &action, nullptr);
 }
 
 [[noreturn]] void end_process(int code) {
@@ -82,6 +96,7 @@ public:
 private:
     void live(const Prepare& prepare, std::promise<void> serving) {
         const mpi_world::Place place = mpi_world::start();
+        pass_over_hydras_signals();
         if (place.rank != 0) work(place.rank);
 
         std::thread own_worker;

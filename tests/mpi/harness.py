@@ -193,6 +193,7 @@ class Farm:
                 pid
                 for pid, variables in self.processes().items()
                 if variables.get("PMIX_RANK", variables.get("PMI_RANK")) == str(number)
+                and not is_hydras_shell(pid)
             }
             return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
 
@@ -219,6 +220,13 @@ def status_of(pid):
     except OSError:
         return None
     return None if fields[0] == "Z" else fields
+
+
+def is_hydras_shell(pid):
+    try:
+        return MPICH and b"GRUPPETTO_PROGRAM" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return True
 
 
 def parent_of(pid):

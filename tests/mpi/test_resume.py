@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, mpirun, needs, until_file, wait_until
+from harness import BIN, MPICH, mpirun, needs, until_file, wait_until
 
 
 def logged(name):
@@ -59,7 +59,8 @@ def test_sigusr1_drains(farm, launcher):
     job.process.send_signal(signal.SIGUSR1)
     job.until_said("draining")
     farm.write("go", "")
-    assert sorted(job.wait(75).out.split()) == list("abcd")
+    code = 0 if MPICH and launcher else 75  # Hydra drops the code once it has passed a signal on
+    assert sorted(job.wait(code).out.split()) == list("abcd")
     assert farm.run("--resume", "tasks.txt").out == "e\n"
 
 
@@ -155,7 +156,8 @@ def test_a_damaged_journal_is_reported_and_the_rest_is_used(farm):
 def test_a_quota_stops_the_run_and_loses_nothing_journalled(farm):
     farm.tasks(*[f"echo {n} >> log; yes {n} | head -c 3000000" for n in range(9)])
     script = "set -o pipefail; ulimit -f 10000; gruppetto run -n 1 --out run tasks.txt | uniq"
-    job = farm.call("bash", "-c", script, code=75)
+    small_segment = {"OMPI_MCA_btl_sm_segment_size": str(4 << 20)}  # Open MPI 5's is over the limit
+    job = farm.call("bash", "-c", script, env=small_segment, code=75)
     assert "cannot write run/output: File too large" in job.err and not farm.processes()
     shown = job.out.split()
     assert len(shown) <= farm.report()["succeeded"] == 3
