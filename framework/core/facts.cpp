@@ -21,7 +21,7 @@ std::string_view name_of(Outcome outcome) {
 std::string_view name_of(Action action) {
     return pick(action,
                 {"flag", "clear", "stall", "copy", "rerun", "cancel", "refuse", "silent", "lost",
-                 "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude", "move"});
+                 "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude", "move", "alert"});
 }
 
 std::string_view name_of(SpeedClass speed_class) {

@@ -89,6 +89,7 @@ enum class Action : std::uint8_t {
     flag_host,  // `worker` is one of its workers, and `reason` its name
     exclude,    // by the policy, until a readmit
     move,
+    alert,  // by the policy, about the job
 };
 
 struct Decision {

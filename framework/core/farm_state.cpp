@@ -15,6 +15,12 @@ void TaskQueue::push_front(const Work& work) {
     tasks_ += work.tasks.count;
 }
 
+void TaskQueue::bring_forward(std::size_t range) {
+    const Work work = ranges_[range];
+    ranges_.erase(ranges_.begin() + static_cast<std::ptrdiff_t>(range));
+    ranges_.push_front(work);
+}
+
 Work TaskQueue::take(std::uint64_t most) {
     Work& rest = ranges_.front();
     Work taken = rest;

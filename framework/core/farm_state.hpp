@@ -44,6 +44,7 @@ class TaskQueue {
 public:
     void push_back(const Work& work);
     void push_front(const Work& work);
+    void bring_forward(std::size_t range);
     // Removes up to `most` tasks from the front range.
     Work take(std::uint64_t most);
 
@@ -88,6 +89,7 @@ struct FarmState {
         : settings(farm), checker(checks, farm.timing.report_period) {}
 
     FarmSettings settings;
+    bool virtual_time = false;  // so a policy computes in place, and the run replays from its seed
     Seconds now = 0;
     Seconds deadline = never;
     bool draining = false;

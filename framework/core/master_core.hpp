@@ -21,6 +21,7 @@ class MasterCore : private Proposals {
 public:
     MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy, MasterOrders& orders);
 
+    void use_virtual_time() { state_.virtual_time = true; }
     void enrol(Seconds now, WorkerId id, std::string host, std::string cpu_set);
     // For a task that an earlier session left at a checkpoint, before it is submitted alone.
     void recall_checkpoint(TaskNumber task, KindId kind, const Checkpoint& checkpoint);
@@ -72,6 +73,7 @@ private:
     void prefetch(Worker& worker);
     void learn_pace(Worker& worker, KindId kind, const Ended& ended);
     Attempt& assign(Worker& worker, Work work);
+    bool place(std::size_t range, WorkerId id) override;
 
     bool next_in_queue_has_time();
     bool next_retry_has_time();
@@ -84,6 +86,7 @@ private:
     bool allows_second_attempt(Attempt& attempt, const Proposal& proposal);
     void rerun_from_queue(Attempt& attempt, const Proposal& proposal);
     bool withdraw(AttemptId id, std::string reason, Blame blame) override;
+    void alert(const Attempt& attempt, std::string reason) override;
     void start_backup(Attempt& attempt, const Proposal& proposal);
     std::size_t audible_attempts(const Attempt& attempt) const;
 

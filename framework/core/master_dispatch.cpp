@@ -67,6 +67,18 @@ void MasterCore::assign_batch(Worker& worker) {
     assign(worker, state_.queue.take(std::max<std::uint64_t>(size, 1)));
 }
 
+bool MasterCore::place(std::size_t range, WorkerId id) {
+    if (state_.draining || !state_.workers.has(id) || range >= state_.queue.ranges().size())
+        return false;
+    Worker& worker = state_.workers[id];
+    if (!worker.usable() || !worker.attempts.empty() || !state_.retries.empty() ||
+        !state_.has_time_for(state_.queue.ranges()[range]))
+        return false;
+    state_.queue.bring_forward(range);
+    assign_batch(worker);
+    return true;
+}
+
 void MasterCore::prefetch(Worker& worker) {
     if (state_.draining || !worker.usable() || worker.attempts.empty() || !worker.pace.short_tasks)
         return;

@@ -134,6 +134,11 @@ bool MasterCore::withdraw(AttemptId id, std::string reason, Blame blame) {
     return true;
 }
 
+void MasterCore::alert(const Attempt& attempt, std::string reason) {
+    orders_.record(Decision{state_.now, Action::alert, attempt.worker, std::move(reason),
+                            attempt.work.tasks.first});
+}
+
 void MasterCore::start_backup(Attempt& attempt, const Proposal& proposal) {
     Worker& target = state_.workers[proposal.target];
     const TaskNumber task = attempt.work.tasks.first;

@@ -28,6 +28,10 @@ public:
     // The worker gets no more tasks until then, or until no other is left.
     virtual bool exclude(WorkerId worker, Seconds until, std::string reason) = 0;
     virtual void readmit(WorkerId worker, std::string reason) = 0;
+    // Gives an idle worker work from the queue's range at this index, ahead of its turn.
+    virtual bool place(std::size_t range, WorkerId worker) = 0;
+    // Tells the user that the job is held up, by this attempt among others.
+    virtual void alert(const Attempt& attempt, std::string reason) = 0;
 };
 
 class Policy {

@@ -260,6 +260,8 @@ std::string Recorder::describe(const Decision& decision) const {
                                rank_of(decision.worker), rank_of(decision.target), reason);
         case Action::move:
             return fmt::format("task {} is moved from {}: {}", decision.task, worker, reason);
+        case Action::alert:
+            return fmt::format("alert: {}", reason);
         case Action::refuse:
             return fmt::format("task {} is left on {}: {}", decision.task, worker, reason);
         case Action::recheck:

@@ -64,6 +64,10 @@ Seconds time_of_work(const WorkerModel& worker, Seconds from, Seconds work) {
     return from;
 }
 
+double strangers_share(const WorkerModel& worker, Seconds time) {
+    return worker.host_load ? 1 - under_cycle(*worker.host_load, time).speed : 0;
+}
+
 Seconds gone_at(const WorkerModel& worker) {
     for (const Outage& outage : worker.outages) {
         if (outage.kind == Outage::Kind::death || outage.until == never) return outage.from;

@@ -157,6 +157,7 @@ void add_loads(Cluster& cluster, const std::vector<WorkerClass>& classes, Second
                     background_load(workers.load, ideal_length, {seed, draws_for::load, next});
             }
             if (host_load) cycles.push_back(host_load);
+            cluster.workers[next].host_load = host_load;
             if (!replayed.empty()) cycles.push_back(replayed[index % replayed.size()]);
         }
     }

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/farm_state.hpp"
+#include "core/policy.hpp"
+#include "sim/workload.hpp"
 
 namespace gruppetto::sim {
 
@@ -36,6 +37,7 @@ struct Behaviour {
     double checkpoints = 0;         // at which it offers its state, evenly over its work
     Seconds saving_cost = 0;        // as it tells the master
     bool has_folder = false;
+    Appetite appetite{};
 };
 
 // From this time on the worker gets only this share of its core, as under `--inject slow`.
@@ -73,6 +75,7 @@ struct WorkerModel {
     Seconds runner_start = 0;  // also after each kill
     Seconds runner_stop = 0;   // from a cancellation to the task's end
     std::vector<std::shared_ptr<const LoadCycle>> cycles{};  // their shares multiply the loads'
+    std::shared_ptr<const LoadCycle> host_load{};  // the one among them that strangers cause
 };
 
 struct NetworkModel {
@@ -98,6 +101,8 @@ struct Scenario {
     std::uint64_t seed = 1;
     FarmSettings settings;
     std::string policy = "iqr";
+    std::function<std::unique_ptr<Policy>()> unlisted_policy{};  // takes its place, in experiments
+    bool sends_host_loads = false;
 
     // Each job is submitted when the one before it is settled.
     std::vector<std::vector<Work>> jobs;

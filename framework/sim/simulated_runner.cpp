@@ -134,6 +134,22 @@ double SimulatedRunner::share_done(Seconds now) const {
                      behaviour_.hangs_at, 1.0});
 }
 
+// Time that loads take from a task is spent in the run queue. Under `--inject slow` alone it is
+// spent stopped, as in a real run.
+Usage SimulatedRunner::usage(Seconds now, double share) const {
+    const double own_share = share - execution_.from_share;
+    const bool hangs = share >= behaviour_.hangs_at;
+    const auto lost = static_cast<float>(
+        hangs ? 0 : std::max(0.0, now - task_start_ - own_share * behaviour_.work / model_.speed));
+    const bool stopped = model_.cycles.empty();
+    const Appetite& appetite = behaviour_.appetite;
+    return {.resident_bytes = static_cast<std::uint64_t>(appetite.resident_bytes),
+            .queue_seconds = stopped ? 0 : lost,
+            .stopped_seconds = stopped ? lost : 0,
+            .major_faults = appetite.major_faults * static_cast<float>(own_share),
+            .disk_bytes = appetite.disk_bytes * static_cast<float>(own_share)};
+}
+
 Observation SimulatedRunner::observe(Seconds now) {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
@@ -158,6 +174,7 @@ Observation SimulatedRunner::observe(Seconds now) {
                      .batch_cpu_seconds = earlier_cpu_ + task.cpu_share *
                                                              (share - execution_.from_share) *
                                                              task.work / model_.speed,
+                     .usage = usage(now, share),
                      .checkpoints = (share - execution_.from_share) * task.checkpoints >= 1};
     if (task.parts_are_phases && points > 0) {
         seen.done = shown * part_points;

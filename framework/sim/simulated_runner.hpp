@@ -28,12 +28,14 @@ public:
     Seconds next_change(Seconds now) const;
     void advance(Seconds now);
     bool has_ended() const { return end_.has_value(); }
+    double cpu_wanted() const { return busy_ ? behaviour_.cpu_share : 0; }
     bool has_state() const { return has_state_; }
     BatchEnd take_end();
 
 private:
     void start_task(Seconds now);
     double share_done(Seconds now) const;
+    Usage usage(Seconds now, double share) const;
     void end_task(Seconds now, Ending ending);
 
     const Scenario& scenario_;

@@ -8,6 +8,7 @@ namespace gruppetto::sim {
 namespace {
 
 constexpr Seconds probe_length = 0.1;
+constexpr double periods_between_loads = 10;
 
 }  // namespace
 
@@ -85,8 +86,22 @@ void SimulatedWorker::send_probe_if_due() {
     send(Probe{speed, speed});
 }
 
+// A host has a core for each worker. Its memory, disks and network are not simulated.
+void SimulatedWorker::send_load_if_due() {
+    if (on_host_.empty() || world_.now < load_due_at_) return;
+    load_due_at_ =
+        world_.now + periods_between_loads * world_.scenario.settings.timing.report_period;
+    double own = 0;
+    for (const SimulatedRunner* runner : on_host_) own += runner->cpu_wanted();
+    const double wanted =
+        strangers_share(model_, world_.now) + own / static_cast<double>(on_host_.size());
+    send(HostLoad{.cpu_use = static_cast<float>(std::min(wanted, 1.0)),
+                  .load = static_cast<float>(wanted)});
+}
+
 void SimulatedWorker::work() {
     send_probe_if_due();
+    send_load_if_due();
     const Seconds now = local(world_.now);
     bool halted = false;
     if (const auto state = runner_.take_state(halted)) core_.saved(*state, halted);

@@ -46,6 +46,10 @@ public:
     void receive(const ToWorker& message);
     void wake();
     void die();
+    // Makes this worker send its host's load, to which `neighbour` adds.
+    void report_load_of(const SimulatedWorker& neighbour) {
+        on_host_.push_back(&neighbour.runner_);
+    }
 
 private:
     // One direction of the link. As on the wire, each lane keeps its order.
@@ -57,6 +61,7 @@ private:
     Seconds arrival(Lanes& lanes, bool pulse, const std::vector<Outage>& receiver);
     void mail(Seconds arrives_at, const Letter& letter);
     void send_probe_if_due();
+    void send_load_if_due();
     void work();
     void plan_wake();
     Seconds local(Seconds time) const { return model_.clock_offset + model_.clock_rate * time; }
@@ -80,6 +85,8 @@ private:
     Seconds probe_ends_at_;
     bool dead_ = false;
     Seconds wake_at_ = never;
+    Seconds load_due_at_ = 0;
+    std::vector<const SimulatedRunner*> on_host_;
     Lanes inbound_;
     Lanes outbound_;
     SimulatedRunner runner_;

@@ -66,13 +66,22 @@ public:
         : world_{scenario, observer, start, ++journal.sessions},
           journal_(journal),
           interruption_(interruption),
-          core_(scenario.settings, make_policy(scenario.policy), *this),
+          core_(
+              scenario.settings,
+              scenario.unlisted_policy ? scenario.unlisted_policy() : make_policy(scenario.policy),
+              *this),
           next_tick_(start) {
+        core_.use_virtual_time();
         observer.session_started(core_);
         for (const WorkerModel& model : scenario.workers) {
             const WorkerId id{static_cast<std::uint32_t>(workers_.size() + 1)};
             workers_.emplace_back(world_, id, core_.wants_probe());
             core_.enrol(start, id, model.host, "");
+        }
+        std::map<std::string_view, SimulatedWorker*> first_on_host;
+        for (std::size_t index = 0; scenario.sends_host_loads && index < workers_.size(); ++index) {
+            first_on_host.emplace(scenario.workers[index].host, &workers_[index])
+                .first->second->report_load_of(workers_[index]);
         }
         if (interruption.kind == Interruption::Kind::deadline) core_.set_deadline(interruption.at);
     }
@@ -179,6 +188,8 @@ private:
         }
         const auto& message = std::get<ToMaster>(letter.message);
         saved_ = std::get_if<Saved>(&message);
+        if (const auto* load = std::get_if<HostLoad>(&message))
+            world_.observer.load_recorded(world_.now, letter.worker, *load);
         core_.receive(world_.now, letter.worker, message);
         world_.observer.after_master_event();
     }

@@ -83,7 +83,9 @@ Seconds TaskModel::most_work(TaskNumber task) const {
 Behaviour TaskModel::behaviour(const Execution& execution) const {
     const TaskNumber task = execution.task;
     const RecordedTask& recorded = job_.tasks[task - 1];
-    Behaviour behaviour{.work = work(task, execution.number), .cpu_share = recorded.cpu_share};
+    Behaviour behaviour{.work = work(task, execution.number),
+                        .cpu_share = recorded.cpu_share,
+                        .appetite = recorded.appetite};
     if (progress_ == Progress::none) return behaviour;
     // A large task has more points to pass. An unlucky attempt passes the usual number slowly.
     const Seconds usual = peers_[peer_group(task)].median * units(task);

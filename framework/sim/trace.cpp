@@ -23,6 +23,8 @@ struct Success {
     std::string host;
     Seconds cpu_seconds = unknown;
     std::map<double, Seconds> phase_ends{};  // by the number of phases done
+    double memory = 0;                       // the most of any sample, as a share of the host
+    double disk_use = unknown;               // likewise
 };
 
 struct TracedTask {
@@ -104,7 +106,7 @@ void add_samples(Trace& trace, const Source& source) {
     CsvReader csv(source, {"job", "task", "time"});
     const auto job = csv.column("job"), task = csv.column("task"), time = csv.column("time"),
                attempt = csv.column("attempt"), phases = csv.column("phases_done"),
-               cpu = csv.column("cpu_s");
+               cpu = csv.column("cpu_s"), memory = csv.column("mem"), disk = csv.column("disk_io");
     while (csv.next_row()) {
         Success* success = success_of(trace, name_in(csv, job), name_in(csv, task));
         const Seconds at = known_number(csv, time);
@@ -116,6 +118,8 @@ void add_samples(Trace& trace, const Source& source) {
             continue;
         }
         success->cpu_seconds = std::fmax(success->cpu_seconds, cpu_seconds);
+        success->memory = std::fmax(success->memory, csv.number(memory));
+        success->disk_use = std::fmax(success->disk_use, csv.number(disk));
         if (phases_done >= 1) {
             Seconds& end = success->phase_ends.emplace(std::floor(phases_done), at).first->second;
             end = std::min(end, at);
@@ -127,6 +131,10 @@ RecordedTask as_recorded(const Success& success) {
     RecordedTask task{success.span.end - success.span.start, success.size};
     if (task.duration == 0) return task;
     task.cpu_share = std::fmin(success.cpu_seconds / task.duration, 1);
+    task.appetite = {
+        .resident_bytes = static_cast<float>(std::min(success.memory, 1e6) * traced_host_bytes),
+        .disk_bytes = static_cast<float>(std::clamp(success.disk_use, 0.0, 1e6) * task.duration *
+                                         traced_disk_bytes_per_second)};
     double share = 0;
     for (const auto& [phase, end] : success.phase_ends) {
         share = std::clamp((end - success.span.start) / task.duration, share, 1.0);

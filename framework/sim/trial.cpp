@@ -69,6 +69,7 @@ Trial::Trial(const Job& job, const Conditions& conditions, Slowness slowness, st
     };
     scenario_.network.delay = conditions.delay;
     scenario_.settings.idempotent = true;
+    scenario_.sends_host_loads = true;
     Timing& timing = scenario_.settings.timing;
     timing.report_period = conditions.report_period.value_or(default_report_period(ideal_length));
     timing.lost_after = std::max(timing.lost_after, periods_to_loss * timing.report_period);

@@ -9,11 +9,19 @@
 
 #include "base/seconds.hpp"
 #include "core/ids.hpp"
+#include "core/usage.hpp"
 
 namespace gruppetto::sim {
 
 // Far beyond any real task, and far from where sums of times lose their meaning.
 constexpr Seconds longest_task = 1e8;
+
+// What a task uses besides a CPU, over its whole work.
+struct Appetite {
+    float resident_bytes = 0;
+    float major_faults = unmeasured;
+    float disk_bytes = unmeasured;
+};
 
 struct RecordedTask {
     Seconds duration = 0;
@@ -22,6 +30,7 @@ struct RecordedTask {
     std::vector<double> phase_ends{};  // shares of the duration, but for the last phase
     KindId kind{};
     bool after_barrier = false;  // starts only when all earlier tasks have ended
+    Appetite appetite{};
 };
 
 enum class Progress : std::uint8_t { exact, noisy, phased, none };
@@ -50,6 +59,10 @@ struct Source {
 };
 // "-" is standard input.
 Source read_source(const std::filesystem::path& path);
+
+// A trace gives memory and disk time as shares of a host. Only their ratios between tasks matter.
+constexpr double traced_host_bytes = 64e9;
+constexpr double traced_disk_bytes_per_second = 100e6;
 
 std::vector<Job> read_trace(const Source& tasks, const Source* samples = nullptr);
 // The lengths of each host's successful attempts in one job of a trace, in order of time. An empty
