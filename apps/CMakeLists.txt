@@ -8,8 +8,9 @@ add_executable(gruppetto-command
 set_target_properties(gruppetto-command PROPERTIES OUTPUT_NAME gruppetto)
 target_link_libraries(gruppetto-command PRIVATE gruppetto-task-list nlohmann_json::nlohmann_json
   ${CMAKE_DL_LIBS})
-target_sources(gruppetto-command PRIVATE gruppetto/simulate.cpp gruppetto/simulate_output.cpp)
-target_link_libraries(gruppetto-command PRIVATE gruppetto-sim)
+target_sources(gruppetto-command PRIVATE gruppetto/simulate.cpp gruppetto/simulate_output.cpp
+  gruppetto/train.cpp)
+target_link_libraries(gruppetto-command PRIVATE gruppetto-sim gruppetto-training)
 
 if(GRUPPETTO_BUILD_EXAMPLES)
   foreach(example hello mandelbrot nbody pricing straggler)

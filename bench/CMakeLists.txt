@@ -12,3 +12,6 @@ target_link_libraries(raw_mpi PRIVATE MPI::MPI_CXX)
 add_executable(core_bench core_bench.cpp)
 target_link_libraries(core_bench PRIVATE
   gruppetto-sim gruppetto gruppetto-internals benchmark::benchmark_main)
+
+add_executable(learning_sim learning_sim.cpp)
+target_link_libraries(learning_sim PRIVATE gruppetto-training)

@@ -38,6 +38,9 @@ SCENARIOS = {
     "small job": "--tasks 4 --durations pareto:10:1.5 --slowness attempt -n 256:per-host=4",
 }
 
+# learning.py trains and compares these.
+LEARNING = {"hml", "classifier", "nurd", "wrangler", "priority"}
+
 Result = dict[str, Any]
 
 
@@ -95,6 +98,7 @@ def policies() -> list[str]:
             name = ""
         elif name and line.lstrip().startswith("times"):
             found.append(f"{name}:times=stock")
+    found = [name for name in found if name not in LEARNING]
     return list(dict.fromkeys([*found, "spark:version=3", "late:blacklist=1"]))
 
 

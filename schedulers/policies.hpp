@@ -37,6 +37,13 @@ struct PolicyInfo {
     std::string_view description;
     std::vector<PolicyParameter> parameters;
     std::unique_ptr<Policy> (*make)(const PolicyArguments&);
+    bool needs_model = false;
+};
+
+// Its views point into the specification.
+struct ParsedPolicy {
+    PolicyInfo policy;
+    PolicyArguments arguments;
 };
 
 template <class Kind>
@@ -47,7 +54,8 @@ std::unique_ptr<Policy> construct(const PolicyArguments& arguments) {
 std::vector<PolicyInfo> all_policies();
 // Those that every policy takes.
 std::vector<PolicyParameter> common_parameters();
-// From "NAME[:key=value,...]". Throws UsageError.
+// From "NAME[:key=value,...]". Both throw UsageError.
+ParsedPolicy parse_policy(std::string_view specification);
 std::unique_ptr<Policy> make_policy(std::string_view specification);
 
 }  // namespace gruppetto

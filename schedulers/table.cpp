@@ -27,13 +27,19 @@ PolicyInfo dolly_policy();
 PolicyInfo hedge_policy();
 PolicyInfo oldest_policy();
 PolicyInfo static_policy();
+PolicyInfo hml_policy();
+PolicyInfo classifier_policy();
+PolicyInfo nurd_policy();
+PolicyInfo wrangler_policy();
+PolicyInfo priority_policy();
 
 std::vector<PolicyInfo> all_policies() {
-    return {none_policy(),    iqr_policy(),    adaptive_policy(), duration_policy(),
-            hadoop_policy(),  yarn_policy(),   spark_policy(),    fast_abort_policy(),
-            dynamic_policy(), late_policy(),   clm_policy(),      samr_policy(),
-            mcp_policy(),     mantri_policy(), dolly_policy(),    hedge_policy(),
-            oldest_policy(),  static_policy()};
+    return {none_policy(),    iqr_policy(),      adaptive_policy(), duration_policy(),
+            hadoop_policy(),  yarn_policy(),     spark_policy(),    fast_abort_policy(),
+            dynamic_policy(), late_policy(),     clm_policy(),      samr_policy(),
+            mcp_policy(),     mantri_policy(),   dolly_policy(),    hedge_policy(),
+            oldest_policy(),  static_policy(),   hml_policy(),      classifier_policy(),
+            nurd_policy(),    wrangler_policy(), priority_policy()};
 }
 
 std::vector<PolicyParameter> common_parameters() {
@@ -93,21 +99,30 @@ std::string_view PolicyArguments::choice(std::string_view name,
     return value;
 }
 
-std::unique_ptr<Policy> make_policy(std::string_view specification) {
+ParsedPolicy parse_policy(std::string_view specification) {
     const auto colon = specification.find(':');
     const std::string_view name = specification.substr(0, colon);
     const std::vector<PolicyInfo> policies = all_policies();
     for (const PolicyInfo& policy : policies) {
         if (policy.name != name) continue;
-        const PolicyArguments arguments = parse_arguments(
-            policy, colon == std::string_view::npos ? "" : specification.substr(colon + 1));
-        const double faults = arguments.number("blacklist", 0, 1e6);
-        const Seconds interval = arguments.number("blacklist-for", 0, 1e9);
-        return faults > 0 ? with_blacklist(policy.make(arguments), faults, interval)
-                          : policy.make(arguments);
+        return {policy, parse_arguments(policy, colon == std::string_view::npos
+                                                    ? ""
+                                                    : specification.substr(colon + 1))};
     }
     throw UsageError(
         fmt::format("unknown policy '{}'; there are {}", printable(name), names_of(policies)));
+}
+
+std::unique_ptr<Policy> make_policy(std::string_view specification) {
+    const auto [policy, arguments] = parse_policy(specification);
+    const double faults = arguments.number("blacklist", 0, 1e6);
+    const Seconds interval = arguments.number("blacklist-for", 0, 1e9);
+    if (policy.needs_model && arguments.text("model").empty()) {
+        throw UsageError(fmt::format(
+            "policy {0} needs model=FILE, which `gruppetto train {0}` writes", policy.name));
+    }
+    return faults > 0 ? with_blacklist(policy.make(arguments), faults, interval)
+                      : policy.make(arguments);
 }
 
 }  // namespace gruppetto

@@ -24,6 +24,7 @@ constexpr std::array verbs{
     Verb{"output", "print what a run's tasks printed, in task order", output_verb},
     Verb{"report", "say how a run went", report_verb},
     Verb{"simulate", "try policies on a job and a cluster, in virtual time", simulate_verb},
+    Verb{"train", "learn to predict stragglers from past runs and traces", train_verb},
     Verb{"doctor", "check MPI, Slurm, binding and energy sources here", doctor_verb},
 };
 

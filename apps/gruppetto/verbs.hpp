@@ -12,5 +12,6 @@ int doctor_verb(const Arguments& arguments);
 int output_verb(const Arguments& arguments);
 int report_verb(const Arguments& arguments);
 int simulate_verb(const Arguments& arguments);
+int train_verb(const Arguments& arguments);
 
 }  // namespace gruppetto

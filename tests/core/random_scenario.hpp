@@ -6,6 +6,7 @@
 #include <string>
 
 #include "policies.hpp"
+#include "policy_examples.hpp"
 #include "sim/draws.hpp"
 #include "sim/scenario.hpp"
 
@@ -45,12 +46,14 @@ private:
         // Only iqr promises to end a hang.
         if (!copy_must_end_hang_ && draws_.chance(0.5)) {
             static const std::vector<PolicyInfo> all = all_policies();
-            scenario_.policy = all.at(draws_.below(all.size())).name;
+            scenario_.policy = example_of(all.at(draws_.below(all.size())).name);
             if (draws_.chance(0.3)) scenario_.policy = "adaptive";
             if (scenario_.policy == "dolly") {
                 scenario_.policy += ":budget=1,load=1,risk=0.5";
             } else if (draws_.chance(0.3)) {
-                scenario_.policy += ":blacklist=1";
+                scenario_.policy += scenario_.policy.find(':') == std::string::npos
+                                        ? ":blacklist=1"
+                                        : ",blacklist=1";
             }
         }
         if (!copy_must_end_hang_ && draws_.chance(0.3)) {

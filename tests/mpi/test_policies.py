@@ -15,8 +15,11 @@ def test_the_listing_has_every_policy_and_its_defaults_are_accepted(farm):
         name: re.findall(r"^    (\S+=\S*)", body, re.M)
         for name, body in re.findall(r"^(\S+) .*\n((?:    .*\n?)*)", listing + "\n", re.M)
     }
-    assert set(policies) == {*COPYING, "none", "iqr", "fast-abort", "clm", "dolly", "static"}
+    others = "none iqr fast-abort clm dolly static hml classifier nurd wrangler priority".split()
+    assert set(policies) == {*COPYING, *others}
     for name, defaults in policies.items():
+        if name in ("classifier", "wrangler", "nurd"):  # see test_learning.py
+            continue
         farm.call(
             "gruppetto", "doctor", "--policy", f"{name}:{','.join([*defaults, 'blacklist=2'])}"
         )

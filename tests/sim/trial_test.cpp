@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "../core/policy_examples.hpp"
 #include "base/errors.hpp"
 #include "policies.hpp"
 #include "sim/bound.hpp"
@@ -75,7 +76,7 @@ TEST(Trial, NoPolicyBeatsTheBoundOrLosesATask) {
         for (const Slowness slowness : {Slowness::task, Slowness::attempt}) {
             Trial trial(job, conditions, slowness, seed);
             for (const PolicyInfo& policy : all_policies()) {
-                const Figures figures = trial.run(std::string(policy.name));
+                const Figures figures = trial.run(example_of(policy.name));
                 EXPECT_EQ(figures.succeeded, 40) << policy.name << " with seed " << seed;
                 EXPECT_GE(figures.makespan, figures.bound) << policy.name << " with seed " << seed;
             }

@@ -1,0 +1,144 @@
+#include "learning/boosting.hpp"
+
+#include "base/errors.hpp"
+
+#ifdef GRUPPETTO_XGBOOST
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <xgboost/c_api.h>
+
+#include "core/usage.hpp"
+#include "survey.hpp"
+
+namespace gruppetto::learning {
+namespace {
+
+void* open_xgboost() {
+    // Under OMP_PROC_BIND, OpenMP binds the thread that loads it, and its children would inherit
+    // that.
+    cpu_set_t cpus;
+    const bool has_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+    void* library = nullptr;
+    for (const char* name : {GRUPPETTO_XGBOOST, "libxgboost.so.0", "libxgboost.so"}) {
+        if (library == nullptr) library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    }
+    if (has_cpus) sched_setaffinity(0, sizeof cpus, &cpus);
+    if (library != nullptr) return library;
+    throw UsageError(fmt::format("policy nurd needs XGBoost (Debian: libxgboost0): {}", dlerror()));
+}
+
+struct Xgboost {
+    template <class Function>
+    Function* find(const char* name) const {
+        void* function = dlsym(library, name);
+        if (function == nullptr) throw UsageError(fmt::format("this XGBoost lacks {}", name));
+        return reinterpret_cast<Function*>(function);
+    }
+
+    void check(int status) const {
+        if (status != 0) throw std::runtime_error(fmt::format("XGBoost: {}", last_error()));
+    }
+
+    void* library = open_xgboost();
+#define GRUPPETTO_FIND(member, name) decltype(name)* member = find<decltype(name)>(#name)
+    GRUPPETTO_FIND(last_error, XGBGetLastError);
+    GRUPPETTO_FIND(make_matrix, XGDMatrixCreateFromMat_omp);
+    GRUPPETTO_FIND(set_column, XGDMatrixSetFloatInfo);
+    GRUPPETTO_FIND(free_matrix, XGDMatrixFree);
+    GRUPPETTO_FIND(make_booster, XGBoosterCreate);
+    GRUPPETTO_FIND(set_parameter, XGBoosterSetParam);
+    GRUPPETTO_FIND(add_tree, XGBoosterUpdateOneIter);
+    GRUPPETTO_FIND(predict, XGBoosterPredict);
+    GRUPPETTO_FIND(free_booster, XGBoosterFree);
+#undef GRUPPETTO_FIND
+    // Some of its loops ignore nthread. Null where it was built without OpenMP.
+    void (*set_threads)(int) = reinterpret_cast<void (*)(int)>(dlsym(library,
+                                                                     "omp_set_num_threads"));
+};
+
+const Xgboost& xgboost() {
+    static const Xgboost loaded;
+    return loaded;
+}
+
+std::shared_ptr<void> matrix_of(const std::vector<Values>& rows) {
+    const Xgboost& api = xgboost();
+    if (api.set_threads != nullptr) api.set_threads(1);
+    std::vector<float> cells;
+    for (const Values& row : rows) cells.insert(cells.end(), row.begin(), row.end());
+    DMatrixHandle matrix = nullptr;
+    api.check(
+        api.make_matrix(cells.data(), rows.size(), rows.front().size(), unmeasured, &matrix, 1));
+    return {matrix, api.free_matrix};
+}
+
+}  // namespace
+
+bool built_with_xgboost() {
+    return true;
+}
+
+void load_xgboost() {
+    xgboost();
+}
+
+BoostedTrees::BoostedTrees(const std::vector<Values>& rows, const Values& targets, int trees) {
+    const Xgboost& api = xgboost();
+    const std::shared_ptr<void> matrix = matrix_of(rows);
+    DMatrixHandle data = matrix.get();
+    const std::vector<float> labels(targets.begin(), targets.end());
+    api.check(api.set_column(data, "label", labels.data(), labels.size()));
+    BoosterHandle booster = nullptr;
+    api.check(api.make_booster(&data, 1, &booster));
+    booster_.reset(booster, api.free_booster);
+    const std::string start = fmt::format("{}", static_cast<float>(mean_of(targets)));
+    for (const auto& [name, value] : {std::pair("nthread", "1"),
+                                      {"verbosity", "0"},
+                                      {"max_depth", "3"},
+                                      {"eta", "0.1"},
+                                      {"tree_method", "exact"},
+                                      {"base_score", start.c_str()}}) {
+        api.check(api.set_parameter(booster, name, value));
+    }
+    for (int tree = 0; tree < trees; ++tree) api.check(api.add_tree(booster, tree, data));
+}
+
+Values BoostedTrees::predict(const std::vector<Values>& rows) const {
+    bst_ulong count = 0;
+    const float* predictions = nullptr;
+    const std::shared_ptr<void> matrix = matrix_of(rows);
+    xgboost().check(xgboost().predict(booster_.get(), matrix.get(), 0, 0, 0, &count, &predictions));
+    return {predictions, predictions + count};
+}
+
+}  // namespace gruppetto::learning
+
+#else
+
+namespace gruppetto::learning {
+
+bool built_with_xgboost() {
+    return false;
+}
+
+void load_xgboost() {
+    throw UsageError(
+        "policy nurd needs XGBoost, and this Gruppetto was built without it (Debian: "
+        "libxgboost-dev)");
+}
+
+BoostedTrees::BoostedTrees(const std::vector<Values>& /*rows*/, const Values& /*targets*/,
+                           int /*trees*/) {
+    load_xgboost();
+}
+
+Values BoostedTrees::predict(const std::vector<Values>& /*rows*/) const {
+    load_xgboost();
+    return {};
+}
+
+}  // namespace gruppetto::learning
+
+#endif

@@ -1,0 +1,66 @@
+#include "learning/lookout.hpp"
+
+namespace gruppetto::learning {
+namespace {
+
+Glimpse glimpse_of(const Attempt& attempt, const Place& place, Seconds age) {
+    Glimpse glimpse{static_cast<std::uint64_t>(attempt.id), place,
+                    attempt.work.size > 0 ? attempt.work.size : 1, age};
+    if (const std::optional<Report>& report = attempt.report) {
+        glimpse.reading = {
+            report->age,
+            report->has_points && report->total > 0 ? report->done / report->total : unknown,
+            report->speed.measure == Measure::points ? report->speed.im : unknown,
+            report->cpu_seconds, report->usage};
+    }
+    return glimpse;
+}
+
+}  // namespace
+
+Place Lookout::place_of(const FarmState& state, WorkerId id) {
+    const std::string& host = state.workers[id].host;
+    const auto load = state.host_loads.find(host);
+    return {host, rank_of(id), load == state.host_loads.end() ? HostLoad{} : load->second};
+}
+
+void Lookout::submitted(const FarmState& state, std::vector<Work>& job, Proposals& /*core*/) {
+    if (state.nothing_queued() && state.live_attempts == 0) {
+        watch_ = {};
+        predictor_->begin_job(state.virtual_time);
+        job_begun();
+    }
+    for (const Work& work : job) watch_.add_tasks(static_cast<double>(work.tasks.count));
+}
+
+void Lookout::ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact) {
+    const auto count = static_cast<double>(fact.tasks.count);
+    // Only a whole success says how long its task takes.
+    const bool timed = !attempt.continues && !fact.failed_for_good;
+    const Glimpse glimpse =
+        glimpse_of(attempt, {state.workers[fact.worker].host, rank_of(fact.worker)},
+                   timed ? (fact.end - fact.start) / count : unknown);
+    if (fact.settles_tasks()) {
+        watch_.settled(glimpse, count);
+    } else if (timed && fact.outcome == Outcome::cancelled && !fact.copy) {
+        watch_.beaten(glimpse);
+    }
+}
+
+void Lookout::tick(const FarmState& state, Proposals& core) {
+    if (state.now < watch_.next_look() || state.live_attempts == 0) return;
+    std::vector<Glimpse> running;
+    for (const Worker& worker : state.workers.all()) {
+        if (worker.attempts.empty()) continue;
+        const Attempt& attempt = state.attempts.at(worker.attempts.front());
+        if (attempt.superseded || attempt.continues || attempt.work.tasks.count > 1) continue;
+        const Seconds start = attempt.report ? attempt.reported_at - attempt.report->age
+                                             : std::max(attempt.dispatched, worker.last_end);
+        running.push_back(
+            glimpse_of(attempt, place_of(state, worker.id), std::max(0.0, state.now - start)));
+    }
+    watch_.look(state.now, running);
+    looked(state, core);
+}
+
+}  // namespace gruppetto::learning

@@ -1,0 +1,82 @@
+#include "learning/training/lesson.hpp"
+
+#include <utility>
+
+#include "core/quartiles.hpp"
+#include "learning/training/replay.hpp"
+#include "sim/detection.hpp"
+#include "sim/draws.hpp"
+
+namespace gruppetto::learning {
+namespace {
+
+constexpr double sightings_per_task = 8;
+constexpr double most_sighted_tasks = 2000;
+// Past its fence, an attempt is a straggler for all to see. A little of that is kept.
+constexpr double latest_sighting = 1.25;
+
+class Pupil : public Predictor {
+public:
+    explicit Pupil(Lesson& lesson)
+        : lesson_(lesson),
+          rate_(sightings_per_task *
+                std::min(1.0, most_sighted_tasks / static_cast<double>(lesson.labelled))) {}
+
+    // Sightings are spread evenly over time, which looks are not.
+    Values scores(const JobWatch& watch) override {
+        const Seconds passed = watch.now() - std::exchange(last_look_, watch.now());
+        for (const Watched& one : watch.running()) {
+            const std::optional<Label>& label = lesson_.labels[one.id];
+            if (label && one.age <= latest_sighting * label->fence &&
+                draws_.chance(rate_ * std::min(passed, one.age) / label->normal))
+                lesson_.while_running.push_back({one.features, label->straggler});
+        }
+        lesson_.summaries.emplace_back(watch);
+        return {};
+    }
+
+    double score_at_launch(const JobWatch& watch, const Glimpse& attempt) override {
+        if (const std::optional<Label>& label = lesson_.labels[attempt.id]) {
+            lesson_.at_launch.push_back({watch.before_launch(attempt.place), label->straggler,
+                                         lesson_.job->attempts[attempt.id].host});
+        }
+        return unknown;
+    }
+
+private:
+    Lesson& lesson_;
+    double rate_;
+    Seconds last_look_ = -never;
+    sim::Draws draws_{1};
+};
+
+}  // namespace
+
+Lesson::Lesson(const RecordedJob& recorded, std::optional<double> slowest)
+    : job(&recorded), labels(recorded.attempts.size()) {
+    Values durations;
+    Values paces;
+    for (const RecordedAttempt& attempt : job->attempts) {
+        if (!(attempt.unmitigated > 0)) continue;
+        durations.push_back(attempt.unmitigated);
+        paces.push_back(attempt.unmitigated / attempt.size);
+    }
+    if (paces.empty()) return;
+    pareto = fit_pareto(durations);
+    const double usual = quantile_of(paces, 0.5);
+    const double fence = slowest ? quantile_of(paces, 1 - *slowest) : sim::straggler_ratio * usual;
+    for (std::size_t index = 0; index < labels.size(); ++index) {
+        const RecordedAttempt& attempt = job->attempts[index];
+        const bool known = attempt.unmitigated > 0;
+        const bool straggler =
+            (known ? attempt.unmitigated : attempt.end - attempt.start) / attempt.size > fence;
+        if (!attempt.watched || !(known || (attempt.beaten && straggler))) continue;
+        labels[index] = Label{straggler, usual * attempt.size, fence * attempt.size};
+        ++labelled;
+        if (straggler) ++stragglers;
+    }
+    Pupil pupil(*this);
+    replay(recorded, pupil, [](std::size_t, Seconds, double) {});
+}
+
+}  // namespace gruppetto::learning

@@ -1,0 +1,29 @@
+// Learns a scheduling function from simulated orders of recorded tasks, for makespan.
+#pragma once
+
+#include "learning/training/lesson.hpp"
+
+namespace gruppetto::learning {
+
+struct Lane {
+    double speed = 1;
+    Seconds free_at = 0;
+};
+
+using Order = std::vector<std::size_t>;
+
+// Each task leads each order in turn, on the first lane; the others go to whichever lane is free
+// first. A task's score is its share of all the makespans.
+Values lead_scores(const Values& durations, const std::vector<Lane>& lanes,
+                   const std::vector<Order>& orders);
+
+// The best of all 576 forms. Throws UsageError for too little data.
+Formula fit_formula(const Lessons& lessons);
+
+// Eight workers, of which the first `gpus` are `speed_up` times faster.
+std::vector<Lane> lanes_with(std::size_t gpus, double speed_up);
+// Of the job's tasks under the function. The queue is in the order of the input, or largest first.
+Seconds makespan_under(const std::optional<Formula>& formula, bool sorted, const RecordedJob& job,
+                       std::vector<Lane> lanes);
+
+}  // namespace gruppetto::learning

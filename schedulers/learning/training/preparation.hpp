@@ -1,0 +1,24 @@
+// From sightings to the examples that every model trains on.
+#pragma once
+
+#include "learning/training/lesson.hpp"
+
+namespace gruppetto::learning {
+
+// The same number of each class, drawn at random: `most` in all, or twice the larger class.
+// Both classes must be there.
+std::vector<const Sighting*> balanced(const std::vector<const Sighting*>& sightings,
+                                      std::size_t most);
+// Drops features that are constant or seldom measured, and picks up to `most` by mRMR.
+std::vector<Input> select_inputs(const std::vector<const Sighting*>& sightings, std::size_t most);
+std::vector<Example> examples_of(const std::vector<const Sighting*>& sightings,
+                                 const std::vector<Input>& inputs);
+
+using Bins = std::vector<std::uint8_t>;
+// In bits.
+double mutual_information(const Bins& a, const Bins& b);
+// Each next column has the most information on the labels, less its mean on those chosen.
+std::vector<std::size_t> select_by_mrmr(const std::vector<Bins>& columns, const Bins& labels,
+                                        std::size_t most);
+
+}  // namespace gruppetto::learning

@@ -1,0 +1,24 @@
+// Trains the policies that predict stragglers, and scores them on jobs that they have not seen.
+// All of these throw UsageError, also for too little data.
+#pragma once
+
+#include "learning/training/scoring.hpp"
+#include "policies.hpp"
+
+namespace gruppetto::learning {
+
+// For hml, classifier and wrangler.
+Model train_model(const ParsedPolicy& chosen, const Lessons& lessons);
+// For those and nurd.
+std::unique_ptr<Predictor> predictor_for(const ParsedPolicy& chosen, std::optional<Model> model);
+
+struct Fold {
+    Lessons training;
+    Lessons test;
+};
+
+// Each job is tested once, and with its family if there are several.
+std::vector<Fold> folds_of(const Lessons& lessons);
+Trails cross_validate(const ParsedPolicy& chosen, const Lessons& lessons);
+
+}  // namespace gruppetto::learning
