@@ -49,6 +49,8 @@ void examine_mpi(Findings& findings, const Environment& environment) {
         findings.advise("", "this MPI is untested, and a lost rank may end the job",
                         "give --out and --resume, or build with Open MPI or MPICH");
     }
+    if (stack == Stack::open_mpi_5 || stack == Stack::mpich)
+        findings.note("", "a lost host ends the job; only Open MPI 4 survives that");
     const ProgramAnswer version = ask_program({mpirun_path(), "--version"});
     if (!version.succeeded) {
         return findings.object(

@@ -68,9 +68,11 @@ void use_allocation(Launch& launch) {
     Environment& environment = launch.environment;
     // mpirun takes its slots from this. The master joins the first node's workers.
     std::vector<std::string> slots;
+    const unsigned least = mpi_world::stack() == mpi_world::Stack::mpich ? 1 : 0;  // or Hydra dies
     for (const unsigned workers : launch.workers)
-        slots.push_back(std::to_string(workers + (slots.empty() ? 1 : 0)));
+        slots.push_back(std::to_string(std::max(workers + (slots.empty() ? 1 : 0), least)));
     set_in(environment, "SLURM_TASKS_PER_NODE", join(slots, ","));
+    set_in(environment, "SLURM_NNODES", std::to_string(slots.size()));
     // mpirun starts one daemon a node through srun, which must get all of that node's share.
     for (const std::string_view name :
          {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK",
@@ -81,13 +83,6 @@ void use_allocation(Launch& launch) {
     set_in(environment, "SLURM_EXPORT_ENV", "ALL");
 }
 
-// Without it, srun ends the step on all nodes when Slurm marks one as down.
-void add_no_kill(Environment& environment, std::string_view name) {
-    set_in(environment, name,
-           trim(fmt::format("--no-kill {}", value_in(environment, name).value_or(""))));
-}
-
-// Daemons get no relays: those would lose healthy nodes along with a dead one.
 Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
     Environment& environment = launch.environment;
     if (launch.workers.size() == 1) {
@@ -99,20 +94,24 @@ Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
         set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
         set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     }
-    if (in_slurm)
-        add_no_kill(environment, version_5 ? "PRTE_MCA_plm_slurm_args" : "OMPI_MCA_plm_slurm_args");
     Arguments flags{"--oversubscribe", "--map-by", "slot", "--bind-to", "none", "--stdin", "none"};
     if (version_5) {
         flags.insert(flags.end(), {"--with-ft", "ulfm"});
         // A worker that gives up on the master must not end the job.
         set_in(environment, "PRTE_MCA_state_base_error_non_zero_exit", "0");
-        prefer(environment, "PRTE_MCA_routed_radix", std::to_string(launch.workers.size() + 1));
         return flags;
     }
     set_in(environment, "OMPI_MCA_orte_enable_recovery", "1");
+    // Daemons that relay for each other would lose healthy nodes along with a dead one.
     prefer(environment, "OMPI_MCA_routed", "direct");
-    // mpirun insists on finding ssh even when it has no other host to reach.
-    if (!in_slurm) prefer(environment, "OMPI_MCA_plm", "isolated");
+    if (in_slurm) {
+        // Without it, srun ends the step on all nodes when Slurm marks one as down.
+        const auto own = value_in(environment, "OMPI_MCA_plm_slurm_args").value_or("");
+        set_in(environment, "OMPI_MCA_plm_slurm_args", trim(fmt::format("--no-kill {}", own)));
+    } else {
+        // mpirun insists on finding ssh even when it has no other host to reach.
+        prefer(environment, "OMPI_MCA_plm", "isolated");
+    }
     return flags;
 }
 
@@ -122,8 +121,14 @@ Arguments launcher_flags(Launch& launch, bool in_slurm) {
     const Stack stack = mpi_world::stack();
     if (stack == Stack::other) return {};
     if (stack != Stack::mpich) return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
-    if (in_slurm) add_no_kill(launch.environment, "HYDRA_LAUNCHER_EXTRA_ARGS");
-    return {"-disable-auto-cleanup", "-bind-to", "none"};
+    Arguments flags{"-disable-auto-cleanup", "-bind-to", "none"};
+    if (in_slurm) {
+        // srun brings the environment, and Hydra would overwrite what Slurm sets for each node.
+        flags.emplace_back("-genvnone");
+        // Hydra asks srun for any nodes, but the master must be on the first.
+        prefer(launch.environment, "HYDRA_LAUNCHER_EXTRA_ARGS", "--relative=0");
+    }
+    return flags;
 }
 
 // Hydra ends the job when a child of its own dies of a signal, so a shell stays between them. It

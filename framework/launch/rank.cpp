@@ -67,6 +67,19 @@ bool mpirun_survives_lost_ranks() {
            std::getenv(tether_variable) != nullptr;
 }
 
+// Under another MPI's launcher each process takes itself for the only rank.
+void refuse_foreign_launcher(mpi_world::Place place) {
+    for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        const char* started = std::getenv(name);
+        if (started == nullptr) continue;
+        if (place.size > 1 || parse_count(started) <= 1U) return;
+        throw UsageError(fmt::format(
+            "{} processes were started, but {} does not connect them; start without a launcher, "
+            "with {}, or with srun and this MPI's --mpi",
+            started, mpi_world::library_version(), mpirun_path()));
+    }
+}
+
 // Never destroyed: its thread outlives main.
 class Rank {
 public:
@@ -139,6 +152,7 @@ private:
             if (!supervisor_address_.empty()) tether_ = Tether::connect(supervisor_address_);
             if (tether_) handover = tether_->take_handover();
             crew_->call_roll();
+            refuse_foreign_launcher(place);
             Plan plan = handover ? prepare(handover->environment, &handover->input)
                                  : prepare(environment_, nullptr);
             handover.reset();

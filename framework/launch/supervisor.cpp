@@ -21,6 +21,7 @@
 #include "launch/tether.hpp"
 #include "probes/process_tree.hpp"
 #include "record/stored_run.hpp"
+#include "wire/mpi_world.hpp"
 
 namespace gruppetto {
 namespace {
@@ -224,9 +225,10 @@ int supervise(const Options& options, const Arguments& arguments, Bytes input) {
     if (is_one_of_many_srun_tasks()) {
         const char* rank = std::getenv("SLURM_PROCID");
         if (rank != nullptr && std::string_view(rank) != "0") return exit_code::success;
-        throw UsageError(
+        throw UsageError(fmt::format(
             "srun has started several tasks without MPI, and each would be a farm of its own; "
-            "leave srun out, or give it --mpi=pmix");
+            "leave srun out, or give it --mpi={}",
+            mpi_world::stack() == mpi_world::Stack::mpich ? "pmi2" : "pmix"));
     }
     LaunchRequest request{options.workers,
                           options.cpus_per_task,

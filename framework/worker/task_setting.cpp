@@ -16,6 +16,7 @@ Environment task_environment(const Welcome& welcome, const Environment& own) {
     if (value_in(environment, "SLURM_JOB_ID")) {
         for (const std::string_view name : {"OMPI_MCA_ras", "PRTE_MCA_ras"})
             set_in(environment, name, "^slurm");
+        set_in(environment, "HYDRA_RMK", "user");
     }
     const Share& share = welcome.share;
     if (share.threads > 0) set_in(environment, "OMP_NUM_THREADS", std::to_string(share.threads));

@@ -29,7 +29,9 @@ MPIRUN = cached("MPIEXEC_EXECUTABLE")
 MPI_CMAKE_FLAGS = [
     f"-D{name}={cached(name)}" for name in ("MPIEXEC_EXECUTABLE", "MPI_CXX_COMPILER")
 ]
-MPICH = "HYDRA" in subprocess.run([MPIRUN, "--version"], capture_output=True, text=True).stdout
+_LAUNCHER = subprocess.run([MPIRUN, "--version"], capture_output=True, text=True).stdout
+MPICH = "HYDRA" in _LAUNCHER
+OPEN_MPI_4 = ") 4." in _LAUNCHER
 
 
 def wait_until(condition, what="the condition"):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import BIN, mpirun
+from harness import BIN, MPICH, mpirun
 
 
 @pytest.mark.sanitized
@@ -95,6 +95,14 @@ def test_the_variable_overrides_the_programs_options(farm):
 
 def test_a_farm_after_mpi_init_is_refused(farm):
     assert "remove MPI_Init" in farm.call(*mpirun(1), "kernels", "after-mpi-init", code=2).err
+
+
+def test_another_mpis_launcher_is_refused(farm):
+    told = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "4"}
+    if not MPICH:
+        told = {"PMI_RANK": "0", "PMI_SIZE": "4"}
+    err = farm.call("kernels", "squares", 1, env=told, code=2).err
+    assert "4 processes were started" in err and "run" not in farm.names(".")
 
 
 def test_ranks_of_different_builds_are_refused(farm):

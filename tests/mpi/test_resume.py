@@ -59,7 +59,7 @@ def test_sigusr1_drains(farm, launcher):
     job.process.send_signal(signal.SIGUSR1)
     job.until_said("draining")
     farm.write("go", "")
-    code = 0 if MPICH and launcher else 75  # Hydra drops the code once it has passed a signal on
+    code = None if MPICH and launcher else 75  # Hydra may drop it once it has passed a signal on
     assert sorted(job.wait(code).out.split()) == list("abcd")
     assert farm.run("--resume", "tasks.txt").out == "e\n"
 

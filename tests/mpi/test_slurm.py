@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from cluster import SANDBOX, Cluster
-from harness import SOURCE, needs, steps, until_file, wait_until
+from harness import MPICH, MPIRUN, OPEN_MPI_4, SOURCE, needs, steps, until_file, wait_until
 
 pytestmark = needs("slurmctld", "munged", "ip", root=True)
 WHERE = "echo $(hostname) $SLURMD_NODENAME $OMP_NUM_THREADS"
@@ -31,7 +31,7 @@ def hosts(farm, run="run"):
 
 def test_the_example_scripts_work_as_they_are(farm, cluster):
     cluster.call(
-        "sbatch", SOURCE / "slurm/tasks.sbatch", farm.tasks("mpi_hello", "mpirun -n 2 mpi_hello")
+        "sbatch", SOURCE / "slurm/tasks.sbatch", farm.tasks("mpi_hello", f"{MPIRUN} -n 2 mpi_hello")
     )
     cluster.call("sbatch", SOURCE / "slurm/program.sbatch", "hello")
     wait_until(lambda: {cluster.state(1), cluster.state(2)} <= {"COMPLETED", "FAILED"})
@@ -88,8 +88,9 @@ def test_cpus_per_task_sets_the_number_of_workers_and_their_threads(farm, cluste
 def test_srun_with_pmix_works_and_without_is_refused(farm, cluster):
     words = ["-N3", "-n4", "gruppetto", "run", "--out", "run", farm.tasks("mpi_hello", "false")]
     err = cluster.call("srun", "--mpi=none", *words, code=2).err
-    assert err.count("give it --mpi=pmix") == 1
-    assert cluster.call("srun", "--mpi=pmix", *words, code=1).out == "rank 0 of 1\n"
+    flag = "--mpi=pmi2" if MPICH else "--mpi=pmix"
+    assert err.count(f"give it {flag}") == 1
+    assert cluster.call("srun", flag, *words, code=1).out == "rank 0 of 1\n"
     assert sorted(hosts(farm)) == ["n1", "n2", "n3"]
 
 
@@ -176,6 +177,7 @@ def test_a_cancelled_job_is_not_requeued_and_no_task_has_failed(farm, cluster):
     assert (report["succeeded"], report["failed"], report["unfinished"]) == (1, 0, 6)
 
 
+@pytest.mark.skipif(MPICH, reason="all ranks are in a step, so the signal leaves no task to finish")
 def test_slurms_warning_signal_drains_at_no_cost_in_retries(farm, cluster):
     job = cluster.submit(farm.tasks(*[HELD] * 9))
     farm.until_lines("log", 6)
@@ -203,6 +205,7 @@ def test_a_preempted_job_goes_on_later_and_can_then_be_cancelled(farm, cluster):
     assert "was preempted" in log(farm) and "not requeued: it was cancelled" in log(farm)
 
 
+@pytest.mark.skipif(not OPEN_MPI_4, reason="the launcher ends the job")
 @pytest.mark.parametrize("fault", ["crash", "cut"])
 def test_a_job_finishes_after_it_loses_a_host(farm, cluster, fault):
     job = cluster.submit("--lost-after", 3, farm.tasks(*[HELD] * 9))
