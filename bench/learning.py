@@ -131,6 +131,8 @@ def detection(arguments: argparse.Namespace, scratch: Path) -> None:
         print_scores(name, by_set[name])
     alarms = {}
     for label, policy in PREDICTORS.items():
+        if not by_set["workflows"][label]:
+            continue
         if not label.startswith("nurd"):
             policy = f"{policy.split(':')[0]}:model={scratch / label}"
         alarms[label] = [fixed(1 - train(policy, arguments.traces / "blast")[0]["accuracy"])]
@@ -163,10 +165,11 @@ def effects(by_policy: dict[str, list[Row]], policy: str) -> str:
 def print_effects(title: str, columns: dict[str, dict[str, list[Row]]]) -> None:
     policies = [name for name in next(iter(columns.values())) if name != "none"]
     rows = {name: [effects(column, name) for column in columns.values()] for name in policies}
-    rows["the forest's gain for adaptive, makespan"] = [
-        change(ratios(column["adaptive + forest"], column["adaptive"], "makespan"), True)
-        for column in columns.values()
-    ]
+    for rival in "adaptive", "adaptive + age":
+        rows[f"adaptive + forest against {rival}"] = [
+            change(ratios(column["adaptive + forest"], column[rival], "makespan"), True)
+            for column in columns.values()
+        ]
     print_table(f"{title}: makespan / waste / energy, % of `none`", list(columns), rows)
 
 

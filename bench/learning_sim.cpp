@@ -184,6 +184,8 @@ private:
         for (const std::string& kind : learning::classifier_kinds())
             policies.emplace_back(kind, trained(kind, "classifier:kind=" + kind));
         policies.emplace_back("adaptive + forest", policies.back().second);
+        policies.emplace_back("adaptive + age",
+                              "duration:factor=1");  // the same, with nothing learned
         return policies;
     }
 

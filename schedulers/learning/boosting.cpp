@@ -29,12 +29,20 @@ void* open_xgboost() {
     throw UsageError(fmt::format("policy nurd needs XGBoost (Debian: libxgboost0): {}", dlerror()));
 }
 
-struct Xgboost {
+struct Symbol {
+    void* address;
+
     template <class Function>
-    Function* find(const char* name) const {
+    operator Function*() const {
+        return reinterpret_cast<Function*>(address);
+    }
+};
+
+struct Xgboost {
+    Symbol find(const char* name) const {
         void* function = dlsym(library, name);
         if (function == nullptr) throw UsageError(fmt::format("this XGBoost lacks {}", name));
-        return reinterpret_cast<Function*>(function);
+        return {function};
     }
 
     void check(int status) const {
@@ -42,17 +50,15 @@ struct Xgboost {
     }
 
     void* library = open_xgboost();
-#define GRUPPETTO_FIND(member, name) decltype(name)* member = find<decltype(name)>(#name)
-    GRUPPETTO_FIND(last_error, XGBGetLastError);
-    GRUPPETTO_FIND(make_matrix, XGDMatrixCreateFromMat_omp);
-    GRUPPETTO_FIND(set_column, XGDMatrixSetFloatInfo);
-    GRUPPETTO_FIND(free_matrix, XGDMatrixFree);
-    GRUPPETTO_FIND(make_booster, XGBoosterCreate);
-    GRUPPETTO_FIND(set_parameter, XGBoosterSetParam);
-    GRUPPETTO_FIND(add_tree, XGBoosterUpdateOneIter);
-    GRUPPETTO_FIND(predict, XGBoosterPredict);
-    GRUPPETTO_FIND(free_booster, XGBoosterFree);
-#undef GRUPPETTO_FIND
+    decltype(&XGBGetLastError) last_error = find("XGBGetLastError");
+    decltype(&XGDMatrixCreateFromMat_omp) make_matrix = find("XGDMatrixCreateFromMat_omp");
+    decltype(&XGDMatrixSetFloatInfo) set_column = find("XGDMatrixSetFloatInfo");
+    decltype(&XGDMatrixFree) free_matrix = find("XGDMatrixFree");
+    decltype(&XGBoosterCreate) make_booster = find("XGBoosterCreate");
+    decltype(&XGBoosterSetParam) set_parameter = find("XGBoosterSetParam");
+    decltype(&XGBoosterUpdateOneIter) add_tree = find("XGBoosterUpdateOneIter");
+    decltype(&XGBoosterPredict) predict = find("XGBoosterPredict");
+    decltype(&XGBoosterFree) free_booster = find("XGBoosterFree");
     // Some of its loops ignore nthread. Null where it was built without OpenMP.
     void (*set_threads)(int) = reinterpret_cast<void (*)(int)>(dlsym(library,
                                                                      "omp_set_num_threads"));

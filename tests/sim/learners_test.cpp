@@ -131,6 +131,7 @@ TEST(Wrangler, TurnsAScoreIntoAConfidence) {
 TEST(Wrangler, ItsConfidenceIsTheShareThatStraggled) {
     if (!built_with_libsvm()) GTEST_SKIP();
     std::vector<Example> examples;
+    examples.reserve(200);
     for (int row = 0; row < 200; ++row)
         examples.push_back({{row < 100 ? -1.0 : 1.0}, (row % 5 == 0) == (row < 100)});
     for (int turn = 0; turn < 2; ++turn) {

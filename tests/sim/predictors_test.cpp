@@ -47,7 +47,7 @@ RecordedJob record_of(Scenario scenario, const std::string& name = "run") {
 }
 
 std::string saved(const Model& model) {
-    const std::string path = testing::TempDir() + std::to_string(getpid()) + ".model";
+    std::string path = testing::TempDir() + std::to_string(getpid()) + ".model";
     save_model(model, path);
     return path;
 }
