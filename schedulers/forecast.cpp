@@ -26,7 +26,8 @@ double upper_median(std::vector<double> values) {
 }
 
 double at_share(const std::vector<double>& sorted, double share) {
-    return sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size() - 1) + 0.5)];
+    return sorted[static_cast<std::size_t>(
+        std::lround(share * static_cast<double>(sorted.size() - 1)))];
 }
 
 }  // namespace

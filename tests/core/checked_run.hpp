@@ -19,7 +19,8 @@ inline Behaviour silent(Seconds work) {
 }
 
 // Equal idempotent tasks on equal workers of one host.
-inline Scenario farm_of(std::size_t workers, std::uint64_t tasks, Behaviour each = reporting(1)) {
+inline Scenario farm_of(std::size_t workers, std::uint64_t tasks,
+                        const Behaviour& each = reporting(1)) {
     Scenario scenario;
     scenario.settings.idempotent = true;
     scenario.workers.resize(workers);
