@@ -1,4 +1,6 @@
-add_library(gruppetto-task-list OBJECT gruppetto/task_list.cpp)
+add_library(gruppetto-task-list OBJECT
+  gruppetto/argument_table.cpp gruppetto/replacements.cpp gruppetto/task_list.cpp
+  gruppetto/text_file.cpp)
 target_include_directories(gruppetto-task-list PUBLIC gruppetto)
 target_link_libraries(gruppetto-task-list PUBLIC gruppetto gruppetto-internals)
 
@@ -13,7 +15,7 @@ target_sources(gruppetto-command PRIVATE gruppetto/simulate.cpp gruppetto/simula
 target_link_libraries(gruppetto-command PRIVATE gruppetto-sim gruppetto-training)
 
 if(GRUPPETTO_BUILD_EXAMPLES)
-  foreach(example hello mandelbrot nbody pricing straggler)
+  foreach(example evolution hello lookup mandelbrot nbody pricing straggler)
     add_executable(${example} examples/${example}.cpp)
     target_link_libraries(${example} PRIVATE gruppetto::gruppetto)
   endforeach()

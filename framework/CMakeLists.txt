@@ -1,6 +1,7 @@
 add_library(gruppetto
   base/file.cpp
   base/huge_pages.cpp
+  base/pattern.cpp
   base/process.cpp
   base/program.cpp
   base/shell.cpp
@@ -41,11 +42,15 @@ add_library(gruppetto
   master/checkpoint_store.cpp
   master/console.cpp
   master/crew.cpp
+  master/joblog.cpp
   master/journal_writer.cpp
   master/master.cpp
+  master/open_jobs.cpp
   master/placement.cpp
   master/recorder.cpp
+  master/serial_farm.cpp
   master/session.cpp
+  master/ticket.cpp
   probes/host.cpp
   probes/process_tree.cpp
   probes/program_files.cpp
@@ -75,9 +80,11 @@ add_library(gruppetto
   worker/kernel_runner_handle.cpp
   worker/kernel_table.cpp
   worker/output_relay.cpp
+  worker/printed_progress.cpp
   worker/runner.cpp
   worker/runner_channels.cpp
   worker/running_task.cpp
+  worker/task_host.cpp
   worker/task_setting.cpp
   worker/worker.cpp)
 add_library(gruppetto::gruppetto ALIAS gruppetto)

@@ -27,7 +27,7 @@ public:
 
     bool wants_probe() const override { return probes_; }
 
-    void submitted(const FarmState& /*state*/, std::vector<Work>& job, Proposals& core) override {
+    void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {
         std::stable_sort(job.begin(), job.end(), [](const Work& a, const Work& b) {
             return std::fmax(a.size, 0) > std::fmax(b.size, 0);
         });
@@ -36,7 +36,7 @@ public:
             core.readmit(worker, "a new job begins");
         wishes_.clear();
         late_workers_.clear();
-        long_tasks_.clear();
+        if (state.settled()) long_tasks_.clear();
     }
 
     void ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact) override {

@@ -31,9 +31,8 @@ double time_scale_of(const Survey& survey) {
 
 }  // namespace
 
-void Speculator::submitted(const FarmState& /*state*/, std::vector<Work>& job,
-                           Proposals& /*core*/) {
-    survey_.tasks = survey_.done = 0;
+void Speculator::submitted(const FarmState& state, std::vector<Work>& job, Proposals& /*core*/) {
+    if (state.settled()) survey_.tasks = survey_.done = 0;  // else it adds to the job under way
     for (const Work& work : job) survey_.tasks += static_cast<double>(work.tasks.count);
     if (!job.empty() && std::exchange(kind_, job[0].kind) != job[0].kind) survey_.finished.clear();
 }

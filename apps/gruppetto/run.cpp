@@ -3,6 +3,7 @@
 #include "launch/options.hpp"
 #include "launch/rank.hpp"
 #include "launch/supervisor.hpp"
+#include "table_options.hpp"
 #include "task_list.hpp"
 #include "verbs.hpp"
 
@@ -13,14 +14,16 @@ constexpr const char* introduction =
     R"(Usage: gruppetto run [OPTIONS] TASKFILE             a command a line; - is standard input
        gruppetto run [OPTIONS] COMMAND... ::: ARG...  also :::: FILE, with an argument a line
 
-{} stands for the argument, and {out} for a folder of the attempt's own, which becomes
-RUN/results/TASK if it wins. A task may append progress such as 40/100 to $GRUPPETTO_PROGRESS,
-and keep its state in $GRUPPETTO_CHECKPOINT.)";
+{} stands for the argument, {.} {/} {//} {/.} {abs} for parts of its path, {1} or {name} for a
+column, {#} for the task's place in the input, and {%} for its worker. {out} is a folder of the
+attempt's own, which becomes RUN/results/TASK if it wins. A task may append progress such as 40/100
+to $GRUPPETTO_PROGRESS, and keep its state in $GRUPPETTO_CHECKPOINT.)";
 
 constexpr const char* epilogue =
     R"(Examples:
   gruppetto run -n 8 --idempotent tasks.txt
   gruppetto run --out run1 'gzip -c {} > {out}/data.gz' ::: *.dat
+  gruppetto run --colsep , --header ./sim --temp {temp} --mesh {mesh} :::: sweep.csv
   mpirun -n 129 gruppetto run --out run1 --resume tasks.txt
 
 Exit codes: 0 every task succeeded, 1 some failed, 2 bad usage or input,
@@ -34,14 +37,41 @@ struct Request {
     void fields(auto& visit) { visit(arguments, tasks); }
 };
 
-// The plan, and the words that say what to run. Flags override GRUPPETTO_OPTIONS.
-std::pair<Plan, Arguments> parse(const Arguments& arguments, const Environment& environment) {
+struct RunCall {
+    Plan plan;
+    Arguments words;  // that say what to run
+    TableFormat format;
+    bool dry_run = false;
+};
+
+// Flags override GRUPPETTO_OPTIONS.
+RunCall parse_run(const Arguments& arguments, const Environment& environment) {
     Options options;
     apply_options_variable(environment, options);
+    RunCall call;
     CommandLine line(introduction, epilogue);
     add_run_options(line, options);
-    Arguments words = line.parse(arguments, has_argument_sources(arguments));
-    return {make_plan(std::move(options), environment), std::move(words)};
+    add_table_options(line, call.format);
+    line.flag("--dry-run", call.dry_run, "Print the commands, and run none");
+    call.words = line.parse(arguments, has_argument_sources(arguments));
+    call.plan = make_plan(std::move(options), environment);
+    return call;
+}
+
+// A dry run ends here, as --help does.
+TaskList tasks_of(const RunCall& call) {
+    TaskList tasks = read_tasks(call.words, call.format);
+    if (!call.dry_run) return tasks;
+    std::string listing;
+    for (const std::string& command : tasks.commands) listing += as_task_line(command) + '\n';
+    throw HelpRequested{std::move(listing)};
+}
+
+Plan with_program(Plan plan, const TaskList& tasks) {
+    plan.program =
+        command_program_files({tasks.commands.begin(), tasks.commands.end()}, plan.options.workdir,
+                              value_in(plan.environment, "PATH").value_or(""));
+    return plan;
 }
 
 Submission submission_of(TaskList tasks) {
@@ -55,21 +85,22 @@ Submission submission_of(TaskList tasks) {
     return submission;
 }
 
+int work_through(TaskList tasks) {
+    const detail::Answers answers = run_on_farm(submission_of(std::move(tasks)));
+    if (!close_farm()) return exit_code::internal;
+    return answers.errors.empty() ? exit_code::success : exit_code::tasks_failed;
+}
+
 int run_as_rank(const Arguments& arguments) {
     TaskList tasks;
     const auto prepare = [&](const Environment& environment, const Bytes* input) {
         Request request = input != nullptr ? decode<Request>(*input) : Request{arguments, {}};
-        auto [plan, words] = parse(request.arguments, environment);
-        tasks = input != nullptr ? std::move(request.tasks) : read_tasks(words);
-        plan.program =
-            command_program_files({tasks.commands.begin(), tasks.commands.end()},
-                                  plan.options.workdir, value_in(environment, "PATH").value_or(""));
-        return plan;
+        RunCall call = parse_run(request.arguments, environment);
+        tasks = input != nullptr ? std::move(request.tasks) : tasks_of(call);
+        return with_program(std::move(call.plan), tasks);
     };
     join_farm(prepare, {});
-    const detail::Answers answers = run_on_farm(submission_of(std::move(tasks)));
-    if (!close_farm()) return exit_code::internal;
-    return answers.errors.empty() ? exit_code::success : exit_code::tasks_failed;
+    return work_through(std::move(tasks));
 }
 
 }  // namespace
@@ -77,9 +108,14 @@ int run_as_rank(const Arguments& arguments) {
 int run_verb(const Arguments& arguments) {
     if (started_by_launcher()) return run_as_rank(arguments);
     if (const auto code = supervise_if_relayed()) return *code;
-    const auto [plan, words] = parse(arguments, current_environment());
-    Bytes request = encode(Request{arguments, read_tasks(words)});
-    return supervise(plan.options, {"run"}, std::move(request));
+    const RunCall call = parse_run(arguments, current_environment());
+    if (call.plan.options.serial) {
+        TaskList tasks = tasks_of(call);
+        start_serial_farm(with_program(call.plan, tasks), {});
+        return work_through(std::move(tasks));
+    }
+    Bytes request = encode(Request{arguments, tasks_of(call)});
+    return supervise(call.plan.options, {"run"}, std::move(request));
 }
 
 }  // namespace gruppetto

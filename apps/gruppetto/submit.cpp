@@ -14,6 +14,7 @@
 #include "batch_script.hpp"
 #include "launch/options.hpp"
 #include "record/run_writer.hpp"
+#include "table_options.hpp"
 #include "task_list.hpp"
 #include "verbs.hpp"
 
@@ -35,6 +36,8 @@ constexpr const char* submit_epilogue = R"(Example:
 
 struct SubmitRequest {
     BatchJob job;
+    TableFormat format;
+    Arguments format_flags;
     bool dry_run = false;
     bool wait = false;
 };
@@ -50,6 +53,7 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     line.flag("--dry-run", request.dry_run, "Print the batch script, and queue nothing");
     line.flag("--wait", request.wait, "Wait for the run's end, and return its exit code");
     add_run_options(line, job.options);
+    add_table_options(line, request.format);
 
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
     job.is_program = dashes != arguments.end() && !has_argument_sources(arguments);
@@ -62,8 +66,10 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     }
     constexpr std::array own{"--sbatch", "--dry-run", "--wait", "--out", "--requeue"};
     for (const Arguments& use : line.given()) {
+        Arguments& flags =
+            use[0] == "--colsep" || use[0] == "--header" ? request.format_flags : job.flags;
         if (std::find(own.begin(), own.end(), use[0]) == own.end())
-            job.flags.insert(job.flags.end(), use.begin(), use.end());
+            flags.insert(flags.end(), use.begin(), use.end());
     }
     return request;
 }
@@ -86,8 +92,8 @@ void choose_folder(BatchJob& job) {
 bool reads_a_stream(const Arguments& words) {
     bool files = !has_argument_sources(words);
     return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-        if (word == ":::" || word == "::::") {
-            files = word == "::::";
+        if (is_source_mark(word)) {
+            files = word.starts_with("::::");
             return false;
         }
         return files && (word == "-" || word.starts_with("/dev/") || !fs::is_regular_file(word));
@@ -95,8 +101,11 @@ bool reads_a_stream(const Arguments& words) {
 }
 
 // What came through a pipe cannot be read again, and is returned as a task file for the job.
-std::optional<std::string> check_input(BatchJob& job) {
+std::optional<std::string> check_input(SubmitRequest& request) {
+    BatchJob& job = request.job;
     if (job.is_program) {
+        if (!request.format_flags.empty())
+            throw UsageError("--colsep and --header are for commands, not for a linked program");
         if (job.words.empty()) throw UsageError("name a program after --");
         if (find_program(job.words[0], current_environment()).empty()) {
             throw UsageError(
@@ -104,8 +113,11 @@ std::optional<std::string> check_input(BatchJob& job) {
         }
         return std::nullopt;
     }
-    const TaskList tasks = read_tasks(job.words);
-    if (!reads_a_stream(job.words)) return std::nullopt;
+    const TaskList tasks = read_tasks(job.words, request.format);
+    if (!reads_a_stream(job.words)) {
+        job.flags.insert(job.flags.end(), request.format_flags.begin(), request.format_flags.end());
+        return std::nullopt;
+    }
     job.words = {RunFolder(job.options.out).task_file()};
     std::string lines;
     for (const std::string& command : tasks.commands) lines += as_task_line(command) + '\n';
@@ -185,7 +197,7 @@ int submit_verb(const Arguments& arguments) {
     std::string id;
     try {
         choose_folder(job);
-        const auto tasks = check_input(job);
+        const auto tasks = check_input(request);
         const std::string script = batch_script(job);
         if (request.dry_run) {
             std::fputs(script.c_str(), stdout);

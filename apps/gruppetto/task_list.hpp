@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "argument_table.hpp"
+
 namespace gruppetto {
 
 struct TaskList {
@@ -16,19 +18,12 @@ struct TaskList {
     void fields(auto& visit) { visit(source, commands, lines, sizes); }
 };
 
-struct Line {
-    std::uint64_t number;
-    std::string_view text;
-};
-
-// The lines that are not blank, however the file was saved. Refuses what is not text.
-std::vector<Line> text_lines(std::string_view content, const std::string& name);
 TaskList parse_task_file(std::string_view content, const std::string& name);
 // A line for a task file that does what `command` does.
 std::string as_task_line(std::string_view command);
 
 bool has_argument_sources(const std::vector<std::string>& words);
 // From TASKFILE, or from COMMAND... followed by `::: ARG...` and `:::: FILE...`.
-TaskList read_tasks(const std::vector<std::string>& words);
+TaskList read_tasks(std::vector<std::string> words, const TableFormat& format = {});
 
 }  // namespace gruppetto

@@ -48,6 +48,12 @@ bool is_control(char letter) {
     return static_cast<unsigned char>(letter) < 0x20 || letter == 0x7F;
 }
 
+std::string_view braced_start(std::string_view text) {
+    if (!text.starts_with('{')) return {};
+    const auto end = text.find_first_of("{}", 1);
+    return end != std::string_view::npos && text[end] == '}' ? text.substr(0, end + 1) : "";
+}
+
 // Follows bash's quoting through a command, far enough to know what a quote would mean at a place.
 class QuoteTracker {
 public:
@@ -170,11 +176,17 @@ std::vector<std::string> shell_words(std::string_view text) {
     return words;
 }
 
-ShellTemplate::ShellTemplate(std::string_view command, std::string_view placeholder) {
+ShellTemplate::ShellTemplate(std::string_view command, std::string_view placeholder)
+    : ShellTemplate(command,
+                    [&](std::string_view braced, Quoting) { return braced == placeholder; }) {}
+
+ShellTemplate::ShellTemplate(std::string_view command, const Recogniser& is_placeholder) {
     QuoteTracker tracker;
     bool at_word_start = true;
     while (!command.empty()) {
-        if (command.starts_with(placeholder) && !tail_.ends_with('$')) {
+        const std::string_view placeholder = braced_start(command);
+        if (!placeholder.empty() && !tail_.ends_with('$') &&
+            is_placeholder(placeholder, tracker.quoting())) {
             holes_.push_back({std::move(tail_), tracker.quoting()});
             tail_.clear();
             command.remove_prefix(placeholder.size());
@@ -189,9 +201,14 @@ ShellTemplate::ShellTemplate(std::string_view command, std::string_view placehol
     }
 }
 
-std::string ShellTemplate::fill(const std::vector<std::string_view>& words) const {
+std::string ShellTemplate::fill(const Words& words) const {
+    return fill_each([&](std::size_t) { return words; });
+}
+
+std::string ShellTemplate::fill_each(const std::function<Words(std::size_t)>& words_of) const {
     std::string command;
     for (const Hole& hole : holes_) {
+        const Words words = words_of(static_cast<std::size_t>(&hole - holes_.data()));
         const std::string& text_after = &hole == &holes_.back() ? tail_ : (&hole + 1)->text_before;
         command += hole.text_before;
         // $x followed by the word y must not become $xy.

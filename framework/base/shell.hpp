@@ -1,6 +1,7 @@
 // Putting users' text into bash commands so that it stays text.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,20 +17,26 @@ std::string shell_quote(std::string_view text);
 // Throws UsageError at an open quote.
 std::vector<std::string> shell_words(std::string_view text);
 
-// A command cut at each use of one placeholder, with the quoting in force there.
+// A command cut at each placeholder, with the quoting in force there.
 // `${out}` and `\{}` belong to the shell and are no placeholders.
 class ShellTemplate {
 public:
+    enum class Quoting { none, single, double_quotes, ansi, unsafe };
+    using Words = std::vector<std::string_view>;
+    // Asked about each `{...}` in turn.
+    using Recogniser = std::function<bool(std::string_view braced, Quoting quoting)>;
+
+    ShellTemplate(std::string_view command, const Recogniser& is_placeholder);
     ShellTemplate(std::string_view command, std::string_view placeholder);
 
     bool has_placeholder() const { return !holes_.empty(); }
     // The words become separate words outside quotes, and one text with spaces inside them.
     // Throws UsageError for a word that needs quoting where none is safe, as in backticks.
-    std::string fill(const std::vector<std::string_view>& words) const;
+    std::string fill(const Words& words) const;
+    // The same with other words for each placeholder, which are numbered from 0.
+    std::string fill_each(const std::function<Words(std::size_t)>& words_of) const;
     // Puts the value of a shell variable in each place.
     std::string fill_with_variable(std::string_view name) const;
-
-    enum class Quoting { none, single, double_quotes, ansi, unsafe };
 
 private:
     struct Hole {

@@ -144,6 +144,7 @@ void BadNodes::release(Worker& worker) {
 
 void BadNodes::run_again(Case& failure, bool recheck) {
     failure.failed_for_good = false;
+    orders_.reopen(failure.work.tasks.first);
     failure.work.recheck = recheck;
     state_.retries.push_front(failure.work);
 }

@@ -24,6 +24,8 @@ public:
     void review();
     // The caller has been given every result, so no failure can be taken back.
     void close_cases();
+    void close_case(TaskNumber task);
+    bool has_case(TaskNumber task) const { return cases_.contains(task); }
 
 private:
     struct Case {
@@ -42,7 +44,6 @@ private:
     void bench(Worker& worker);
     void release(Worker& worker);
     void drop_cases(const Worker& worker);
-    void close_case(TaskNumber task);
     void run_again(Case& failure, bool recheck);
 
     FarmState& state_;

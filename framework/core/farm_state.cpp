@@ -31,6 +31,11 @@ Work TaskQueue::take(std::uint64_t most) {
     return taken;
 }
 
+void TaskQueue::remove(const std::set<TaskNumber>& tasks) {
+    tasks_ -=
+        std::erase_if(ranges_, [&](const Work& work) { return tasks.contains(work.tasks.first); });
+}
+
 Seconds FarmState::typical_seconds(const Work& work) const {
     const Seconds measured = checker.typical_seconds(work.kind);
     return std::isnan(measured) ? work.expected_seconds : measured;

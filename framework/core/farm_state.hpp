@@ -47,6 +47,8 @@ public:
     void bring_forward(std::size_t range);
     // Removes up to `most` tasks from the front range.
     Work take(std::uint64_t most);
+    // Each of these tasks is a range of its own.
+    void remove(const std::set<TaskNumber>& tasks);
 
     const Work& front() const { return ranges_.front(); }
     bool empty() const { return ranges_.empty(); }
@@ -82,6 +84,7 @@ struct FarmSettings {
     Timing timing;
     bool idempotent = false;
     std::uint32_t retries = 0;
+    bool fail_fast = false;  // a task that fails for good starts a drain
 };
 
 struct FarmState {
@@ -113,6 +116,8 @@ struct FarmState {
     // Whether it could be halted and go on elsewhere.
     bool can_move(const Attempt& attempt) const;
     bool nothing_queued() const { return queue.empty() && retries.empty() && postponed.empty(); }
+    // Every task has its result. Losers may still be running.
+    bool settled() const { return nothing_queued() && live_attempts == 0; }
     // Of one of its tasks; may be unknown.
     Seconds typical_seconds(const Work& work) const;
     // Whether a task started now would end before the deadline, for all that is known.

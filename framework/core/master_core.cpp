@@ -62,6 +62,27 @@ void MasterCore::submit(Seconds now, std::vector<Work> work) {
     after_event();
 }
 
+void MasterCore::cancel(Seconds now, const std::set<TaskNumber>& tasks) {
+    state_.now = now;
+    const auto unwanted = [&](const Work& work) { return tasks.contains(work.tasks.first); };
+    state_.queue.remove(tasks);
+    std::erase_if(state_.retries, unwanted);
+    for (auto& [kind, work] : state_.postponed) std::erase_if(work, unwanted);
+    std::erase_if(state_.postponed, [](const auto& kind) { return kind.second.empty(); });
+    for (const TaskNumber task : tasks) {
+        state_.races.erase(task);
+        bad_nodes_.close_case(task);
+        if (state_.checkpoints.erase(task) > 0) orders_.drop_state(task);
+    }
+    std::set<AttemptId> running;
+    for (const auto& [id, attempt] : state_.attempts) {
+        if (!attempt.superseded && unwanted(attempt.work)) running.insert(id);
+    }
+    for (const AttemptId id : running)
+        supersede(state_.attempts.at(id), "the program cancelled it");
+    after_event();
+}
+
 // In a large farm the worker and its attempt are both out of cache. This lets the waits overlap.
 [[gnu::always_inline]] inline void MasterCore::warm_cache(WorkerId from) const {
     if (rank_of(from) >= oldest_attempts_.size()) return;
@@ -195,6 +216,7 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
                 if (failed) ++worker.failures_in_a_row;
             } else if (failed) {
                 fact.failed_for_good = !bad_nodes_.failed(worker, work);
+                if (fact.failed_for_good && state_.settings.fail_fast) state_.draining = true;
             } else {
                 requeue(work);
             }

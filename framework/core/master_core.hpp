@@ -26,6 +26,8 @@ public:
     // For a task that an earlier session left at a checkpoint, before it is submitted alone.
     void recall_checkpoint(TaskNumber task, KindId kind, const Checkpoint& checkpoint);
     void submit(Seconds now, std::vector<Work> work);
+    // Only for tasks that were submitted alone. They get no result.
+    void cancel(Seconds now, const std::set<TaskNumber>& tasks);
     void receive(Seconds now, WorkerId from, const ToMaster& message);
     // Due once a report period, after the messages that have arrived.
     void tick(Seconds now);
@@ -39,8 +41,9 @@ public:
     // Closes the attempts whose workers have not answered a stop.
     void give_up(Seconds now);
 
-    // Every task has its result. Losers may still be running.
-    bool settled() const { return state_.nothing_queued() && state_.live_attempts == 0; }
+    bool settled() const { return state_.settled(); }
+    // Its failure may yet turn out to be its worker's, and then it runs again.
+    bool may_reopen(TaskNumber task) const { return bad_nodes_.has_case(task); }
     bool quiet() const { return state_.attempts.empty(); }
     // Work is left, but none of it runs and none can finish before the deadline.
     bool out_of_time() const;

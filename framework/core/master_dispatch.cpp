@@ -80,6 +80,8 @@ bool MasterCore::place(std::size_t range, WorkerId id) {
 }
 
 void MasterCore::prefetch(Worker& worker) {
+    // What a worker holds, it would start before the master has heard of a failure.
+    if (state_.settings.fail_fast) return;
     if (state_.draining || !worker.usable() || worker.attempts.empty() || !worker.pace.short_tasks)
         return;
     while (state_.retries.empty() && next_in_queue_has_time()) {

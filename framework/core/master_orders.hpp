@@ -16,6 +16,8 @@ public:
     virtual void keep_state(TaskNumber /*task*/) {}
     // No attempt will go on from the task's state. A task's result or final failure implies this.
     virtual void drop_state(TaskNumber /*task*/) {}
+    // The task was recorded as failed for good, and runs again after all.
+    virtual void reopen(TaskNumber /*task*/) {}
     virtual void record(const Decision& decision) = 0;
     virtual void record(const Sample& sample) = 0;
 };

@@ -43,9 +43,13 @@ Farm::Farm(int argc, char** argv, Options options) {
         }
         const Arguments arguments = argc > 1 ? Arguments(argv + 1, argv + argc) : Arguments();
         const auto relayed = supervise_if_relayed();
-        code = relayed
-                   ? *relayed
-                   : supervise(plan_kernels(options, current_environment()).options, arguments, {});
+        if (relayed) _exit(*relayed);
+        Plan plan = plan_kernels(options, current_environment());
+        if (plan.options.serial) {
+            start_serial_farm(std::move(plan), options.init);
+            return;
+        }
+        code = supervise(plan.options, arguments, {});
     } catch (...) {
         code = report_current_exception();
     }
@@ -58,9 +62,12 @@ Farm::~Farm() {
     close_farm();
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): there is none without a Farm
 detail::Answers Farm::run(detail::Job job) {
     return run_on_farm({std::move(job)});
+}
+
+std::shared_ptr<detail::Ticket> Farm::start(detail::Job job) {
+    return submit_to_farm({std::move(job)});
 }
 
 }  // namespace gruppetto

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "launch/tether.hpp"
 #include "policies.hpp"
+#include "worker/printed_progress.hpp"
 
 namespace gruppetto {
 namespace {
@@ -63,7 +64,7 @@ CommandLine::Setter watts_into(double& field, std::string_view flag) {
 
 CommandLine::Setter path_into(std::filesystem::path& field, std::string_view flag) {
     return [&field, flag](const std::string& text) {
-        if (text.empty()) refuse(flag, "a folder", text);
+        if (text.empty()) refuse(flag, "a path", text);
         field = text;
     };
 }
@@ -120,6 +121,7 @@ void add_run_options(CommandLine& line, Options& options) {
               "Promise that two attempts of a task may run at once, which allows copies");
     line.option("--retries", "N", count_into(options.retries, "--retries", 0),
                 "Further attempts for a task that fails (default 0)");
+    line.flag("--fail-fast", options.fail_fast, "Stop the run when a task has failed for good");
     line.option("--timeout", "T", duration_into(options.timeout, "--timeout"),
                 "Fail an attempt after T: 90, 1.5s, 10m, 2h or 1:30:00");
     line.option("--walltime", "T", duration_into(options.walltime, "--walltime"),
@@ -128,6 +130,15 @@ void add_run_options(CommandLine& line, Options& options) {
               "Requeue the Slurm batch job until the run is finished");
     line.option("--workdir", "DIR", path_into(options.workdir, "--workdir"),
                 "Where tasks start (default: here)");
+    line.flag("-k,--keep-order", options.keep_order,
+              "Print tasks' output in the order of the input");
+    line.option("--joblog", "FILE", path_into(options.joblog, "--joblog"),
+                "Write a line for each task that has ended, as GNU parallel does");
+    line.option(
+        "--progress-regex", "RE",
+        [&options](const std::string& text) { options.progress_regex = text; },
+        "Find progress in what tasks print, as with 'step (\\d+) of (\\d+)'");
+    line.flag("--serial", options.serial, "One task at a time, without MPI and with live output");
     line.option(
         "--exclude", "HOST[,HOST]",
         [&options](const std::string& text) {
@@ -185,7 +196,9 @@ Plan make_plan(Options options, Environment environment) {
     require(!options.resume || !options.overwrite, "--resume and --overwrite exclude each other");
     require(!options.resume || !options.out.empty(), "--resume needs --out, to name the run");
     require(!options.requeue || !options.out.empty(), "--requeue needs --out, to name the run");
+    require(!options.serial || !started_by_launcher(), "--serial runs without mpirun or srun");
     make_policy(options.policy);
+    if (!options.progress_regex.empty()) PrintedProgress{options.progress_regex};
 
     // Where the user starts the ranks, the launcher has acted on these already.
     const auto allocation = Allocation::of(environment);

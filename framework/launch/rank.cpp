@@ -16,6 +16,7 @@
 #include "launch/requeue.hpp"
 #include "launch/tether.hpp"
 #include "master/master.hpp"
+#include "master/serial_farm.hpp"
 #include "probes/host.hpp"
 #include "wire/mpi_world.hpp"
 #include "worker/worker.hpp"
@@ -223,6 +224,7 @@ private:
 };
 
 Rank* this_rank = nullptr;
+SerialFarm* serial_farm = nullptr;
 std::terminate_handler earlier_terminate_handler = nullptr;
 
 // A TaskError that nobody catches ends the run in good order, where it would abort.
@@ -230,10 +232,10 @@ std::terminate_handler earlier_terminate_handler = nullptr;
     try {
         if (const auto error = std::current_exception()) std::rethrow_exception(error);
     } catch (const TaskError& error) {
-        this_rank->master().close(true);
+        serial_farm != nullptr ? serial_farm->close(true) : this_rank->master().close(true);
         say(fmt::format("the program did not catch this TaskError: {}",
                         printable(error.what(), 1000)));
-        this_rank->exit_with(exit_code::tasks_failed);
+        if (this_rank != nullptr) this_rank->exit_with(exit_code::tasks_failed);
         end_process(exit_code::tasks_failed);
     } catch (...) {
         earlier_terminate_handler();
@@ -251,12 +253,30 @@ void join_farm(const Prepare& prepare, const std::function<void()>& init) {
     earlier_terminate_handler = std::set_terminate(end_on_task_error);
 }
 
+void start_serial_farm(Plan plan, const std::function<void()>& init) {
+    serial_farm = new SerialFarm(std::move(plan), init);
+    static const pid_t pid = getpid();
+    std::atexit([] {
+        if (getpid() == pid) serial_farm->close(false);
+    });
+    earlier_terminate_handler = std::set_terminate(end_on_task_error);
+}
+
+std::shared_ptr<detail::Ticket> submit_to_farm(Submission submission) {
+    if (serial_farm != nullptr) return serial_farm->run(std::move(submission));
+    return this_rank->master().submit(std::move(submission));
+}
+
 detail::Answers run_on_farm(Submission submission) {
+    if (serial_farm != nullptr) return std::move(serial_farm->run(std::move(submission))->answers);
     return this_rank->master().run(std::move(submission));
 }
 
 bool close_farm() {
-    return this_rank->master().close(std::uncaught_exceptions() > 0);
+    const bool abandoned = std::uncaught_exceptions() > 0;
+    if (serial_farm != nullptr) return serial_farm->close(abandoned);
+    if (!abandoned) this_rank->master().await_all();
+    return this_rank->master().close(abandoned);
 }
 
 int report_current_exception() {

@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include <gruppetto/detail/ticket.hpp>
+
 #include "master/plan.hpp"
 
 namespace gruppetto {
@@ -13,9 +15,12 @@ using Prepare = std::function<Plan(const Environment& environment, const Bytes* 
 
 // Returns on the master alone. The process may have only one thread so far.
 void join_farm(const Prepare& prepare, const std::function<void()>& init);
+// Instead, for --serial.
+void start_serial_farm(Plan plan, const std::function<void()>& init);
 detail::Answers run_on_farm(Submission submission);
-// Writes the record and the summary; the ranks part when the process exits. False if some of the
-// run could not be written.
+std::shared_ptr<detail::Ticket> submit_to_farm(Submission submission);
+// Waits for open jobs, and writes the record and the summary; the ranks part when the process
+// exits. False if some of the run could not be written.
 bool close_farm();
 
 // Prints what the exception in flight has to say, and returns the exit code for it.

@@ -27,6 +27,7 @@ RequeueVerdict judge_requeue(const RunEnd& end, const Allocation& allocation,
     };
     if (job["BatchFlag"] == "0") return refuse("it is no batch job");
     if (end.cause == Cause::cannot_write) return refuse("the run cannot be written");
+    if (end.cause == Cause::task_failed) return refuse("a task failed under --fail-fast");
 
     const bool preempted =
         state == "PREEMPTED" || (!job["PreemptTime"].empty() && job["PreemptTime"] != "None");

@@ -85,8 +85,13 @@ std::string NumberedJob::origin(std::uint64_t position) const {
 }
 
 std::uint64_t NumberedJob::position_of(TaskNumber task) const {
-    const auto range = std::prev(positions_.upper_bound(task));
-    return range->second + (task - range->first);
+    const auto range = std::prev(places_.upper_bound(task));
+    return range->second.position + (task - range->first);
+}
+
+bool NumberedJob::runs(TaskNumber task) const {
+    const auto after = places_.upper_bound(task);
+    return after != places_.begin() && work[std::prev(after)->second.range].tasks.contains(task);
 }
 
 Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued)
@@ -99,22 +104,6 @@ Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued
     // Those that a person's resume had yet to reach are still owed their new try.
     std::erase_if(standing_failures_,
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
-    known_.reserve(past.last_task());
-    for (const TasksAdded& group : past.groups()) {
-        Decoder identities(group.identities);
-        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            identities(known_.emplace_back(Known{0, task}).identity);
-        }
-    }
-    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
-    const auto order = [&](const Known& known) {
-        return std::tuple(known.identity, past.status(known.task) != TaskStatus::succeeded,
-                          known.task);
-    };
-    std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
-        return a.identity != b.identity ? a.identity < b.identity : order(a) < order(b);
-    });
-    claimed_.resize(known_.size());
     const bool kernels = !past.sessions().empty() && past.sessions().back().kernels;
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskRange tasks = ended.attempt.tasks;
@@ -140,8 +129,39 @@ std::uint64_t Catalogue::identity_seed(const NumberedJob& job) const {
     return seed;
 }
 
+void Catalogue::index_the_rest() {
+    const TaskNumber first = std::exchange(next_in_order_, 0);
+    known_.reserve(past_.last_task() + 1 - first);
+    for (const TasksAdded& group : past_.groups()) {
+        Decoder identities(group.identities);
+        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
+            Known known{0, task};
+            identities(known.identity);
+            if (task >= first) known_.push_back(known);
+        }
+    }
+    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
+    const auto order = [&](const Known& known) {
+        return std::tuple(known.identity, past_.status(known.task) != TaskStatus::succeeded,
+                          known.task);
+    };
+    std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
+        return a.identity != b.identity ? a.identity < b.identity : order(a) < order(b);
+    });
+    claimed_.resize(known_.size());
+}
+
 // 0 for a new task. Equal tasks are claimed in order, so the claimed ones come first.
 TaskNumber Catalogue::claim(std::uint64_t identity) {
+    if (next_in_order_ != 0) {
+        if (past_.status(next_in_order_) == TaskStatus::succeeded) {
+            const TasksAdded& group = *past_.group_of(next_in_order_);
+            const std::size_t place = (next_in_order_ - group.first) * sizeof identity;
+            if (decode<std::uint64_t>(group.identities.substr(place, sizeof identity)) == identity)
+                return next_in_order_++;
+        }
+        index_the_rest();
+    }
     const auto found = std::partition_point(known_.begin(), known_.end(), [&](const Known& known) {
         return known.identity < identity ||
                (known.identity == identity &&
@@ -199,8 +219,9 @@ void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position
             return;
         }
     }
+    job.places_[task] = {position, job.work.size()};
     job.work.emplace_back(work).largest_batch = largest_batch;
-    job.positions_[task] = last_position_ = position;
+    last_position_ = position;
 }
 
 // Whether what the past knows of the task stands, so that it need not run.
@@ -245,8 +266,9 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const std::uint64_t identity = job.identity(position, seed);
-        const TaskNumber known = known_.empty() ? 0 : claim(identity);
+        const TaskNumber known = past_.last_task() == 0 ? 0 : claim(identity);
         fresh.size = job.size(position);
+        if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;
         if (known == 0) {
             fresh.tasks = {++last_task_, 1};
             queue(job, fresh, position);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/farm_state.hpp"
+#include "master/output_order.hpp"
 #include "master/plan.hpp"
 #include "record/stored_run.hpp"
 
@@ -30,12 +31,18 @@ public:
     double size(std::uint64_t position) const;
     std::string name(std::uint64_t position) const;
     std::string origin(std::uint64_t position) const;
+    bool runs(TaskNumber task) const;
     // Only for tasks in `work`.
     std::uint64_t position_of(TaskNumber task) const;
+    // Each task has a result, or a failure that stands for now.
+    bool answered() const { return reused + succeeded + answers.errors.size() == count(); }
 
     std::vector<Work> work;  // what has to run
     detail::Answers answers;
+    TaskNumber first_task = 0;
     std::uint64_t reused = 0;
+    std::uint64_t succeeded = 0;
+    OutputOrder output_order;
 
 private:
     friend class Catalogue;
@@ -44,7 +51,11 @@ private:
     detail::ItemFormat format_;
     std::vector<std::uint64_t> offsets_;  // unless inputs have a fixed size
     std::vector<std::uint64_t> shared_hashes_;
-    std::map<TaskNumber, std::uint64_t> positions_;  // of each range in `work`
+    struct Place {
+        std::uint64_t position;
+        std::size_t range;
+    };
+    std::map<TaskNumber, Place> places_;  // of each range in `work`
 };
 
 class Catalogue {
@@ -68,6 +79,7 @@ private:
 
     std::uint64_t identity_seed(const NumberedJob& job) const;
     TaskNumber claim(std::uint64_t identity);
+    void index_the_rest();
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                detail::ItemFormat format);
@@ -79,7 +91,9 @@ private:
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
     std::map<std::string, std::vector<Seconds>> durations_;  // by kernel; commands have no name
-    std::vector<Known> known_;                               // sorted
+    // While the input repeats the past in order, nothing is searched. 0 once it has not.
+    TaskNumber next_in_order_ = 1;
+    std::vector<Known> known_;  // sorted
     std::vector<bool> claimed_;
     std::map<TaskNumber, StoredResults> results_;
     TaskNumber last_task_;

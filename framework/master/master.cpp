@@ -16,46 +16,108 @@ constexpr Seconds worth_a_sleep = 100e-6;
 
 }  // namespace
 
+// On a user's thread, which leaves a failure to the master's.
+void Master::drive(const auto& steps) {
+    if (phase_ != Phase::running || failure_) return;
+    try {
+        steps();
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
+}
+
 detail::Answers Master::run(Submission submission) {
-    const std::lock_guard turn(turn_);
-    NumberedJob job(std::move(submission));
+    std::unique_lock lock(mutex_, std::defer_lock);
+    const auto ticket = start(std::move(submission), lock);
+    await([&] { return !ticket->job; }, lock);
+    return std::move(ticket->answers);
+}
+
+std::shared_ptr<detail::Ticket> Master::submit(Submission submission) {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    auto ticket = start(std::move(submission), lock);
+    drive([this] { step(); });
+    wake_master();
+    return ticket;
+}
+
+// Returns with the lock held.
+std::shared_ptr<detail::Ticket> Master::start(Submission submission,
+                                              std::unique_lock<std::mutex>& lock) {
+    const auto job = std::make_shared<NumberedJob>(std::move(submission));
     // What the program printed so far belongs before what its tasks print.
     std::cout.flush();
     std::fflush(stdout);
 
-    std::unique_lock lock(mutex_);
+    const std::lock_guard turn(turn_);
+    lock.lock();
+    if (close_wanted_) throw std::logic_error("the farm has ended");
     for_user_.wait(lock, [this] { return phase_ == Phase::running; });
     admitting_ = true;
     lock.unlock();
-    session_.recorder().admit(job);
+    session_.recorder().admit(*job);
     lock.lock();
     admitting_ = false;
     for_user_.wait(lock, [this] { return phase_ == Phase::running; });
-    drive_briefly(job);
-    const auto done = [this] {
-        return phase_ == Phase::running && !session_.has_job() && !failure_;
-    };
-    if (!done()) {
-        wake_master();
-        for_user_.wait(lock, done);
-    }
-    users_spinner_.end_wait();
-    lock.unlock();
-    // Results that are not in the journal are shown to nobody. The master's thread ends the run.
-    while (!session_.recorder().catch_up()) sleep_for(3600);
-    return std::move(job.answers);
+    auto ticket = std::make_shared<detail::Ticket>(detail::Ticket{this, job->first_task, job});
+    tickets_[job.get()] = ticket;
+    drive([&] { session_.start(*job); });
+    return ticket;
 }
 
-// In a tight loop of maps, handing each to another thread and back would take most of the time.
-void Master::drive_briefly(NumberedJob& job) {
-    try {
-        session_.start(job);
+void Master::await(const std::function<bool()>& done) {
+    std::unique_lock lock(mutex_);
+    await(done, lock);
+}
+
+void Master::await_all() {
+    await([this] { return tickets_.empty(); });
+}
+
+void Master::await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock) {
+    // In a tight loop of maps, handing each to another thread and back would take most of the time.
+    drive([&] {
+        if (done()) return;
         do {
-            session_.step();
-        } while (session_.has_job() && users_spinner_.spin());
-    } catch (...) {
-        failure_ = std::current_exception();
+            step();
+        } while (!done() && users_spinner_.spin());
+    });
+    const auto may_return = [&] { return !failure_ && !was_cut_short() && done(); };
+    if (!may_return()) {
+        wake_master();
+        for_user_.wait(lock, may_return);
     }
+    users_spinner_.end_wait();
+    const bool is_open = phase_ == Phase::running;
+    lock.unlock();
+    // Results that are not in the journal are shown to nobody. The master's thread ends the run.
+    while (is_open && !session_.recorder().catch_up()) sleep_for(3600);
+}
+
+bool Master::cancel(detail::Ticket& ticket) {
+    const std::lock_guard lock(mutex_);
+    if (phase_ != Phase::running || !ticket.job || ticket.job->reused + ticket.job->succeeded > 0)
+        return false;
+    session_.cancel(*ticket.job);
+    end_job(*ticket.job);
+    wake_master();
+    return true;
+}
+
+bool Master::step() {
+    const bool eventful = session_.step();
+    for (NumberedJob* job : session_.take_ended()) end_job(*job);
+    return eventful;
+}
+
+void Master::end_job(NumberedJob& job) {
+    const auto ticket = std::move(tickets_.extract(&job).mapped());
+    ticket->answers = std::move(job.answers);
+    ticket->job.reset();
+    for (const auto& waiting : std::exchange(ticket->inboxes, {})) {
+        if (const auto inbox = waiting.lock()) inbox->tickets.push_back(ticket);
+    }
+    for_user_.notify_all();
 }
 
 void Master::wake_master() {
@@ -93,14 +155,12 @@ int Master::serve(std::unique_lock<std::mutex>& lock, const Interruptions& inter
     for (Seconds last_event = steady_now();;) {
         if (failure_) std::rethrow_exception(failure_);
         poll();
-        const bool had_job = session_.has_job();
         const bool requested = std::exchange(request_pending_, false);
         if (phase_ == Phase::running) take_requests(interruptions);
-        if (session_.step() || requested) {
+        if (step() || requested) {
             last_event = steady_now();
             spinner_.end_wait();
         }
-        if (had_job && !session_.has_job()) for_user_.notify_all();
         advance();
         if (phase_ == Phase::closed) {
             if (exit_code_) return *exit_code_;
@@ -125,6 +185,8 @@ void Master::take_requests(const Interruptions& interruptions) {
         begin_stop();
     } else if (interruptions.stop) {
         cut_short(Cause::signal, "stopping on a signal");
+    } else if (session_.has_job() && session_.failed_fast()) {
+        cut_short(Cause::task_failed, "stopping at the first failure");
     } else if (const auto why = session_.out_of_time()) {
         cut_short(Cause::out_of_time, "stopping: " + *why);
     } else if (session_.has_job() && core.all_lost()) {
@@ -154,7 +216,11 @@ void Master::advance() {
     if (phase_ == Phase::stopping && (session_.core().quiet() || steady_now() > stop_deadline_)) {
         if (admitting_) return;
         const bool complete = !was_cut_short() && !abandoned_ && !session_.has_job();
-        session_.give_up();
+        // Another thread may still hold a future. After a cut it waits for the process to end.
+        for (NumberedJob* job : session_.give_up()) {
+            job->answers.errors.emplace(0, TaskError(job->first_task, "the farm ended before it"));
+            end_job(*job);
+        }
         // On another thread, because the workers need their leases however long this takes.
         writing_ = std::async(std::launch::async,
                               [this, complete] { return session_.recorder().close(complete); });

@@ -11,6 +11,7 @@
 #include "base/waiting.hpp"
 #include "master/run_end.hpp"
 #include "master/session.hpp"
+#include "master/ticket.hpp"
 
 namespace gruppetto {
 
@@ -34,6 +35,13 @@ public:
 
     // On the user's thread. If the run is cut short, these never return.
     detail::Answers run(Submission submission);
+    std::shared_ptr<detail::Ticket> submit(Submission submission);
+    // `done` is asked under the lock.
+    void await(const std::function<bool()>& done);
+    void await_all();
+
+    bool cancel(detail::Ticket& ticket);
+    std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
     // Ends the run, as incomplete if `abandoned`. False if some of it could not be written.
     bool close(bool abandoned = false);
     void leave(int code);
@@ -41,7 +49,12 @@ public:
 private:
     enum class Phase { running, stopping, writing, closed };
 
-    void drive_briefly(NumberedJob& job);
+    std::shared_ptr<detail::Ticket> start(Submission submission,
+                                          std::unique_lock<std::mutex>& lock);
+    void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock);
+    void drive(const auto& steps);
+    bool step();
+    void end_job(NumberedJob& job);
     void wake_master();
     int serve(std::unique_lock<std::mutex>& lock, const Interruptions& interruptions,
               const std::function<void()>& poll);
@@ -53,8 +66,7 @@ private:
     void pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event);
 
     bool wants_requeue_;
-    std::mutex turn_;  // one job at a time, whichever thread calls
-    Spinner users_spinner_;
+    std::mutex turn_;  // to admit a job, whichever thread calls
 
     std::mutex mutex_;  // for all below, and for MPI; the master's thread lets go of it to sleep
     Session session_;
@@ -63,6 +75,8 @@ private:
     Seconds stop_deadline_ = never;
     std::future<bool> writing_;
     Spinner spinner_;
+    Spinner users_spinner_;
+    std::unordered_map<NumberedJob*, std::shared_ptr<detail::Ticket>> tickets_;  // of open jobs
     std::condition_variable for_master_;
     std::condition_variable for_user_;
     bool request_pending_ = false;

@@ -68,6 +68,8 @@ WritableRun open_run(const Plan& plan) {
 
 Recorder::Recorder(const Plan& plan)
     : timeout_(plan.options.timeout),
+      keep_order_(plan.options.keep_order),
+      joblog_(JobLog::open(plan.options.joblog)),
       journal_limit_(plan.options.journal_limit),
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
@@ -77,6 +79,7 @@ Recorder::Recorder(const Plan& plan)
       output_(run_.folder),
       journal_(run_) {
     const Options& options = plan.options;
+    if (joblog_) joblog_->begin(session_ > 1);
     const Allocation allocation = plan.allocation.value_or(Allocation{});
     journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
                                    plan.kernels, options.policy, options.idempotent,
@@ -125,7 +128,8 @@ void Recorder::store(const Output& output) {
     });
 }
 
-void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job) {
+std::string Recorder::record(const AttemptFact& attempt, const Delivery* delivery,
+                             NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
     if (const auto held = unclaimed_output_.find(attempt.id); held != unclaimed_output_.end()) {
         std::vector<OutputExtent>& extents = held->second;
@@ -155,18 +159,15 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
     }
     journal_.append(ended);
 
-    if (attempt.settles_tasks()) {
-        const TaskNumber task = attempt.tasks.first;
-        const std::uint64_t position = job->position_of(task);
-        const bool failed_before = job->answers.errors.erase(position) > 0;
-        if (attempt.failed_for_good) {
-            job->answers.errors.emplace(position, TaskError(task, ended.cause));
-            if (failed_before) name.clear();
-        } else if (!delivery->results.empty()) {
-            std::string& block = job->answers.results[position];
-            detail::reserve_at_once(block, delivery->results.size());
-            block = delivery->results;
-        }
+    OutputOrder::Extents held_until_now;
+    std::string cause = ended.cause;
+    if (attempt.failed_for_good && !failures_told_.insert(attempt.tasks.first).second) name.clear();
+    if (attempt.settles_tasks() && joblog_) log(attempt, *delivery, *job);
+    if (attempt.settles_tasks() && keep_order_) {
+        const bool won = attempt.outcome == Outcome::succeeded;
+        held_until_now = job->output_order.release(
+            job->work, [job](TaskNumber task) { return job->position_of(task); }, attempt.tasks,
+            won ? std::exchange(ended.output, {}) : OutputOrder::Extents{});
     }
     if (attempt.outcome == Outcome::succeeded) drop_state(attempt.tasks.first);
     std::optional folders = checkpoints_.folder_of(attempt.id);
@@ -179,6 +180,28 @@ void Recorder::record(const AttemptFact& attempt, const Delivery* delivery, Numb
             publish_attempt(ended, folders, name);
         });
     }
+    print(std::move(held_until_now));
+    return cause;
+}
+
+void Recorder::log(const AttemptFact& attempt, const Delivery& delivery, const NumberedJob& job) {
+    publish([this, attempt, status = delivery.status, host = hosts_.at(attempt.worker),
+             name = job.name(job.position_of(attempt.tasks.first)),
+             origin = read_clock(CLOCK_REALTIME) - now()] {
+        joblog_->add(attempt, status, host, name, origin);
+    });
+}
+
+void Recorder::print(std::vector<OutputExtent> output) {
+    if (output.empty()) return;
+    publish([this, output = std::move(output)] {
+        for (const OutputExtent& extent : output)
+            console_.print(output_.read(extent), extent.is_error_stream);
+    });
+}
+
+void Recorder::cancel(TaskNumber task) {
+    journal_.append(TaskCancelled{task});
 }
 
 Origin Recorder::origin_of(const Assign& assign) {
@@ -229,57 +252,12 @@ void Recorder::publish_attempt(const AttemptEnded& ended, std::optional<FolderOw
 
 void Recorder::record(const Decision& decision) {
     journal_.append(decision);
-    const std::string sentence = describe(decision);
-    if (sentence.empty()) return;
+    if (decision.action == Action::cancel) return;
+    const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker));
     const bool always = decision.action == Action::lost || decision.action == Action::bench;
     const int told = always ? 0 : ++decisions_told_[decision.action];
     if (told < most_told_per_action) say(sentence);
     if (told == most_told_per_action) say(sentence + " (more of this kind go to the record only)");
-}
-
-std::string Recorder::describe(const Decision& decision) const {
-    const std::string worker =
-        fmt::format("worker {} on {}", rank_of(decision.worker), hosts_.at(decision.worker));
-    const std::string& reason = decision.reason;
-    switch (decision.action) {
-        case Action::flag:
-            return fmt::format("{} is slow: {}", worker, describe_flag(decision));
-        case Action::flag_host:
-            return fmt::format("host {} is slow as a whole", printable(reason));
-        case Action::clear:
-            return fmt::format("{} is no longer slow", worker);
-        case Action::stall:
-            return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
-        case Action::copy:
-        case Action::rerun:
-            if (decision.target == WorkerId::none)
-                return fmt::format("task {} is taken from {} and queued again: {}", decision.task,
-                                   worker, reason);
-            return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
-                               decision.action == Action::copy ? "copied" : "restarted",
-                               rank_of(decision.worker), rank_of(decision.target), reason);
-        case Action::move:
-            return fmt::format("task {} is moved from {}: {}", decision.task, worker, reason);
-        case Action::alert:
-            return fmt::format("alert: {}", reason);
-        case Action::refuse:
-            return fmt::format("task {} is left on {}: {}", decision.task, worker, reason);
-        case Action::recheck:
-            return fmt::format("task {} runs again to test {}: {}", decision.task, worker, reason);
-        case Action::silent:
-            return fmt::format("{} is silent", worker);
-        case Action::lost:
-            return fmt::format("{} is lost: {}", worker, reason);
-        case Action::bench:
-            return fmt::format("{} is benched: {}", worker, reason);
-        case Action::exclude:
-            return fmt::format("{} gets no more tasks: {}", worker, reason);
-        case Action::rejoin:
-        case Action::readmit:
-            return fmt::format("{} is back: {}", worker, reason);
-        default:
-            return {};
-    }
 }
 
 // The longer a run, the fewer samples a second are kept: a few thousand a worker in all.

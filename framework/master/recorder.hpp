@@ -8,6 +8,7 @@
 #include "master/catalogue.hpp"
 #include "master/checkpoint_store.hpp"
 #include "master/console.hpp"
+#include "master/joblog.hpp"
 #include "master/journal_writer.hpp"
 #include "master/serial_queue.hpp"
 
@@ -30,8 +31,10 @@ public:
     // From the master's thread.
     void enrol(const WorkerEnrolled& worker);
     void store(const Output& output);
-    // `delivery` is the worker's word on this attempt, if there is one.
-    void record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job);
+    // `delivery` is the worker's word on this attempt, if there is one. Returns a failure's cause.
+    std::string record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job);
+    void cancel(TaskNumber task);
+    void print(std::vector<OutputExtent> output);
     // Valid until the task's next checkpoint.
     Origin origin_of(const Assign& assign);
     void keep_state(TaskNumber task, const Handin& handin);
@@ -56,9 +59,11 @@ private:
     void publish(std::function<void()> action);
     void publish_attempt(const AttemptEnded& ended, std::optional<FolderOwner> folders,
                          const std::string& name);
-    std::string describe(const Decision& decision) const;
+    void log(const AttemptFact& attempt, const Delivery& delivery, const NumberedJob& job);
 
     Seconds timeout_;
+    bool keep_order_;
+    std::optional<JobLog> joblog_;  // checked before the run is opened
     std::uint64_t journal_limit_;
     WritableRun run_;
     std::uint32_t session_;
@@ -73,6 +78,7 @@ private:
     std::map<WorkerId, std::string> hosts_;
     std::map<WorkerId, Seconds> last_samples_;
     std::map<AttemptId, std::vector<OutputExtent>> unclaimed_output_;
+    std::set<TaskNumber> failures_told_;
     std::set<std::string> topics_;
     std::map<Action, int> decisions_told_;
     Seconds next_pulse_ = 0;

@@ -12,7 +12,8 @@ struct RunEnd {
         drained,
         out_of_time,
         workers_lost,
-        cannot_write
+        cannot_write,
+        task_failed  // under --fail-fast
     };
 
     Cause cause = Cause::finished;

@@ -21,7 +21,8 @@ FarmSettings settings_for(const Options& options, int workers) {
     timing.report_period = std::max(timing.report_period, workers / heartbeats_per_second);
     timing.lost_after = std::max(options.lost_after, 10 * timing.report_period);
     if (options.timeout > 0) timing.timeout = options.timeout;
-    return {timing, options.idempotent, static_cast<std::uint32_t>(options.retries)};
+    return {timing, options.idempotent, static_cast<std::uint32_t>(options.retries),
+            options.fail_fast};
 }
 
 // With or without the domain.
@@ -113,7 +114,8 @@ void Session::enrol(int rank, const Hello& hello) {
                     plan_.environment,
                     plan_.injections,
                     {},
-                    core_.wants_probe()};
+                    core_.wants_probe(),
+                    plan_.options.progress_regex};
     std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
     // An excluded rank holds no task, but needs leases as a sign that the master lives.
     const bool excluded = is_excluded(plan_.options, hello.host);
@@ -130,12 +132,23 @@ void Session::enrol(int rank, const Hello& hello) {
 }
 
 void Session::start(NumberedJob& job) {
-    job_ = &job;
-    job_start_ = recorder_.now();
-    next_status_ = job_start_ + status_period;
-    succeeded_ = 0;
-    core_.submit(job_start_, with_checkpoints_apart(job.work));
-    finish_job_if_settled();
+    const Seconds now = recorder_.now();
+    pass_on_cancels();
+    if (jobs_.empty()) next_status_ = now + status_period;
+    jobs_.add(job, now);
+    core_.submit(now, with_checkpoints_apart(job.work));
+}
+
+void Session::cancel(NumberedJob& job) {
+    jobs_.cancel(job);
+    cancelled_.insert(job.first_task);
+    recorder_.cancel(job.first_task);
+    if (jobs_.empty()) recorder_.end_job();
+}
+
+// Together, as each call searches the queue. Due before any other event.
+void Session::pass_on_cancels() {
+    if (!cancelled_.empty()) core_.cancel(recorder_.now(), std::exchange(cancelled_, {}));
 }
 
 // Tells the core of the job's checkpoints, and makes each of their tasks a range of its own.
@@ -161,6 +174,7 @@ std::vector<Work> Session::with_checkpoints_apart(const std::vector<Work>& job) 
 }
 
 bool Session::step() {
+    pass_on_cancels();
     bool eventful = false;
     Wire& wire = crew_.wire();
     wire.hold(recording_ && recorder_.overloaded());
@@ -174,8 +188,7 @@ bool Session::step() {
         core_.tick(now);
     }
     wire.flush();
-    finish_job_if_settled();
-    if (job_ != nullptr && now >= next_status_) show_status();
+    if (has_job() && now >= next_status_) show_status();
     if (recording_) recorder_.flush();
     return eventful || transferring;
 }
@@ -218,37 +231,40 @@ bool Session::handle(int rank, const WorkerMessage& message) {
     return true;
 }
 
-void Session::finish_job_if_settled() {
-    if (job_ == nullptr || !recording_ || !core_.settled()) return;
-    job_ = nullptr;
+std::vector<NumberedJob*> Session::take_ended() {
+    auto ended = jobs_.take_ended([this](TaskNumber task) { return core_.may_reopen(task); });
+    if (ended.empty()) return ended;
     for (const int rank : std::exchange(borrowers_, {})) crew_.wire().copy_loans(rank);
-    recorder_.end_job();
+    if (jobs_.empty()) recorder_.end_job();
+    return ended;
 }
 
 Seconds Session::slack() const {
     constexpr Seconds most = 0.004;
     const FarmState& state = core_.state();
     const std::size_t workers = state.workers.usable();
-    if (job_ == nullptr || recorder_.now() < last_transfer_ + most || workers == 0 ||
+    if (!has_job() || recorder_.now() < last_transfer_ + most || workers == 0 ||
         state.attempts.size() < 2 * workers)
         return 0;
-    const std::uint64_t elsewhere =
-        job_->reused + succeeded_ + job_->answers.errors.size() + state.queue.tasks();
-    const auto held = static_cast<double>(job_->count() - std::min(elsewhere, job_->count()));
+    const OpenJobs::Tally& tally = jobs_.tally();
+    const std::uint64_t elsewhere = tally.ended() + state.queue.tasks();
+    const auto held = static_cast<double>(tally.tasks - std::min(elsewhere, tally.tasks));
     const Seconds work_each =
-        held * state.checker.typical_seconds(job_->kind()) / static_cast<double>(workers);
+        held * state.checker.typical_seconds(tally.kind) / static_cast<double>(workers);
     return std::isnan(work_each) ? 0 : std::min(work_each / 4, most);
 }
 
 void Session::drain() {
+    pass_on_cancels();
     core_.drain(recorder_.now());
 }
 
 void Session::stop() {
+    pass_on_cancels();
     core_.stop(recorder_.now());
 }
 
-void Session::give_up() {
+std::vector<NumberedJob*> Session::give_up() {
     core_.give_up(recorder_.now());
     try {
         core_.save_history();
@@ -257,6 +273,9 @@ void Session::give_up() {
     }
     recording_ = false;
     next_status_ = never;
+    std::vector<NumberedJob*> open = std::exchange(jobs_, {}).all();
+    for (NumberedJob* job : open) recorder_.print(job->output_order.release_all());
+    return open;
 }
 
 std::set<int> Session::silent_ranks() const {
@@ -271,7 +290,7 @@ std::set<int> Session::silent_ranks() const {
 
 std::optional<std::string> Session::out_of_time() const {
     const FarmState& state = core_.state();
-    if (job_ == nullptr) return std::nullopt;
+    if (!has_job()) return std::nullopt;
     const Seconds left = state.deadline - recorder_.now();
     if (left <= 0) return "the time is up";
     if (!core_.out_of_time()) return std::nullopt;
@@ -284,9 +303,10 @@ std::optional<std::string> Session::out_of_time() const {
 void Session::show_status() {
     const Seconds now = recorder_.now();
     next_status_ = now + status_period;
-    const std::uint64_t failed = job_->answers.errors.size();
-    Status status{job_->count(),    job_->reused + succeeded_ + failed, failed,
-                  now - job_start_, time_left(now - job_start_),        {}};
+    const OpenJobs::Tally& tally = jobs_.tally();
+    Status status{
+        tally.tasks, tally.ended(), tally.failed, now - tally.since, time_left(now - tally.since),
+        {}};
     for (const Worker& worker : core_.state().workers.all()) {
         if (worker.flagged()) status.flagged.push_back(rank_of(worker.id));
     }
@@ -296,8 +316,9 @@ void Session::show_status() {
 // The job's pace so far, counting what running tasks report; at least what the slowest one needs.
 Seconds Session::time_left(Seconds elapsed) const {
     const FarmState& state = core_.state();
-    const Seconds typical = state.checker.typical_seconds(job_->kind());
-    auto done = static_cast<double>(succeeded_ + job_->answers.errors.size());
+    const OpenJobs::Tally& tally = jobs_.tally();
+    const Seconds typical = state.checker.typical_seconds(tally.kind);
+    auto done = static_cast<double>(tally.succeeded + tally.failed);
     Seconds slowest = 0;
     for (const auto& [id, attempt] : state.attempts) {
         if (!attempt.report || attempt.superseded) continue;
@@ -311,7 +332,7 @@ Seconds Session::time_left(Seconds elapsed) const {
         if (state.nothing_queued()) slowest = std::max(slowest, report.age / share - report.age);
     }
     if (done <= 0) return unknown;
-    const auto wanted = static_cast<double>(job_->count() - job_->reused);
+    const auto wanted = static_cast<double>(tally.tasks - tally.reused);
     return std::max(slowest, elapsed * (wanted - done) / done);
 }
 
@@ -322,21 +343,22 @@ void Session::send(WorkerId worker, const ToWorker& message) {
         return crew_.send(rank, message,
                           std::holds_alternative<Lease>(message) ? Lane::pulse : Lane::ordered);
     }
-    for (std::size_t index = 0; index < job_->shared().size(); ++index) {
-        const std::uint64_t hash = job_->shared_hashes()[index];
+    const NumberedJob& job = *jobs_.running(assign->tasks.first);
+    for (std::size_t index = 0; index < job.shared().size(); ++index) {
+        const std::uint64_t hash = job.shared_hashes()[index];
         const auto [held, is_new] =
             shared_at_workers_.try_emplace({worker, assign->kind, index}, hash);
         if (!is_new && std::exchange(held->second, hash) == hash) continue;
         crew_.send(rank, SharedArgument{assign->kind, static_cast<std::uint32_t>(index), {}}, {},
-                   {job_->shared()[index], job_->owner()});
+                   {job.shared()[index], job.owner()});
     }
-    const std::uint64_t position = job_->position_of(assign->tasks.first);
+    const std::uint64_t position = job.position_of(assign->tasks.first);
     const Batch batch{*assign, recorder_.origin_of(*assign), {}};
-    const std::string_view loan = job_->loan(position);
+    const std::string_view loan = job.loan(position);
     if (loan.empty())
         return crew_.send(rank, batch, {},
-                          {job_->inputs(position, assign->tasks.count), job_->owner()});
-    const std::string_view start = job_->input(position);
+                          {job.inputs(position, assign->tasks.count), job.owner()});
+    const std::string_view start = job.input(position);
     const Bytes item = encode(static_cast<std::uint32_t>(start.size() + loan.size())).append(start);
     crew_.send(rank, batch, item, {loan, nullptr});
     borrowers_.insert(rank);
@@ -344,11 +366,13 @@ void Session::send(WorkerId worker, const ToWorker& message) {
 
 void Session::record(const AttemptFact& attempt) {
     if (!recording_) return;
-    if (attempt.outcome == Outcome::succeeded) succeeded_ += attempt.tasks.count;
+    failed_fast_ = failed_fast_ || (attempt.failed_for_good && plan_.options.fail_fast);
     made_progress_ = made_progress_ || attempt.outcome == Outcome::succeeded ||
                      attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out;
     const bool delivered = delivery_ != nullptr && delivery_->ended.attempt == attempt.id;
-    recorder_.record(attempt, delivered ? delivery_ : nullptr, job_);
+    NumberedJob* const job = jobs_.running(attempt.tasks.first);
+    const std::string cause = recorder_.record(attempt, delivered ? delivery_ : nullptr, job);
+    if (attempt.settles_tasks()) jobs_.settle(*job, attempt, delivery_->results, cause);
 }
 
 void Session::keep_state(TaskNumber task) {

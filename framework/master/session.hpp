@@ -4,6 +4,7 @@
 
 #include "core/master_core.hpp"
 #include "master/crew.hpp"
+#include "master/open_jobs.hpp"
 #include "master/placement.hpp"
 #include "master/recorder.hpp"
 
@@ -17,34 +18,39 @@ public:
     Recorder& recorder() { return recorder_; }
     const MasterCore& core() const { return core_; }
 
-    // `job` must stay for as long as has_job().
+    // `job` must stay until it is cancelled or handed back.
     void start(NumberedJob& job);
-    bool has_job() const { return job_ != nullptr; }
+    void cancel(NumberedJob& job);
+    std::vector<NumberedJob*> take_ended();
+    bool has_job() const { return !jobs_.empty(); }
     // Handles what has arrived. True if that was more than heartbeats and reports.
     bool step();
     // How long the workers can do without the master, as they hold their next tasks already.
     Seconds slack() const;
     void drain();
     void stop();
-    // Ends the recording of events. After this, step() only keeps the workers' leases alive.
-    void give_up();
+    // Ends the recording of events, and hands back the open jobs. After this, step() only keeps the
+    // workers' leases alive.
+    std::vector<NumberedJob*> give_up();
     std::set<int> silent_ranks() const;
 
     // Why the job cannot go on in the time that is left, once that is so.
     std::optional<std::string> out_of_time() const;
     bool drain_wanted() const { return drain_wanted_; }
+    bool failed_fast() const { return failed_fast_; }
     bool made_progress() const { return made_progress_; }
 
 private:
     void enrol(int rank, const Hello& hello);
     bool handle(int rank, const WorkerMessage& message);
     std::vector<Work> with_checkpoints_apart(const std::vector<Work>& job);
-    void finish_job_if_settled();
+    void pass_on_cancels();
     void show_status();
     Seconds time_left(Seconds elapsed) const;
 
     void send(WorkerId worker, const ToWorker& message) override;
     void record(const AttemptFact& attempt) override;
+    void reopen(TaskNumber task) override { jobs_.reopen(task); }
     void keep_state(TaskNumber task) override;
     void drop_state(TaskNumber task) override;
     void record(const Decision& decision) override;
@@ -59,12 +65,12 @@ private:
     Seconds last_transfer_ = -never;
     bool drain_wanted_ = false;
     bool made_progress_ = false;
+    bool failed_fast_ = false;
     Seconds next_tick_ = 0;
     Seconds next_status_ = never;
 
-    NumberedJob* job_ = nullptr;
-    Seconds job_start_ = 0;
-    std::uint64_t succeeded_ = 0;
+    OpenJobs jobs_;
+    std::set<TaskNumber> cancelled_;  // of which the core has yet to hear
     std::set<int> borrowers_;  // ranks that were sent inputs straight from the caller's memory
     const Delivery* delivery_ = nullptr;  // while the core handles it
     const Handin* handin_ = nullptr;      // likewise

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -116,6 +117,14 @@ std::vector<ProcessInfo> ProcessTree::glance() {
 
 void ProcessTree::signal(int number) {
     for (const ProcessInfo& process : scan()) kill(process.pid, number);
+}
+
+Seconds own_and_children_cpu_seconds() {
+    rusage children{};
+    getrusage(RUSAGE_CHILDREN, &children);
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID) +
+           static_cast<Seconds>(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+           static_cast<Seconds>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e-6;
 }
 
 std::string describe_exit(int status) {

@@ -41,6 +41,9 @@ private:
     std::unordered_set<pid_t> strangers_;  // spares reading the whole host's files on each scan
 };
 
+// Of this process and the children that it has waited for.
+Seconds own_and_children_cpu_seconds();
+
 // How a child ended, from its wait status: "exit status 3", "killed by signal 11 (Segmentation
 // fault)".
 std::string describe_exit(int status);

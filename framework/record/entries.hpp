@@ -116,7 +116,15 @@ struct FolderTakenOver {
     void fields(auto& visit) { visit(attempt, folder); }
 };
 
-using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver>;
+// The program no longer wants it.
+struct TaskCancelled {
+    TaskNumber task = 0;
+
+    void fields(auto& visit) { visit(task); }
+};
+
+using Entry =
+    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
+                 Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled>;
 
 }  // namespace gruppetto

@@ -72,6 +72,10 @@ void History::take(const Entry& entry) {
                        for (const TaskRange tasks : again.ranges) enqueue(tasks);
                    },
                    [&](const AttemptEnded& ended) { take_attempt(ended); },
+                   [&](const TaskCancelled& cancelled) {
+                       if (status(cancelled.task) != TaskStatus::absent)
+                           tasks_[cancelled.task - 1].status = TaskStatus::dropped;
+                   },
                    [&](const SessionEnded& ended) {
                        if (!ended.complete) return;
                        for (TaskState& task : tasks_) {

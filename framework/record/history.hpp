@@ -7,7 +7,8 @@
 
 namespace gruppetto {
 
-// `dropped` tasks left the input before they succeeded; `absent` ones were lost to damage.
+// `dropped` tasks left the input or were cancelled before they succeeded; `absent` ones were lost
+// to damage.
 enum class TaskStatus : std::uint8_t { absent, unfinished, succeeded, failed, dropped };
 
 std::string_view name_of(TaskStatus status);

@@ -48,6 +48,8 @@ struct Summary {
 Summary summarise(const History& history);
 std::vector<std::string> describe(const Summary& summary);
 
+// One sentence. `host` is that of the decision's worker.
+std::string describe(const Decision& decision, std::string_view host);
 // The rest of a sentence that starts with a flagged worker: "Im 10, against a median of 99 ...".
 std::string describe_flag(const Decision& flag);
 // One line that says what failed and how.

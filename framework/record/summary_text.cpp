@@ -63,6 +63,52 @@ std::string describe_flag(const Decision& flag) {
                        printable(flag.reason), evidence.value, evidence.median, evidence.fence);
 }
 
+std::string describe(const Decision& decision, std::string_view host) {
+    const std::string worker =
+        fmt::format("worker {} on {}", rank_of(decision.worker), printable(host));
+    const std::string reason = printable(decision.reason);
+    switch (decision.action) {
+        case Action::flag:
+            return fmt::format("{} is slow: {}", worker, describe_flag(decision));
+        case Action::flag_host:
+            return fmt::format("host {} is slow as a whole", reason);
+        case Action::clear:
+            return fmt::format("{} is no longer slow", worker);
+        case Action::stall:
+            return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
+        case Action::copy:
+        case Action::rerun:
+            if (decision.target == WorkerId::none)
+                return fmt::format("task {} is taken from {} and queued again: {}", decision.task,
+                                   worker, reason);
+            return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
+                               decision.action == Action::copy ? "copied" : "restarted",
+                               rank_of(decision.worker), rank_of(decision.target), reason);
+        case Action::move:
+            return fmt::format("task {} is moved from {}: {}", decision.task, worker, reason);
+        case Action::alert:
+            return fmt::format("alert: {}", reason);
+        case Action::refuse:
+            return fmt::format("task {} is left on {}: {}", decision.task, worker, reason);
+        case Action::recheck:
+            return fmt::format("task {} runs again to test {}: {}", decision.task, worker, reason);
+        case Action::silent:
+            return fmt::format("{} is silent", worker);
+        case Action::lost:
+            return fmt::format("{} is lost: {}", worker, reason);
+        case Action::bench:
+            return fmt::format("{} is benched: {}", worker, reason);
+        case Action::exclude:
+            return fmt::format("{} gets no more tasks: {}", worker, reason);
+        case Action::rejoin:
+        case Action::readmit:
+            return fmt::format("{} is back: {}", worker, reason);
+        case Action::cancel:
+            return fmt::format("task {} is cancelled on {}: {}", decision.task, worker, reason);
+    }
+    return {};
+}
+
 std::string describe_failure(const AttemptEnded& failure, std::string_view name) {
     const AttemptFact& attempt = failure.attempt;
     return fmt::format("task {} ({}{}) failed on worker {}{}: {}", attempt.tasks.first,

@@ -41,8 +41,9 @@ struct Delivery {
     std::string_view results;
     std::string cause;  // of a failure
     bool has_folders = false;
+    std::int32_t status = 0;  // of a failed process, as wait() gives it
 
-    void fields(auto& visit) { visit(ended, results, cause, has_folders); }
+    void fields(auto& visit) { visit(ended, results, cause, has_folders, status); }
 };
 
 // A Saved with the state.
@@ -99,9 +100,11 @@ struct Welcome {
     std::vector<Injection> injections;
     Share share;
     bool probe = false;
+    std::string progress_regex{};
 
     void fields(auto& visit) {
-        visit(worker, timing, kernels, run_folder, workdir, environment, injections, share, probe);
+        visit(worker, timing, kernels, run_folder, workdir, environment, injections, share, probe,
+              progress_regex);
     }
 };
 

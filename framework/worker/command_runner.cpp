@@ -16,15 +16,6 @@
 namespace gruppetto {
 namespace {
 
-std::string make_scratch_folder(const Environment& environment) {
-    for (const std::string_view folder : {value_in(environment, "TMPDIR").value_or(""),
-                                          std::string_view("/tmp"), std::string_view("/dev/shm")}) {
-        std::string path = fmt::format("{}/gruppetto-XXXXXX", folder);
-        if (folder.starts_with('/') && mkdtemp(path.data()) != nullptr) return path;
-    }
-    throw_errno("cannot make a folder for progress in TMPDIR, /tmp or /dev/shm");
-}
-
 // Changes whenever the file is replaced. All zero if there is none.
 using FileVersion = std::tuple<ino_t, Seconds, off_t>;
 
@@ -45,12 +36,11 @@ public:
     }
 
     bool ready() const override { return true; }
-    void share(const SharedArgument& /*argument*/) override {}
     std::uint64_t trim() override { return 1; }
     std::uint64_t position() const override { return 0; }
     void stop() override { keeper().ask(keeper::Stop{}); }
 
-    void start(const Batch& work) override {
+    void start(const Batch& work, const SharedBytes& /*shared*/) override {
         const Assign& batch = work.assign;
         std::string_view inputs = work.inputs;
         restore(work);
@@ -78,6 +68,7 @@ public:
                                              task_)});
         }
         if (exit->status == 0 && exit->failure_to_start.empty()) return BatchEnd{1, {}, seen_};
+        status_ = exit->status;
         cause_ = exit->status != 0 ? describe_exit(exit->status) : exit->failure_to_start;
         return BatchEnd{0, Ending::failed, seen_};
     }
@@ -118,7 +109,9 @@ public:
 
     void complete(Delivery& delivery) override {
         delivery.has_folders = has_folder_;
-        if (delivery.ended.ending == Ending::failed) delivery.cause = cause_;
+        if (delivery.ended.ending != Ending::failed) return;
+        delivery.cause = cause_;
+        delivery.status = status_;
     }
 
 private:
@@ -166,6 +159,7 @@ private:
     bool has_folder_ = false;
     Observation seen_;
     std::string cause_;
+    int status_ = 0;
 };
 
 std::optional<ProgressLine> parse_progress_line(std::string_view line) {

@@ -89,6 +89,15 @@ pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::
     return child;
 }
 
+std::string make_scratch_folder(const Environment& environment) {
+    for (const std::string_view folder : {value_in(environment, "TMPDIR").value_or(""),
+                                          std::string_view("/tmp"), std::string_view("/dev/shm")}) {
+        std::string path = fmt::format("{}/gruppetto-XXXXXX", folder);
+        if (folder.starts_with('/') && mkdtemp(path.data()) != nullptr) return path;
+    }
+    throw_errno("cannot make a folder for progress in TMPDIR, /tmp or /dev/shm");
+}
+
 bool uses_out_folder(std::string_view command) {
     return ShellTemplate(command, out_placeholder).has_placeholder();
 }

@@ -24,6 +24,7 @@ private:
     std::string shell_;
 };
 
+std::string make_scratch_folder(const Environment& environment);
 bool uses_out_folder(std::string_view command);
 // Makes the folder private to one attempt of one task, and returns its path.
 std::string make_attempt_folder(const std::string& run_folder, FolderOwner owner, TaskNumber task);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <stdio_ext.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -12,9 +11,11 @@
 
 #include "base/errors.hpp"
 #include "base/waiting.hpp"
+#include "probes/process_tree.hpp"
 #include "worker/command_spawner.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/running_task.hpp"
+#include "worker/task_host.hpp"
 
 // Null unless the program links OpenMP.
 extern "C" [[gnu::weak]] void omp_set_num_threads(int count);
@@ -26,29 +27,15 @@ constexpr std::size_t result_bytes_per_batch = 16U << 20U;
 // Looking for output takes system calls, which larger batches have no time for after each task.
 constexpr std::uint64_t largest_watched_batch = 512;
 
-Seconds cpu_seconds_so_far() {
-    rusage children{};
-    getrusage(RUSAGE_CHILDREN, &children);
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID) +
-           static_cast<Seconds>(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
-           static_cast<Seconds>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e-6;
-}
+using detail::Gauge;
+using detail::ItemFormat;
+using detail::KernelEntry;
+using detail::largest_item;
+using detail::SharedValues;
 
-std::string describe_current_exception() {
-    try {
-        throw;
-    } catch (const std::exception& error) {
-        return error.what();
-    } catch (...) {
-        return "an exception that is no std::exception";
-    }
-}
-
-}  // namespace
-
-class detail::KernelRunner {
+class ForkedRunner : public detail::KernelRunner {
 public:
-    KernelRunner(RunnerChannels& channels, const Welcome& welcome)
+    ForkedRunner(RunnerChannels& channels, const Welcome& welcome)
         : channels_(channels),
           control_(channels.control),
           welcome_(welcome),
@@ -69,28 +56,28 @@ public:
         channels_.to_rank.ring();
         for (;;) {
             await_bell();
-            control_.cpu_at_start = cpu_seconds_so_far();
             RunningTask::task = &task_;
+            control_.cpu_at_start = own_and_children_cpu_seconds();
             run_batch();
             RunningTask::task = nullptr;
             flush_output();
-            control_.cpu_at_end = cpu_seconds_so_far();
+            control_.cpu_at_end = own_and_children_cpu_seconds();
             control_.batch_over = true;
             channels_.to_rank.ring();
         }
     }
 
-    std::filesystem::path output_dir() {
+    std::filesystem::path output_dir() override {
         control_.made_folder = true;
-        return make_attempt_folder(welcome_.run_folder, origin_.folder, task_.id_);
+        return make_attempt_folder(welcome_.run_folder, origin_.folder, task_.id());
     }
 
-    std::optional<std::string_view> restored_state() const {
+    std::optional<std::string_view> restored_state() const override {
         return continues_ ? std::optional(origin_.state) : std::nullopt;
     }
 
     // The task waits until the rank has its state, so that its output is cut at the same place.
-    void offer(void (*save)(std::string&, const void*), const void* state) {
+    void offer(void (*save)(std::string&, const void*), const void* state) override {
         control_.gauge.wants_checkpoint = false;
         control_.checkpoints = true;
         if (!control_.state_asked_for) return;
@@ -138,7 +125,7 @@ private:
             control_.made_folder = origin_.has_files;
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
-                task_.id_ = request.assign.tasks.first + index;
+                number(task_, request.assign.tasks.first + index);
                 if (!run_task(kernel, kernel.input.take(inputs), shared)) return;
                 const bool is_last = index + 1 == request.assign.tasks.count;
                 if (!is_last && (watched || control_.kernels_print || __fpending(stdout) > 0))
@@ -241,28 +228,14 @@ private:
     std::size_t results_size_ = 0;
 };
 
-std::uint64_t Task::seed() const noexcept {
-    return seed_of(id_);
-}
-
-void Task::offer(void (*save)(std::string&, const void*), const void* state) {
-    runner_->offer(save, state);
-}
-
-std::optional<std::string_view> Task::restored_state() const {
-    return runner_->restored_state();
-}
-
-std::filesystem::path Task::output_dir() const {
-    return runner_->output_dir();
-}
+}  // namespace
 
 void run_kernels(RunnerChannels& channels, const Welcome& welcome,
                  const std::function<void()>& init) {
     try {
-        detail::KernelRunner(channels, welcome).serve(init);
+        ForkedRunner(channels, welcome).serve(init);
     } catch (...) {
-        std::fprintf(stderr, "%s\n", describe_current_exception().c_str());
+        std::fprintf(stderr, "%s\n", detail::KernelRunner::describe_current_exception().c_str());
         _exit(exit_code::internal);  // the keeper's stack lies below, and must not be unwound
     }
 }

@@ -25,12 +25,7 @@ public:
 
     bool ready() const override { return !being_killed_ && (control_.runner_ready || stillborn_); }
 
-    void share(const SharedArgument& argument) override {
-        // Batches that were sent before it may still be waiting, but they are all void by now.
-        shared_[argument.kind][argument.index] = {std::string(argument.bytes), false};
-    }
-
-    void start(const Batch& work) override {
+    void start(const Batch& work, const SharedBytes& shared) override {
         const Assign& batch = work.assign;
         const std::string_view inputs = work.inputs;
         halting_ = halted_ = false;
@@ -52,9 +47,11 @@ public:
         if (stillborn_) return channels_.to_rank.ring();
 
         KernelRequest request{batch, {}, work.origin};
-        for (auto& [index, argument] : shared_[batch.kind]) {
-            if (std::exchange(argument.in_runner, true)) continue;
-            request.new_shared.push_back({batch.kind, index, argument.bytes});
+        SharedBytes& held = in_runner_[batch.kind];
+        held.resize(shared.size());
+        for (std::uint32_t index = 0; index < shared.size(); ++index) {
+            if (std::exchange(held[index], shared[index]) != shared[index])
+                request.new_shared.push_back({batch.kind, index, *shared[index]});
         }
         const Bytes bytes = encode(request);
         control_.request_size = bytes.size() + inputs.size();
@@ -149,23 +146,17 @@ public:
             results_read_ += delivery.results.size();
         } else if (delivery.ended.ending == Ending::failed) {
             delivery.cause = control_.threw ? detail::ItemFormat{}.take(rest) : cause_;
+            delivery.status = control_.threw ? 0 : status_;
         }
     }
 
 private:
-    struct CachedArgument {
-        std::string bytes;
-        bool in_runner = false;
-    };
-
     void restart() {
         stillborn_.reset();
         being_killed_ = false;
         control_.runner_ready = false;
         channels_.to_runner.was_rung();
-        for (auto& [kind, arguments] : shared_) {
-            for (auto& [index, argument] : arguments) argument.in_runner = false;
-        }
+        in_runner_.clear();
         keeper().ask(keeper::StartRunner{});
     }
 
@@ -184,6 +175,7 @@ private:
         std::optional<BatchEnd> end;
         if (running_) {
             watch();
+            status_ = exit.status;
             cause_ = WIFEXITED(exit.status) ? "the kernel ended its process with " + how : how;
             end = end_batch(exit.cpu_seconds, exit.stopped ? Ending::stopped : Ending::failed);
         }
@@ -235,7 +227,7 @@ private:
 
     RunnerChannels& channels_;
     ControlBlock& control_;
-    std::map<KindId, std::map<std::uint32_t, CachedArgument>> shared_;
+    std::map<KindId, SharedBytes> in_runner_;
     std::optional<std::string> stillborn_;  // why the latest runner never became ready
     bool being_killed_ = false;
 
@@ -250,6 +242,7 @@ private:
     std::size_t results_read_ = 0;
     Seconds kill_at_ = never;
     std::string cause_;
+    int status_ = 0;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ OutputRelay::OutputRelay(RunnerChannels& channels, Send send)
     : held_{{{channels.out.read.get(), Stream::out}, {channels.err.read.get(), Stream::err}}},
       send_(std::move(send)) {}
 
-bool OutputRelay::read(const CurrentTask& current_task) {
+bool OutputRelay::read(const CurrentTask& current_task, const Send& watch) {
     bool any = false;
     for (Held& held : held_) {
         const std::size_t waiting = bytes_waiting(held.pipe);
@@ -29,6 +29,7 @@ bool OutputRelay::read(const CurrentTask& current_task) {
         held.bytes.resize(before + waiting);
         const ssize_t got = ::read(held.pipe, held.bytes.data() + before, waiting);
         held.bytes.resize(before + static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+        watch({attempt_, task, held.stream, std::string_view(held.bytes).substr(before)});
         if (held.bytes.size() >= most_held) send(held);
     }
     return any;

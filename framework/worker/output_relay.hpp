@@ -18,8 +18,8 @@ public:
 
     // What is read from now on belongs to this attempt.
     void begin(AttemptId attempt) { attempt_ = attempt; }
-    // Reads what waits in the pipes. True if there was any.
-    bool read(const CurrentTask& current_task);
+    // Reads what waits in the pipes, and shows it to `watch`. True if there was any.
+    bool read(const CurrentTask& current_task, const Send& watch);
     // Sends, or drops, what is held for tasks before `end`.
     void release(TaskNumber end, bool wanted);
 

@@ -9,14 +9,16 @@
 
 namespace gruppetto {
 
+// A kernel's shared arguments. One that is unchanged keeps its address.
+using SharedBytes = std::vector<std::shared_ptr<const std::string>>;
+
 class Runner {
 public:
     explicit Runner(Keeper& keeper) : keeper_(keeper), tree_(keeper.pid()) {}
     virtual ~Runner() = default;
 
     virtual bool ready() const = 0;
-    virtual void share(const SharedArgument& argument) = 0;
-    virtual void start(const Batch& batch) = 0;
+    virtual void start(const Batch& batch, const SharedBytes& shared) = 0;
     // Call often: it also notes when progress moves.
     virtual std::optional<BatchEnd> poll() = 0;
     virtual Observation observe() = 0;

@@ -13,6 +13,7 @@
 #include "wire/wire.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/output_relay.hpp"
+#include "worker/printed_progress.hpp"
 #include "worker/runner.hpp"
 #include "worker/task_setting.hpp"
 
@@ -39,7 +40,7 @@ public:
         const Wire::Handler handler = [this](int /*peer*/, Bytes& bytes) {
             const auto message = decode<MasterMessage>(bytes);
             if (const auto* batch = std::get_if<Batch>(&message)) {
-                waiting_[batch->assign.attempt] = std::move(bytes);
+                waiting_[batch->assign.attempt] = {std::move(bytes), shared_[batch->assign.kind]};
             }
             std::visit([this](const auto& content) { this->on(content); }, message);
         };
@@ -63,6 +64,7 @@ private:
         welcomed_at_ = steady_now();
         injections_ = welcome.injections;
         kernels_ = welcome.kernels;
+        if (!welcome.progress_regex.empty()) printed_.emplace(welcome.progress_regex);
         if (welcome.probe) {
             keeper_->ask(keeper::Configure{welcome, ""});
             keeper_->ask(keeper::RunProbe{});
@@ -77,7 +79,9 @@ private:
         if (core_) core_->receive(steady_now(), order);
     }
     void on(const SharedArgument& argument) {
-        if (runner_) runner_->share(argument);
+        SharedBytes& shared = shared_[argument.kind];
+        if (argument.index >= shared.size()) shared.resize(argument.index + 1);
+        shared[argument.index] = std::make_shared<const std::string>(argument.bytes);
     }
     void on(const Batch& batch) {
         note_event();
@@ -106,11 +110,12 @@ private:
         }
         if (!runner_) return core_->tick(steady_now());
         if (drain_ && !std::exchange(told_of_drain_, true)) post(DrainWanted{}, Lane::pulse);
-        const auto ended = runner_->poll();
+        auto ended = runner_->poll();
         if (ended || wire_.backlog(master_rank) < most_backlog) read_output();
         hand_in_state();
         if (ended) {
             keeper_->channels().control.busy = false;
+            add_printed_progress(ended->last);
             core_->batch_ended(note_event(), *ended);
         }
         core_->tick(steady_now());
@@ -134,8 +139,15 @@ private:
         const auto current_task = [this]() -> TaskNumber {
             return keeper_->channels().control.busy ? batch_.tasks.first + runner_->position() : 0;
         };
-        if (output_.read(current_task)) last_event_ = steady_now();
+        const auto watch = [this](const Output& output) {
+            if (printed_) printed_->read(output, steady_now());
+        };
+        if (output_.read(current_task, watch)) last_event_ = steady_now();
         output_.release(1, true);
+    }
+
+    void add_printed_progress(Observation& seen) const {
+        if (printed_) printed_->add_to(seen, batch_.tasks.first + runner_->position());
     }
 
     void inject_faults() {
@@ -192,13 +204,19 @@ private:
         batch_ = batch;
         output_.begin(batch.attempt);
         keeper_->channels().control.busy = true;
-        runner_->start(
-            std::get<Batch>(decode<MasterMessage>(waiting_.extract(batch.attempt).mapped())));
+        if (printed_) printed_->begin();
+        const auto waiting = waiting_.extract(batch.attempt);
+        runner_->start(std::get<Batch>(decode<MasterMessage>(waiting.mapped().message)),
+                       waiting.mapped().shared);
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
     bool runner_ready() const override { return runner_ && runner_->ready(); }
-    Observation observe() override { return runner_->observe(); }
+    Observation observe() override {
+        Observation seen = runner_->observe();
+        add_printed_progress(seen);
+        return seen;
+    }
     std::uint64_t trim() override { return runner_->trim(); }
     void ask_for_state(bool halt) override { runner_->ask_for_state(halt); }
     void stop() override { runner_->stop(); }
@@ -211,8 +229,15 @@ private:
     Welcome after_probe_;
     std::unique_ptr<Runner> runner_;
     std::optional<WorkerCore> core_;
-    std::map<AttemptId, Bytes> waiting_;  // the messages of batches that have not started
-    std::string_view state_;              // while the core hands it in
+    // A batch that has not started. Later ones may come with other shared arguments.
+    struct Waiting {
+        Bytes message;
+        SharedBytes shared;
+    };
+    std::map<AttemptId, Waiting> waiting_;
+    std::map<KindId, SharedBytes> shared_;
+    std::optional<PrintedProgress> printed_;
+    std::string_view state_;  // while the core hands it in
     Assign batch_;
     std::vector<Injection> injections_;
 

@@ -4,9 +4,13 @@ endif()
 
 # Only the code that reads outside bytes is built again, with coverage and sanitizers.
 set(fuzzed_sources
+  apps/gruppetto/argument_table.cpp
+  apps/gruppetto/replacements.cpp
   apps/gruppetto/task_list.cpp
+  apps/gruppetto/text_file.cpp
   framework/base/file.cpp
   framework/base/huge_pages.cpp
+  framework/base/pattern.cpp
   framework/base/shell.cpp
   framework/base/text.cpp
   framework/record/energy.cpp

@@ -1,4 +1,4 @@
-// The input is read as a task file, and as a command followed by the lines of a `::::` file.
+// The input is read as a task file, and as a command followed by a `::::` file, plain or a table.
 #include "task_list.hpp"
 
 #include <algorithm>
@@ -7,6 +7,8 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "fuzz.hpp"
+#include "replacements.hpp"
+#include "text_file.hpp"
 
 namespace gruppetto {
 namespace {
@@ -42,10 +44,21 @@ void read_as_arguments(std::string_view input) {
     }
 }
 
+void read_as_table(std::string_view input) {
+    const std::string command(input.substr(0, input.find('\n')));
+    const std::vector sources{
+        parse_table(input.substr(command.size()), "table", {",", input.size() % 2 == 0})};
+    const Replacements replacements(command, sources);
+    for (const ArgumentRow& row : sources[0].rows) {
+        require(row.size() == sources[0].names.size(), "every row has every column");
+        require(!replacements.fill({&row}, 1).empty(), "a filled command is not empty");
+    }
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
-    for (const auto read : {read_as_task_file, read_as_arguments}) {
+    for (const auto read : {read_as_task_file, read_as_arguments, read_as_table}) {
         try {
             read(input);
         } catch (const UsageError&) {

@@ -3,6 +3,9 @@ target_link_libraries(kernels PRIVATE gruppetto::gruppetto MPI::MPI_CXX)
 # Its two files have kernels of one name.
 set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
 
+add_executable(futures futures.cpp)
+target_link_libraries(futures PRIVATE gruppetto::gruppetto)
+
 add_executable(mpi_hello mpi_hello.cpp)
 target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gruppetto/detail/kernel.hpp>
+#include <gruppetto/future.hpp>
 #include <gruppetto/options.hpp>
 #include <gruppetto/result.hpp>
 
@@ -28,7 +29,7 @@ class Farm {
 public:
     /// Started without mpirun, the program launches itself. Bad options end it with exit code 2.
     Farm(int argc, char** argv, Options options = {});
-    /// Writes run.h5 and prints the summary.
+    /// Waits for submitted tasks, then writes run.h5 and prints the summary.
     ~Farm();
     Farm(const Farm&) = delete;
     Farm& operator=(const Farm&) = delete;
@@ -68,8 +69,17 @@ public:
         return results;
     }
 
+    /// Queues one call of `kernel(input, shared..., task)` and returns at once. The arguments are
+    /// copied.
+    template <auto kernel, class... Shared>
+    auto submit(const detail::InputOf<kernel>& input, const Shared&... shared) {
+        using Call = detail::Kernel<kernel>;
+        return Future<typename Call::Return>(start(Call::make_single(input, shared...)));
+    }
+
 private:
     detail::Answers run(detail::Job job);
+    std::shared_ptr<detail::Ticket> start(detail::Job job);
 };
 
 }  // namespace gruppetto

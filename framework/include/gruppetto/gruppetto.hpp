@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gruppetto/farm.hpp>
+#include <gruppetto/future.hpp>
 #include <gruppetto/options.hpp>
 #include <gruppetto/result.hpp>
 #include <gruppetto/task.hpp>

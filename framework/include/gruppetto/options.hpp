@@ -30,6 +30,8 @@ struct Options {
     bool idempotent = false;
     /// Further attempts for a task that fails.
     int retries = 0;
+    /// Stop the run when a task has failed for good.
+    bool fail_fast = false;
     /// Per attempt. 0 is no limit.
     double timeout = 0;
     /// Stop in good order before this much time has passed. 0 is the Slurm job's limit, or none.
@@ -38,6 +40,14 @@ struct Options {
     bool requeue = false;
     /// Where tasks start. Empty is where the run was started.
     std::filesystem::path workdir{};
+    /// Print what tasks print in the order of their inputs, not as they end.
+    bool keep_order = false;
+    /// A file that gets a line for each task that has ended, in GNU parallel's format.
+    std::filesystem::path joblog{};
+    /// Finds progress in what tasks print: its groups are done and, optionally, the total.
+    std::string progress_regex{};
+    /// Run tasks one by one in this process, without MPI and with live output: for debuggers.
+    bool serial = false;
     /// Results of more bytes stay out of the journal, so a resume computes them again. 0 is no
     /// limit.
     std::size_t journal_limit = 0;

@@ -89,6 +89,16 @@ public:
         return job;
     }
 
+    // It borrows nothing, as it outlives the call.
+    template <class... Given>
+    static Job make_single(const Input& input, const Given&... shared) {
+        std::initializer_list<Input> none;
+        Job job = make_job(none, shared...);
+        format_of<Input>.append(job.inputs, [&](auto& out) { detail::save(out, input); });
+        job.count = 1;
+        return job;
+    }
+
     // In input order.
     template <class OnValue, class OnError>
     static void unpack(const Answers& answers, OnValue&& on_value, OnError&& on_error) {

@@ -1,0 +1,161 @@
+#include "replacements.hpp"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+std::string unchanged(std::string_view path) {
+    return std::string(path);
+}
+
+std::string without_extension(std::string_view path) {
+    const auto dot = path.find_last_of("./");
+    return std::string(dot != std::string_view::npos && path[dot] == '.' ? path.substr(0, dot)
+                                                                         : path);
+}
+
+std::string without_folder(std::string_view path) {
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string stem_of(std::string_view path) {
+    return without_extension(without_folder(path));
+}
+
+// As dirname(1).
+std::string folder_of(std::string_view path) {
+    const std::string root_or_here = path.starts_with('/') ? "/" : ".";
+    path = path.substr(0, path.find_last_not_of('/') + 1);
+    path = path.substr(0, path.rfind('/') + 1);
+    path = path.substr(0, path.find_last_not_of('/') + 1);
+    return path.empty() ? root_or_here : std::string(path);
+}
+
+// Links are not followed, so `..` stays.
+std::string absolute_path(std::string_view path) {
+    while (path.starts_with("./"))
+        path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
+    return std::filesystem::current_path() / path;
+}
+
+// The first that fits counts, so that a column may have a name such as `tabs`.
+constexpr std::array<std::pair<std::string_view, Replacements::Modifier>, 6> modifiers{
+    {{"", unchanged},
+     {"/.", stem_of},
+     {"//", folder_of},
+     {"/", without_folder},
+     {".", without_extension},
+     {"abs", absolute_path}}};
+
+ArgumentRow names_in(const std::vector<ArgumentTable>& sources) {
+    ArgumentRow names;
+    for (const ArgumentTable& source : sources)
+        names.insert(names.end(), source.names.begin(), source.names.end());
+    return names;
+}
+
+// Not an expansion such as {a,b} or {1..3}, and no block.
+bool could_be_column(std::string_view name) {
+    return !name.empty() && trim(name) == name &&
+           name.find_first_of(",;$()'\"|=") == std::string_view::npos &&
+           name.find("..") == std::string_view::npos;
+}
+
+}  // namespace
+
+Replacements::Replacements(const std::string& command, const std::vector<ArgumentTable>& sources)
+    : names_(names_in(sources)), template_(parse(command)) {}
+
+ShellTemplate Replacements::parse(const std::string& command) {
+    // Which worker will run a task is known only there.
+    const ShellTemplate slots(command, "{%}");
+    const std::string text = slots.fill_with_variable("GRUPPETTO_WORKER");
+    const auto recogniser = [this](auto braced, auto quoting) {
+        return recognise(braced, quoting);
+    };
+    ShellTemplate parsed(text, recogniser);
+    if (parsed.has_placeholder() || slots.has_placeholder()) return parsed;
+    return {text + " {}", recogniser};
+}
+
+bool Replacements::recognise(std::string_view braced, ShellTemplate::Quoting quoting) {
+    const std::string_view name = braced.substr(1, braced.size() - 2);
+    const auto use = use_of(name);
+    if (braced == out_placeholder) {
+        if (use)
+            throw UsageError("{out} is the attempt's folder; give the column `out` another name");
+        return false;
+    }
+    if (use) {
+        uses_.push_back(*use);
+        return true;
+    }
+    if (name.size() > 1 && name.starts_with('=') && name.ends_with('='))
+        throw UsageError(fmt::format("{}: Perl expressions are not supported", printable(braced)));
+    // In single quotes it is more likely awk's or a regular expression's.
+    if (quoting == ShellTemplate::Quoting::single || !could_be_column(name)) return false;
+    const bool has_names =
+        std::any_of(names_.begin(), names_.end(), [](auto& each) { return !each.empty(); });
+    if (has_names) {
+        throw UsageError(fmt::format("{} names no column; the header has {}", printable(braced),
+                                     printable(join(names_, ", "))));
+    }
+    if (quoting == ShellTemplate::Quoting::none &&
+        parse_count(name.substr(0, name.find_first_of("./")))) {
+        throw UsageError(fmt::format("{} names no column; the arguments have {}", printable(braced),
+                                     counted(names_.size(), "column")));
+    }
+    return false;
+}
+
+std::optional<Replacements::Use> Replacements::use_of(std::string_view name) const {
+    if (name == "#") return Use{Use::Of::number};
+    for (const auto& [suffix, modify] : modifiers) {
+        if (!name.ends_with(suffix)) continue;
+        const std::string column(name.substr(0, name.size() - suffix.size()));
+        if (column.empty()) return Use{Use::Of::all, 0, modify};
+        const bool from_end = column.starts_with('-');
+        const std::uint64_t number = parse_count(column.substr(from_end ? 1 : 0)).value_or(0);
+        if (number >= 1 && number <= names_.size())
+            return Use{Use::Of::column, from_end ? names_.size() - number : number - 1, modify};
+
+        const bool exact = std::count(names_.begin(), names_.end(), column) > 0;
+        const auto named = [&](const std::string& each) {
+            return exact ? each == column : strcasecmp(each.c_str(), column.c_str()) == 0;
+        };
+        if (std::count_if(names_.begin(), names_.end(), named) > 1)
+            throw UsageError(
+                fmt::format("the header has more than one column '{}'", printable(column)));
+        if (const auto found = std::find_if(names_.begin(), names_.end(), named);
+            found != names_.end())
+            return Use{Use::Of::column, static_cast<std::size_t>(found - names_.begin()), modify};
+    }
+    return std::nullopt;
+}
+
+std::string Replacements::fill(const std::vector<const ArgumentRow*>& rows,
+                               std::uint64_t number) const {
+    ShellTemplate::Words cells;
+    for (const ArgumentRow* row : rows) cells.insert(cells.end(), row->begin(), row->end());
+    std::vector<std::string> words;
+    return template_.fill_each([&](std::size_t index) {
+        const Use& use = uses_[index];
+        words.clear();
+        if (use.of == Use::Of::number) words.push_back(std::to_string(number));
+        if (use.of == Use::Of::column) words.push_back(use.modify(cells[use.column]));
+        if (use.of == Use::Of::all)
+            std::transform(cells.begin(), cells.end(), std::back_inserter(words), use.modify);
+        return ShellTemplate::Words(words.begin(), words.end());
+    });
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,35 @@
+// GNU parallel's replacement strings, such as {}, {/.}, {2} and {name}. Failures are UsageError.
+#pragma once
+
+#include "argument_table.hpp"
+#include "base/shell.hpp"
+
+namespace gruppetto {
+
+class Replacements {
+public:
+    // Where the command has none, the arguments are appended.
+    Replacements(const std::string& command, const std::vector<ArgumentTable>& sources);
+
+    // With a row of each source.
+    std::string fill(const std::vector<const ArgumentRow*>& rows, std::uint64_t number) const;
+
+    using Modifier = std::string (*)(std::string_view);
+
+private:
+    struct Use {
+        enum class Of { all, column, number } of = Of::all;
+        std::size_t column = 0;
+        Modifier modify = nullptr;
+    };
+
+    ShellTemplate parse(const std::string& command);
+    bool recognise(std::string_view braced, ShellTemplate::Quoting quoting);
+    std::optional<Use> use_of(std::string_view name) const;
+
+    ArgumentRow names_;
+    std::vector<Use> uses_;
+    ShellTemplate template_;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "argument_table.hpp"
+#include "launch/command_line.hpp"
+
+namespace gruppetto {
+
+// For `run` and `submit`. A linked program has no use for these.
+inline void add_table_options(CommandLine& line, TableFormat& format) {
+    line.option(
+        "--colsep", "RE", [&format](const std::string& text) { format.colsep = text; },
+        "Split each argument into columns {1}, {2}, ... at RE, such as , or '\\t'");
+    line.flag("--header", format.header,
+              "The first value or line of each source names its columns");
+}
+
+}  // namespace gruppetto

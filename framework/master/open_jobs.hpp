@@ -1,0 +1,48 @@
+// The jobs that have been started and have not ended: calls of map, and submitted tasks.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "master/catalogue.hpp"
+
+namespace gruppetto {
+
+class OpenJobs {
+public:
+    // Since there last was no open job.
+    struct Tally {
+        Seconds since = 0;
+        KindId kind{};  // of the latest job
+        std::uint64_t tasks = 0;
+        std::uint64_t reused = 0;
+        std::uint64_t succeeded = 0;
+        std::uint64_t failed = 0;
+
+        std::uint64_t ended() const { return reused + succeeded + failed; }
+    };
+
+    void add(NumberedJob& job, Seconds now);
+    bool empty() const { return singles_.empty() && maps_.empty(); }
+    std::vector<NumberedJob*> all() const;
+    // Null once the task's job has ended.
+    NumberedJob* running(TaskNumber task) const;
+    const Tally& tally() const { return tally_; }
+
+    // For each attempt that settles tasks.
+    void settle(NumberedJob& job, const AttemptFact& attempt, std::string_view results,
+                const std::string& cause);
+    void reopen(TaskNumber task);
+    // Of a job of one task.
+    void cancel(NumberedJob& job);
+    // Removes and returns the jobs whose answers are all final.
+    std::vector<NumberedJob*> take_ended(const std::function<bool(TaskNumber)>& may_reopen);
+
+private:
+    std::unordered_map<TaskNumber, NumberedJob*> singles_;
+    std::vector<NumberedJob*> maps_;      // one for each thread that is in a map
+    std::vector<NumberedJob*> answered_;  // in the order in which they were
+    Tally tally_;
+};
+
+}  // namespace gruppetto

@@ -1,0 +1,173 @@
+#include "master/serial_farm.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/clock.hpp"
+#include "base/errors.hpp"
+#include "probes/host.hpp"
+#include "probes/process_tree.hpp"
+#include "worker/kernel_table.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr WorkerId only_worker{1};
+
+// A command has a process group of its own, which Ctrl-C does not reach.
+std::atomic<pid_t> serial_command{0};
+std::atomic<bool> serial_interrupted{false};
+
+void pass_on_signal(int signal) {
+    if (const pid_t command = serial_command) kill(-command, serial_interrupted ? SIGKILL : signal);
+    serial_interrupted = true;
+}
+
+class WorkingIn {
+public:
+    explicit WorkingIn(const std::filesystem::path& folder) {
+        std::filesystem::current_path(folder);
+    }
+    WorkingIn(const WorkingIn&) = delete;
+    WorkingIn& operator=(const WorkingIn&) = delete;
+    ~WorkingIn() {
+        std::error_code gone;
+        std::filesystem::current_path(before_, gone);
+    }
+
+private:
+    std::filesystem::path before_ = std::filesystem::current_path();
+};
+
+}  // namespace
+
+SerialFarm::SerialFarm(Plan plan, std::function<void()> init)
+    : plan_(std::move(plan)), init_(std::move(init)), recorder_(plan_) {
+    recorder_.enrol({only_worker, host_name(), format_cpus(allowed_cpus()), host_cpus()});
+    if (plan_.kernels) return;
+    dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, pass_on_signal);
+}
+
+std::shared_ptr<detail::Ticket> SerialFarm::run(Submission submission) {
+    const std::lock_guard turn(turn_);
+    NumberedJob job(std::move(submission));
+    recorder_.admit(job);
+    jobs_.add(job, recorder_.now());
+    recorder_.catch_up();
+    const WorkingIn here(plan_.options.workdir);
+    if (const auto init = std::exchange(init_, {})) init();
+    detail::SharedValues shared;
+    for (const std::string& argument : job.shared())
+        shared.push_back(kernel_entry(job.kind()).load_shared(shared.size(), argument));
+    for (Work work : job.work) {
+        for (const TaskRange all = work.tasks; all.contains(work.tasks.first); ++work.tasks.first) {
+            work.tasks.count = 1;
+            run_task(job, work, shared);
+        }
+    }
+    jobs_ = {};
+    return std::make_shared<detail::Ticket>(
+        detail::Ticket{.first_task = job.first_task, .answers = std::move(job.answers)});
+}
+
+void SerialFarm::run_task(NumberedJob& job, Work work, const detail::SharedValues& shared) {
+    if (has_failure_ && plan_.options.fail_fast) cut_short("stopping at the first failure");
+    for (bool settled = false; !settled;) {
+        if (serial_interrupted) cut_short("stopping on a signal");
+        const AttemptId id{static_cast<std::uint64_t>(attempt_.attempt) + 1};
+        attempt_ = {id, work.tasks, work.kind, ++work.attempts};
+        folder_ = recorder_.origin_of(attempt_).folder;
+        AttemptFact fact{id, work.tasks, attempt_.number, only_worker};
+        fact.dispatched = fact.start = recorder_.now();
+        const Seconds cpu_before = own_and_children_cpu_seconds();
+        Delivery delivery;
+        if (plan_.kernels) {
+            call_kernel(job, shared, delivery);
+        } else {
+            run_command(job.input(job.position_of(work.tasks.first)), delivery);
+        }
+        fact.end = recorder_.now();
+        fact.cpu_seconds = own_and_children_cpu_seconds() - cpu_before;
+        if (delivery.ended.ending == Ending::failed) {
+            fact.outcome = serial_interrupted ? Outcome::interrupted : Outcome::failed;
+            fact.failed_for_good =
+                !serial_interrupted &&
+                ++work.failures > static_cast<std::uint32_t>(plan_.options.retries);
+        }
+        has_failure_ = has_failure_ || fact.failed_for_good;
+        const std::string cause = recorder_.record(fact, &delivery, &job);
+        settled = fact.settles_tasks();
+        if (settled) jobs_.settle(job, fact, delivery.results, cause);
+        recorder_.flush();
+        if (!recorder_.catch_up()) cut_short("stopping: the run cannot be written");
+    }
+}
+
+void SerialFarm::call_kernel(const NumberedJob& job, const detail::SharedValues& shared,
+                             Delivery& delivery) {
+    const detail::KernelEntry& kernel = kernel_entry(job.kind());
+    const std::uint64_t position = job.position_of(attempt_.tasks.first);
+    Task task(this, gauge_, static_cast<int>(rank_of(only_worker)));
+    number(task, attempt_.tasks.first);
+    made_folder_ = false;
+    result_.clear();
+    try {
+        if (job.input(position).data() == nullptr)
+            throw std::runtime_error("its input is too large: the limit is 1 GiB");
+        std::string value;
+        kernel.call(std::string(job.input(position)).append(job.loan(position)), shared, task,
+                    value);
+        if (value.size() > detail::largest_item)
+            throw std::runtime_error("its result is too large: the limit is 1 GiB");
+        kernel.result.append(result_, [&](std::string& out) { out += value; });
+    } catch (...) {
+        delivery.ended.ending = Ending::failed;
+        delivery.cause = describe_current_exception();
+    }
+    std::cout.flush();
+    std::fflush(stdout);
+    delivery.results = result_;
+    delivery.has_folders = made_folder_;
+}
+
+void SerialFarm::run_command(std::string_view command, Delivery& delivery) {
+    const std::string scratch = make_scratch_folder(plan_.environment);
+    Welcome welcome;
+    welcome.worker = only_worker;
+    welcome.run_folder = recorder_.folder().path();
+    welcome.workdir = plan_.options.workdir;
+    welcome.environment = plan_.environment;
+    serial_command =
+        CommandSpawner(welcome, scratch).spawn(attempt_, folder_, std::string(command));
+    while (waitpid(serial_command, &delivery.status, 0) < 0 && errno == EINTR) continue;
+    serial_command = 0;
+    std::filesystem::remove_all(scratch);
+    delivery.has_folders = uses_out_folder(command);
+    if (delivery.status == 0) return;
+    delivery.ended.ending = Ending::failed;
+    delivery.cause = describe_exit(delivery.status);
+}
+
+std::filesystem::path SerialFarm::output_dir() {
+    made_folder_ = true;
+    return make_attempt_folder(recorder_.folder().path(), folder_, attempt_.tasks.first);
+}
+
+void SerialFarm::cut_short(const std::string& why) {
+    recorder_.say(why);
+    close(true);
+    _exit(exit_code::resumable);
+}
+
+bool SerialFarm::close(bool abandoned) {
+    const std::lock_guard turn(turn_);
+    if (!closed_whole_) closed_whole_ = recorder_.close(!abandoned && jobs_.empty());
+    return *closed_whole_;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,33 @@
+#include "worker/task_host.hpp"
+
+#include "core/ids.hpp"
+
+namespace gruppetto {
+
+std::string detail::KernelRunner::describe_current_exception() {
+    try {
+        throw;
+    } catch (const std::exception& error) {
+        return error.what();
+    } catch (...) {
+        return "an exception that is no std::exception";
+    }
+}
+
+std::uint64_t Task::seed() const noexcept {
+    return seed_of(id_);
+}
+
+void Task::offer(void (*save)(std::string&, const void*), const void* state) {
+    runner_->offer(save, state);
+}
+
+std::optional<std::string_view> Task::restored_state() const {
+    return runner_->restored_state();
+}
+
+std::filesystem::path Task::output_dir() const {
+    return runner_->output_dir();
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,143 @@
+"""What users bring from GNU parallel, checked against the real one."""
+
+import pytest
+
+from harness import mpirun, needs, steps, until_file
+
+AWKWARD = [
+    *["d/a.tar.gz", "/abs/x.y/z", "./.hidden", "a.", "dir/", "/", "//a//b//", "..", "-n", ""],
+    *["two  words.txt", "it's", '"quoted"', "$HOME `id` $(id)", "*", "a\\b", "a;b|c&", "~", "{}"],
+    *["new\nline", "tab\there", "ünï/çode.é", "#x", "!1", "{out}"],
+]
+SHOW = "printf '[%s]'"
+
+
+def both(farm, *arguments):
+    """The output of ours and of GNU parallel's."""
+    theirs = farm.call("parallel", "--will-cite", "-k", *arguments, env={"HOME": str(farm.folder)})
+    return farm.run("-n", 2, "-k", *arguments).out, theirs.out
+
+
+@needs("parallel")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [SHOW + " {} {.} {/} {//} {/.} x{#}y; echo", ":::", *AWKWARD],
+        [SHOW, ":::", "a b", "c'", ":::", "1", "$2", "::::", "list"],
+        [SHOW + " {2} {1/.} {-1.} {2//} {.}", ":::", "a/b.c", "d e", ":::", "x/y.z", "*"],
+        [SHOW + " {1}-{2}-{3}", ":::", "a", "b", ":::+", "1", "2", ":::", "x", "y"],
+        ["--colsep", r"\t|;", SHOW + " {3} {1} {2.} {}", "::::", "table"],
+        [
+            "--header",
+            ":",
+            "--colsep",
+            r"\t|;",
+            SHOW + " {mesh/} {t} {1} {run name}",
+            "::::",
+            "table",
+        ],
+        [
+            "--header",
+            ":",
+            SHOW + " {size} {kind}",
+            ":::",
+            "kind",
+            "a",
+            "b",
+            ":::",
+            "size",
+            "1",
+            "2",
+        ],
+    ],
+)
+def test_commands_get_what_gnu_parallel_gives_them(farm, arguments):
+    farm.write("list", "one\n two \n$three\n")
+    farm.write("table", "t\tmesh;run name\n 1.5\ta/b.msh ;it's\n2\t;$x y\n")
+    ours, theirs = both(farm, *arguments)
+    assert ours == theirs and ours.count("[") > 3
+
+
+@needs("parallel")
+def test_the_joblog_is_gnu_parallels(farm):
+    tasks = ["{}", ":::", "true", "false"]
+    farm.call(
+        "parallel", "-j1", "--joblog", "theirs", *tasks, env={"HOME": str(farm.folder)}, code=1
+    )
+    farm.run("-n", 1, "--joblog", "ours", *tasks, code=1)
+    ours, theirs = ([line.split("\t") for line in farm.lines(name)] for name in ("ours", "theirs"))
+    assert ours[0] == theirs[0]
+    assert [row[:1] + row[6:] for row in ours] == [row[:1] + row[6:] for row in theirs]
+    assert float(ours[1][2]) >= float(theirs[1][2])
+
+
+def test_the_joblog_tells_endings_apart_and_is_never_lost(farm):
+    tasks = farm.tasks("exit 7", "kill -9 $$", "sleep 999", "echo\ta")
+    flags = ["-n", 2, "--timeout", 3, "--joblog", "log"]
+    farm.run(*flags, tasks, code=1)
+    rows = sorted(line.split("\t") for line in farm.lines("log")[1:])
+    assert [row[6:8] for row in rows] == [["7", "0"], ["0", "9"], ["-1", "15"], ["0", "0"]]
+    assert {len(row) for row in rows} == {9}
+    farm.run(*flags, tasks, code=2)
+    farm.run(*flags, "--resume", farm.tasks("true"))
+    assert len(farm.lines("log")) == 6
+    assert "would be lost" in farm.run("--overwrite", "--joblog", tasks, tasks, code=2).err
+    assert farm.lines(tasks) == ["true"]
+
+
+@pytest.mark.sanitized
+def test_keep_order_holds_output_until_earlier_tasks_have_ended(farm):
+    first = f"{until_file('go')}; echo 1"
+    tasks = farm.tasks(first, "echo 2; [ -e again ]", "echo 3", "touch go; echo 4")
+    assert farm.run("-n", 2, "--keep-order", tasks, code=1).out == "1\n3\n4\n"
+    farm.write("again", "")
+    reordered = farm.tasks(
+        until_file("late") + "; echo 5", "echo 3", "echo 2; [ -e again ]", "touch late"
+    )
+    assert farm.run("-n", 2, "-k", "--resume", reordered).out == "5\n2\n"
+
+
+def test_fail_fast_starts_nothing_more_and_can_be_resumed(farm):
+    tasks = farm.tasks(*["true"] * 30, "[ -e mended ]", *["echo x >> later"] * 30)
+    job = farm.run("-n", 1, "--fail-fast", tasks, code=75)
+    assert "stopping at the first failure" in job.err and not farm.lines("later")
+    assert (farm.report()["failed"], farm.report()["unfinished"]) == (1, 30)
+    farm.write("mended", "")
+    farm.run("-n", 1, "--fail-fast", "--resume", tasks)
+    assert len(farm.lines("later")) == 30
+    farm.run("-n", 2, "--fail-fast", "--overwrite", farm.tasks("sleep 999", "false"), code=75)
+    farm.run("-n", 1, "--fail-fast", "--overwrite", farm.tasks("true", "false"), code=1)
+
+
+def test_a_dry_run_prints_a_task_file_and_makes_no_run(farm):
+    words = ["gruppetto", "run", "--out", "run", "--dry-run", "cp {abs} {out}/{%}", ":::", "./a b"]
+    expected = f"cp '{farm.folder}/a b' {{out}}/\"${{GRUPPETTO_WORKER}}\"\n"
+    assert farm.call(*words).out == farm.call(*mpirun(2), *words).out == expected
+    assert not farm.names("run")
+    farm.write("a b", "content")
+    farm.run("-n", 1, farm.write("tasks", expected))
+    assert farm.lines("run/results/1/1") == ["content"]
+
+
+@pytest.mark.alone
+def test_progress_is_found_in_an_unchanged_programs_output(farm):
+    command = steps(20).replace("echo $i/20 >> $GRUPPETTO_PROGRESS", r"printf 'step %d of 20\r' $i")
+    regex = ["--progress-regex", r"step (\d+) of (\d+)"]
+    farm.run("-n", 6, "--idempotent", "--inject", "slow:3:10", *regex, farm.tasks(*[command] * 6))
+    assert farm.report()["flagged_workers"] == [3] and farm.report()["copies_won"] == 1
+    assert {s["total"] for s in farm.table("progress") if s["done"] > 0} == {20}
+
+
+@pytest.mark.parametrize(
+    "arguments, complaint",
+    [
+        (["--progress-regex", "(", "x", ":::", "a"], "--progress-regex takes a regular expression"),
+        (["--progress-regex", "step", "x", ":::", "a"], "needs a group"),
+        (["--colsep", "[", "x", ":::", "a"], "--colsep takes a regular expression"),
+        (["--header", "tasks.txt"], "not with a task file"),
+        (["--joblog", "no/log", "x", ":::", "a"], "--joblog no/log: No such file"),
+    ],
+)
+def test_bad_habits_are_named(farm, arguments, complaint):
+    assert complaint in farm.run("-n", 1, *arguments, code=2).err
+    assert not farm.names("run")
