@@ -54,6 +54,7 @@ add_subdirectory(framework/instrument)
 if(GRUPPETTO_FORTRAN)
   add_subdirectory(framework/fortran)
 endif()
+add_subdirectory(framework/analysis EXCLUDE_FROM_ALL)
 add_subdirectory(framework/sim EXCLUDE_FROM_ALL)
 add_subdirectory(schedulers)
 # A project that only links the library need not wait for the command.

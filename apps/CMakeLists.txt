@@ -14,6 +14,10 @@ target_sources(gruppetto-command PRIVATE gruppetto/simulate.cpp gruppetto/simula
   gruppetto/train.cpp)
 target_link_libraries(gruppetto-command PRIVATE gruppetto-sim gruppetto-training)
 
+target_sources(gruppetto-command PRIVATE
+  gruppetto/explain.cpp gruppetto/simulated_journal.cpp gruppetto/status.cpp)
+target_link_libraries(gruppetto-command PRIVATE gruppetto-analysis)
+
 if(GRUPPETTO_BUILD_EXAMPLES)
   foreach(example evolution hello lookup mandelbrot nbody pricing straggler)
     add_executable(${example} examples/${example}.cpp)

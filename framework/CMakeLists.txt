@@ -46,16 +46,21 @@ add_library(gruppetto
   master/journal_writer.cpp
   master/master.cpp
   master/open_jobs.cpp
+  master/outlook.cpp
   master/placement.cpp
   master/recorder.cpp
   master/serial_farm.cpp
   master/session.cpp
   master/ticket.cpp
+  probes/energy_counters.cpp
+  probes/gpu_energy.cpp
   probes/host.cpp
+  probes/host_load.cpp
   probes/process_tree.cpp
   probes/program_files.cpp
   probes/slurm.cpp
   probes/speed_probe.cpp
+  probes/usage_meter.cpp
   record/checkpoint_file.cpp
   record/energy.cpp
   record/hdf5_record.cpp
@@ -65,9 +70,11 @@ add_library(gruppetto
   record/journal_lock.cpp
   record/run_folder.cpp
   record/run_writer.cpp
+  record/snapshot.cpp
   record/stored_run.cpp
   record/summary.cpp
   record/summary_text.cpp
+  record/tables.cpp
   wire/channel.cpp
   wire/local_link.cpp
   wire/mpi_world.cpp
@@ -75,6 +82,7 @@ add_library(gruppetto
   worker/command_runner.cpp
   worker/command_spawner.cpp
   worker/direct_command.cpp
+  worker/host_watch.cpp
   worker/keeper.cpp
   worker/kernel_runner.cpp
   worker/kernel_runner_handle.cpp
@@ -105,7 +113,7 @@ target_link_libraries(gruppetto-internals INTERFACE fmt::fmt xxHash::xxhash)
 target_include_directories(gruppetto SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(gruppetto
   PUBLIC Boost::serialization
-  PRIVATE MPI::MPI_CXX Threads::Threads ${HDF5_C_LIBRARIES}
+  PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS} ${HDF5_C_LIBRARIES}
           $<BUILD_INTERFACE:gruppetto-internals> $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(gruppetto PRIVATE GRUPPETTO_MPIRUN="${gruppetto_mpirun}")
 if(GRUPPETTO_HAS_BOOST_MPI)

@@ -1,5 +1,4 @@
 // gruppetto doctor: what a run started here would find, and what to do about each problem.
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,7 +10,10 @@
 #include "base/text.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/options.hpp"
+#include "probes/energy_counters.hpp"
+#include "probes/gpu_energy.hpp"
 #include "probes/host.hpp"
+#include "record/energy.hpp"
 #include "verbs.hpp"
 #include "wire/mpi_world.hpp"
 
@@ -123,25 +125,23 @@ void examine_workers(Findings& findings, const Plan& plan) {
     }
 }
 
-void examine_counter(Findings& findings, std::string_view source,
-                     const std::filesystem::path& file) {
-    std::error_code absent;
-    if (try_read_file(file)) {
-        findings.note("", fmt::format("{}: readable", source));
-    } else if (std::filesystem::exists(file, absent)) {
-        findings.advise("", fmt::format("{}: present, but not readable", source),
-                        fmt::format("ask the administrators for read access to {}", file.string()));
-    } else {
-        findings.note("", fmt::format("{}: absent", source));
-    }
-}
-
 void examine_energy(Findings& findings) {
-    findings.note("energy", "runs record the model, from --idle-watts and --peak-watts");
-    examine_counter(findings, "rapl", "/sys/class/powercap/intel-rapl:0/energy_uj");
-    examine_counter(findings, "cray", "/sys/cray/pm_counters/energy");
-    findings.note("", dlopen("libnvidia-ml.so.1", RTLD_LAZY) != nullptr ? "nvml: its library loads"
-                                                                        : "nvml: absent");
+    const EnergyCounters counters("/sys");
+    const EnergySource source = counters.source();
+    if (!counters.forbidden().empty()) {
+        findings.advise(
+            "energy", "a counter is present but not readable, so runs record the model",
+            "ask the administrators for read access to " + counters.forbidden().string());
+    } else if (source == EnergySource::model) {
+        findings.note(
+            "energy",
+            "no rapl or cray counter; runs record the model, from --idle-watts and --peak-watts");
+    } else {
+        findings.note("energy", fmt::format("{} is readable, and covers the {}", name_of(source),
+                                            scope_of(source)));
+    }
+    findings.note("",
+                  fmt::format("nvml counts the energy of {}", counted(GpuEnergy().gpus(), "GPU")));
 }
 
 }  // namespace

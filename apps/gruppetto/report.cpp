@@ -1,13 +1,16 @@
 // gruppetto report: how a run went.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/csv_writer.hpp"
+#include "analysis/page.hpp"
+#include "analysis/perfetto.hpp"
+#include "analysis/stories.hpp"
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "record/energy.hpp"
+#include "export_file.hpp"
 #include "record/stored_run.hpp"
 #include "record/summary.hpp"
 #include "task_list.hpp"
@@ -16,7 +19,14 @@
 namespace gruppetto {
 namespace {
 
-std::string as_json(const Summary& summary) {
+std::string as_json(const RunView& run) {
+    const Summary& summary = run.summary;
+    const std::vector<Straggler> stragglers = find_stragglers(run);
+    std::map<std::string, std::uint64_t> causes;
+    for (const auto& [cause, count] : count_causes(stragglers))
+        causes.emplace(name_of(cause), count);
+    std::vector<std::string> suspects;
+    for (const SuspectHost& suspect : rank_hosts(run, stragglers)) suspects.push_back(suspect.host);
     std::vector<std::uint32_t> flagged;
     std::vector<std::uint32_t> benched;
     std::size_t lost = 0;
@@ -34,6 +44,8 @@ std::string as_json(const Summary& summary) {
                                       {"flagged_workers", flagged},
                                       {"flagged_hosts", summary.flagged_hosts},
                                       {"benched_workers", benched},
+                                      {"suspect_hosts", suspects},
+                                      {"causes", causes},
                                       {"policy", summary.policy},
                                       {"makespan_seconds", summary.makespan},
                                       {"copies", summary.copies},
@@ -42,12 +54,37 @@ std::string as_json(const Summary& summary) {
                                       {"moves", summary.moves},
                                       {"wasted_seconds", summary.wasted_seconds},
                                       {"energy_joules", summary.energy_joules},
-                                      {"energy_source", energy_source}};
+                                      {"useful_joules", summary.useful_joules},
+                                      {"wasted_joules", summary.wasted_joules},
+                                      {"idle_joules", summary.idle_joules()},
+                                      {"energy_source", name_of_sources(summary.energy_sources)}};
     return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
-std::string as_text(const Summary& summary, const std::string& run_name) {
-    std::string text = join(describe(summary), "\n") + "\n";
+std::string suspects_and_causes(const RunView& run) {
+    constexpr std::size_t most_named = 8;
+    const std::vector<Straggler> stragglers = find_stragglers(run);
+    std::vector<std::string> causes;
+    for (const auto& [cause, count] : count_causes(stragglers))
+        causes.push_back(fmt::format("{} ({})", words_for(cause), count));
+    std::string text =
+        causes.empty() ? ""
+                       : fmt::format("likely causes of {}: {}\n",
+                                     counted(stragglers.size(), "straggler"), join(causes, ", "));
+    std::vector<SuspectHost> suspects = rank_hosts(run, stragglers);
+    suspects.resize(std::min(suspects.size(), most_named));
+    for (const SuspectHost& host : suspects) {
+        text += fmt::format(
+            "suspect host {}: {}, which cost {}{}\n", printable(host.host), describe(host),
+            format_duration(host.lost_seconds),
+            host.worst == nullptr ? "" : "; likely cause: " + describe(host.worst->findings));
+    }
+    return text;
+}
+
+std::string as_text(const RunView& run, const std::string& run_name) {
+    const Summary& summary = run.summary;
+    std::string text = join(describe(summary), "\n") + "\n" + suspects_and_causes(run);
     if (summary.failed > 0) {
         text += fmt::format("`gruppetto report {} --failed` lists the failed tasks\n",
                             shell_quote(run_name));
@@ -84,25 +121,73 @@ std::string failed_tasks(const StoredRun& run) {
     return text;
 }
 
+void write_causes(TableWriter& table, const History& history) {
+    table.begin({integer_column("task"), integer_column("attempt"), integer_column("worker"),
+                 text_column("host", 0), real_column("lateness", "1"), text_column("cause", 0),
+                 text_column("evidence", 0)});
+    const RunView run(history);
+    for (const Straggler& straggler : find_stragglers(run)) {
+        const AttemptView& attempt = *straggler.attempt;
+        for (const Finding& finding : straggler.findings) {
+            table.add(attempt.tasks.first, attempt.number, rank_of(attempt.worker),
+                      run.host_of(attempt.worker), straggler.lateness, name_of(finding.cause),
+                      finding.evidence);
+        }
+    }
+}
+
+RecordTable table_named(std::string_view name) {
+    std::vector<RecordTable> tables(record_tables.begin(), record_tables.end());
+    tables.push_back({"causes", write_causes});
+    std::vector<std::string> names;
+    for (const RecordTable& table : tables) {
+        if (table.name == name) return table;
+        names.emplace_back(table.name);
+    }
+    throw UsageError(
+        fmt::format("--csv takes one of {}, not '{}'", join(names, ", "), printable(name)));
+}
+
 }  // namespace
 
 int report_verb(const Arguments& arguments) {
+    const std::string usage =
+        "gruppetto report RUN [--json | --failed | --html FILE | --perfetto FILE | --csv TABLE]";
     bool json = false;
     bool failed = false;
+    std::optional<std::string> page;
+    std::optional<std::string> trace;
+    std::optional<RecordTable> table;
     CommandLine line(
-        "Usage: gruppetto report RUN [--json | --failed]\n\n"
-        "Says how a run went. After a crash it also rebuilds RUN/run.h5.");
+        "Usage: " + usage + "\n\nSays how a run went. After a crash it also rebuilds RUN/run.h5.",
+        "Examples:\n  gruppetto report run1 --html run1.html\n  gruppetto report run1 --csv "
+        "attempts > attempts.csv");
     line.flag("--json", json, "The figures as one JSON object");
     line.flag("--failed", failed, "The failed tasks with their causes, as a task file");
+    line.option(
+        "--html", "FILE", [&](const std::string& path) { page = path; },
+        "Write a page with charts, which works offline");
+    line.option(
+        "--perfetto", "FILE", [&](const std::string& path) { trace = path; },
+        "Write a trace for Perfetto's viewer");
+    line.option(
+        "--csv", "TABLE", [&](const std::string& name) { table = table_named(name); },
+        "A table of run.h5, or `causes`, as CSV");
     const Arguments words = line.parse(arguments);
-    if (words.size() != 1 || (json && failed)) {
-        throw UsageError("usage: gruppetto report RUN [--json | --failed]");
-    }
+    if (words.size() != 1 || line.given().size() > 1) throw UsageError("usage: " + usage);
+
     const auto run = open_and_mend(words[0]);
-    const std::string text = failed ? failed_tasks(*run)
-                             : json ? as_json(summarise(run->history()))
-                                    : as_text(summarise(run->history()), words[0]);
-    write_all(STDOUT_FILENO, text, "standard output");
+    const History& history = run->history();
+    export_to(page.value_or(trace.value_or("-")), [&](BufferedOutput& out) {
+        if (page) return out.write(report_page(history, words[0]));
+        if (trace) return write_perfetto(RunView(history), out);
+        if (failed) return out.write(failed_tasks(*run));
+        if (!table)
+            return out.write(json ? as_json(RunView(history))
+                                  : as_text(RunView(history), words[0]));
+        CsvWriter csv(out);
+        table->write(csv, history);
+    });
     return exit_code::success;
 }
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "analysis/page.hpp"
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "export_file.hpp"
 #include "policies.hpp"
 #include "simulate_output.hpp"
+#include "simulated_journal.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -28,6 +31,7 @@ struct Question {
     std::uint64_t first_seed = 1;
     std::uint64_t seeds = 1;
     bool json = false;
+    std::optional<std::string> page;
 };
 
 CommandLine::Setter whole_number(std::uint64_t& field, const char* flag, std::uint64_t least,
@@ -134,6 +138,9 @@ Question parse_question(const Arguments& arguments) {
     line.option("--seeds", "N", whole_number(question.seeds, "--seeds", 1, most_seeds),
                 "Means over N seeds, with 95% intervals (default 1)");
     line.flag("--json", question.json, "A list with an object for each job and policy");
+    line.option(
+        "--html", "FILE", [&](const std::string& path) { question.page = path; },
+        "Write only the report page, of the last policy with the first seed");
     const Arguments words = line.parse(arguments);
     if (!words.empty()) {
         throw UsageError(fmt::format("'{}' is no option; a run or a trace goes after --trace",
@@ -144,6 +151,7 @@ Question parse_question(const Arguments& arguments) {
     }
     if (question.trace && question.durations) throw UsageError("--durations goes with --tasks");
     if (!question.trace && !question.jobs.empty()) throw UsageError("--job goes with --trace");
+    if (question.page && question.json) throw UsageError("--html and --json exclude each other");
     if (question.policies.empty()) question.policies = {"none", "adaptive"};
     if (question.readings.empty()) {
         question.readings = {sim::Slowness::task};
@@ -199,10 +207,26 @@ Comparison compare_policies(const Question& question, const sim::Job& job, sim::
     return comparison;
 }
 
+void write_page(const Question& question) {
+    const std::vector<sim::Job> jobs = chosen_jobs(question);
+    if (jobs.size() != 1)
+        throw UsageError(fmt::format("--html shows one job, and there are {}; choose it with --job",
+                                     jobs.size()));
+    const sim::Trial trial(jobs[0], question.conditions, question.readings[0], question.first_seed);
+    export_to(*question.page, [&](BufferedOutput& out) {
+        const Bytes journal = journal_of(trial, question.conditions, question.policies.back());
+        out.write(report_page(History(journal, 0), "a simulation of " + jobs[0].name));
+    });
+}
+
 }  // namespace
 
 int simulate_verb(const Arguments& arguments) {
     const Question question = parse_question(arguments);
+    if (question.page) {
+        write_page(question);
+        return exit_code::success;
+    }
     const auto print = [](const std::string& text) {
         write_all(STDOUT_FILENO, text, "standard output");
     };

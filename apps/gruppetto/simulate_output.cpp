@@ -75,7 +75,7 @@ nlohmann::ordered_json policy_json(const Comparison& comparison, const PolicyRun
                                 {"workers", comparison.workers},
                                 {"flagged_workers", flagged},
                                 {"moves", 0},
-                                {"energy_source", energy_source}};
+                                {"energy_source", name_of(EnergySource::model)}};
     nlohmann::ordered_json intervals;
     const auto add = [&](const char* key, Estimate value) {
         json[key] = value.mean;  // null unless it is finite

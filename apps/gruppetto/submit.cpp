@@ -62,7 +62,7 @@ SubmitRequest parse_submit(const Arguments& arguments) {
         if (!stray.empty()) throw UsageError(fmt::format("'{}' is no option", printable(stray[0])));
         job.words.assign(dashes + 1, arguments.end());
     } else {
-        job.words = line.parse(arguments, has_argument_sources(arguments));
+        job.words = line.parse(without_header_colon(arguments), has_argument_sources(arguments));
     }
     constexpr std::array own{"--sbatch", "--dry-run", "--wait", "--out", "--requeue"};
     for (const Arguments& use : line.given()) {

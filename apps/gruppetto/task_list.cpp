@@ -119,9 +119,7 @@ bool has_argument_sources(const std::vector<std::string>& words) {
     return std::any_of(words.begin(), words.end(), is_source_mark);
 }
 
-TaskList read_tasks(std::vector<std::string> words, const TableFormat& format) {
-    // GNU parallel's spelling is `--header :`.
-    if (format.header && !words.empty() && words[0] == ":") words.erase(words.begin());
+TaskList read_tasks(const std::vector<std::string>& words, const TableFormat& format) {
     const auto first_mark = std::find_if(words.begin(), words.end(), is_source_mark);
     if (first_mark == words.end()) {
         if (words.empty()) throw UsageError("name a task file, or give COMMAND ::: ARG...");

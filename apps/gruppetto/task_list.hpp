@@ -24,6 +24,6 @@ std::string as_task_line(std::string_view command);
 
 bool has_argument_sources(const std::vector<std::string>& words);
 // From TASKFILE, or from COMMAND... followed by `::: ARG...` and `:::: FILE...`.
-TaskList read_tasks(std::vector<std::string> words, const TableFormat& format = {});
+TaskList read_tasks(const std::vector<std::string>& words, const TableFormat& format = {});
 
 }  // namespace gruppetto

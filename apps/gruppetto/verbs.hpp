@@ -9,6 +9,8 @@ int policies_verb(const Arguments& arguments);
 int run_verb(const Arguments& arguments);
 int submit_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);
+int status_verb(const Arguments& arguments);
+int explain_verb(const Arguments& arguments);
 int output_verb(const Arguments& arguments);
 int report_verb(const Arguments& arguments);
 int simulate_verb(const Arguments& arguments);

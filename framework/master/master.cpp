@@ -213,7 +213,7 @@ void Master::begin_stop() {
 }
 
 void Master::advance() {
-    if (phase_ == Phase::stopping && (session_.core().quiet() || steady_now() > stop_deadline_)) {
+    if (phase_ == Phase::stopping && (session_.quiet() || steady_now() > stop_deadline_)) {
         if (admitting_) return;
         const bool complete = !was_cut_short() && !abandoned_ && !session_.has_job();
         // Another thread may still hold a future. After a cut it waits for the process to end.

@@ -5,7 +5,10 @@
 namespace gruppetto {
 
 void OpenJobs::add(NumberedJob& job, Seconds now) {
-    if (empty()) tally_ = {.since = now};
+    if (empty()) {
+        earlier_ = all_so_far();
+        tally_ = {.since = now};
+    }
     tally_.kind = job.kind();
     tally_.tasks += job.count();
     tally_.reused += job.reused;
@@ -16,6 +19,15 @@ void OpenJobs::add(NumberedJob& job, Seconds now) {
         maps_.push_back(&job);
     }
     if (job.answered()) answered_.push_back(&job);
+}
+
+OpenJobs::Tally OpenJobs::all_so_far() const {
+    return {0,
+            tally_.kind,
+            earlier_.tasks + tally_.tasks,
+            earlier_.reused + tally_.reused,
+            earlier_.succeeded + tally_.succeeded,
+            earlier_.failed + tally_.failed};
 }
 
 std::vector<NumberedJob*> OpenJobs::all() const {

@@ -28,6 +28,7 @@ public:
     // Null once the task's job has ended.
     NumberedJob* running(TaskNumber task) const;
     const Tally& tally() const { return tally_; }
+    Tally all_so_far() const;
 
     // For each attempt that settles tasks.
     void settle(NumberedJob& job, const AttemptFact& attempt, std::string_view results,
@@ -43,6 +44,7 @@ private:
     std::vector<NumberedJob*> maps_;      // one for each thread that is in a map
     std::vector<NumberedJob*> answered_;  // in the order in which they were
     Tally tally_;
+    Tally earlier_;
 };
 
 }  // namespace gruppetto

@@ -200,8 +200,12 @@ void Recorder::print(std::vector<OutputExtent> output) {
     });
 }
 
-void Recorder::cancel(TaskNumber task) {
-    journal_.append(TaskCancelled{task});
+void Recorder::keep(Snapshot snapshot) {
+    if (snapshot_pending_.exchange(true)) return;
+    snapshot_writer_.post([this, snapshot = std::move(snapshot)] {
+        write_snapshot(run_.folder, snapshot);
+        snapshot_pending_ = false;
+    });
 }
 
 Origin Recorder::origin_of(const Assign& assign) {
@@ -327,6 +331,8 @@ bool Recorder::close(bool complete) {
     journal_.append(SessionEnded{now(), complete});
     journal_.close();
     publisher_.finish();
+    snapshot_writer_.finish();
+    remove_snapshot(run_.folder);
     console_.end_job();
     if (const auto why = failure(); why && !failed_before) console_.say(*why);
     if (!told_reused_ && reused_ > 0) {

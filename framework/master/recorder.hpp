@@ -11,6 +11,7 @@
 #include "master/joblog.hpp"
 #include "master/journal_writer.hpp"
 #include "master/serial_queue.hpp"
+#include "record/snapshot.hpp"
 
 namespace gruppetto {
 
@@ -33,7 +34,9 @@ public:
     void store(const Output& output);
     // `delivery` is the worker's word on this attempt, if there is one. Returns a failure's cause.
     std::string record(const AttemptFact& attempt, const Delivery* delivery, NumberedJob* job);
-    void cancel(TaskNumber task);
+    // For an entry from which nothing follows.
+    void append(const Entry& entry) { journal_.append(entry); }
+    void keep(Snapshot snapshot);
     void print(std::vector<OutputExtent> output);
     // Valid until the task's next checkpoint.
     Origin origin_of(const Assign& assign);
@@ -73,6 +76,7 @@ private:
     OutputFile output_;
     Console console_;
     SerialQueue publisher_;
+    SerialQueue snapshot_writer_;  // apart, so that neither a blocked reader nor a map waits for it
     JournalWriter journal_;
 
     std::map<WorkerId, std::string> hosts_;
@@ -83,6 +87,7 @@ private:
     std::map<Action, int> decisions_told_;
     Seconds next_pulse_ = 0;
     std::atomic<bool> status_pending_{false};
+    std::atomic<bool> snapshot_pending_{false};
     bool status_shown_ = false;
     std::uint64_t reused_ = 0;
     bool told_reused_ = false;

@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"
+#include "base/waiting.hpp"
 #include "probes/host.hpp"
 #include "probes/process_tree.hpp"
 #include "worker/kernel_table.hpp"
@@ -18,13 +19,22 @@ namespace {
 
 constexpr WorkerId only_worker{1};
 
-// A command has a process group of its own, which Ctrl-C does not reach.
-std::atomic<pid_t> serial_command{0};
 std::atomic<bool> serial_interrupted{false};
 
-void pass_on_signal(int signal) {
-    if (const pid_t command = serial_command) kill(-command, serial_interrupted ? SIGKILL : signal);
-    serial_interrupted = true;
+// A command has a process group of its own, which Ctrl-C does not reach.
+int wait_for_command(pid_t command) {
+    const Seconds start = steady_now();
+    int status = 0;
+    for (Seconds kill_at = never; waitpid(command, &status, WNOHANG) == 0;) {
+        const Seconds now = steady_now();
+        if (serial_interrupted && kill_at == never) {
+            kill(-command, SIGTERM);
+            kill_at = now + 1;
+        }
+        if (now > kill_at) kill(-command, SIGKILL);
+        sleep_for(poll_pause(now - start));
+    }
+    return status;
 }
 
 class WorkingIn {
@@ -50,7 +60,8 @@ SerialFarm::SerialFarm(Plan plan, std::function<void()> init)
     recorder_.enrol({only_worker, host_name(), format_cpus(allowed_cpus()), host_cpus()});
     if (plan_.kernels) return;
     dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, pass_on_signal);
+    for (const int signal : {SIGINT, SIGTERM})
+        std::signal(signal, [](int) { serial_interrupted = true; });
 }
 
 std::shared_ptr<detail::Ticket> SerialFarm::run(Submission submission) {
@@ -142,10 +153,8 @@ void SerialFarm::run_command(std::string_view command, Delivery& delivery) {
     welcome.run_folder = recorder_.folder().path();
     welcome.workdir = plan_.options.workdir;
     welcome.environment = plan_.environment;
-    serial_command =
-        CommandSpawner(welcome, scratch).spawn(attempt_, folder_, std::string(command));
-    while (waitpid(serial_command, &delivery.status, 0) < 0 && errno == EINTR) continue;
-    serial_command = 0;
+    delivery.status = wait_for_command(
+        CommandSpawner(welcome, scratch).spawn(attempt_, folder_, std::string(command)));
     std::filesystem::remove_all(scratch);
     delivery.has_folders = uses_out_folder(command);
     if (delivery.status == 0) return;

@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "master/outlook.hpp"
 #include "policies.hpp"
 #include "probes/host.hpp"
 
@@ -101,6 +102,7 @@ Session::Session(Plan plan, Crew& crew)
       core_(settings_for(plan_.options, crew.workers()), make_policy(plan_.options.policy), *this) {
     const Seconds start = recorder_.now();
     core_.set_deadline(start + time_for_tasks(plan_));
+    for (const auto& [rank, hello] : crew.present()) ++workers_on_[hello.pid_space];
     for (const auto& [rank, hello] : crew.present()) enrol(rank, hello);
 }
 
@@ -115,7 +117,8 @@ void Session::enrol(int rank, const Hello& hello) {
                     plan_.injections,
                     {},
                     core_.wants_probe(),
-                    plan_.options.progress_regex};
+                    plan_.options.progress_regex,
+                    static_cast<double>(workers_on_[hello.pid_space]) / hello.host_cpus};
     std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
     // An excluded rank holds no task, but needs leases as a sign that the master lives.
     const bool excluded = is_excluded(plan_.options, hello.host);
@@ -129,6 +132,7 @@ void Session::enrol(int rank, const Hello& hello) {
         recorder_.enrol({id, hello.host, cpu_set, hello.host_cpus});
     }
     crew_.send(rank, welcome);
+    if (!excluded) watchers_.enrol(core_.state().workers[id]);
 }
 
 void Session::start(NumberedJob& job) {
@@ -142,7 +146,7 @@ void Session::start(NumberedJob& job) {
 void Session::cancel(NumberedJob& job) {
     jobs_.cancel(job);
     cancelled_.insert(job.first_task);
-    recorder_.cancel(job.first_task);
+    recorder_.append(TaskCancelled{job.first_task});
     if (jobs_.empty()) recorder_.end_job();
 }
 
@@ -188,9 +192,31 @@ bool Session::step() {
         core_.tick(now);
     }
     wire.flush();
-    if (has_job() && now >= next_status_) show_status();
-    if (recording_) recorder_.flush();
+    if (recording_) keep_time(now);
     return eventful || transferring;
+}
+
+void Session::keep_time(Seconds now) {
+    constexpr Seconds notable_delay = 0.05;  // it never means to sleep for more than 0.01
+    // While the journal is behind, results are held back at the workers.
+    const Seconds away = recorder_.overloaded() ? 0 : now - std::exchange(last_step_, now);
+    if (has_job() && away > notable_delay) recorder_.append(MasterDelay{now, away});
+    const FarmState& state = core_.state();
+    if (has_job() && now >= next_status_) {
+        next_status_ = now + status_period;
+        recorder_.show(status_of(state, jobs_, now));
+    }
+    if (now >= next_snapshot_) {
+        next_snapshot_ = now + 5 * state.settings.timing.report_period;
+        recorder_.keep(snapshot_of(state, jobs_, now));
+    }
+    recorder_.flush();
+}
+
+void Session::take_news(const Worker& worker, const HostNews& news) {
+    if (!watchers_.hear(worker, news)) return;
+    recorder_.append(HostSample{recorder_.now(), worker.id, news.reading});
+    core_.receive(recorder_.now(), worker.id, news.reading.load);
 }
 
 bool Session::handle(int rank, const WorkerMessage& message) {
@@ -225,6 +251,7 @@ bool Session::handle(int rank, const WorkerMessage& message) {
                        crew_.greet(rank, hello);
                        enrol(rank, hello);
                    },
+                   [&](const HostNews& news) { take_news(core_.state().workers[id], news); },
                    [&](const DrainWanted&) { drain_wanted_ = true; },
                    [&](const Notice& notice) { recorder_.notice(notice); }, [](const auto&) {}},
         message);
@@ -262,6 +289,7 @@ void Session::drain() {
 void Session::stop() {
     pass_on_cancels();
     core_.stop(recorder_.now());
+    watchers_.ask_for_last_readings();
 }
 
 std::vector<NumberedJob*> Session::give_up() {
@@ -298,42 +326,6 @@ std::optional<std::string> Session::out_of_time() const {
         "the waiting tasks take about {} each, and {} is left for them",
         format_duration(state.typical_seconds(state.postponed.begin()->second.front())),
         format_duration(left));
-}
-
-void Session::show_status() {
-    const Seconds now = recorder_.now();
-    next_status_ = now + status_period;
-    const OpenJobs::Tally& tally = jobs_.tally();
-    Status status{
-        tally.tasks, tally.ended(), tally.failed, now - tally.since, time_left(now - tally.since),
-        {}};
-    for (const Worker& worker : core_.state().workers.all()) {
-        if (worker.flagged()) status.flagged.push_back(rank_of(worker.id));
-    }
-    recorder_.show(std::move(status));
-}
-
-// The job's pace so far, counting what running tasks report; at least what the slowest one needs.
-Seconds Session::time_left(Seconds elapsed) const {
-    const FarmState& state = core_.state();
-    const OpenJobs::Tally& tally = jobs_.tally();
-    const Seconds typical = state.checker.typical_seconds(tally.kind);
-    auto done = static_cast<double>(tally.succeeded + tally.failed);
-    Seconds slowest = 0;
-    for (const auto& [id, attempt] : state.attempts) {
-        if (!attempt.report || attempt.superseded) continue;
-        const bool overtaken = !attempt.copy && state.races.contains(attempt.work.tasks.first);
-        const Report& report = *attempt.report;
-        const double share = report.total > 0
-                                 ? (report.phase.index + report.share()) / report.phase.count
-                                 : report.age / typical;
-        if (overtaken || !(share > 0)) continue;
-        done += std::min(share, 0.99);
-        if (state.nothing_queued()) slowest = std::max(slowest, report.age / share - report.age);
-    }
-    if (done <= 0) return unknown;
-    const auto wanted = static_cast<double>(tally.tasks - tally.reused);
-    return std::max(slowest, elapsed * (wanted - done) / done);
 }
 
 void Session::send(WorkerId worker, const ToWorker& message) {
@@ -385,7 +377,10 @@ void Session::drop_state(TaskNumber task) {
 }
 
 void Session::record(const Decision& decision) {
-    if (recording_) recorder_.record(decision);
+    if (!recording_) return;
+    recorder_.record(decision);
+    if (decision.action == Action::lost)
+        watchers_.replace_if_watching(core_.state().workers[decision.worker]);
 }
 
 void Session::record(const Sample& sample) {

@@ -4,6 +4,7 @@
 
 #include "core/master_core.hpp"
 #include "master/crew.hpp"
+#include "master/host_watchers.hpp"
 #include "master/open_jobs.hpp"
 #include "master/placement.hpp"
 #include "master/recorder.hpp"
@@ -29,6 +30,8 @@ public:
     Seconds slack() const;
     void drain();
     void stop();
+    // After a stop: no task runs, and the hosts have been read for the last time.
+    bool quiet() const { return core_.quiet() && watchers_.have_last_readings(); }
     // Ends the recording of events, and hands back the open jobs. After this, step() only keeps the
     // workers' leases alive.
     std::vector<NumberedJob*> give_up();
@@ -45,8 +48,8 @@ private:
     bool handle(int rank, const WorkerMessage& message);
     std::vector<Work> with_checkpoints_apart(const std::vector<Work>& job);
     void pass_on_cancels();
-    void show_status();
-    Seconds time_left(Seconds elapsed) const;
+    void keep_time(Seconds now);
+    void take_news(const Worker& worker, const HostNews& news);
 
     void send(WorkerId worker, const ToWorker& message) override;
     void record(const AttemptFact& attempt) override;
@@ -61,6 +64,8 @@ private:
     Placement placement_;
     Recorder recorder_;
     MasterCore core_;
+    HostWatchers watchers_{core_.state().workers, crew_};
+    std::map<std::string, unsigned> workers_on_;
     bool recording_ = true;
     Seconds last_transfer_ = -never;
     bool drain_wanted_ = false;
@@ -68,6 +73,8 @@ private:
     bool failed_fast_ = false;
     Seconds next_tick_ = 0;
     Seconds next_status_ = never;
+    Seconds next_snapshot_ = 0;
+    Seconds last_step_ = never;
 
     OpenJobs jobs_;
     std::set<TaskNumber> cancelled_;  // of which the core has yet to hear

@@ -57,7 +57,8 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
                        fields[0].front(),
                        static_cast<unsigned>(field(20)),
                        own + static_cast<double>(field(16) + field(17)) / ticks,
-                       field(24) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE))};
+                       field(24) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)),
+                       field(12) + field(13)};
 }
 
 }  // namespace

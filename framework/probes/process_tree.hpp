@@ -20,6 +20,7 @@ struct ProcessInfo {
     unsigned threads = 0;
     Seconds cpu_seconds = 0;  // with that of the children it has waited for
     std::uint64_t resident_bytes = 0;
+    std::uint64_t major_faults = 0;  // likewise with its children's
 };
 
 class ProcessTree {

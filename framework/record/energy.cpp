@@ -1,10 +1,16 @@
 #include "record/energy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "base/text.hpp"
 
 namespace gruppetto {
 namespace {
+
+// Readings are timed as they reach the master, so they do not quite meet.
+constexpr Seconds seam = 0.4;
 
 // One impossible figure must not spoil a whole run's total.
 double plausible(double amount) {
@@ -12,14 +18,64 @@ double plausible(double amount) {
     return amount > 0 && amount < largest ? amount : 0;
 }
 
-}  // namespace
-
-std::size_t EnergyModel::Session::interval_count() const {
-    constexpr double most_intervals = 500;
-    return static_cast<std::size_t>(std::clamp(std::ceil(end - start), 1.0, most_intervals));
+constexpr EnergySources bit_of(EnergySource source) {
+    return 1U << static_cast<unsigned>(source);
 }
 
-EnergyModel::EnergyModel(const History& history) {
+void add_reading(std::vector<EnergyInterval>& intervals, EnergyInterval reading, Seconds origin) {
+    const Seconds last_end = intervals.empty() ? origin : intervals.back().end;
+    if (reading.end <= last_end && !intervals.empty()) intervals.back().joules += reading.joules;
+    // A counter may not move in a moment, but no host runs on nothing: that is no measurement.
+    if (reading.end <= last_end || reading.joules == 0) return;
+    if (reading.start < last_end + seam || reading.start >= reading.end) reading.start = last_end;
+    intervals.push_back(reading);
+}
+
+// Calls `visit` with each interval that the attempt lies in, and its CPU time there.
+template <class Intervals>
+void over_intervals(Intervals& intervals, const AttemptFact& attempt, const auto& visit) {
+    const Seconds length = attempt.end - attempt.start;
+    auto interval = std::partition_point(intervals.begin(), intervals.end(), [&](const auto& each) {
+        return length > 0 ? each.end <= attempt.start : each.end < attempt.start;
+    });
+    for (; interval != intervals.end() && interval->start <= attempt.end; ++interval) {
+        if (length <= 0) return visit(*interval, plausible(attempt.cpu_seconds));
+        const Seconds inside =
+            std::min(attempt.end, interval->end) - std::max(attempt.start, interval->start);
+        if (inside > 0) visit(*interval, plausible(attempt.cpu_seconds) * inside / length);
+    }
+}
+
+}  // namespace
+
+std::string_view name_of(EnergySource source) {
+    constexpr std::array names{"model", "rapl", "rapl", "cray", "nvml"};
+    return names.at(static_cast<std::size_t>(source));
+}
+
+std::string_view scope_of(EnergySource source) {
+    constexpr std::array scopes{"host", "packages", "platform", "host", "gpus"};
+    return scopes.at(static_cast<std::size_t>(source));
+}
+
+std::string name_of_sources(EnergySources sources) {
+    std::vector<std::string> names;
+    for (unsigned index = 0; sources >> index != 0; ++index) {
+        const std::string_view name = name_of(static_cast<EnergySource>(index));
+        if ((sources >> index & 1U) != 0 && (names.empty() || names.back() != name))
+            names.emplace_back(name);
+    }
+    return names.empty() ? "model" : join(names, "+");
+}
+
+std::string describe_sources(EnergySources sources) {
+    const EnergySources measured = sources & ~bit_of(EnergySource::model);
+    if (measured == 0) return "modelled, not measured";
+    return (measured == sources ? "measured by " : "partly modelled, partly measured by ") +
+           name_of_sources(measured);
+}
+
+EnergyLedger::EnergyLedger(const History& history) {
     Session* session = nullptr;
     history.replay([&](const Entry& entry) {
         if (const auto* started = std::get_if<SessionStarted>(&entry)) {
@@ -31,6 +87,7 @@ EnergyModel::EnergyModel(const History& history) {
         }
         if (session == nullptr) return;
         session->end = std::max(session->end, time_of(entry));
+        if (const auto* sample = std::get_if<HostSample>(&entry)) session->take(*sample);
         if (const auto* enrolled = std::get_if<WorkerEnrolled>(&entry)) {
             Host& host = session->hosts[enrolled->host];
             host.cpus = std::max(host.cpus, enrolled->host_cpus);
@@ -38,67 +95,109 @@ EnergyModel::EnergyModel(const History& history) {
         }
     });
     for (auto& [number, each] : sessions_) {
-        for (auto& [name, host] : each.hosts) host.cpu_seconds.resize(each.interval_count());
+        for (auto& [name, host] : each.hosts) each.model_gaps(host.own);
     }
-    history.replay_only<AttemptEnded>([this](const AttemptEnded& ended) { spread(ended); });
+    history.replay_only<AttemptEnded>([this](const AttemptEnded& ended) {
+        Host* const host = host_of(ended);
+        if (host == nullptr) return;
+        const auto occupy = [&](EnergyInterval& interval, Seconds cpu) {
+            interval.utilisation += cpu / ((interval.end - interval.start) * host->cpus);
+        };
+        over_intervals(host->own, ended.attempt, occupy);
+        over_intervals(host->gpus, ended.attempt, occupy);
+    });
+    for (auto& [number, each] : sessions_) {
+        for (auto& [name, host] : each.hosts) each.set_prices(host);
+    }
 }
 
-auto EnergyModel::place_of(const AttemptEnded& ended) const -> std::pair<const Session*, Host*> {
-    const auto session = sessions_.find(ended.session);
-    if (session == sessions_.end()) return {};
-    const auto host = session->second.host_of.find(ended.attempt.worker);
-    if (host == session->second.host_of.end()) return {};
-    return {&session->second, host->second};
+void EnergyLedger::Session::take(const HostSample& sample) {
+    const auto host = host_of.find(sample.worker);
+    if (host == host_of.end()) return;
+    const HostReading& reading = sample.reading;
+    const Seconds from = sample.time - plausible(reading.seconds);
+    if (reading.source > EnergySource::model && reading.source < EnergySource::nvml)
+        add_reading(host->second->own,
+                    {from, sample.time, reading.source, plausible(reading.joules)}, start);
+    add_reading(host->second->gpus,
+                {from, sample.time, EnergySource::nvml, plausible(reading.gpu_joules)}, start);
 }
 
-// Evenly over the attempt's time.
-void EnergyModel::spread(const AttemptEnded& ended) {
-    const auto [session, host] = place_of(ended);
-    if (host == nullptr || session->end <= session->start) return;
-    const std::size_t count = host->cpu_seconds.size();
-    const auto position = [&, session = session](Seconds time) {
-        return std::clamp((time - session->start) / session->interval_length(), 0.0,
-                          std::nextafter(static_cast<double>(count), 0.0));
+void EnergyLedger::Session::model_gaps(Intervals& measured) const {
+    constexpr double most_intervals = 500;
+    const Seconds step = std::max(1.0, (end - start) / most_intervals);
+    if (!measured.empty() && end - measured.back().end < seam) measured.back().end = end;
+    Intervals all;
+    const auto model_until = [&](Seconds until) {
+        const Seconds from = all.empty() ? start : all.back().end;
+        const double count = std::ceil((until - from) / step);
+        for (int index = 1; index <= count; ++index) {
+            const Seconds last_end = all.empty() ? start : all.back().end;
+            all.push_back(
+                {last_end, index == count ? until : from + (until - from) * index / count});
+        }
     };
-    const double from = position(ended.attempt.start);
-    const double to = position(ended.attempt.end);
-    for (auto index = static_cast<std::size_t>(from); index <= static_cast<std::size_t>(to);
-         ++index) {
-        const auto edge = static_cast<double>(index);
-        const double share =
-            to > from ? (std::min(to, edge + 1) - std::max(from, edge)) / (to - from) : 1;
-        host->cpu_seconds[index] += share * plausible(ended.attempt.cpu_seconds);
+    for (const EnergyInterval& interval : measured) {
+        model_until(interval.start);
+        all.push_back(interval);
     }
+    model_until(end);
+    measured = std::move(all);
 }
 
-double EnergyModel::joules_of(const AttemptEnded& ended) const {
-    const auto [session, host] = place_of(ended);
-    return host == nullptr
-               ? unknown
-               : plausible(ended.attempt.cpu_seconds) * session->joules_per_cpu_second(*host);
-}
-
-std::vector<EnergyInterval> EnergyModel::intervals() const {
-    std::vector<EnergyInterval> intervals;
-    for (const auto& [number, session] : sessions_) {
-        const Seconds length = session.interval_length();
-        if (length <= 0) continue;
-        for (const auto& [name, host] : session.hosts) {
-            Seconds start = session.start;
-            for (const Seconds cpu : host.cpu_seconds) {
-                intervals.push_back(
-                    {name, start, start + length, cpu / (length * host.cpus),
-                     session.idle_watts * length + cpu * session.joules_per_cpu_second(host)});
-                start += length;
+// A measured interval's joules go to all of the host's CPU time alike, used or not.
+void EnergyLedger::Session::set_prices(Host& host) const {
+    for (Intervals* intervals : {&host.own, &host.gpus}) {
+        for (EnergyInterval& interval : *intervals) {
+            const Seconds length = interval.end - interval.start;
+            if (interval.source == EnergySource::model) {
+                interval.price = (peak_watts - idle_watts) / host.cpus;
+                interval.joules =
+                    length * (idle_watts + interval.utilisation * (peak_watts - idle_watts));
+            } else {
+                interval.price =
+                    interval.joules / (length * host.cpus * std::max(interval.utilisation, 1.0));
             }
         }
     }
-    return intervals;
 }
 
-double EnergyModel::total_joules() const {
-    double total = 0;
-    for (const EnergyInterval& interval : intervals()) total += interval.joules;
+EnergyLedger::Host* EnergyLedger::host_of(const AttemptEnded& ended) const {
+    const auto session = sessions_.find(ended.session);
+    if (session == sessions_.end()) return nullptr;
+    const auto host = session->second.host_of.find(ended.attempt.worker);
+    return host == session->second.host_of.end() ? nullptr : host->second;
+}
+
+Charge EnergyLedger::charge_of(const AttemptEnded& ended) const {
+    const Host* const host = host_of(ended);
+    if (host == nullptr) return {};
+    Charge charge{0};
+    const auto add = [&](const EnergyInterval& interval, Seconds cpu) {
+        charge.joules += cpu * interval.price;
+        charge.sources |= bit_of(interval.source);
+    };
+    over_intervals(host->own, ended.attempt, add);
+    over_intervals(host->gpus, ended.attempt, add);
+    return charge;
+}
+
+void EnergyLedger::each_interval(
+    const std::function<void(const std::string&, const EnergyInterval&)>& visit) const {
+    for (const auto& [number, session] : sessions_) {
+        for (const auto& [name, host] : session.hosts) {
+            for (const EnergyInterval& interval : host.own) visit(name, interval);
+            for (const EnergyInterval& interval : host.gpus) visit(name, interval);
+        }
+    }
+}
+
+Charge EnergyLedger::total() const {
+    Charge total{0};
+    each_interval([&](const std::string& /*host*/, const EnergyInterval& interval) {
+        total.joules += interval.joules;
+        total.sources |= bit_of(interval.source);
+    });
     return total;
 }
 

@@ -1,6 +1,6 @@
-// The energy model: a host draws idle + utilisation x (peak - idle), where utilisation is the
-// tasks' CPU time over the host's. An attempt is charged what its CPU time adds, so the attempts
-// and the hosts' idle draw add up to the total.
+// A run's energy, by host and interval: measured where a host's counters were read, and else
+// modelled as idle + utilisation x (peak - idle), where utilisation is the tasks' CPU time over the
+// host's. Attempts are charged by their CPU time, and what is left is idle energy.
 #pragma once
 
 #include <map>
@@ -9,28 +9,47 @@
 
 namespace gruppetto {
 
-constexpr std::string_view energy_source = "model";
+// A bit for each EnergySource behind a figure.
+using EnergySources = unsigned;
+
+// "rapl", or "model+nvml" for several.
+std::string name_of_sources(EnergySources sources);
+// "measured by RAPL", "modelled, not measured" and the like.
+std::string describe_sources(EnergySources sources);
+std::string_view name_of(EnergySource source);
+// What it covers.
+std::string_view scope_of(EnergySource source);
 
 struct EnergyInterval {
-    std::string host;
     Seconds start = 0;
     Seconds end = 0;
-    double utilisation = 0;
+    EnergySource source{};
     double joules = 0;
+    double utilisation = 0;
+    double price = 0;  // of a CPU second in it
 };
 
-class EnergyModel {
-public:
-    explicit EnergyModel(const History& history);
+struct Charge {
+    double joules = unknown;
+    EnergySources sources = 0;
+};
 
-    double joules_of(const AttemptEnded& ended) const;
-    double total_joules() const;
-    std::vector<EnergyInterval> intervals() const;
+class EnergyLedger {
+public:
+    explicit EnergyLedger(const History& history);
+
+    Charge charge_of(const AttemptEnded& ended) const;
+    Charge total() const;
+    // A host's intervals overlap only where its GPUs are counted beside it.
+    void each_interval(
+        const std::function<void(const std::string& host, const EnergyInterval&)>& visit) const;
 
 private:
+    using Intervals = std::vector<EnergyInterval>;  // in order of time
     struct Host {
         std::uint32_t cpus = 1;
-        std::vector<Seconds> cpu_seconds;  // per interval
+        Intervals own;
+        Intervals gpus;
     };
     struct Session {
         Seconds start = 0;
@@ -40,17 +59,12 @@ private:
         std::map<std::string, Host> hosts;
         std::map<WorkerId, Host*> host_of;
 
-        std::size_t interval_count() const;
-        Seconds interval_length() const {
-            return (end - start) / static_cast<double>(interval_count());
-        }
-        double joules_per_cpu_second(const Host& host) const {
-            return (peak_watts - idle_watts) / host.cpus;
-        }
+        void take(const HostSample& sample);
+        void model_gaps(Intervals& measured) const;
+        void set_prices(Host& host) const;
     };
 
-    std::pair<const Session*, Host*> place_of(const AttemptEnded& ended) const;
-    void spread(const AttemptEnded& ended);
+    Host* host_of(const AttemptEnded& ended) const;
 
     std::map<std::uint32_t, Session> sessions_;
 };

@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "core/facts.hpp"
+#include "probes/host_reading.hpp"
 #include "probes/program_files.hpp"
 
 namespace gruppetto {
@@ -123,8 +124,25 @@ struct TaskCancelled {
     void fields(auto& visit) { visit(task); }
 };
 
-using Entry =
-    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
-                 Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled>;
+// About the host of `worker`.
+struct HostSample {
+    Seconds time = 0;
+    WorkerId worker{};
+    HostReading reading;
+
+    void fields(auto& visit) { visit(time, worker, reading); }
+};
+
+// For the `seconds` before `time`, messages waited for the master.
+struct MasterDelay {
+    Seconds time = 0;
+    Seconds seconds = 0;
+
+    void fields(auto& visit) { visit(time, seconds); }
+};
+
+using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
+                           Sample, Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver,
+                           TaskCancelled, HostSample, MasterDelay>;
 
 }  // namespace gruppetto

@@ -131,48 +131,44 @@ int File::descriptor() const {
     return H5Fget_vfd_handle(get(), H5P_DEFAULT, &handle) < 0 ? -1 : *static_cast<int*>(handle);
 }
 
-Column integer(const char* name, std::string_view units) {
-    return {name, Column::Type::integer, units};
-}
-
-Column real(const char* name, std::string_view units) {
-    return {name, Column::Type::real, units};
-}
-
-Column text(const char* name, std::size_t longest) {
+void Table::begin(std::vector<Column> columns) {
     constexpr std::size_t widest = 2048;
-    return {name,
-            Column::Type::text,
-            {},
-            longest > widest ? variable_length : std::max<std::size_t>(longest, 1)};
-}
-
-Table::Table(const File& file, const char* name, std::vector<Column> columns)
-    : columns_(std::move(columns)),
-      type_(row_type(columns_)),
-      rows_per_chunk_(std::size_t{256} * 1024 / H5Tget_size(type_.get())),
-      dataset_(create_dataset(file, name, type_.get(), rows_per_chunk_)) {
+    columns_ = std::move(columns);
+    // Text has a fixed length, which compresses, unless that would make every row huge.
+    for (Column& column : columns_)
+        column.width =
+            column.width > widest ? variable_length : std::max<std::size_t>(column.width, 1);
+    type_.emplace(row_type(columns_));
+    rows_per_chunk_ = std::size_t{256} * 1024 / H5Tget_size(type_->get());
+    dataset_.emplace(create_dataset(file_, name_, type_->get(), rows_per_chunk_));
     for (const Column& column : columns_) {
         if (column.units.empty()) continue;
-        write_text_attribute(dataset_.get(), std::string(column.name) + "_units", column.units);
+        write_text_attribute(dataset_->get(), std::string(column.name) + "_units", column.units);
     }
 }
 
-void Table::put(const Column& column, std::string_view text) {
-    if (column.width == variable_length) return put_bytes(long_texts_.emplace_back(text).c_str());
-    text = text.substr(0, column.width);
-    rows_.append(text).append(column.width - text.size(), '\0');
+void Table::put(std::string_view text) {
+    const std::size_t width = columns_[column_].width;
+    if (width == variable_length) return put_bytes(long_texts_.emplace_back(text).c_str());
+    text = text.substr(0, width);
+    rows_.append(text).append(width - text.size(), '\0');
+    ++column_;
+}
+
+void Table::end_row() {
+    column_ = 0;
+    if (++buffered_ == rows_per_chunk_) flush();
 }
 
 void Table::flush() {
     if (buffered_ == 0) return;
     const hsize_t size = written_ + buffered_;
-    checked(H5Dset_extent(dataset_.get(), &size));
-    const Id in_file(H5Dget_space(dataset_.get()));
+    checked(H5Dset_extent(dataset_->get(), &size));
+    const Id in_file(H5Dget_space(dataset_->get()));
     checked(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, &written_, nullptr, &buffered_,
                                 nullptr));
     const Id in_memory(H5Screate_simple(1, &buffered_, nullptr));
-    checked(H5Dwrite(dataset_.get(), type_.get(), in_memory.get(), in_file.get(), H5P_DEFAULT,
+    checked(H5Dwrite(dataset_->get(), type_->get(), in_memory.get(), in_file.get(), H5P_DEFAULT,
                      rows_.data()));
     written_ = size;
     buffered_ = 0;

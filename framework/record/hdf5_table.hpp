@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "record/tables.hpp"
+
 namespace gruppetto::hdf5 {
 
 // Keeps HDF5 from printing its errors for a while, without changing that for the user's program.
@@ -57,52 +59,32 @@ private:
     Id file_;
 };
 
-struct Column {
-    enum class Type { integer, real, text };
-    const char* name;
-    Type type;
-    std::string_view units{};
-    std::size_t width = 8;
-};
-
-Column integer(const char* name, std::string_view units = {});
-Column real(const char* name, std::string_view units);
-// Fixed-length, which compresses, unless `longest` would make every row huge.
-Column text(const char* name, std::size_t longest);
-
-class Table {
+class Table : public TableWriter {
 public:
-    Table(const File& file, const char* name, std::vector<Column> columns);
+    Table(const File& file, const char* name) : file_(file), name_(name) {}
 
-    // A value for each column, in order.
-    template <class... Values>
-    void add(const Values&... values) {
-        std::size_t column = 0;
-        (put(columns_[column++], values), ...);
-        if (++buffered_ == rows_per_chunk_) flush();
-    }
+    void begin(std::vector<Column> columns) override;
     // Call once after the last row.
     void flush();
 
 private:
-    template <class Number>
-    requires std::is_arithmetic_v<Number>
-    void put(const Column& column, Number number) {
-        if (column.type == Column::Type::real) {
-            put_bytes(static_cast<double>(number));
-        } else {
-            put_bytes(static_cast<std::int64_t>(number));
-        }
-    }
-    void put(const Column& column, std::string_view text);
-    void put_bytes(const auto& value) {
+    void put(std::int64_t number) override { put_bytes(number); }
+    void put(double number) override { put_bytes(number); }
+    void put(std::string_view text) override;
+    void end_row() override;
+    template <class Value>
+    void put_bytes(const Value& value) {
         rows_.append(reinterpret_cast<const char*>(&value), sizeof value);
+        ++column_;
     }
 
+    const File& file_;
+    const char* name_;
     std::vector<Column> columns_;
-    Id type_;
-    hsize_t rows_per_chunk_;
-    Id dataset_;
+    std::optional<Id> type_;
+    std::optional<Id> dataset_;
+    hsize_t rows_per_chunk_ = 0;
+    std::size_t column_ = 0;
     std::string rows_;
     std::deque<std::string> long_texts_;
     hsize_t buffered_ = 0;

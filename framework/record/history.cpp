@@ -138,6 +138,19 @@ std::uint64_t History::count(TaskStatus status) const {
                       [&](const TaskState& task) { return task.status == status; }));
 }
 
+std::vector<double> History::declared_sizes() const {
+    std::vector<double> sizes;
+    replay_only<TaskSizes>([&](const TaskSizes& declared) {
+        sizes.resize(last_task() + 1, unknown);
+        TaskNumber task = declared.first;
+        for (const double size : declared.sizes) {
+            if (task < sizes.size() && size > 0 && size < never) sizes[task] = size;
+            ++task;
+        }
+    });
+    return sizes;
+}
+
 const TasksAdded* History::group_of(TaskNumber task) const {
     if (status(task) == TaskStatus::absent) return nullptr;
     const auto after =

@@ -34,6 +34,8 @@ public:
     std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
     std::uint64_t count(TaskStatus status) const;
     const std::vector<TasksAdded>& groups() const { return groups_; }
+    // By task number; `unknown`, or beyond its end, where none was declared.
+    std::vector<double> declared_sizes() const;
     // Null for an absent task.
     const TasksAdded* group_of(TaskNumber task) const;
 

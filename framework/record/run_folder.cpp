@@ -42,8 +42,8 @@ void RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const 
 }
 
 void RunFolder::clear() const {
-    for (const fs::path& part :
-         {record(), path_ / "results", path_ / "failed", attempts(), checkpoints(), output()}) {
+    for (const fs::path& part : {record(), snapshot(), path_ / "results", path_ / "failed",
+                                 attempts(), checkpoints(), output()}) {
         fs::remove_all(part);
     }
 }

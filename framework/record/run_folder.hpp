@@ -21,6 +21,7 @@ public:
     std::filesystem::path journal() const { return path_ / "journal"; }
     std::filesystem::path output() const { return path_ / "output"; }
     std::filesystem::path record() const { return path_ / "run.h5"; }
+    std::filesystem::path snapshot() const { return path_ / "status"; }
     std::filesystem::path attempts() const { return path_ / "attempts"; }
     std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
     // What `gruppetto submit` puts there.

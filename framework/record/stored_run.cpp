@@ -11,6 +11,7 @@
 #include "record/checkpoint_file.hpp"
 #include "record/hdf5_record.hpp"
 #include "record/journal_lock.hpp"
+#include "record/snapshot.hpp"
 
 namespace gruppetto {
 
@@ -99,6 +100,7 @@ std::set<fs::path> StoredRun::prune_checkpoints() const {
 }
 
 void StoredRun::roll_forward() const {
+    remove_snapshot(folder_);
     const std::set<fs::path> needed = prune_checkpoints();
     std::error_code ignored;
     std::vector<fs::path> litter;

@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "record/energy.hpp"
-
 namespace gruppetto {
 namespace {
 
@@ -26,7 +24,9 @@ public:
         summary_.makespan = std::max(0.0, last_result_ - first_dispatch_);
         summary_.saving_if_idempotent = last_result_ - last_result_with_copies_;
         summary_.stalled_tasks = stalled_.size();
-        summary_.energy_joules = energy_.total_joules();
+        const Charge energy = energy_.total();
+        summary_.energy_joules = energy.joules;
+        summary_.energy_sources = energy.sources;
         return summary_;
     }
 
@@ -67,10 +67,12 @@ private:
             worker.succeeded += attempt.tasks.count;
             if (attempt.copy) ++summary_.copies_won;
         }
+        const bool useful = attempt.outcome == Outcome::saved || attempt.settles_tasks();
+        (useful ? summary_.useful_joules : summary_.wasted_joules) +=
+            std::fmax(0, energy_.charge_of(ended).joules);
         if (attempt.outcome == Outcome::saved) return;
         if (!attempt.settles_tasks()) {
             summary_.wasted_seconds += seconds;
-            summary_.wasted_joules += std::fmax(0, energy_.joules_of(ended));
             return;
         }
         last_result_ = std::max(last_result_, attempt.end);
@@ -123,7 +125,7 @@ private:
         }
     }
 
-    EnergyModel energy_;
+    EnergyLedger energy_;
     Summary summary_;
     Seconds first_dispatch_ = never;
     Seconds last_result_ = 0;

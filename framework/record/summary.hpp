@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "record/history.hpp"
+#include "record/energy.hpp"
 
 namespace gruppetto {
 
@@ -40,8 +40,11 @@ struct Summary {
     Seconds busy_seconds = 0;
     Seconds wasted_seconds = 0;
     double energy_joules = 0;
+    double useful_joules = 0;
     double wasted_joules = 0;
+    EnergySources energy_sources = 0;
 
+    double idle_joules() const { return energy_joules - useful_joules - wasted_joules; }
     std::uint64_t tasks() const { return succeeded + failed + unfinished; }
 };
 

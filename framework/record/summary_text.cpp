@@ -143,9 +143,9 @@ std::vector<std::string> describe(const Summary& summary) {
     lines.push_back(fmt::format("waste: {} of {} of worker time",
                                 format_duration(summary.wasted_seconds),
                                 format_duration(summary.busy_seconds)));
-    lines.push_back(fmt::format("energy: {} (modelled, not measured), {} of it in wasted attempts",
-                                format_energy(summary.energy_joules),
-                                format_energy(summary.wasted_joules)));
+    lines.push_back(fmt::format(
+        "energy: {} ({}), {} of it in wasted attempts", format_energy(summary.energy_joules),
+        describe_sources(summary.energy_sources), format_energy(summary.wasted_joules)));
     return lines;
 }
 

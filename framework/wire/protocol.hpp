@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "core/messages.hpp"
+#include "probes/host_reading.hpp"
 #include "wire/channel.hpp"
 
 namespace gruppetto {
@@ -68,8 +69,16 @@ struct Goodbye {};
 // Slurm's SIGUSR1 reaches job steps, and under mpirun the master is in none.
 struct DrainWanted {};
 
+// From the one worker of each host that watches it.
+struct HostNews {
+    HostReading reading;
+    bool is_last = false;
+
+    void fields(auto& visit) { visit(reading, is_last); }
+};
+
 using WorkerMessage =
-    std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted, Handin>;
+    std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted, Handin, HostNews>;
 
 struct Injection {
     enum class Fault : std::uint8_t { slow, freeze, kill };
@@ -101,10 +110,11 @@ struct Welcome {
     Share share;
     bool probe = false;
     std::string progress_regex{};
+    double crowding = 1;  // workers for each CPU of the host
 
     void fields(auto& visit) {
         visit(worker, timing, kernels, run_folder, workdir, environment, injections, share, probe,
-              progress_regex);
+              progress_regex, crowding);
     }
 };
 
@@ -145,6 +155,14 @@ struct Release {
     void fields(auto& visit) { visit(finalize); }
 };
 
-using MasterMessage = std::variant<Welcome, ToWorker, SharedArgument, Batch, Dismiss, Release>;
+// Begin to send HostNews, or send the last.
+struct WatchHost {
+    bool goes_on = true;
+
+    void fields(auto& visit) { visit(goes_on); }
+};
+
+using MasterMessage =
+    std::variant<Welcome, ToWorker, SharedArgument, Batch, Dismiss, Release, WatchHost>;
 
 }  // namespace gruppetto

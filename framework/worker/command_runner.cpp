@@ -51,6 +51,7 @@ public:
         task_ = batch.tasks.first;
         has_folder_ = uses_out_folder(command);
         seen_ = {.task_start = steady_now()};
+        meter().begin_task(seen_.task_start, true);
         keeper().ask(keeper::RunCommand{batch, work.origin.folder, std::string(command)});
     }
 
@@ -76,9 +77,7 @@ public:
     Observation observe() override {
         read_progress();
         seen_.checkpoints = seen_.checkpoints || version_of(checkpoint_path_) != FileVersion{};
-        const TreeUsage usage = measure_usage();
-        seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, usage.cpu_seconds);
-        seen_.usage.resident_bytes = usage.resident_bytes;
+        seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, measure(seen_.usage));
         return seen_;
     }
 

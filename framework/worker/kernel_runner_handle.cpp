@@ -37,6 +37,7 @@ public:
         started_ = 1;
         ticks_before_batch_ = ticks_before_task_ = ticks();
         seen_ = {.task_start = steady_now()};
+        meter().begin_task(seen_.task_start, false);
         channels_.results.shed();
         control_.gauge.cancelled = false;
         control_.gauge.kernel_checks_cancelled = false;
@@ -80,9 +81,7 @@ public:
 
     Observation observe() override {
         watch();
-        const TreeUsage usage = measure_usage();
-        seen_.batch_cpu_seconds = std::max(0.0, usage.cpu_seconds - control_.cpu_at_start);
-        seen_.usage.resident_bytes = usage.resident_bytes;
+        seen_.batch_cpu_seconds = std::max(0.0, measure(seen_.usage) - control_.cpu_at_start);
         return seen_;
     }
 

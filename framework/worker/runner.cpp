@@ -4,18 +4,20 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "probes/host.hpp"
 
 namespace gruppetto {
 
-Runner::TreeUsage Runner::measure_usage() {
-    TreeUsage usage;
+Seconds Runner::measure(Usage& usage) {
+    const std::vector<ProcessInfo> processes = tree_.glance();
+    usage = meter_.look(steady_now(), processes);
+    Seconds cpu_seconds = 0;
     unsigned most_threads = 0;
     unsigned runnable = 0;
-    for (const ProcessInfo& process : tree_.glance()) {
-        usage.cpu_seconds += process.cpu_seconds;
-        usage.resident_bytes += process.resident_bytes;
+    for (const ProcessInfo& process : processes) {
+        cpu_seconds += process.cpu_seconds;
         most_threads = std::max(most_threads, process.threads);
         runnable += process.state == 'R' ? 1 : 0;
     }
@@ -31,7 +33,7 @@ Runner::TreeUsage Runner::measure_usage() {
                                 wanted, counted(cpus.size(), "CPU"), format_cpus(cpus), wanted)});
         }
     }
-    return usage;
+    return cpu_seconds;
 }
 
 }  // namespace gruppetto

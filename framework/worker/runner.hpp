@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/worker_core.hpp"
-#include "probes/process_tree.hpp"
+#include "probes/usage_meter.hpp"
 #include "worker/keeper.hpp"
 
 namespace gruppetto {
@@ -48,12 +48,9 @@ protected:
     // An estimate for a network, as no rank can measure it.
     static Seconds time_to_carry(std::size_t bytes) { return static_cast<double>(bytes) / 200e6; }
 
-    struct TreeUsage {
-        Seconds cpu_seconds = 0;
-        std::uint64_t resident_bytes = 0;
-    };
-    // Of all the processes that the task has now.
-    TreeUsage measure_usage();
+    // Fills in `usage`, and returns the CPU time of all the processes that the task has now.
+    Seconds measure(Usage& usage);
+    UsageMeter& meter() { return meter_; }
 
     Keeper& keeper() const { return keeper_; }
     void notice(Notice notice) { notices_.push_back(std::move(notice)); }
@@ -61,6 +58,7 @@ protected:
 private:
     Keeper& keeper_;
     ProcessTree tree_;
+    UsageMeter meter_;
     std::vector<Notice> notices_;
     unsigned most_threads_seen_ = 1;
 };

@@ -11,6 +11,7 @@
 #include "base/waiting.hpp"
 #include "probes/host.hpp"
 #include "wire/wire.hpp"
+#include "worker/host_watch.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/output_relay.hpp"
 #include "worker/printed_progress.hpp"
@@ -64,6 +65,9 @@ private:
         welcomed_at_ = steady_now();
         injections_ = welcome.injections;
         kernels_ = welcome.kernels;
+        report_period_ = welcome.timing.report_period;
+        // Dozens of ranks that poll on one core would leave it no time for tasks.
+        if (welcome.crowding > 4) shortest_pause_ = welcome.crowding * 100e-6;
         if (!welcome.progress_regex.empty()) printed_.emplace(welcome.progress_regex);
         if (welcome.probe) {
             keeper_->ask(keeper::Configure{welcome, ""});
@@ -87,8 +91,17 @@ private:
         note_event();
         on(ToWorker{batch.assign});
     }
+    void on(const WatchHost& order) {
+        if (order.goes_on) {
+            host_watch_.emplace(5 * report_period_);
+        } else if (host_watch_) {
+            host_watch_->end();
+            note_event();
+        }
+    }
     void on(const Dismiss& /*dismiss*/) {
         core_.reset();
+        host_watch_.reset();
         runner_.reset();
         keeper_.reset();
         post(Goodbye{});
@@ -104,6 +117,9 @@ private:
     }
 
     void work() {
+        if (host_watch_) {
+            for (const WorkerMessage& news : host_watch_->take_news()) post(news);
+        }
         if (!runner_ && keeper_->take_exit()) {
             send(keeper_->channels().control.probe);
             make_runner(after_probe_);
@@ -168,7 +184,7 @@ private:
         // No process starts and ends within a spin.
         spinning_ = core_ && (kernels_ || !core_->busy()) && spinner_.spin();
         if (spinning_) return;
-        Seconds pause = poll_pause(now - last_event_);
+        Seconds pause = std::max(poll_pause(now - last_event_), shortest_pause_);
         if (!core_) return sleep_for(pause);
         // A busy runner wakes the rank itself, and has better use for the core meanwhile.
         constexpr Seconds pause_while_busy = 0.004;
@@ -241,7 +257,11 @@ private:
     Assign batch_;
     std::vector<Injection> injections_;
 
+    std::optional<HostWatch> host_watch_;
+
     bool kernels_ = false;
+    Seconds report_period_ = 0;
+    Seconds shortest_pause_ = 0;
     Spinner spinner_;
     bool spinning_ = false;  // then there is no time for system calls that find nothing
     Seconds last_event_ = steady_now();

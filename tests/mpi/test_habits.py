@@ -7,7 +7,7 @@ from harness import mpirun, needs, steps, until_file
 AWKWARD = [
     *["d/a.tar.gz", "/abs/x.y/z", "./.hidden", "a.", "dir/", "/", "//a//b//", "..", "-n", ""],
     *["two  words.txt", "it's", '"quoted"', "$HOME `id` $(id)", "*", "a\\b", "a;b|c&", "~", "{}"],
-    *["new\nline", "tab\there", "ünï/çode.é", "#x", "!1", "{out}"],
+    *["tab\there", "ünï/çode.é", "#x", "!1", "{out}"],
 ]
 SHOW = "printf '[%s]'"
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness import SOURCE, needs, steps
 
-TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy"}
+TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy", "hosts"}
 
 
 @pytest.mark.sanitized
@@ -22,7 +22,7 @@ def test_h5py_and_pandas_read_the_record_and_energy_adds_up(farm):
         assert record["attempts"].attrs["energy_joules_units"] == "J"
         attempts, energy = (pandas.DataFrame(record[name][:]) for name in ("attempts", "energy"))
 
-    assert farm.table("tasks")[0] == {"task": 1, "command": busy, "status": "succeeded"}
+    assert list(farm.table("tasks")[0].values())[:3] == [1, busy, "succeeded"]
     assert sorted(attempts.outcome) == [b"failed", b"succeeded", b"succeeded"]
     assert attempts.set_index("task").cpu_seconds.idxmax() == 1
     done = [sample["done"] for sample in farm.table("progress") if sample["total"] == 12]

@@ -5,85 +5,12 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "record/energy.hpp"
-#include "record/summary.hpp"
+#include "record_fixture.hpp"
 
 namespace gruppetto {
 namespace {
 
 using enum TaskStatus;
-using Statuses = std::vector<TaskStatus>;
-
-struct Try {
-    TaskNumber task = 1;
-    std::uint32_t worker = 1;
-    Outcome outcome = Outcome::succeeded;
-    Seconds start = 0;
-    Seconds end = 1;
-    Seconds cpu_seconds = 0;
-    bool copy = false;
-};
-
-// Its hosts have 4 CPUs and draw 100 to 300 W, so a CPU second costs 50 J.
-class Record : public testing::Test {
-protected:
-    void add(const Entry& entry) { append_record(journal, journal.size(), entry); }
-
-    void start_session(Seconds time = 0, const std::vector<std::string>& hosts = {"a", "a"}) {
-        SessionStarted started;
-        started.session = ++session;
-        started.time = time;
-        started.policy = "iqr";
-        started.idle_watts = 100;
-        started.peak_watts = 300;
-        started.master_host = "a";
-        add(started);
-        std::uint32_t rank = 0;
-        for (const std::string& host : hosts) add(WorkerEnrolled{WorkerId{++rank}, host, "0-3", 4});
-    }
-
-    void end_session(Seconds time, bool complete = true) {
-        SessionEnded ended;
-        ended.time = time;
-        ended.complete = complete;
-        add(ended);
-    }
-
-    void add_tasks(TaskNumber first, std::size_t count) {
-        add(TasksAdded{first, std::string(8 * count, 'i'), "work", 0});
-    }
-
-    AttemptEnded attempt(const Try& what) const {
-        AttemptEnded ended;
-        ended.session = session;
-        ended.attempt = {.tasks = {what.task, 1},
-                         .number = 1,
-                         .worker = WorkerId{what.worker},
-                         .outcome = what.outcome,
-                         .copy = what.copy,
-                         .failed_for_good = what.outcome == Outcome::failed,
-                         .dispatched = what.start,
-                         .start = what.start,
-                         .end = what.end,
-                         .cpu_seconds = what.cpu_seconds};
-        return ended;
-    }
-
-    History history() const { return {journal, output_size}; }
-    std::string summary_text() const { return join(describe(summarise(history())), "\n"); }
-
-    Statuses statuses() const {
-        const History read = history();
-        Statuses all;
-        for (TaskNumber task = 1; task <= read.last_task(); ++task)
-            all.push_back(read.status(task));
-        return all;
-    }
-
-    Bytes journal = journal_header();
-    std::uint32_t session = 0;
-    std::uint64_t output_size = 100;
-};
 
 TEST_F(Record, ANewerJournalOrAnotherKindOfFileIsRefused) {
     journal = "GRUPPJNL" + encode(journal_version + 1) + encode(~(journal_version + 1));
@@ -170,14 +97,14 @@ TEST_F(Record, EnergyCountsEachHostOnceAndAddsUp) {
     add(attempt({.task = 2, .worker = 2, .start = 3, .end = 3, .cpu_seconds = 1}));
     end_session(3);
 
-    const EnergyModel model(history());
-    EXPECT_DOUBLE_EQ(model.joules_of(first), 100);
-    EXPECT_DOUBLE_EQ(model.total_joules(), 3 * 3 * 100 + 3 * 50);
+    const EnergyLedger model(history());
+    EXPECT_DOUBLE_EQ(model.charge_of(first).joules, 100);
+    EXPECT_DOUBLE_EQ(model.total().joules, 3 * 3 * 100 + 3 * 50);
     std::map<std::string, std::vector<double>> joules;
-    for (const EnergyInterval& interval : model.intervals()) {
-        joules[interval.host].push_back(std::round(interval.joules));
+    model.each_interval([&](const std::string& host, const EnergyInterval& interval) {
+        joules[host].push_back(std::round(interval.joules));
         EXPECT_DOUBLE_EQ(interval.joules, 100 + interval.utilisation * 200);
-    }
+    });
     EXPECT_EQ(joules, (decltype(joules){
                           {"a", {100, 100, 100}}, {"b", {125, 150, 175}}, {"c", {100, 100, 100}}}));
 }
@@ -187,9 +114,11 @@ TEST_F(Record, EnergyOfAKilledSessionEndsAtItsLastPulseAndStaysSmall) {
     add(Pulse{1e6});
     start_session(1e6, {"b"});
     end_session(1e6 + 1);
-    const EnergyModel model(history());
-    EXPECT_DOUBLE_EQ(model.total_joules(), 1e6 * 100 + 2 * 100);
-    EXPECT_EQ(model.intervals().size(), 502U);
+    const EnergyLedger model(history());
+    EXPECT_DOUBLE_EQ(model.total().joules, 1e6 * 100 + 2 * 100);
+    int intervals = 0;
+    model.each_interval([&](const auto&, const auto&) { ++intervals; });
+    EXPECT_EQ(intervals, 502);
 }
 
 TEST_F(Record, AnImpossibleCpuTimeCostsNeitherTheResultNorTheTotal) {
@@ -199,7 +128,7 @@ TEST_F(Record, AnImpossibleCpuTimeCostsNeitherTheResultNorTheTotal) {
     add(attempt({.task = 2, .cpu_seconds = -5}));
     add(attempt({.task = 3, .cpu_seconds = never}));
     EXPECT_EQ(statuses(), Statuses(3, succeeded));
-    EXPECT_DOUBLE_EQ(EnergyModel(history()).total_joules(), 100);
+    EXPECT_DOUBLE_EQ(EnergyLedger(history()).total().joules, 100);
 }
 
 TEST_F(Record, TheSummarySaysWhatWasSlowAndWhatThatCost) {

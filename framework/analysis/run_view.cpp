@@ -1,0 +1,104 @@
+#include "analysis/run_view.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+namespace gruppetto {
+namespace {
+
+class ViewBuilder {
+public:
+    explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history.declared_sizes()) {}
+
+    void take(const auto& /*other*/) {}
+    void take(const SessionStarted& started) { kernels_ = started.kernels; }
+    void take(const Decision& decision) { view_.decisions.push_back(decision); }
+    void take(const MasterDelay& delay) { delays_.push_back(delay); }
+
+    void take(const HostSample& sample) {
+        HostLoad& kept = loads_[view_.host_of(sample.worker)];
+        const float earlier = std::exchange(kept, sample.reading.load).load;
+        if (!std::isnan(earlier)) kept.load = (kept.load + earlier) / 2;  // each is of one moment
+    }
+
+    void take(const Sample& sample) {
+        if (sample.task == 0) return;
+        Sample& kept = workers_[sample.worker].sample;
+        const Sample earlier = std::exchange(kept, sample);
+        if (sample.speed.measure == Measure::none && earlier.task == sample.task &&
+            earlier.number == sample.number)
+            kept.speed = earlier.speed;
+    }
+
+    void take(const AttemptEnded& ended) {
+        const TaskNumber task = ended.attempt.tasks.first;
+        if (ended.attempt.tasks.count == 0) return;
+        AttemptView& attempt = view_.attempts.emplace_back(AttemptView{ended.attempt});
+        if (kernels_) {
+            const auto next = static_cast<std::uint32_t>(kinds_.size());
+            attempt.kind = kinds_.try_emplace(view_.name_of_task(task), next).first->second;
+            view_.kinds = static_cast<std::uint32_t>(kinds_.size());
+        }
+        if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
+        const HostLoad& load = loads_[view_.host_of(attempt.worker)];
+        attempt.host_load = load.load;
+        attempt.host_memory_use = load.memory_use;
+        Trail& worker = workers_[attempt.worker];
+        if (worker.sample.task == task && worker.sample.number == attempt.number) {
+            attempt.points = static_cast<float>(worker.sample.total);
+            if (worker.sample.speed.measure == Measure::points)
+                attempt.im = static_cast<float>(worker.sample.speed.im);
+        }
+        attempt.master_wait = static_cast<float>(
+            delay_within(std::exchange(worker.last_end, attempt.end), attempt.start));
+    }
+
+private:
+    struct Trail {
+        Sample sample;
+        Seconds last_end = never;
+    };
+
+    Seconds delay_within(Seconds from, Seconds to) const {
+        Seconds sum = 0;
+        auto delay =
+            std::partition_point(delays_.begin(), delays_.end(),
+                                 [&](const MasterDelay& each) { return each.time <= from; });
+        for (; delay != delays_.end() && delay->time - delay->seconds < to; ++delay)
+            sum += std::max(
+                0.0, std::min(to, delay->time) - std::max(from, delay->time - delay->seconds));
+        return sum;
+    }
+
+    RunView& view_;
+    std::vector<double> sizes_;
+    bool kernels_ = false;
+    std::map<std::string_view, std::uint32_t> kinds_;
+    std::unordered_map<WorkerId, Trail> workers_;
+    std::unordered_map<std::string, HostLoad> loads_;
+    std::vector<MasterDelay> delays_;
+};
+
+}  // namespace
+
+RunView::RunView(const History& run) : history(run), summary(summarise(run)) {
+    ViewBuilder builder(*this);
+    history.replay([&](const Entry& entry) {
+        std::visit([&](const auto& content) { builder.take(content); }, entry);
+    });
+}
+
+const std::string& RunView::host_of(WorkerId worker) const {
+    static const std::string none;
+    const auto found = summary.workers.find(worker);
+    return found == summary.workers.end() ? none : found->second.enrolled.host;
+}
+
+std::string_view RunView::name_of_task(TaskNumber task) const {
+    const TasksAdded* group = history.group_of(task);
+    return group == nullptr ? "" : group->name;
+}
+
+}  // namespace gruppetto

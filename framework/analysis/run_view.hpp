@@ -1,0 +1,39 @@
+// A run's attempts in memory, each with what was measured around it.
+#pragma once
+
+#include "record/summary.hpp"
+
+namespace gruppetto {
+
+struct AttemptView : AttemptFact {
+    std::uint32_t kind = 0;
+    float size = unmeasured;    // as declared
+    float points = unmeasured;  // its total of progress
+    float im = unmeasured;      // in points a second, at its last reading
+    float host_load = unmeasured;
+    float host_memory_use = unmeasured;
+    float master_wait = 0;  // before it, for which its worker idled because the master was away
+
+    Seconds seconds() const { return end - start; }
+    Seconds seconds_each() const { return seconds() / static_cast<double>(tasks.count); }
+    double cpu_share() const { return cpu_seconds / seconds(); }
+    bool useful() const { return settles_tasks() || outcome == Outcome::saved; }
+};
+
+class RunView {
+public:
+    // `run` must outlive it.
+    explicit RunView(const History& run);
+
+    const std::string& host_of(WorkerId worker) const;
+    // The command or the kernel.
+    std::string_view name_of_task(TaskNumber task) const;
+
+    const History& history;
+    Summary summary;
+    std::vector<AttemptView> attempts;  // in the order of their ends
+    std::vector<Decision> decisions;
+    std::uint32_t kinds = 1;
+};
+
+}  // namespace gruppetto

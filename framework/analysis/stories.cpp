@@ -1,0 +1,208 @@
+#include "analysis/stories.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+class Chronicle {
+public:
+    void add(Seconds time, std::string sentence) { events_.emplace(time, std::move(sentence)); }
+
+    // Of a long one, its beginning and its end.
+    std::string text() const {
+        constexpr std::size_t kept_at_each_end = 40;
+        std::string text;
+        std::size_t index = 0;
+        for (const auto& [time, sentence] : events_) {
+            if (index < kept_at_each_end || index + kept_at_each_end >= events_.size()) {
+                text +=
+                    fmt::format("{:9.2f} s  {}{}.\n", time,
+                                static_cast<char>(std::toupper(sentence[0])), sentence.substr(1));
+            } else if (index == kept_at_each_end) {
+                text += fmt::format("{:11}  ({} more are in run.h5.)\n", "",
+                                    events_.size() - 2 * kept_at_each_end);
+            }
+            ++index;
+        }
+        return text;
+    }
+
+private:
+    std::multimap<Seconds, std::string> events_;
+};
+
+std::string numbers_behind(const Decision& decision, bool by_forecast) {
+    const auto& [q1, median, q3, fence, value] = decision.evidence;
+    if (decision.action == Action::stall)
+        return fmt::format("; that has lasted {}, and the limit was {}", format_duration(value),
+                           format_duration(fence));
+    if (decision.action == Action::flag)
+        return fmt::format("; the workers' quartiles are {:.3g} and {:.3g}", q1, q3);
+    if (decision.action == Action::cancel || std::isnan(value)) return "";
+    if (!std::isnan(q1) && !std::isnan(q3))
+        return fmt::format(
+            " ({:.3g}, against quartiles of {:.3g} and {:.3g} and a fence at {:.3g})", value, q1,
+            q3, fence);
+    if (!by_forecast) {
+        return std::isnan(fence)
+                   ? fmt::format(" (the policy's figure is {:.3g})", value)
+                   : fmt::format(" (the policy's figure is {:.3g}, and its threshold {:.3g})",
+                                 value, fence);
+    }
+    return fmt::format(" (it was forecast to need {} where it was, against {})",
+                       value == never ? "for ever" : format_duration(value) + " more",
+                       format_duration(fence));
+}
+
+void add_decision(Chronicle& chronicle, const RunView& run, const Decision& decision) {
+    chronicle.add(decision.time,
+                  describe(decision, run.host_of(decision.worker)) +
+                      numbers_behind(decision, run.summary.policy.starts_with("adaptive")));
+}
+
+std::string ending_of(const AttemptView& attempt) {
+    switch (attempt.outcome) {
+        case Outcome::succeeded:
+            return "won";
+        case Outcome::timed_out:
+            return "timed out";
+        case Outcome::failed:
+            return "failed";
+        case Outcome::saved:
+            return "stopped at a checkpoint";
+        default:
+            return fmt::format("was {}", name_of(attempt.outcome));
+    }
+}
+
+std::string verdict_on(const Straggler& straggler) {
+    return fmt::format("it was {:.1f} times as slow as its peers; likely cause: {}",
+                       straggler.lateness, describe(straggler.findings));
+}
+
+std::string why_left_alone(const RunView& run, const Straggler& straggler) {
+    const AttemptView& attempt = *straggler.attempt;
+    if (run.summary.policy == "none") return "the policy `none` does nothing about stragglers";
+    if (straggler.slowdown == 1)
+        return "its worker was not to blame, so another would have been no faster";
+    const auto queued_later = [&](const AttemptView& other) {
+        return other.number == 1 && other.dispatched >= attempt.end;
+    };
+    if (std::any_of(run.attempts.begin(), run.attempts.end(), queued_later))
+        return "tasks were still waiting when it ended, so no worker was to spare";
+    return fmt::format("it met no rule of the policy `{}` while a healthy worker was idle",
+                       printable(run.summary.policy));
+}
+
+}  // namespace
+
+std::string story_of_task(const RunView& run, TaskNumber task) {
+    Chronicle chronicle;
+    std::vector<const AttemptView*> attempts;
+    for (const AttemptView& attempt : run.attempts) {
+        if (!attempt.tasks.contains(task)) continue;
+        attempts.push_back(&attempt);
+        chronicle.add(attempt.start,
+                      fmt::format("attempt {}{} started on worker {} on {}{}", attempt.number,
+                                  attempt.copy ? ", a copy," : "", rank_of(attempt.worker),
+                                  printable(run.host_of(attempt.worker)),
+                                  attempt.tasks.count > 1
+                                      ? fmt::format(", in a batch of {}", attempt.tasks.count)
+                                      : ""));
+        chronicle.add(attempt.end,
+                      fmt::format("attempt {} {} after {}, with {} of CPU time", attempt.number,
+                                  ending_of(attempt), format_duration(attempt.seconds()),
+                                  format_duration(attempt.cpu_seconds)));
+    }
+    run.history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        if (ended.attempt.tasks.first == task && ended.attempt.outcome == Outcome::failed)
+            chronicle.add(ended.attempt.end, "the cause: " + printable(ended.cause, 1000));
+    });
+    bool acted_on = false;
+    for (const Decision& decision : run.decisions) {
+        const bool about_its_worker =
+            decision.task == 0 &&
+            std::any_of(attempts.begin(), attempts.end(), [&](const AttemptView* attempt) {
+                return attempt->worker == decision.worker && attempt->start <= decision.time &&
+                       decision.time <= attempt->end;
+            });
+        if (decision.task == task || about_its_worker) add_decision(chronicle, run, decision);
+        acted_on = acted_on || (decision.task == task && decision.action != Action::stall);
+    }
+    std::string text =
+        fmt::format("Task {} is `{}`. Its status is {}, after {}.\n\n{}", task,
+                    printable(run.name_of_task(task)), name_of(run.history.status(task)),
+                    counted(attempts.size(), "attempt"), chronicle.text());
+    for (const Straggler& straggler : find_stragglers(run)) {
+        if (!straggler.attempt->tasks.contains(task)) continue;
+        text += fmt::format("\nAttempt {} straggled: {}.\n", straggler.attempt->number,
+                            verdict_on(straggler));
+        if (!acted_on)
+            text += fmt::format("It was neither copied nor moved: {}.\n",
+                                why_left_alone(run, straggler));
+    }
+    return text;
+}
+
+std::string story_of_worker(const RunView& run, WorkerId worker) {
+    const WorkerSummary& summary = run.summary.workers.at(worker);
+    std::string text = fmt::format(
+        "Worker {} ran on {}, with CPUs {}. It finished {} and was busy for {}.\n", rank_of(worker),
+        printable(summary.enrolled.host), printable(summary.enrolled.cpu_set),
+        counted(summary.succeeded, "task"), format_duration(summary.busy_seconds));
+    if (summary.speed.measure != Measure::none) {
+        text += fmt::format("Its last {} was {:.3g}, which is {}.\n",
+                            summary.speed.measure == Measure::points ? "Im" : "share of a CPU",
+                            summary.speed.im, name_of(summary.speed_class));
+    }
+    if (!summary.flag) text += "It was never flagged as slow.\n";
+    Chronicle chronicle;
+    for (const Decision& decision : run.decisions) {
+        if (decision.worker == worker || decision.target == worker)
+            add_decision(chronicle, run, decision);
+    }
+    Seconds lost = 0;
+    for (const Straggler& straggler : find_stragglers(run)) {
+        const AttemptView& attempt = *straggler.attempt;
+        if (attempt.worker != worker) continue;
+        lost += straggler.lost_seconds();
+        chronicle.add(attempt.end, fmt::format("its attempt at task {} {}: {}", attempt.tasks.first,
+                                               ending_of(attempt), verdict_on(straggler)));
+    }
+    if (lost > 0) text += fmt::format("Its slowness cost {} of its time.\n", format_duration(lost));
+    const std::string events = chronicle.text();
+    return events.empty() ? text : text + "\n" + events;
+}
+
+std::string main_finding(const RunView& run, const std::vector<Straggler>& stragglers,
+                         const std::vector<SuspectHost>& suspects) {
+    if (run.attempts.empty()) return "No task has run.";
+    if (suspects.empty()) {
+        const auto causes = count_causes(stragglers);
+        if (causes.empty()) return "No worker was slow, and no task straggled.";
+        const auto commonest = std::max_element(
+            causes.begin(), causes.end(), [](auto& a, auto& b) { return a.second < b.second; });
+        return fmt::format("No host is suspect. {} straggled; the commonest cause is {}.",
+                           counted(stragglers.size(), "attempt"), words_for(commonest->first));
+    }
+    const SuspectHost& first = suspects.front();
+    std::string text = fmt::format("On {}, {}", printable(first.host), describe(first));
+    if (first.worst != nullptr) {
+        text += fmt::format(": a task took {:.1f} times as long", first.worst->slowdown);
+        const Cause cause = first.worst->findings[0].cause;
+        if (cause != Cause::unknown_cause)
+            text += fmt::format(", likely from {}", words_for(cause));
+    }
+    if (suspects.size() > 1)
+        text += fmt::format(". {} suspect too",
+                            counted(suspects.size() - 1, "more host is", "more hosts are"));
+    return text + ".";
+}
+
+}  // namespace gruppetto

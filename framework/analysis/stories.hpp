@@ -1,0 +1,14 @@
+// What happened to a task or a worker, and why, in sentences that are safe to print.
+#pragma once
+
+#include "analysis/suspects.hpp"
+
+namespace gruppetto {
+
+std::string story_of_task(const RunView& run, TaskNumber task);
+std::string story_of_worker(const RunView& run, WorkerId worker);
+// The whole run's, in a sentence or two.
+std::string main_finding(const RunView& run, const std::vector<Straggler>& stragglers,
+                         const std::vector<SuspectHost>& suspects);
+
+}  // namespace gruppetto

@@ -1,0 +1,64 @@
+#include "probes/energy_counters.hpp"
+
+#include <cmath>
+
+#include "base/file.hpp"
+#include "probes/proc_text.hpp"
+
+namespace gruppetto {
+namespace {
+
+double leading_number(const std::filesystem::path& file) {
+    return number_at(try_read_file(file).value_or(""), 0);
+}
+
+}  // namespace
+
+// Zones overlap: psys holds the packages, a package its cores, and intel-rapl-mmio repeats a
+// package. Memory is beside the packages.
+EnergyCounters::EnergyCounters(const std::filesystem::path& sys) {
+    std::vector<Counter> packages;
+    std::vector<Counter> memory;
+    std::vector<Counter> platform;
+    std::error_code absent;
+    for (const auto& zone : std::filesystem::directory_iterator(sys / "class/powercap", absent)) {
+        if (!zone.path().filename().string().starts_with("intel-rapl:")) continue;
+        const std::string name = try_read_file(zone.path() / "name").value_or("");
+        const Counter counter{zone.path() / "energy_uj", 1e-6,
+                              leading_number(zone.path() / "max_energy_range_uj")};
+        if (name.starts_with("package")) packages.push_back(counter);
+        if (trim(name) == "dram") memory.push_back(counter);
+        if (name.starts_with("psys")) platform = {counter};
+    }
+    if (!packages.empty()) packages.insert(packages.end(), memory.begin(), memory.end());
+    if (use(EnergySource::cray, {{sys / "cray/pm_counters/energy"}}) ||
+        use(EnergySource::rapl_packages, packages) || use(EnergySource::rapl_platform, platform))
+        forbidden_.clear();
+}
+
+// All or none: a part must not pass for the whole.
+bool EnergyCounters::use(EnergySource source, std::vector<Counter> counters) {
+    for (Counter& counter : counters) {
+        counter.last = leading_number(counter.file);
+        if (!std::isnan(counter.last)) continue;
+        std::error_code absent;
+        if (std::filesystem::exists(counter.file, absent)) forbidden_ = counter.file;
+        return false;
+    }
+    if (counters.empty()) return false;
+    source_ = source;
+    counters_ = std::move(counters);
+    return true;
+}
+
+double EnergyCounters::take_joules() {
+    double joules = counters_.empty() ? unknown : 0;
+    for (Counter& counter : counters_) {
+        const double before = std::exchange(counter.last, leading_number(counter.file));
+        const double step = counter.last - before + (counter.last < before ? counter.range : 0);
+        joules += step >= 0 ? step * counter.joules_per_unit : unknown;
+    }
+    return joules;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,177 @@
+#include "record/tables.hpp"
+
+#include <algorithm>
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t word = 12;  // room for any of the name_of() words
+constexpr std::string_view im_units = "points/s, or CPUs where measure is cpu_share";
+
+template <class Items, class Text>
+std::size_t longest(const Items& items, Text text_of) {
+    std::size_t size = 0;
+    for (const auto& item : items) size = std::max(size, text_of(item).size());
+    return size;
+}
+
+std::vector<Column> with_usage(std::vector<Column> columns) {
+    columns.insert(columns.end(),
+                   {integer_column("resident_bytes", "B"), real_column("queue_seconds", "s"),
+                    real_column("throttled_seconds", "s"), real_column("blocked_seconds", "s"),
+                    real_column("stopped_seconds", "s"), real_column("major_faults", "1"),
+                    real_column("disk_bytes", "B")});
+    return columns;
+}
+
+void add_with_usage(TableWriter& table, const Usage& usage, const auto&... values) {
+    table.add(values..., usage.resident_bytes, usage.queue_seconds, usage.throttled_seconds,
+              usage.blocked_seconds, usage.stopped_seconds, usage.major_faults, usage.disk_bytes);
+}
+
+std::size_t longest_host(const History& history) {
+    std::size_t width = longest(history.sessions(), [](auto& each) { return each.master_host; });
+    history.replay_only<WorkerEnrolled>(
+        [&](auto& worker) { width = std::max(width, worker.host.size()); });
+    return width;
+}
+
+void write_tasks(TableWriter& table, const History& history) {
+    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const auto width =
+        longest(history.groups(), [](const TasksAdded& group) { return group.name; });
+    table.begin({integer_column("task"), text_column(kernels ? "kernel" : "command", width),
+                 text_column("status", word), real_column("size", "as declared")});
+    const std::vector<double> sizes = history.declared_sizes();
+    for (const TasksAdded& group : history.groups()) {
+        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
+            table.add(task, group.name, name_of(history.status(task)),
+                      task < sizes.size() ? sizes[task] : unknown);
+        }
+    }
+}
+
+void write_workers(TableWriter& table, const History& history) {
+    const Summary summary = summarise(history);
+    const auto& workers = summary.workers;
+    table.begin(
+        {integer_column("worker"),
+         text_column("host",
+                     longest(workers, [](auto& each) { return each.second.enrolled.host; })),
+         text_column("cpu_set",
+                     longest(workers, [](auto& each) { return each.second.enrolled.cpu_set; })),
+         real_column("im", im_units), text_column("measure", word), text_column("class", word),
+         integer_column("flagged"), integer_column("lost"), integer_column("benched"),
+         integer_column("succeeded", "tasks"), real_column("busy_seconds", "s")});
+    for (const auto& [id, worker] : workers) {
+        table.add(rank_of(id), worker.enrolled.host, worker.enrolled.cpu_set, worker.speed.im,
+                  name_of(worker.speed.measure), name_of(worker.speed_class),
+                  worker.flag.has_value(), worker.lost, worker.benched, worker.succeeded,
+                  worker.busy_seconds);
+    }
+}
+
+void write_attempts(TableWriter& table, const History& history) {
+    const EnergyLedger energy(history);
+    table.begin(with_usage(
+        {integer_column("task"), integer_column("count", "tasks"), integer_column("attempt"),
+         integer_column("worker"), integer_column("session"), integer_column("copy"),
+         real_column("dispatched", "s"), real_column("start", "s"), real_column("end", "s"),
+         text_column("outcome", word), real_column("cpu_seconds", "s"),
+         real_column("energy_joules", "J"), text_column("energy_source", 2 * word)}));
+    history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        const AttemptFact& attempt = ended.attempt;
+        const Charge charge = energy.charge_of(ended);
+        add_with_usage(table, attempt.usage, attempt.tasks.first, attempt.tasks.count,
+                       attempt.number, rank_of(attempt.worker), ended.session, attempt.copy,
+                       attempt.dispatched, attempt.start, attempt.end, name_of(attempt.outcome),
+                       attempt.cpu_seconds, charge.joules, name_of_sources(charge.sources));
+    });
+}
+
+void write_progress(TableWriter& table, const History& history) {
+    table.begin(with_usage({real_column("time", "s"), integer_column("task"),
+                            integer_column("attempt"), integer_column("worker"),
+                            real_column("done", "points"), real_column("total", "points"),
+                            real_column("im", im_units), text_column("measure", word),
+                            text_column("class", word), real_column("cpu_seconds", "s")}));
+    history.replay_only<Sample>([&](const Sample& sample) {
+        add_with_usage(table, sample.usage, sample.time, sample.task, sample.number,
+                       rank_of(sample.worker), sample.done, sample.total, sample.speed.im,
+                       name_of(sample.speed.measure), name_of(sample.speed_class),
+                       sample.cpu_seconds);
+    });
+}
+
+void write_decisions(TableWriter& table, const History& history) {
+    std::size_t width = 0;
+    history.replay_only<Decision>(
+        [&](auto& decision) { width = std::max(width, decision.reason.size()); });
+    constexpr std::string_view units = "as Im, or s for a stall";
+    table.begin({real_column("time", "s"), text_column("action", word), integer_column("task"),
+                 integer_column("worker"), integer_column("target"), real_column("q1", units),
+                 real_column("median", units), real_column("q3", units),
+                 real_column("fence", units), real_column("value", units),
+                 text_column("reason", width)});
+    history.replay_only<Decision>([&](const Decision& decision) {
+        const Evidence& evidence = decision.evidence;
+        table.add(decision.time, name_of(decision.action), decision.task, rank_of(decision.worker),
+                  rank_of(decision.target), evidence.q1, evidence.median, evidence.q3,
+                  evidence.fence, evidence.value, decision.reason);
+    });
+}
+
+void write_sessions(TableWriter& table, const History& history) {
+    const auto& sessions = history.sessions();
+    table.begin(
+        {integer_column("session"), real_column("start", "s"), real_column("unix_time", "s"),
+         text_column("slurm_job", longest(sessions, [](auto& each) { return each.slurm_job; })),
+         text_column("slurm_nodes", longest(sessions, [](auto& each) { return each.slurm_nodes; })),
+         integer_column("slurm_restarts")});
+    for (const SessionStarted& session : sessions) {
+        table.add(session.session, session.time, session.unix_time, session.slurm_job,
+                  session.slurm_nodes, session.slurm_restarts);
+    }
+}
+
+void write_energy(TableWriter& table, const History& history) {
+    table.begin({text_column("host", longest_host(history)), real_column("start", "s"),
+                 real_column("end", "s"), real_column("utilisation", "1"),
+                 real_column("energy_joules", "J"), text_column("source", word),
+                 text_column("scope", word)});
+    EnergyLedger(history).each_interval(
+        [&](const std::string& host, const EnergyInterval& interval) {
+            table.add(host, interval.start, interval.end, interval.utilisation, interval.joules,
+                      name_of(interval.source), scope_of(interval.source));
+        });
+}
+
+void write_hosts(TableWriter& table, const History& history) {
+    table.begin({real_column("time", "s"), text_column("host", longest_host(history)),
+                 real_column("cpu_use", "1"), real_column("load", "threads/CPU"),
+                 real_column("memory_use", "1"), real_column("disk_use", "1"),
+                 real_column("disk_rate", "B/s"), real_column("network_rate", "B/s")});
+    std::map<WorkerId, std::string> hosts;
+    history.replay([&](const Entry& entry) {
+        if (const auto* enrolled = std::get_if<WorkerEnrolled>(&entry))
+            hosts[enrolled->worker] = enrolled->host;
+        const auto* sample = std::get_if<HostSample>(&entry);
+        if (sample == nullptr) return;
+        const HostLoad& load = sample->reading.load;
+        table.add(sample->time, hosts[sample->worker], load.cpu_use, load.load, load.memory_use,
+                  load.disk_use, load.disk_bytes_per_second, load.network_bytes_per_second);
+    });
+}
+
+}  // namespace
+
+const std::array<RecordTable, 8> record_tables{{{"tasks", write_tasks},
+                                                {"workers", write_workers},
+                                                {"attempts", write_attempts},
+                                                {"progress", write_progress},
+                                                {"decisions", write_decisions},
+                                                {"sessions", write_sessions},
+                                                {"energy", write_energy},
+                                                {"hosts", write_hosts}}};
+
+}  // namespace gruppetto
