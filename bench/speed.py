@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Callable
 
-from farm_runs import BIN, GRUPPETTO, report
+from farm_runs import BIN, GRUPPETTO, ranks_of, report
 
 CORES = len(os.sched_getaffinity(0))
 ONE_HOST = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
@@ -152,23 +152,6 @@ def bulk(table: Table) -> None:
     table.race(
         "MB a second in 100 MB inputs, 1 worker", 1000, farm(1, "bulk", 10), {"MPI_Send": [raw]}
     )
-
-
-def ranks_of(supervisor: int) -> dict[int, Path]:
-    """The grandchildren of a bare start, by rank."""
-    stats = {}
-    for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            stats[int(entry.name)] = int((entry / "stat").read_text().rsplit(") ", 1)[1].split()[1])
-        except OSError:
-            continue
-    ranks = {}
-    for pid in (pid for pid, parent in stats.items() if stats.get(parent) == supervisor):
-        folder = Path(f"/proc/{pid}")
-        ranks[
-            int((folder / "environ").read_bytes().split(b"\0PMIX_RANK=")[1].split(b"\0")[0])
-        ] = folder
-    return ranks
 
 
 def cpu_seconds(process: Path) -> float:

@@ -51,8 +51,9 @@ Figures figures_of(const AttemptView& attempt) {
 }
 
 // Of two middle values the healthier, so that one slow task in two is seen.
-double usual_of(std::vector<double>& values, Figure figure) {
-    if (values.empty()) return unknown;
+// Where only a few long tasks were watched, they are no yardstick for themselves.
+double usual_of(std::vector<double>& values, Figure figure, std::size_t peers) {
+    if (values.empty() || 2 * values.size() < peers) return unknown;
     const auto middle =
         values.begin() + (std::ssize(values) - (figure == im || figure == cpu_share ? 0 : 1)) / 2;
     std::nth_element(values.begin(), middle, values.end());
@@ -87,7 +88,8 @@ public:
         }
         for (std::size_t kind = 0; kind < run.kinds; ++kind) {
             for (std::size_t figure = 0; figure < figure_count; ++figure)
-                usual_[kind][figure] = usual_of(values[kind][figure], static_cast<Figure>(figure));
+                usual_[kind][figure] = usual_of(values[kind][figure], static_cast<Figure>(figure),
+                                                values[kind][task_seconds].size());
         }
         for (const AttemptView& attempt : run.attempts) {
             if (attempt.outcome != Outcome::succeeded) continue;

@@ -13,6 +13,7 @@
 #include "probes/host.hpp"
 #include "probes/process_tree.hpp"
 #include "worker/kernel_table.hpp"
+#include "worker/running_task.hpp"
 
 namespace gruppetto {
 namespace {
@@ -125,6 +126,7 @@ void SerialFarm::call_kernel(const NumberedJob& job, const detail::SharedValues&
     const std::uint64_t position = job.position_of(attempt_.tasks.first);
     Task task(this, gauge_, static_cast<int>(rank_of(only_worker)));
     number(task, attempt_.tasks.first);
+    detail::RunningTask::task = &task;
     made_folder_ = false;
     result_.clear();
     try {
@@ -140,6 +142,7 @@ void SerialFarm::call_kernel(const NumberedJob& job, const detail::SharedValues&
         delivery.ended.ending = Ending::failed;
         delivery.cause = describe_current_exception();
     }
+    detail::RunningTask::task = nullptr;
     std::cout.flush();
     std::fflush(stdout);
     delivery.results = result_;

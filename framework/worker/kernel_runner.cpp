@@ -56,10 +56,10 @@ public:
         channels_.to_rank.ring();
         for (;;) {
             await_bell();
-            RunningTask::task = &task_;
+            detail::RunningTask::task = &task_;
             control_.cpu_at_start = own_and_children_cpu_seconds();
             run_batch();
-            RunningTask::task = nullptr;
+            detail::RunningTask::task = nullptr;
             flush_output();
             control_.cpu_at_end = own_and_children_cpu_seconds();
             control_.batch_over = true;

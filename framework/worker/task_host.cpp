@@ -1,5 +1,7 @@
 #include "worker/task_host.hpp"
 
+#include <exception>
+
 #include "core/ids.hpp"
 
 namespace gruppetto {

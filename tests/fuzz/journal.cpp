@@ -22,8 +22,9 @@ void check_tasks(const History& history) {
 void check_figures(const History& history) {
     const Summary summary = summarise(history);
     require(summary.tasks() <= history.last_task(), "no task is counted twice");
-    for (const double figure : {summary.makespan, summary.busy_seconds, summary.wasted_seconds,
-                                summary.energy_joules, summary.wasted_joules}) {
+    for (const double figure :
+         {summary.makespan, summary.busy_seconds, summary.wasted_seconds, summary.energy_joules,
+          summary.wasted_joules, summary.useful_joules}) {
         require(std::isfinite(figure) && figure >= 0, "figures are finite and not negative");
     }
     for (const std::string& line : describe(summary)) {

@@ -122,7 +122,7 @@ def test_a_dry_run_prints_a_task_file_and_makes_no_run(farm):
 @pytest.mark.alone
 def test_progress_is_found_in_an_unchanged_programs_output(farm):
     command = steps(20).replace("echo $i/20 >> $GRUPPETTO_PROGRESS", r"printf 'step %d of 20\r' $i")
-    regex = ["--progress-regex", r"step (\d+) of (\d+)"]
+    regex = ["--policy", "iqr", "--progress-regex", r"step (\d+) of (\d+)"]
     farm.run("-n", 6, "--idempotent", "--inject", "slow:3:10", *regex, farm.tasks(*[command] * 6))
     assert farm.report()["flagged_workers"] == [3] and farm.report()["copies_won"] == 1
     assert {s["total"] for s in farm.table("progress") if s["done"] > 0} == {20}

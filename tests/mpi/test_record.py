@@ -57,6 +57,13 @@ def test_a_run_of_format_1_opens_whole(farm):
     assert again.out == "seven\n"
 
 
+def test_a_stopped_run_of_format_1_goes_on_from_its_checkpoint(farm):
+    shutil.copytree(SOURCE / "tests/formats/v1-stopped", farm.folder / "run")
+    tasks = farm.tasks(farm.table("tasks")[0]["command"])
+    assert farm.run("-n", 1, "--resume", "--workdir", "/", tasks).out == "before\nstep 7\n"
+    assert farm.lines("run/results/1/f") == ["kept"]
+
+
 @needs("unshare", root=True)
 @pytest.mark.parametrize("free", [0, 4096, 20_000, 200_000])
 def test_a_record_that_does_not_fit_is_absent_and_can_be_built_later(farm, free):

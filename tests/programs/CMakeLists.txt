@@ -28,3 +28,7 @@ if(GRUPPETTO_FORTRAN)
   target_link_libraries(fortran_kernels PRIVATE gruppetto::fortran OpenMP::OpenMP_Fortran)
   set_target_properties(fortran_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
+
+add_library(fake_nvml MODULE fake_nvml.cpp)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_nvml)

@@ -1,0 +1,146 @@
+// The readers of /sys, /proc and NVML, on file trees and a stand-in library.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "probes/energy_counters.hpp"
+#include "probes/gpu_energy.hpp"
+#include "probes/host_load.hpp"
+#include "probes/usage_meter.hpp"
+#include "worker/command_spawner.hpp"
+
+namespace gruppetto {
+namespace {
+
+class FileTree : public testing::Test {
+protected:
+    void TearDown() override { std::filesystem::remove_all(root); }
+
+    void write(const std::string& name, const std::string& content) const {
+        std::filesystem::create_directories((root / name).parent_path());
+        std::ofstream(root / name) << content << '\n';
+    }
+
+    void zone(const std::string& folder, const std::string& name, long microjoules) const {
+        write("class/powercap/" + folder + "/name", name);
+        write("class/powercap/" + folder + "/energy_uj", std::to_string(microjoules));
+    }
+
+    std::filesystem::path root = make_scratch_folder({});
+};
+
+TEST_F(FileTree, rapl_wrap) {
+    zone("intel-rapl:0", "package-0", 990);
+    write("class/powercap/intel-rapl:0/max_energy_range_uj", "1000");
+    EnergyCounters counters(root);
+    zone("intel-rapl:0", "package-0", 10);
+    EXPECT_DOUBLE_EQ(counters.take_joules(), 20e-6);
+}
+
+TEST_F(FileTree, rapl_no_range) {
+    zone("intel-rapl:0", "package-0", 990);
+    EnergyCounters counters(root);
+    zone("intel-rapl:0", "package-0", 10);
+    EXPECT_TRUE(std::isnan(counters.take_joules()));
+    zone("intel-rapl:0", "package-0", 15);
+    EXPECT_DOUBLE_EQ(counters.take_joules(), 5e-6);
+}
+
+TEST_F(FileTree, rapl_overlap) {
+    const auto set_all = [&](long scale) {
+        zone("intel-rapl:0", "psys", 10 * scale);
+        zone("intel-rapl:1", "package-0", 4 * scale);
+        zone("intel-rapl:1:0", "core", 1 * scale);
+        zone("intel-rapl-mmio:0", "package-0", 4 * scale);
+    };
+    set_all(0);
+    EnergyCounters counters(root);
+    set_all(1'000'000);
+    EXPECT_EQ(counters.source(), EnergySource::rapl_packages);
+    EXPECT_DOUBLE_EQ(counters.take_joules(), 4);
+
+    std::filesystem::remove_all(root / "class/powercap/intel-rapl:1");
+    EXPECT_EQ(EnergyCounters(root).source(), EnergySource::rapl_platform);
+}
+
+TEST_F(FileTree, RaplAddsSocketsAndTheirMemoryOrNothing) {
+    const auto set_all = [&](long microjoules) {
+        zone("intel-rapl:0", "package-0", microjoules);
+        zone("intel-rapl:0:0", "dram", microjoules);
+        zone("intel-rapl:1", "package-1", microjoules);
+    };
+    set_all(0);
+    EnergyCounters counters(root);
+    set_all(1'000'000);
+    EXPECT_DOUBLE_EQ(counters.take_joules(), 3);
+
+    write("class/powercap/intel-rapl:1/energy_uj", "");
+    EXPECT_TRUE(std::isnan(counters.take_joules()));
+    EXPECT_EQ(EnergyCounters(root).source(), EnergySource::model);
+    EXPECT_EQ(EnergyCounters(root).forbidden(), root / "class/powercap/intel-rapl:1/energy_uj");
+}
+
+TEST_F(FileTree, CrayCountsTheWholeNodeAndComesFirst) {
+    zone("intel-rapl:0", "package-0", 0);
+    write("cray/pm_counters/energy", "1000 J 1591234567000000 us");
+    write("cray/pm_counters/cpu_energy", "400 J 1591234567000000 us");
+    EnergyCounters counters(root);
+    write("cray/pm_counters/energy", "1250 J 1591234568000000 us");
+    EXPECT_EQ(counters.source(), EnergySource::cray);
+    EXPECT_DOUBLE_EQ(counters.take_joules(), 250);
+}
+
+TEST_F(FileTree, NvmlAddsTheGpusThatCount) {
+    setenv("FAKE_GPUS", root.c_str(), 1);
+    write("0", "5000");
+    write("1", "old");
+    write("2", "9000000000000");
+    GpuEnergy energy(FAKE_NVML);
+    write("0", "7000");
+    write("2", "9000000000500");
+    EXPECT_EQ(energy.gpus(), 2U);
+    EXPECT_DOUBLE_EQ(energy.take_joules(), 2.5);
+    for (const char* trouble : {"10", "lost"}) {
+        write("0", trouble);
+        EXPECT_TRUE(std::isnan(energy.take_joules()));
+    }
+    EXPECT_TRUE(std::isnan(GpuEnergy(root / "absent.so").take_joules()));
+}
+
+TEST_F(FileTree, AHostsLoadCountsEachDiskOnce) {
+    const auto set_all = [&](int step) {
+        const std::string n = std::to_string(step);
+        write("stat", "cpu  " + n + "00 0 " + n + "00 " + n + "00 " + n +
+                          "00 0 0 0 0 0\ncpu0 1\nprocs_running 7");
+        std::string disks;
+        for (const char* name :
+             {"loop0", "sda", "sda1", "sdaa", "nvme0n1", "nvme0n1p1", "nvme0n10", "dm-0"})
+            disks +=
+                std::string("8 0 ") + name + " 0 0 " + n + " 0 0 0 " + n + " 0 0 " + n + "000 0\n";
+        write("diskstats", disks);
+        write("net/dev", "Inter-| x\n lo: " + n + " 0 0 0 0 0 0 0 " + n + "\neth0:" + n +
+                             "0 0 0 0 0 0 0 0 " + n + "0 0");
+        write("meminfo", "MemTotal: 1000 kB\nMemFree: 1 kB\nMemAvailable: 250 kB");
+    };
+    set_all(1);
+    HostLoadMeter meter(root, 4);
+    set_all(2);
+    const HostLoad load = meter.read(2);
+    EXPECT_EQ((std::vector{load.cpu_use, load.load, load.memory_use, load.disk_use,
+                           load.disk_bytes_per_second, load.network_bytes_per_second}),
+              (std::vector<float>{0.5, 1.5, 0.75, 0.5, 4 * 512, 10}));
+}
+
+TEST(Throttling, IsReadFromEitherVersionOfCgroups) {
+    using Paths = std::vector<std::filesystem::path>;
+    EXPECT_EQ(throttle_files("0::/job/a:b\n", "/c"),
+              (Paths{"/c/cpu.stat", "/c/job/cpu.stat", "/c/job/a:b/cpu.stat"}));
+    EXPECT_EQ(throttle_files("3:cpuset:/x\n2:cpu,cpuacct:/job\n0::/y\n", "/c"),
+              (Paths{"/c/cpu/cpu.stat", "/c/cpu/job/cpu.stat"}));
+    EXPECT_DOUBLE_EQ(throttled_seconds("nr_throttled 3\nthrottled_usec 1500000\n"), 1.5);
+    EXPECT_DOUBLE_EQ(throttled_seconds("nr_throttled 3\nthrottled_time 2500000000\n"), 2.5);
+}
+
+}  // namespace
+}  // namespace gruppetto
