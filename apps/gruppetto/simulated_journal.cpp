@@ -29,8 +29,8 @@ public:
     // A few for each attempt, or a large job's would not fit in memory.
     void sample_recorded(const Sample& sample) override {
         Kept& kept = kept_[sample.worker];
-        const bool is_new = std::exchange(kept.task, sample.task) != sample.task;
-        if (is_new) kept.readings = 0;
+        const std::pair state(sample.task, sample.speed_class);
+        if (std::exchange(kept.state, state) != state) kept.readings = 0;
         if (sample.speed.measure == Measure::none) return;
         if (std::has_single_bit(++kept.readings) || kept_.size() <= 64) add(sample);
     }
@@ -39,7 +39,7 @@ public:
 
 private:
     struct Kept {
-        TaskNumber task = 0;
+        std::pair<TaskNumber, SpeedClass> state;
         std::uint64_t readings = 0;
     };
     std::unordered_map<WorkerId, Kept> kept_;

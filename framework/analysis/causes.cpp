@@ -103,6 +103,10 @@ public:
         attempt_ = &attempt;
         own_ = figures_of(attempt);
         peers_ = usual_[attempt.kind];
+        // A whole attempt's average says more than its last reading.
+        const double average_speed = ratio(points) / ratio(task_seconds);
+        if (attempt.outcome == Outcome::succeeded && attempt.number == 1 && average_speed > 0)
+            own_[im] = peers_[im] * average_speed;
         const bool computes = peers_[cpu_share] > cpu_bound &&
                               attempt.seconds() > 2 * least_delay && attempt.cpu_seconds > 0;
         const double by_speed = !std::isnan(ratio(im)) ? 1 / ratio(im)
@@ -132,8 +136,11 @@ public:
         if (waited)
             add(Cause::overloaded_master, "its worker first waited {} for the master",
                 format_duration(attempt.master_wait));
-        if (straggler_.findings.empty())
-            add(Cause::unknown_cause, "nothing that is measured sets it apart");
+        const auto& found = straggler_.findings;
+        if (found.empty() || (straggler_.slowdown > 1 && found[0].cause == Cause::larger_task)) {
+            add(Cause::unknown_cause, "nothing that is measured accounts for its speed");
+            std::reverse(straggler_.findings.begin(), straggler_.findings.end());
+        }
         return std::move(straggler_);
     }
 

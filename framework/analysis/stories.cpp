@@ -194,7 +194,7 @@ std::string main_finding(const RunView& run, const std::vector<Straggler>& strag
     const SuspectHost& first = suspects.front();
     std::string text = fmt::format("On {}, {}", printable(first.host), describe(first));
     if (first.worst != nullptr) {
-        text += fmt::format(": a task took {:.1f} times as long", first.worst->slowdown);
+        text += fmt::format(", by a factor of {:.1f}", first.worst->slowdown);
         const Cause cause = first.worst->findings[0].cause;
         if (cause != Cause::unknown_cause)
             text += fmt::format(", likely from {}", words_for(cause));

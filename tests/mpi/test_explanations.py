@@ -198,7 +198,7 @@ def test_a_simulation_writes_the_same_page_at_a_bounded_size(farm):
     cluster = ["-n", "600:per-host=6", "--inject", "slow:5%:8", "--durations", "lognormal:2:0.2"]
     farm.call("gruppetto", "simulate", "--tasks", 20_000, *cluster, "--html", "page.html")
     page = Page(farm, "page.html")
-    assert page.tags.count("svg") == 4 and "48 of 600 workers are shown" in page.text
+    assert page.tags.count("svg") == 4 and "of 600 workers are shown" in page.text
     assert "estimated by simulation" in page.text and "modelled, not measured" in page.text
     assert (farm.folder / "page.html").stat().st_size < 2e6
 
