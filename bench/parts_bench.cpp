@@ -6,6 +6,7 @@
 #include "record/history.hpp"
 #include "wire/protocol.hpp"
 #include "wire/wire.hpp"
+#include "worker/task_runner.hpp"
 
 namespace gruppetto {
 namespace {
@@ -57,14 +58,14 @@ BENCHMARK(journal_read)->Arg(10'000)->Arg(100'000);
 detail::Gauge gauge;
 
 void task_progress(benchmark::State& state) {
-    Task task(nullptr, gauge, 1);
+    Task task = detail::KernelRunner::make_task(nullptr, gauge, 1);
     long done = 0;
     for ([[maybe_unused]] auto each : state) task.progress(++done, 1'000'000);
 }
 BENCHMARK(task_progress);
 
 void task_tick(benchmark::State& state) {
-    Task task(nullptr, gauge, 1);
+    Task task = detail::KernelRunner::make_task(nullptr, gauge, 1);
     for ([[maybe_unused]] auto each : state) task.tick();
 }
 BENCHMARK(task_tick)->Threads(1)->Threads(2);

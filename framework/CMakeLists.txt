@@ -92,7 +92,7 @@ add_library(gruppetto
   worker/runner.cpp
   worker/runner_channels.cpp
   worker/running_task.cpp
-  worker/task_host.cpp
+  worker/task_runner.cpp
   worker/task_setting.cpp
   worker/worker.cpp)
 add_library(gruppetto::gruppetto ALIAS gruppetto)

@@ -124,7 +124,7 @@ void SerialFarm::call_kernel(const NumberedJob& job, const detail::SharedValues&
                              Delivery& delivery) {
     const detail::KernelEntry& kernel = kernel_entry(job.kind());
     const std::uint64_t position = job.position_of(attempt_.tasks.first);
-    Task task(this, gauge_, static_cast<int>(rank_of(only_worker)));
+    Task task = make_task(this, gauge_, static_cast<int>(rank_of(only_worker)));
     number(task, attempt_.tasks.first);
     detail::RunningTask::task = &task;
     made_folder_ = false;

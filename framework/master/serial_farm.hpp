@@ -6,7 +6,7 @@
 #include "master/recorder.hpp"
 #include "master/ticket.hpp"
 #include "worker/command_spawner.hpp"
-#include "worker/task_host.hpp"
+#include "worker/task_runner.hpp"
 
 namespace gruppetto {
 

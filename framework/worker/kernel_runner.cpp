@@ -15,7 +15,7 @@
 #include "worker/command_spawner.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/running_task.hpp"
-#include "worker/task_host.hpp"
+#include "worker/task_runner.hpp"
 
 // Null unless the program links OpenMP.
 extern "C" [[gnu::weak]] void omp_set_num_threads(int count);
@@ -39,7 +39,7 @@ public:
         : channels_(channels),
           control_(channels.control),
           welcome_(welcome),
-          task_(this, control_.gauge, static_cast<int>(rank_of(welcome.worker))) {}
+          task_(make_task(this, control_.gauge, static_cast<int>(rank_of(welcome.worker)))) {}
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);

@@ -204,7 +204,7 @@ def test_a_simulation_writes_the_same_page_at_a_bounded_size(farm):
 
 
 def with_powercap(farm, *words, **settings):
-    """Runs where /sys/class is the folder `class`, and root may not read what it has no right to."""
+    """Runs where /sys/class is the folder `class`, and where files' modes bind root too."""
     zone = farm.folder / "class/powercap/intel-rapl:0"
     zone.mkdir(parents=True, exist_ok=True)
     (zone / "name").write_text("package-0\n")
@@ -221,7 +221,8 @@ def test_counters_are_read_once_a_host_and_energy_adds_up(farm):
     farm.write("gpus/0", "1000\n")
     draw = "echo 20000000 > a; mv a zone/energy_uj; echo 6000 > b; mv b gpus/0"
     busy = "for ((i = 0; i < 100000; ++i)); do :; done"
-    task = f"until gruppetto report run --csv hosts | grep -q ^[0-9]; do :; done; {busy}; {draw}; {busy}"
+    watched = "until gruppetto report run --csv hosts | grep -q ^[0-9]; do :; done"
+    task = f"{watched}; {busy}; {draw}; {busy}"
     env = {"LD_LIBRARY_PATH": str(BUILD / "fake_nvml"), "FAKE_GPUS": str(farm.folder / "gpus")}
     words = ["gruppetto", "run", "-n", 3, "--out", "run", farm.tasks(task)]
     job = with_powercap(farm, *words, env=env, first="echo 90000000 > zone/energy_uj")

@@ -22,9 +22,6 @@ struct RunningTask;
 /// A kernel's view of its own task. Any thread of the kernel may use it.
 class Task {
 public:
-    // Not public interface: tasks come from the farm.
-    Task(detail::KernelRunner* runner, detail::Gauge& gauge, int worker)
-        : runner_(runner), gauge_(&gauge), worker_(worker) {}
     Task(const Task&) = delete;
     Task& operator=(const Task&) = delete;
 
@@ -90,6 +87,8 @@ public:
 private:
     friend class detail::KernelRunner;
     friend struct detail::RunningTask;
+    Task(detail::KernelRunner* runner, detail::Gauge& gauge, int worker)
+        : runner_(runner), gauge_(&gauge), worker_(worker) {}
     void offer(void (*save)(std::string&, const void*), const void* state);
     std::optional<std::string_view> restored_state() const;
 

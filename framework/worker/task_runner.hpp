@@ -11,6 +11,9 @@ public:
     virtual std::filesystem::path output_dir() = 0;
     virtual std::optional<std::string_view> restored_state() const = 0;
     virtual void offer(void (*save)(std::string&, const void*), const void* state) = 0;
+    static Task make_task(KernelRunner* runner, Gauge& gauge, int worker) {
+        return {runner, gauge, worker};
+    }
     static std::string describe_current_exception();
 
 protected:

@@ -1,4 +1,4 @@
-#include "worker/task_host.hpp"
+#include "worker/task_runner.hpp"
 
 #include <exception>
 
