@@ -56,7 +56,7 @@ def sleeping_jobs(scratch: Path) -> list[tuple[str, list[str], str, str, str]]:
     short = {"32 kernels of 1 s": [KERNELS], "32 commands of 1 s": commands("reporting", command)}
     jobs = []
     for name, words in short.items():
-        jobs += [(name, words, "none", "", policy) for policy in ("iqr", "adaptive")]
+        jobs += [(name, words, "none", "", policy) for policy in ("none", "iqr", "adaptive")]
         jobs += [(name, words, "slow", SLOW, policy) for policy in ("none", "iqr", "adaptive")]
         jobs += [(name, words, fault, flags, "adaptive") for fault, flags in FAULTS.items()]
     silent = commands("silent", command.replace("$GRUPPETTO_PROGRESS", "/dev/null"))
