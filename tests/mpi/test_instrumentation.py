@@ -22,13 +22,11 @@ def test_each_call_is_a_tick_in_any_openmp_thread_unless_left_out(farm):
     assert counts[1] == 1_000_001 if WITH_GCC else 1_000_000 < counts[1] < 1_000_010
 
 
-@pytest.mark.sanitized
 def test_no_tick_is_lost_when_a_thousand_threads_come_and_go(farm):
     farm.call("reporters", "threads", 1, 1_000_000)
     assert final_counts(farm) == {1: 1_000_000}
 
 
-@pytest.mark.sanitized
 def test_any_thread_may_report_progress(farm):
     farm.call("reporters", "progress", 1, 21)
     assert (21, 42) in {(row["done"], row["total"]) for row in farm.table("progress")}
