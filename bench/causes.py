@@ -134,11 +134,12 @@ def score(cause: str) -> list[int]:
     for row in table("causes"):
         named.setdefault(row["task"], set()).add(row["cause"])
     attempts = table("attempts")
-    struck = {
+    chosen: dict[str, set[str]] = {
         "none": set(),
         "larger_task": {LARGE_TASK},
         "overloaded_master": {a["task"] for a in attempts if float(a["start"]) > 1.5},
-    }.get(cause, {a["task"] for a in attempts if a["worker"] == "2"})
+    }
+    struck = chosen.get(cause, {a["task"] for a in attempts if a["worker"] == "2"})
     found = [named.get(task, set()) for task in struck]
     return [
         len(struck),

@@ -39,8 +39,8 @@ METRICS = ["time", "energy", "contention", "CPU", "memory", "disk", "network"]
 EXAMPLES = {
     "straggler": ("48 30", 12),
     "pricing": ("16 4000000", 4),
-    "nbody": ("16 64 2500", 4),
-    "mandelbrot": ("768 8000", 4),
+    "nbody": ("16 64 6000", 4),
+    "mandelbrot": ("768 6000", 4),
 }
 
 Row = dict[str, Any]
@@ -93,8 +93,8 @@ def print_scores(title: str, results: dict[str, list[Row]]) -> None:
     for name, scores in results.items():
         if scores:
             rows[name] = [*(fixed(scores[0][key]) for key in keys), fixed(scores[-3]["f1"])]
-    for scores in results["hml"][1:2] + results["hml"][-1:]:
-        rows[scores["name"]] = [*(fixed(scores[key]) for key in keys), "-"]
+    for row in results["hml"][1:2] + results["hml"][-1:]:
+        rows[row["name"]] = [*(fixed(row[key]) for key in keys), "-"]
     heads = ["precision", "recall", "F1", "accuracy", "latency", "F1 of age, as early"]
     print_table(title, heads, rows)
 
@@ -243,7 +243,7 @@ def run_example(name: str, words: str, run: Path, flags: str) -> Any:
 def run_slowed(name: str, run: Path, policy: str, turn: int) -> Any:
     words, workers = EXAMPLES[name]
     slowed = [(turn + index) % workers + 1 for index in range(max(workers // 6, 1))]
-    faults = " ".join(f"--inject slow:{rank}:8" for rank in slowed)
+    faults = " ".join(f"--inject slow:{rank}:6" for rank in slowed)
     return run_example(name, words, run, f"-n {workers} --policy {policy} {faults}")
 
 
@@ -285,7 +285,7 @@ def dispatch_gaps(run: Path) -> list[float]:
 
 
 def latency(_: argparse.Namespace, scratch: Path) -> None:
-    gaps = defaultdict(list)
+    gaps: dict[str, list[float]] = defaultdict(list)
     for policy in ["iqr", "nurd"] * 4:
         run_example("straggler", "512 25", scratch / "run", f"-n 32 --policy {policy}")
         gaps[policy] += dispatch_gaps(scratch / "run")
