@@ -24,10 +24,10 @@
 namespace gruppetto {
 namespace {
 
-Interruptions interruptions;
+Interruptions signalled;
 
 void note_signal(int signal) {
-    (signal == SIGUSR1 ? interruptions.drain : interruptions.stop) = true;
+    (signal == SIGUSR1 ? signalled.drain : signalled.stop) = true;
 }
 
 // Workers note signals too and do nothing: launchers signal every rank, and the master decides.
@@ -122,7 +122,7 @@ private:
             crew_.emplace(std::move(ours), 1);
             own_worker = std::thread([this, link = std::move(workers)]() mutable {
                 try {
-                    run_worker(std::move(link), std::move(keeper_), interruptions.drain);
+                    run_worker(std::move(link), std::move(keeper_), signalled.drain);
                 } catch (...) {
                     report_current_exception();
                 }
@@ -137,7 +137,7 @@ private:
         int code = exit_code::success;
         try {
             const WorkerEnd end =
-                run_worker(mpi_world::make_link(), std::move(keeper_), interruptions.drain);
+                run_worker(mpi_world::make_link(), std::move(keeper_), signalled.drain);
             if (end == WorkerEnd::finalize) mpi_world::finalize(code);
             if (end == WorkerEnd::abandoned) throw std::runtime_error("the master does not answer");
         } catch (const std::exception& error) {
@@ -167,7 +167,7 @@ private:
             will_.unclosed_run = master_->run_folder();
             if (tether_) tether_->send(will_);
             serving.set_value();
-            return master_->serve(interruptions, [this] { mind_supervisor(); });
+            return master_->serve(signalled, [this] { mind_supervisor(); });
         } catch (...) {
             return report_current_exception();
         }

@@ -10,7 +10,7 @@ namespace gruppetto {
 namespace {
 
 constexpr std::chrono::duration<double> sync_period(0.5);
-constexpr std::chrono::milliseconds rest(10);
+constexpr std::chrono::milliseconds writers_rest(10);
 constexpr std::size_t worth_a_write = 1U << 20U;
 
 }  // namespace
@@ -97,7 +97,7 @@ void JournalWriter::serve() {
         std::unique_lock lock(mutex_);
         // After a write it rests, so that a stream of small entries costs few wake-ups.
         resting_ = true;
-        work_.wait_for(lock, rest, [this] { return closing_ || backlog_ > worth_a_write; });
+        work_.wait_for(lock, writers_rest, [this] { return closing_ || backlog_ > worth_a_write; });
         resting_ = false;
         work_.wait_for(lock, sync_period / 2, [this] { return closing_ || !pending_.empty(); });
         last = closing_;

@@ -101,8 +101,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
         set_target_properties(gruppetto-command gruppetto-task-list gruppetto-manual
           PROPERTIES EXCLUDE_FROM_ALL ON)"""
     flags = "CMAKE_CXX_COMPILER=clang++ BUILD_SHARED_LIBS=ON GRUPPETTO_INSTALL=ON"
-    flags += " GRUPPETTO_WERROR=ON CMAKE_UNITY_BUILD=ON CMAKE_UNITY_BUILD_BATCH_SIZE=32"
-    flags += " CMAKE_CXX_FLAGS=-Wno-error=shadow"  # files in one batch shadow each other's names
+    flags += " GRUPPETTO_WERROR=ON CMAKE_UNITY_BUILD=ON CMAKE_UNITY_BUILD_BATCH_SIZE=70"
     build_project(farm, project, *MPI_CMAKE_FLAGS, *(f"-D{flag}" for flag in flags.split()))
     assert farm.call("build/hello").out.split() == PRIMES
 

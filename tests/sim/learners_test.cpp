@@ -123,7 +123,9 @@ TEST(Wrangler, TurnsAScoreIntoAConfidence) {
     const Linear host{{4, 2}, -3};
     EXPECT_NEAR(sigmoid(host.margin({0.9, 0.5})), 0.832, 1e-3);
     EXPECT_NEAR(sigmoid(host.margin({0.5, 0.6})), 0.550, 1e-3);
-    const HostModels hosts{{{0, 0}, 1}, {{"b", host}}};
+    const Linear pooled{{0, 0}, 1};
+    HostModels hosts{pooled};
+    hosts.own.push_back({"b", host});
     EXPECT_EQ(hosts.of("a").bias, 1);
     EXPECT_EQ(hosts.of("b").bias, -3);
 }
