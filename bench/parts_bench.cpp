@@ -23,7 +23,11 @@ void wire_message(benchmark::State& state) {
     };
     for ([[maybe_unused]] auto each : state) {
         worker.send(0, Lane::ordered, encode(WorkerMessage(Delivery{{}, results, {}})));
-        for (arrived = false; !arrived; master.exchange(handle)) worker.exchange(handle);
+        arrived = false;
+        while (!arrived) {
+            worker.exchange(handle);
+            master.exchange(handle);
+        }
     }
     state.SetBytesProcessed(state.iterations() * state.range(0));
 }

@@ -159,7 +159,7 @@ TEST(Flags, slow_node_GetsNoCopyUntilItsVerdictExpires) {
     EXPECT_GE(run.decided(Action::copy).at(0).time, run.decided(Action::clear)[0].time);
 }
 
-Scenario with_a_slow_first_host(std::size_t hosts, std::size_t per_host, Behaviour task) {
+Scenario with_a_slow_first_host(std::size_t hosts, std::size_t per_host, const Behaviour& task) {
     Scenario scenario = farm_of(hosts * per_host, 2 * hosts * per_host, task);
     spread_over_hosts(scenario, per_host);
     for (std::size_t index = 0; index < per_host; ++index) {

@@ -8,7 +8,7 @@
 namespace gruppetto::sim {
 namespace {
 
-Scenario one_slow_in_eight(const std::string& policy, Behaviour task = reporting(1)) {
+Scenario one_slow_in_eight(const std::string& policy, const Behaviour& task = reporting(1)) {
     Scenario scenario = farm_of(8, 32, task);
     scenario.policy = policy;
     scenario.workers[2].loads = {{0, 0.1}};

@@ -1,6 +1,13 @@
+import signal
+
 import pytest
 
 from harness import Farm
+
+# Under nohup or in the background these are ignored, which children inherit. Handlers they do not.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

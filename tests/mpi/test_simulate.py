@@ -16,7 +16,9 @@ def test_a_past_run_is_replayed_with_its_recorded_durations(farm):
     durations = [a["end"] - a["start"] for a in farm.table("attempts") if a["task"] <= 4]
     same, _ = simulate(farm, "--trace", "run")
     assert (same["tasks"], same["workers"]) == (4, 2)
-    assert set(farm.report()) - set(same) <= {"flagged_hosts", "benched_workers"}
+    diagnosis = {"flagged_hosts", "benched_workers", "suspect_hosts", "causes"}
+    shares_of_energy = {"useful_joules", "wasted_joules", "idle_joules"}
+    assert set(farm.report()) - set(same) == diagnosis | shares_of_energy
     (alone,) = simulate(farm, "--trace", "run", "-n", 1, "--policy", "none")
     assert alone["bound_seconds"] == pytest.approx(sum(durations))
 

@@ -55,6 +55,7 @@ void order(Farm& farm) {
 // Each has another shared argument, while workers hold several at once.
 void many(Farm& farm) {
     std::vector<Future<long>> futures;
+    futures.reserve(2000);
     for (int number = 0; number < 2000; ++number)
         futures.push_back(farm.submit<scaled>(number, long{number % 7}));
     const std::vector<long> between = farm.map<scaled>({1, 2, 3}, 100L);

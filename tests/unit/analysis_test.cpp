@@ -61,8 +61,8 @@ TEST_F(Analysis, MeasuredEnergyIsSharedByCpuTimeAndAddsUp) {
     const Summary summary = summarise(history());
     EXPECT_EQ(name_of_sources(summary.energy_sources), "rapl+nvml");
     EXPECT_DOUBLE_EQ(summary.energy_joules, 256);
-    EXPECT_NEAR(summary.useful_joules, 256 / 4, 1e-9);
-    EXPECT_NEAR(summary.wasted_joules, 168 / 8, 1e-9);
+    EXPECT_NEAR(summary.useful_joules, 256.0 / 4, 1e-9);
+    EXPECT_NEAR(summary.wasted_joules, 168.0 / 8, 1e-9);
 }
 
 TEST_F(Analysis, AnIntervalWithoutAReadingIsModelledAndSaidToBe) {

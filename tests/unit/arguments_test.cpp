@@ -24,12 +24,10 @@ std::string from_table(const std::string& command, std::string_view content,
 }
 
 TEST(ArgumentTable, ReadsAsTheCleanOneHoweverItWasSaved) {
-    for (const char* content : {"t,mesh\n1,a\n2,b\n",
-                                "\xEF\xBB\xBF"
-                                "t,mesh\r\n1,a\r\n2,b",
-                                "t,mesh\r1,a\r2,b\r", "\"t\",\"mesh\"\n\"1\", \"a\" \n2,\"b\"\n",
-                                ",\nt,mesh,,\n1,a,,\n,,,\n\n2,b\n,\n", "Mesh , T\na,1\nb,2\n",
-                                "t,mesh\n1,a,\nt,mesh\n2,b\n"}) {
+    for (const char* content :
+         {"t,mesh\n1,a\n2,b\n", "\uFEFFt,mesh\r\n1,a\r\n2,b", "t,mesh\r1,a\r2,b\r",
+          "\"t\",\"mesh\"\n\"1\", \"a\" \n2,\"b\"\n", ",\nt,mesh,,\n1,a,,\n,,,\n\n2,b\n,\n",
+          "Mesh , T\na,1\nb,2\n", "t,mesh\n1,a,\nt,mesh\n2,b\n"}) {
         EXPECT_EQ(from_table("x {t} {mesh}", content), "x 1 a\nx 2 b\n") << content;
     }
 }

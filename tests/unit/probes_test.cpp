@@ -1,4 +1,5 @@
 // The readers of /sys, /proc and NVML, on file trees and a stand-in library.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -116,8 +117,7 @@ TEST_F(FileTree, AHostsLoadCountsEachDiskOnce) {
         std::string disks;
         for (const char* name :
              {"loop0", "sda", "sda1", "sdaa", "nvme0n1", "nvme0n1p1", "nvme0n10", "dm-0"})
-            disks +=
-                std::string("8 0 ") + name + " 0 0 " + n + " 0 0 0 " + n + " 0 0 " + n + "000 0\n";
+            disks += fmt::format("8 0 {0} 0 0 {1} 0 0 0 {1} 0 0 {1}000 0\n", name, n);
         write("diskstats", disks);
         write("net/dev", "Inter-| x\n lo: " + n + " 0 0 0 0 0 0 0 " + n + "\neth0:" + n +
                              "0 0 0 0 0 0 0 0 " + n + "0 0");
