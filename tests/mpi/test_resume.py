@@ -19,18 +19,20 @@ def held(name):
 
 
 def start_half_done(farm, launcher=(), **settings):
-    """Tasks a and b have results, c and d are running, and e waits."""
-    tasks = farm.tasks(logged("a"), logged("b"), held("c"), held("d"), logged("e"))
+    """Tasks a and b have results, and any two of c, d and e are running."""
+    tasks = farm.tasks(logged("a"), logged("b"), *map(held, "cde"))
     job = farm.start(*launcher, "gruppetto", "run", "-n", 2, "--out", "run", tasks, **settings)
     wait_until(lambda: len(job.out.split()) == 2 and len(farm.lines("log")) == 4)
     return job
 
 
 def check_resume(farm, **settings):
+    started = len(farm.lines("log"))
     farm.write("go", "")
     job = farm.run("--resume", "tasks.txt", **settings)
     assert "skipped 2 tasks" in job.err and sorted(job.out.split()) == list("cde")
-    assert sorted(farm.lines("log")) == list("abccdde") and farm.output().split() == list("abcde")
+    assert sorted(farm.lines("log")[started:]) == list("cde")
+    assert farm.output().split() == list("abcde")
     assert farm.lines("run/results/3/f") == ["c"]
     assert farm.names("run") == ["journal", "output", "results", "run.h5"]
 
@@ -58,10 +60,11 @@ def test_sigusr1_drains(farm, launcher):
     job = start_half_done(farm, launcher)
     job.process.send_signal(signal.SIGUSR1)
     job.until_said("draining")
+    started = set(farm.lines("log"))
     farm.write("go", "")
     code = None if MPICH and launcher else 75  # Hydra may drop it once it has passed a signal on
-    assert sorted(job.wait(code).out.split()) == list("abcd")
-    assert farm.run("--resume", "tasks.txt").out == "e\n"
+    assert sorted(job.wait(code).out.split()) == sorted(started)
+    assert farm.run("--resume", "tasks.txt").out.split() == list(set("cde") - started)
 
 
 def test_short_grace(farm):
