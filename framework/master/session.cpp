@@ -255,7 +255,8 @@ bool Session::handle(int rank, const WorkerMessage& message) {
                    [&](const DrainWanted&) { drain_wanted_ = true; },
                    [&](const Notice& notice) { recorder_.notice(notice); }, [](const auto&) {}},
         message);
-    return true;
+    // It comes by the clock, so nothing else is likely to follow it soon.
+    return !std::holds_alternative<HostNews>(message);
 }
 
 std::vector<NumberedJob*> Session::take_ended() {
