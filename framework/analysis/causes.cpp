@@ -17,6 +17,7 @@ constexpr double notable = 1.3;
 constexpr Seconds least_delay = 0.2;
 constexpr double cpu_bound = 0.3;  // of a CPU
 constexpr double thrashing = 20;   // major faults a second
+constexpr double heavy_io = 10e6;  // bytes a second
 
 enum Figure : std::uint8_t {
     task_seconds,
@@ -29,6 +30,7 @@ enum Figure : std::uint8_t {
     held,
     blocked,
     fault_rate,
+    disk_rate,
     figure_count
 };
 using Figures = std::array<double, figure_count>;
@@ -47,7 +49,8 @@ Figures figures_of(const AttemptView& attempt) {
             share(usage.queue_seconds - throttled),
             share(throttled + usage.stopped_seconds),
             share(usage.blocked_seconds),
-            usage.major_faults / attempt.seconds()};
+            usage.major_faults / attempt.seconds(),
+            usage.disk_bytes / attempt.seconds()};
 }
 
 // Of two middle values the healthier, so that one slow task in two is seen.
@@ -173,6 +176,7 @@ private:
 
     void find_waiting() {
         const Usage& usage = attempt_->usage;
+        const bool starved = peers_[cpu_share] > cpu_bound && ratio(cpu_share) < 1 / notable;
         if (stands_out(held))
             add_share(Cause::throttling,
                       usage.stopped_seconds > std::fmax(usage.throttled_seconds, 0)
@@ -186,9 +190,14 @@ private:
                 own_[fault_rate], std::fmax(peers_[fault_rate], 0));
         } else if (stands_out(blocked)) {
             add_share(Cause::io_wait, "waited for a disk or a file server", blocked);
+        } else if (starved && straggler_.findings.empty() &&
+                   own_[disk_rate] > std::fmax(heavy_io, 3 * peers_[disk_rate])) {
+            // Time in waiting is sampled, and a short task has few samples. Bytes are counted.
+            add(Cause::io_wait,
+                "it read and wrote {:.0f} MB a second, against {:.0f} for its peers",
+                own_[disk_rate] / 1e6, std::fmax(peers_[disk_rate], 0) / 1e6);
         }
         // The waits of short-lived processes and of other threads go unseen.
-        const bool starved = peers_[cpu_share] > cpu_bound && ratio(cpu_share) < 1 / notable;
         if (straggler_.findings.empty() && starved && attempt_->host_load > notable &&
             ratio(task_cpu) > 0.1) {
             add(Cause::cpu_contention,

@@ -94,6 +94,9 @@ TEST_F(Analysis, EachKindOfWaitingIsToldApart) {
         {{0, 0, 0, 0, 30, 0, 0}, "throttling, host b"},
         {{0, 0, 0, 29, 0, 9000, 0}, "memory_pressure, host b"},
         {{0, 0, 0, 29, 0, 3, 0}, "io_wait, host b"},
+        {{0, 0, 0, 2, 0, 0, 4e9F}, "io_wait, host b"},
+        {{0, 29, 0, 0, 0, 0, 4e9F}, "cpu_contention, host b"},
+        {{0, 0, 0, 0, 0, 0, 4e7F}, "unknown"},
         {{0, 15, 0, 15, 0, 0, 0}, "cpu_contention, io_wait, host b"},
         {{0, 1, 0, 1, 0, 0, 0}, "unknown"},
         {{}, "unknown"}};
