@@ -74,10 +74,10 @@ std::string suspects_and_causes(const RunView& run) {
     std::vector<SuspectHost> suspects = rank_hosts(run, stragglers);
     suspects.resize(std::min(suspects.size(), most_named));
     for (const SuspectHost& host : suspects) {
-        text += fmt::format(
-            "suspect host {}: {}, which cost {}{}\n", printable(host.host), describe(host),
-            format_duration(host.lost_seconds),
-            host.worst == nullptr ? "" : "; likely cause: " + describe(host.worst->findings));
+        text +=
+            fmt::format("suspect host {}: {}, which cost {}{}\n", printable(host.host),
+                        describe(host), format_duration(host.lost_seconds),
+                        host.findings.empty() ? "" : "; likely cause: " + describe(host.findings));
     }
     return text;
 }

@@ -81,8 +81,7 @@ std::string hosts_table(const std::vector<SuspectHost>& suspects) {
     for (std::size_t index = 0; index < std::min(suspects.size(), most_listed); ++index) {
         const SuspectHost& host = suspects[index];
         rows += table_row({std::to_string(index + 1), host.host, format_duration(host.lost_seconds),
-                           describe(host),
-                           host.worst == nullptr ? "" : describe(host.worst->findings)});
+                           describe(host), describe(host.findings)});
     }
     return table_of({"", "host", "time lost", "what happened", "likely cause"}, rows,
                     suspects.size(), "None.");

@@ -195,9 +195,8 @@ std::string main_finding(const RunView& run, const std::vector<Straggler>& strag
     std::string text = fmt::format("On {}, {}", printable(first.host), describe(first));
     if (first.worst != nullptr) {
         text += fmt::format(", by a factor of {:.1f}", first.worst->slowdown);
-        const Cause cause = first.worst->findings[0].cause;
-        if (cause != Cause::unknown_cause)
-            text += fmt::format(", likely from {}", words_for(cause));
+        if (!first.findings.empty() && first.findings[0].cause != Cause::unknown_cause)
+            text += fmt::format(", likely from {}", words_for(first.findings[0].cause));
     }
     if (suspects.size() > 1)
         text += fmt::format(". {} suspect too",

@@ -24,8 +24,13 @@ std::vector<SuspectHost> rank_hosts(const RunView& run, const std::vector<Stragg
         host.lost_seconds += straggler.lost_seconds();
         ++host.stragglers;
         host.slow.insert(worker);
-        if (host.worst == nullptr || straggler.lost_seconds() > host.worst->lost_seconds())
-            host.worst = &straggler;
+        if (host.worst != nullptr && straggler.lost_seconds() <= host.worst->lost_seconds())
+            continue;
+        host.worst = &straggler;
+        host.findings = straggler.findings;
+        std::erase_if(host.findings, [](const Finding& finding) {
+            return finding.cause == Cause::larger_task || finding.cause == Cause::overloaded_master;
+        });
     }
     for (const auto& [id, worker] : run.summary.workers) {
         if (worker.flag && worker.speed_class == SpeedClass::low) host_of(id).slow.insert(id);

@@ -13,6 +13,7 @@ struct SuspectHost {
     std::set<WorkerId> lost{};
     std::set<WorkerId> benched{};
     const Straggler* worst = nullptr;
+    std::vector<Finding> findings{};  // those of `worst` that lay with the host
 };
 
 // The worst first. They point into `stragglers`.

@@ -121,6 +121,18 @@ TEST_F(Analysis, ProgressTellsALargerTaskFromASlowerProcessor) {
     EXPECT_EQ(causes(), "slower_processor, host b");
 }
 
+TEST_F(Analysis, AHostIsNotBlamedForTheSizeOfItsTask) {
+    add_peers();
+    progress(5, 2, 5, 200);
+    add_fifth(20, {0, 20, 0, 0, 0, 0, 0});
+    EXPECT_EQ(causes(), "cpu_contention, larger_task, host b");
+    const History run = history();
+    const RunView view(run);
+    const std::vector<Finding> findings = rank_hosts(view, find_stragglers(view)).at(0).findings;
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_EQ(findings[0].cause, Cause::cpu_contention);
+}
+
 TEST_F(Analysis, WithoutProgressTheWorkersOtherTasksTell) {
     add_peers(false);
     add_fifth(40);
