@@ -55,7 +55,8 @@ void requeue_if_worthwhile(const RunEnd& end, const Environment& environment) {
         say(verdict.reason);
         if (!verdict.requeue) return;
         // Slurm holds the job back for two minutes, unless its start is set to a time after its
-        // last process has ended. The shell outlives the signal that follows.
+        // last process has ended. A start within the same second fails, as the job's credential is
+        // still revoked. The shell outlives the signal that follows.
         const ProgramAnswer answer = ask_program(
             {"sh", "-c",
              R"(trap '' TERM; scontrol requeue "$0" && { scontrol update JobId="$0" StartTime="$1"; :; })",

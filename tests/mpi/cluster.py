@@ -1,5 +1,6 @@
 """A private Slurm cluster from slurm/sandbox.sh, on a network of its own."""
 
+import math
 import os
 import signal
 import time
@@ -39,10 +40,14 @@ class Cluster:
 
     def until(self, condition, job=1):
         """Meanwhile it cuts short the two minutes for which Slurm may hold a requeued job."""
+        hurried = -math.inf
 
         def check():
-            if self.state(job) == "PENDING":
-                self.call("scontrol", "update", f"JobId={job}", "StartTime=now", code=None)
+            nonlocal hurried
+            if time.monotonic() > hurried + 5 and self.state(job) == "PENDING":
+                # Slurm fails a job that starts again in the second in which it was requeued.
+                self.call("scontrol", "update", f"JobId={job}", "StartTime=now+2", code=None)
+                hurried = time.monotonic()
             time.sleep(0.2)
             return condition()
 
