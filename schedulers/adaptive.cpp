@@ -84,6 +84,9 @@ private:
         if (state.attempts.empty() && state.queue.empty()) return;
         forecast_.update(state);
         std::vector<Outlook> tasks = look_at_tasks(state, core);
+        all_stalled_ = !tasks.empty() && std::ranges::all_of(tasks, [](const Outlook& task) {
+            return task.attempt->stall.has_value();
+        });
         foresee_end(state, tasks);
         find_late_workers(state, core);
         for (const Outlook& task : tasks) wish_for(state, task);
@@ -183,9 +186,14 @@ private:
             std::max({longest, (work + queued) / capacity_, queue_empty_in_ + each / good_speed_});
     }
 
+    // Then the queue will not empty as foreseen, and nothing may wait for it.
+    bool stands_still(const FarmState& state) const {
+        return all_stalled_ && state.workers.idle().empty();
+    }
+
     void find_late_workers(const FarmState& state, Proposals& core) {
         late_workers_.clear();
-        if (!state.queue.empty()) {
+        if (!state.queue.empty() && !stands_still(state)) {
             const Seconds next = forecast_.usual_work(state.queue.front());
             for (const Worker& worker : state.workers.all()) {
                 if (worker.contact != Contact::heard) continue;
@@ -224,7 +232,8 @@ private:
             task.settled && attempt.report->phase.count == 1 && forecast_.slowness_may_be_luck() &&
             !state.queue.empty() && task.left > 2 * task.work && state.settings.idempotent &&
             !forecast_.is_proven_slow(attempt.worker) && !state.can_move(attempt);
-        if (delays || frees_worker || (task.lateness > least_lateness && in_budget))
+        const bool suspect = attempt.stall || (task.lateness > least_lateness && in_budget);
+        if (delays || frees_worker || suspect)
             wishes_.push_back({task, attempt.id, racers, delays || frees_worker, frees_worker});
     }
 
@@ -237,14 +246,17 @@ private:
             const bool moves = state.can_move(attempt) && task.left != never && !attempt.stall;
             const Seconds work = moves ? task.work_left + move_cost(state, attempt) : task.work;
             // Queued tasks go first, unless waiting for them would delay the end.
-            if (!state.queue.empty() && !wish->frees_worker &&
+            if (!state.queue.empty() && !wish->frees_worker && !stands_still(state) &&
                 (work / good_speed_ < queue_empty_in_ || (!wish->certain && task.lateness < 3)))
                 return;
             const WorkerId target = best_target(state, attempt);
             if (target == WorkerId::none) return;
             const Seconds there = work / forecast_.speed(target);
-            if (wish->certain ? there > 0.9 * task.left : forecast_.speed(target) < slow_speed)
-                continue;
+            const bool no_sooner = there > 0.9 * task.left;
+            // A stalled task cannot wait for a better worker: an idle one's record never improves.
+            const bool poor_bet =
+                forecast_.speed(target) < slow_speed && (no_sooner || !attempt.stall);
+            if (wish->certain ? no_sooner : poor_bet) continue;
 
             Proposal proposal{Action::copy,
                               attempt.id,
@@ -327,6 +339,7 @@ private:
     double good_speed_ = 1;  // that a copy can hope for
     Seconds end_in_ = 0;
     Seconds queue_empty_in_ = 0;
+    bool all_stalled_ = false;
     std::size_t endings_ = 0;  // since the last plan
     std::deque<Wish> wishes_;
     std::set<WorkerId> late_workers_;

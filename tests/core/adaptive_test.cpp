@@ -95,6 +95,41 @@ TEST(Adaptive, TriesAgainWhereSlownessIsLuck) {
     EXPECT_LT(run.result.makespan, 50);
 }
 
+TEST(Adaptive, EndsAHangThoughTheOnlyIdleWorkerLooksSlow) {
+    // An idle worker gets no chance to make up for its one late task.
+    Scenario scenario = adaptive_farm(2, 0, 6, {});
+    scenario.behaviour = [](const Execution& run) {
+        Behaviour task{.work = run.task == 2 ? 0.015 : 2e-5};
+        if (run.task == 1 && run.number == 1) task.hangs_at = 0;
+        return task;
+    };
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 1.1, 0.15);
+}
+
+TEST(Adaptive, EndsAHangBeforeAnyTaskHasFinished) {
+    for (const char* policy : {"adaptive", "adaptive:goal=energy"}) {
+        Scenario scenario = adaptive_farm(2, 0, 1, {});
+        scenario.policy = policy;
+        scenario.jobs[0][0].expected_seconds = 2;
+        scenario.behaviour = [](const Execution& run) {
+            return Behaviour{.work = 2, .hangs_at = run.number == 1 ? 0 : never};
+        };
+        EXPECT_NEAR(CheckedRun(scenario).result.makespan, 3 * 2 + 2, 0.3) << policy;
+    }
+}
+
+TEST(Adaptive, UsesASlowWorkerAgainWhenTheGoodOneHangs) {
+    Scenario scenario = adaptive_farm(2, 1, 14, {});
+    scenario.behaviour = [](const Execution& run) {
+        Behaviour task = reporting(1);
+        if (run.task == 12 && run.number == 1) task.hangs_at = 0.9;
+        return task;
+    };
+    scenario.horizon = 1000;
+    // The stall shows at 12 s, and the copy overtakes it 9 s later. Two tasks are then left.
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 12 + 9 + 2, 0.3);
+}
+
 TEST(Adaptive, CostsNothingOnAHealthyCluster) {
     for (const double points : {0, 100}) {
         Scenario scenario = adaptive_farm(16, 0, 100, {});

@@ -43,8 +43,11 @@ private:
         settings.timing.lost_after = draws_.between(1, 2.5);
         copy_must_end_hang_ =
             settings.idempotent && scenario_.policy != "none" && draws_.chance(0.3);
-        // Only iqr promises to end a hang.
-        if (!copy_must_end_hang_ && draws_.chance(0.5)) {
+        // Only iqr and adaptive promise to end a hang.
+        if (copy_must_end_hang_) {
+            if (draws_.chance(0.5))
+                scenario_.policy = draws_.chance(0.7) ? "adaptive" : "adaptive:goal=energy";
+        } else if (draws_.chance(0.5)) {
             static const std::vector<PolicyInfo> all = all_policies();
             scenario_.policy = example_of(all.at(draws_.below(all.size())).name);
             if (draws_.chance(0.3)) scenario_.policy = "adaptive";
