@@ -52,12 +52,13 @@ def until_saved(farm):
 
 @pytest.mark.alone
 def test_a_moved_kernel_does_no_step_twice_and_keeps_its_output_and_folder(farm):
+    # A task for each worker: with fewer, the slow one gets none if it is the last to be ready.
     out = farm.kernels(
-        "counting", 5, 60, "folder", flags="-n 6 --policy iqr --inject slow:3:10"
+        "counting", 6, 60, "folder", flags="-n 6 --policy iqr --inject slow:3:10"
     ).out
-    check_counting(farm, out, 5, 60)
-    assert len(farm.lines("log")) == 5 * 60
-    assert all(farm.lines(f"run/results/{n}/steps") == farm.output(n).split() for n in range(1, 6))
+    check_counting(farm, out, 6, 60)
+    assert len(farm.lines("log")) == 6 * 60
+    assert all(farm.lines(f"run/results/{n}/steps") == farm.output(n).split() for n in range(1, 7))
     report = farm.report()
     assert (report["moves"], report["copies"], report["wasted_seconds"]) == (1, 0, 0)
 

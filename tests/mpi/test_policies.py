@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import steps
+from harness import steps, until_file
 
 COPYING = "adaptive duration hadoop yarn spark dynamic late samr mcp mantri hedge oldest".split()
 
@@ -49,7 +49,10 @@ def test_static_gives_each_worker_its_share(farm):
 @pytest.mark.alone
 def test_clm_drops_the_worker_that_fails_the_probe(farm):
     flags = ["-n", 2, "--idempotent", "--policy", "clm:score=25", "--inject", "slow:2:20"]
-    err = farm.run(*flags, farm.tasks(*[steps(10)] * 5)).err
+    # The job must outlast the slowed probe.
+    job = farm.launch(*flags, farm.tasks(*[until_file("go")] * 5)).until_said("gets no more tasks")
+    farm.write("go", "")
+    err = job.wait().err
     assert re.search(r"worker 2 on \S+ gets no more tasks: it scored \d+ of 100", err)
     assert [worker["succeeded"] for worker in farm.table("workers")] == [5, 0]
 
