@@ -39,27 +39,42 @@ def skip_without(library, job):
     assert job.code == 0, job.err
 
 
-@pytest.mark.alone
-def test_a_classifier_and_wrangler_learn_from_real_runs_and_act_in_the_next(farm):
-    def tasks(slow_worker, seconds):
-        task = f"if ((GRUPPETTO_WORKER == {slow_worker})); then {steps(5, seconds)}; else"
-        return farm.tasks(*[f"{task} {steps(5, 0.04)}; fi"] * 24)
+def tasks_slow_on(farm, worker, usual, slow):
+    task = f"if ((GRUPPETTO_WORKER == {worker})); then {steps(5, slow / 5)}; else"
+    return farm.tasks(*[f"{task} {steps(5, usual / 5)}; fi"] * 24)
 
+
+@pytest.mark.alone
+def test_a_classifier_and_wrangler_learn_from_real_runs(farm):
     for worker in 1, 2:
-        farm.run("-n", 4, "--policy", "none", tasks(worker, 0.09))
+        farm.run("-n", 4, "--policy", "none", tasks_slow_on(farm, worker, 0.2, 0.45))
         shutil.move(farm.folder / "run", farm.folder / f"past{worker}")
-    # The same jobs twice over make enough stragglers.
-    for worker in 1, 2:
+        # The same jobs twice over make enough stragglers.
         shutil.copytree(farm.folder / f"past{worker}", farm.folder / f"again{worker}")
     past = ["past1", "past2", "again1", "again2"]
 
     job = train(farm, "classifier:kind=tree", *past, "--model", "tree", "--json")
-    assert json.loads(job.out)["attempts"] == 96 and "wrote tree, which uses" in job.err
-    farm.run("-n", 4, "--idempotent", "--policy", "classifier:model=tree", tasks(3, 1))
-    assert 3 in [row["worker"] for row in farm.table("decisions") if row["action"] == "copy"]
+    result = json.loads(job.out)
+    assert result["attempts"] == 96 and result["scores"][0]["f1"] > 0.5
+    assert "wrote tree, which uses" in job.err
+    job = train(farm, "wrangler", *past, "--model", "hosts", code=None)
+    skip_without("libsvm", job)
+    assert "wrote hosts, which uses" in job.err
 
-    skip_without("libsvm", train(farm, "wrangler", *past, "--model", "hosts", code=None))
-    job = farm.run("-n", 4, "--overwrite", "--policy", "wrangler:model=hosts", tasks(4, 0.12))
+
+# These two learn from fixed data: what a few real runs teach depends on the machine's stalls.
+def test_a_classifier_copies_a_task_that_would_never_end(farm):
+    flags = ["-n", 4, "--idempotent", "--policy", f"classifier:model={MODELS}/tree"]
+    assert farm.run(*flags, farm.tasks(STUCK, *[steps(6)] * 8)).out == "done\n"
+    assert ("copy", 1) in actions(farm)
+
+
+@pytest.mark.alone
+def test_wrangler_keeps_tasks_from_a_slow_worker(farm):
+    skip_without(
+        "libsvm", train(farm, "wrangler", write_trace(farm), "--model", "hosts", code=None)
+    )
+    job = farm.run("-n", 4, "--policy", "wrangler:model=hosts", tasks_slow_on(farm, 4, 0.4, 1.6))
     assert "a task would straggle there" in job.err
     assert 4 in [row["worker"] for row in farm.table("decisions") if row["action"] == "exclude"]
 
