@@ -165,6 +165,7 @@ private:
             }
             master_.emplace(std::move(plan), *crew_);
             will_.unclosed_run = master_->run_folder();
+            will_.end = master_->end();
             if (tether_) tether_->send(will_);
             serving.set_value();
             return master_->serve(signalled, [this] { mind_supervisor(); });
@@ -175,14 +176,15 @@ private:
 
     void mind_supervisor() {
         constexpr Seconds period = 0.01;
-        if (!tether_ || steady_now() < next_look_at_tether_) return;
-        next_look_at_tether_ = steady_now() + period;
-        if (const int signal = tether_->take_signal()) note_signal(signal);
-        if (const RunEnd end = master_->end(); end.cause != will_.end.cause) {
-            will_.code = exit_code::resumable;
+        if (!tether_) return;
+        if (const RunEnd end = master_->end(); end != will_.end) {
+            if (end.cause != will_.end.cause) will_.code = exit_code::resumable;
             will_.end = end;
             tether_->send(will_);
         }
+        if (steady_now() < next_look_at_tether_) return;
+        next_look_at_tether_ = steady_now() + period;
+        if (const int signal = tether_->take_signal()) note_signal(signal);
     }
 
     void part(int code, std::thread& own_worker) {

@@ -77,6 +77,7 @@ public:
             say(connected_ ? "the master died; --resume continues the run"
                            : "mpirun ended before the master started");
         }
+        if (stops_ > 0) consider_requeue();
         if (!will_.ranks_missing) wait_for_mpirun(time_for_clean_exit);
         end_all();
         if (!will_.unclosed_run.empty()) open_and_mend(will_.unclosed_run);
@@ -127,8 +128,12 @@ private:
     }
 
     void consider_requeue() {
-        if (!std::exchange(requeue_considered_, true))
-            requeue_if_worthwhile(will_.end, current_environment());
+        if (std::exchange(requeue_considered_, true)) return;
+        RunEnd end = will_.end;
+        // The signal can kill the master before it has told of it.
+        if (stops_ > 0 && !will_.ended && end.cause == RunEnd::Cause::finished)
+            end.cause = RunEnd::Cause::signal;
+        requeue_if_worthwhile(end, current_environment());
     }
 
     void hear_relay() {

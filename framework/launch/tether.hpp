@@ -25,8 +25,8 @@ struct Handover {
     void fields(auto& visit) { visit(environment, input); }
 };
 
-// What the supervisor is to do if it hears no more. The master sends one at each step of its
-// ending, because an mpirun that Slurm has signalled may kill it at any of them.
+// What the supervisor is to do if it hears no more. The master sends one at its first progress and
+// at each step of its ending, because an mpirun that Slurm has signalled may kill it at any time.
 struct Will {
     std::int32_t code = exit_code::internal;
     RunEnd end;

@@ -20,6 +20,7 @@ struct RunEnd {
     bool made_progress = false;  // a task succeeded, or used up an attempt
     bool wants_requeue = false;
 
+    bool operator==(const RunEnd&) const = default;
     void fields(auto& visit) { visit(cause, made_progress, wants_requeue); }
 };
 

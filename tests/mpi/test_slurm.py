@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from cluster import SANDBOX, Cluster
-from harness import MPICH, MPIRUN, OPEN_MPI_4, SOURCE, needs, steps, until_file, wait_until
+from harness import MPICH, MPIRUN, OPEN_MPI_4, SOURCE
+from harness import needs, parent_of, steps, until_file, wait_until
 
 pytestmark = needs("slurmctld", "munged", "ip", root=True)
 WHERE = "echo $(hostname) $SLURMD_NODENAME $OMP_NUM_THREADS"
@@ -203,6 +204,23 @@ def test_a_preempted_job_goes_on_later_and_can_then_be_cancelled(farm, cluster):
     cluster.call("scancel", 1)
     job.wait(75)
     assert "was preempted" in log(farm) and "not requeued: it was cancelled" in log(farm)
+
+
+@pytest.mark.parametrize("cluster", [{"conf": PREEMPTION}], indirect=True)
+def test_a_preempted_job_goes_on_though_its_master_dies_without_a_word(farm, cluster):
+    job = cluster.submit(farm.tasks("echo 1", *[HELD] * 6))
+    farm.until_lines("log", 6)
+    master = supervisor = farm.rank(0)
+    while "SLURM_JOB_ID" in farm.processes().get(parent_of(supervisor), {}):
+        supervisor = parent_of(supervisor)
+    # Preemption wakes the supervisor, which finds the signal and the master gone.
+    os.kill(supervisor, signal.SIGSTOP)
+    os.kill(master, signal.SIGKILL)
+    os.kill(supervisor, signal.SIGTERM)
+    cluster.call("srun", "-p", "urgent", "-N3", "--exclusive", "touch", "go")
+    cluster.until(job.has_ended)
+    job.wait()
+    assert "was preempted" in log(farm) and farm.output().split() == list("1234567")
 
 
 @pytest.mark.skipif(not OPEN_MPI_4, reason="the launcher ends the job")
