@@ -3,7 +3,7 @@
 
 Builds the simulation from a scratch copy of the sources and checks that it passes. Then it plants
 each bug below in that copy, one at a time, and prints the first seed that exposes it. The exit
-status is 1 if a bug goes unnoticed. Needs a C++ compiler (CXX), fmt and GoogleTest.
+status is 1 if a bug goes unnoticed. Needs the packages that scripts/test.sh installs.
 """
 
 import argparse
@@ -13,18 +13,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["framework/base", "framework/core", "framework/sim", "schedulers", "tests/core"]
-SOURCES = [
-    "framework/base/text.cpp",
-    "framework/core/*.cpp",
-    "framework/sim/*.cpp",
-    "schedulers/*.cpp",
-    "tests/core/fault_simulation_test.cpp",
+CMAKE_FLAGS = [
+    "-DGRUPPETTO_BUILD_TESTS=ON",
+    "-DCMAKE_UNITY_BUILD=ON",
+    "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -w",
+    "--log-level=WARNING",
 ]
 
 
@@ -88,27 +85,20 @@ class Scratch:
 
     def __init__(self, folder: Path, jobs: int) -> None:
         self.folder = folder
-        for name in FOLDERS:
-            shutil.copytree(ROOT / name, folder / name)
-        sources = [path for pattern in SOURCES for path in folder.glob(pattern)]
-        with ThreadPoolExecutor(jobs) as pool:
-            self.objects = list(pool.map(self.compile, sources))
+        self.jobs = jobs
+        unwanted = shutil.ignore_patterns(".git", "build", "build-*", "gruppetto-runs")
+        shutil.copytree(ROOT, folder, ignore=unwanted, dirs_exist_ok=True)
+        self.cmake("-B", "build", *CMAKE_FLAGS)
 
-    def run_compiler(self, *arguments: str) -> None:
-        compiler = os.environ.get("CXX", "c++")
-        subprocess.run([compiler, *arguments], cwd=self.folder, check=True)
-
-    def compile(self, source: Path) -> str:
-        output = str(source.with_suffix(".o"))
-        flags = ["-std=c++20", "-O1", "-w", "-Iframework", "-Ischedulers"]
-        self.run_compiler(*flags, "-c", str(source), "-o", output)
-        return output
+    def cmake(self, *arguments: str) -> None:
+        subprocess.run(
+            ["cmake", *arguments], cwd=self.folder, stdout=subprocess.DEVNULL, check=True
+        )
 
     def first_breach(self, seeds: int) -> str | None:
-        libraries = ["-lfmt", "-lgtest_main", "-lgtest", "-pthread"]
-        self.run_compiler(*self.objects, *libraries, "-o", "simulation")
+        self.cmake("--build", "build", "--parallel", str(self.jobs), "--target", "core_tests")
         run = subprocess.run(
-            [self.folder / "simulation", "--gtest_filter=*InvariantsHoldForEverySeed"],
+            [self.folder / "build/bin/core_tests", "--gtest_filter=*InvariantsHoldForEverySeed"],
             env={**os.environ, "GRUPPETTO_SIM_SEEDS": str(seeds), "GRUPPETTO_SIM_FIRST_SEED": "1"},
             capture_output=True,
             text=True,
@@ -123,12 +113,9 @@ class Scratch:
         sound_text = source.read_text()
         if sound_text.count(bug.sound) != 1:
             sys.exit(f"cannot plant '{bug.name}': {bug.file} must hold '{bug.sound}' once")
-        sound_object = source.with_suffix(".o").read_bytes()
         source.write_text(sound_text.replace(bug.sound, bug.planted))
-        self.compile(source)
         breach = self.first_breach(seeds)
         source.write_text(sound_text)
-        source.with_suffix(".o").write_bytes(sound_object)
         return breach
 
 
