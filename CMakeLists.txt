@@ -48,6 +48,7 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(xxHash REQUIRED)
+find_package(PCRE2 REQUIRED)
 
 add_subdirectory(framework)
 add_subdirectory(framework/instrument)

@@ -1,5 +1,6 @@
 // gruppetto run: shell commands on the farm.
 #include "base/errors.hpp"
+#include "launch/launcher.hpp"
 #include "launch/options.hpp"
 #include "launch/rank.hpp"
 #include "launch/supervisor.hpp"

@@ -4,6 +4,7 @@
 #include <gruppetto/farm.hpp>
 
 #include "base/errors.hpp"
+#include "launch/launcher.hpp"
 #include "launch/options.hpp"
 #include "launch/rank.hpp"
 #include "launch/supervisor.hpp"

@@ -12,8 +12,4 @@ void apply_options_variable(const Environment& environment, Options& options);
 // Checks the options, wherever they came from. Throws UsageError.
 Plan make_plan(Options options, Environment environment);
 
-// What a task would see in the shell that started the run: no trace of the rank's place in MPI.
-Environment without_rank_identity(Environment environment);
-bool started_by_launcher();
-
 }  // namespace gruppetto

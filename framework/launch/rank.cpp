@@ -11,6 +11,7 @@
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "launch/launcher.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/options.hpp"
 #include "launch/requeue.hpp"

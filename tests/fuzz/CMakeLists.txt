@@ -4,10 +4,10 @@ endif()
 
 # Only the code that reads outside bytes is built again, with coverage and sanitizers.
 set(fuzzed_sources
-  apps/gruppetto/argument_table.cpp
-  apps/gruppetto/replacements.cpp
-  apps/gruppetto/task_list.cpp
-  apps/gruppetto/text_file.cpp
+  apps/gruppetto/input/argument_table.cpp
+  apps/gruppetto/input/replacements.cpp
+  apps/gruppetto/input/task_list.cpp
+  apps/gruppetto/input/text_file.cpp
   framework/base/file.cpp
   framework/base/huge_pages.cpp
   framework/base/pattern.cpp
@@ -25,7 +25,7 @@ set(fuzzed_sources
   framework/wire/channel.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
-target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto
+target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto/input
   ${PROJECT_SOURCE_DIR}/framework/include)
 target_link_libraries(gruppetto-fuzzed PUBLIC gruppetto-internals)
 target_compile_definitions(gruppetto-fuzzed PUBLIC _GLIBCXX_ASSERTIONS)

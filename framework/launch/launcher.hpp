@@ -1,0 +1,12 @@
+// What mpirun or srun has left in the environment of a process that it started.
+#pragma once
+
+#include "base/process.hpp"
+
+namespace gruppetto {
+
+// What a task would see in the shell that started the run: no trace of the rank's place in MPI.
+Environment without_rank_identity(Environment environment);
+bool started_by_launcher();
+
+}  // namespace gruppetto
