@@ -23,8 +23,6 @@ endif()
 
 set_target_properties(${libraries} gruppetto-command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(BUILD_SHARED_LIBS)
-  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_property(TARGET gruppetto-command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
   set_property(TARGET ${libraries} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 endif()
 

@@ -1,15 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS
-  base/*.cpp bindings/*.cpp core/*.cpp launch/*.cpp master/*.cpp probes/*.cpp record/*.cpp
-  wire/*.cpp worker/*.cpp)
-add_library(gruppetto ${sources})
-add_library(gruppetto::gruppetto ALIAS gruppetto)
-set_target_properties(gruppetto PROPERTIES
-  POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION} SOVERSION ${gruppetto_soversion})
-target_compile_features(gruppetto PUBLIC cxx_std_20)
-target_include_directories(gruppetto PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-
 # For code of this project that uses the library's internals.
 add_library(gruppetto-internals INTERFACE)
 target_include_directories(gruppetto-internals INTERFACE
@@ -17,14 +5,37 @@ target_include_directories(gruppetto-internals INTERFACE
 target_compile_definitions(gruppetto-internals INTERFACE GRUPPETTO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gruppetto-internals INTERFACE fmt::fmt xxHash::xxhash)
 
-target_include_directories(gruppetto SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+set(dependencies MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS} ${HDF5_C_LIBRARIES} PCRE2::8BIT)
+if(GRUPPETTO_HAS_BOOST_MPI)
+  list(APPEND dependencies Boost::mpi)
+endif()
+
+# The library's code with all its symbols, which the command and the unit tests link.
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.cpp bindings/*.cpp core/*.cpp launch/*.cpp master/*.cpp probes/*.cpp record/*.cpp
+  wire/*.cpp worker/*.cpp)
+add_library(gruppetto-parts STATIC ${sources})
+set_target_properties(gruppetto-parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(gruppetto-parts PUBLIC include)
+target_include_directories(gruppetto-parts SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_link_libraries(gruppetto-parts
+  PUBLIC Boost::serialization gruppetto-internals
+  PRIVATE ${dependencies} CLI11::CLI11)
+target_compile_definitions(gruppetto-parts PRIVATE GRUPPETTO_MPIRUN="${gruppetto_mpirun}")
+if(NOT GRUPPETTO_HAS_BOOST_MPI)
+  target_compile_definitions(gruppetto-parts PRIVATE GRUPPETTO_PLAIN_MPI)
+endif()
+
+# The library that users link: the same code with only its public symbols.
+include(sealed-library)
+add_sealed_library(gruppetto gruppetto-parts ${CMAKE_CURRENT_SOURCE_DIR}/public_symbols.txt)
+add_library(gruppetto::gruppetto ALIAS gruppetto)
+set_target_properties(gruppetto PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${gruppetto_soversion})
+target_compile_features(gruppetto PUBLIC cxx_std_20)
+target_include_directories(gruppetto PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(gruppetto
   PUBLIC Boost::serialization
-  PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS} ${HDF5_C_LIBRARIES} PCRE2::8BIT
-          $<BUILD_INTERFACE:gruppetto-internals> $<BUILD_INTERFACE:CLI11::CLI11>)
-target_compile_definitions(gruppetto PRIVATE GRUPPETTO_MPIRUN="${gruppetto_mpirun}")
-if(GRUPPETTO_HAS_BOOST_MPI)
-  target_link_libraries(gruppetto PRIVATE Boost::mpi)
-else()
-  target_compile_definitions(gruppetto PRIVATE GRUPPETTO_PLAIN_MPI)
-endif()
+  PRIVATE ${dependencies} $<BUILD_INTERFACE:fmt::fmt>)

@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 # A GoogleTest program that may use the library's internals.
 function(add_unit_tests name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE gruppetto gruppetto-internals GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE gruppetto-parts GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE FORMATS="${PROJECT_SOURCE_DIR}/tests/formats")
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)

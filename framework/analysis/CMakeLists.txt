@@ -11,5 +11,5 @@ add_library(gruppetto-analysis STATIC
   svg.cpp
   timeline.cpp)
 target_link_libraries(gruppetto-analysis
-  PUBLIC gruppetto gruppetto-internals
+  PUBLIC gruppetto-parts
   PRIVATE nlohmann_json::nlohmann_json)

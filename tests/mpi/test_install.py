@@ -112,6 +112,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
     assert farm.call("build/hello").out.split() == PRIMES
     assert with_pkg_config(farm, prefix, snippet("docs/c.md", "sh")).out.split() == PRIMES
     assert f"{prefix}/" in re.search("libgruppetto.so.*", farm.call("ldd", "hello").out)[0]
+    assert foreign_symbols(farm, min(prefix.glob("**/libgruppetto.so")), "--dynamic") == []
 
 
 @needs("dpkg-shlibdeps", "file", root=True)
@@ -121,6 +122,7 @@ def test_the_deb_installs_and_runs(farm):
     fields = farm.call("dpkg-deb", "--field", deb).out
     assert re.search("Depends: .*libhdf5", fields) and re.search("Depends: .*-bin|mpich,", fields)
     assert re.search("Recommends: .*libboost-serialization.*-dev", fields)
+    assert re.search("Recommends: .*libpcre2-dev", fields)
 
     # Into a root of its own, with this host's packages to satisfy its dependencies.
     root = farm.folder / "root"
@@ -177,3 +179,16 @@ def test_pointers_and_views_do_not_compile(farm):
     words = ["c++", "-std=c++20", "-fsyntax-only", f"-I{SOURCE}/framework/include"]
     err = farm.call(*words, farm.write("bad.cpp", source), code=1).err
     assert len(re.findall("error: .*pointers and views mean nothing", err)) == len(kinds)
+
+
+def foreign_symbols(farm, library, *flags):
+    listing = farm.call("nm", "--defined-only", "--extern-only", "--just-symbols", *flags, library)
+    symbols = [word for word in listing.out.split() if not word.endswith(":")]
+    assert "gruppetto_start" in symbols
+    return [name for name in symbols if not re.match(r"gruppetto_|_Z[A-Z]*9gruppetto", name)]
+
+
+def test_the_library_exports_only_its_own_symbols(farm):
+    """Any other could replace a program's own instance of a template of Eigen, CLI11 or fmt."""
+    library = min(install_and_move(farm).glob("**/libgruppetto.*"))
+    assert foreign_symbols(farm, library) == []
