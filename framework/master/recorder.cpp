@@ -345,7 +345,7 @@ bool Recorder::close(bool complete) {
         const StoredRun run(run_.folder);
         for (const std::string& line : gruppetto::describe(summarise(run.history())))
             console_.say(line);
-        run.roll_forward();
+        run.tidy();
         write_hdf5_record(run.history(), run_.folder.record());
         console_.say(fmt::format("the record is {}/run.h5", run_.name));
     } catch (const std::exception& error) {
@@ -356,7 +356,7 @@ bool Recorder::close(bool complete) {
     if (!complete)
         console_.say(
             fmt::format("to go on, run it again with --out {} --resume", shell_quote(run_.name)));
-    run_.journal = {};  // the lock
+    run_.claim.reset();
     return whole;
 }
 

@@ -35,6 +35,8 @@ pid_t newest_pid() {
     return static_cast<pid_t>(parse_count(trim(split(load, ' ').back())).value_or(0));
 }
 
+}  // namespace
+
 // Fields are numbered as in proc(5). The second, the name, may hold spaces and brackets.
 std::optional<ProcessInfo> read_process(pid_t pid) {
     const std::string line = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
@@ -58,10 +60,9 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
                        static_cast<unsigned>(field(20)),
                        own + static_cast<double>(field(16) + field(17)) / ticks,
                        field(24) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)),
-                       field(12) + field(13)};
+                       field(12) + field(13),
+                       field(22)};
 }
-
-}  // namespace
 
 std::vector<ProcessInfo> ProcessTree::scan() {
     std::unordered_set<pid_t> strangers;

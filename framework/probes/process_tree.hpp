@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -21,7 +22,13 @@ struct ProcessInfo {
     Seconds cpu_seconds = 0;  // with that of the children it has waited for
     std::uint64_t resident_bytes = 0;
     std::uint64_t major_faults = 0;  // likewise with its children's
+    std::uint64_t birth = 0;         // in clock ticks since the host started
+
+    bool is_stopped() const { return state == 'T' || state == 't'; }
 };
+
+// None if it is gone, or is a thread.
+std::optional<ProcessInfo> read_process(pid_t pid);
 
 class ProcessTree {
 public:

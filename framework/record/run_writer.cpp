@@ -9,7 +9,6 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "record/journal_lock.hpp"
 
 namespace gruppetto {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A master that was just told to stop, or a `report`, lets go within this time.
-constexpr Seconds patience_for_lock = 3;
+constexpr Seconds patience_for_claim = 3;
 
 fs::path make_dated_folder() {
     fs::path path = dated_folder_name();
@@ -35,12 +34,15 @@ WritableRun open_folder(const fs::path& path,
                         const std::function<void(const History&)>& accept) {
     const std::string name = printable(path.string(), 4096);
     fs::create_directories(path);
-    WritableRun run{RunFolder(fs::canonical(path)), name, {}, {}, {}};
+    WritableRun run{RunFolder(fs::canonical(path)), name, {}, {}, {}, {}};
     const RunFolder& folder = run.folder;
     refuse_foreign_folder(path);
     run.journal = open_file(folder.journal(), O_RDWR | O_CREAT | O_APPEND);
-    if (!lock_journal(run.journal, folder.journal(), patience_for_lock)) {
-        throw UsageError(fmt::format("--out {} is in use by another master", name));
+    run.claim = RunClaim::take(folder, patience_for_claim);
+    if (!run.claim) {
+        const bool stopped = writer_of(folder) == WriterState::stopped;
+        throw UsageError(fmt::format("--out {} is in use by another master{}", name,
+                                     stopped ? ", which is stopped; continue it or end it" : ""));
     }
     run.past = std::make_unique<StoredRun>(folder);
     const IfOccupied choice = if_occupied(run.past->history());
@@ -58,7 +60,7 @@ WritableRun open_folder(const fs::path& path,
     if (history.sound_end() == 0) folder.clear();
     for (const std::string& complaint : history.complaints()) say(complaint);
     fs::remove(folder.record());
-    run.past->roll_forward();
+    run.past->tidy();
     truncate_to(run.journal, history.sound_end());
     if (history.sound_end() == 0) write_all(run.journal.get(), journal_header(), "the journal");
     run.past = std::make_unique<StoredRun>(folder);  // the old mapping reaches past the new end

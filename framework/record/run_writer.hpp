@@ -1,8 +1,9 @@
-// A run's folder, opened for a session: locked, checked, and mended if it is resumed.
+// A run's folder, opened for a session: claimed, checked, and mended if it is resumed.
 #pragma once
 
 #include <memory>
 
+#include "record/run_claim.hpp"
 #include "record/stored_run.hpp"
 
 namespace gruppetto {
@@ -12,6 +13,7 @@ enum class IfOccupied { refuse, overwrite, resume };
 struct WritableRun {
     RunFolder folder;  // absolute
     std::string name;  // as the user knows it
+    std::unique_ptr<RunClaim> claim;
     Fd journal;
     Fd output;
     std::unique_ptr<StoredRun> past;  // as it was before this session; empty for a new run

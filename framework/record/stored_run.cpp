@@ -2,20 +2,51 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "probes/host.hpp"
 #include "record/checkpoint_file.hpp"
 #include "record/hdf5_record.hpp"
-#include "record/journal_lock.hpp"
+#include "record/run_claim.hpp"
 #include "record/snapshot.hpp"
 
 namespace gruppetto {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// Both return null where there is nothing to do.
+std::unique_ptr<StoredRun> mend_after_its_end(const RunFolder& folder) {
+    // A master removes run.h5 as it starts. As it ends, it removes its snapshot and writes run.h5.
+    if (fs::exists(folder.record()) && !fs::exists(folder.snapshot())) return nullptr;
+    const auto claim = RunClaim::take(folder, 0);
+    if (!claim) return nullptr;
+    auto run = std::make_unique<StoredRun>(folder);
+    run->tidy();
+    write_hdf5_record(run->history(), folder.record());
+    return run;
+}
+
+std::unique_ptr<StoredRun> mend_in_silence(const RunFolder& folder) {
+    if (fs::exists(folder.record()) &&
+        fs::last_write_time(folder.record()) > fs::last_write_time(folder.journal()))
+        return nullptr;
+    auto run = std::make_unique<StoredRun>(folder);
+    run->roll_forward();
+    // Without a claim, others may be doing the same.
+    const fs::path own = fmt::format("{}.{}.{}", folder.record().string(), host_name(), getpid());
+    write_hdf5_record(run->history(), own);
+    fs::rename(own, folder.record());
+    return run;
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const RunFolder& folder)
     : name_(folder.output()), file_(open(name_.c_str(), O_RDONLY | O_CLOEXEC)) {}
@@ -99,15 +130,23 @@ std::set<fs::path> StoredRun::prune_checkpoints() const {
     return needed;
 }
 
-void StoredRun::roll_forward() const {
+void StoredRun::tidy() const {
     remove_snapshot(folder_);
+    roll_forward();
     const std::set<fs::path> needed = prune_checkpoints();
     std::error_code ignored;
     std::vector<fs::path> litter;
-    std::multimap<FolderOwner, AttemptKey> left;
     for (const auto& folder : fs::directory_iterator(folder_.attempts(), ignored)) {
-        if (needed.contains(folder)) continue;
-        litter.push_back(folder);
+        if (!needed.contains(folder)) litter.push_back(folder);
+    }
+    for (const fs::path& path : litter) fs::remove_all(path, ignored);
+    fs::remove(folder_.attempts(), ignored);
+}
+
+void StoredRun::roll_forward() const {
+    std::error_code absent;
+    std::multimap<FolderOwner, AttemptKey> left;
+    for (const auto& folder : fs::directory_iterator(folder_.attempts(), absent)) {
         if (const auto key = RunFolder::parse_attempt_folder(folder))
             left.emplace(key->owner, *key);
     }
@@ -126,30 +165,29 @@ void StoredRun::roll_forward() const {
             }
         });
     }
-    for (const fs::path& path : litter) fs::remove_all(path, ignored);
-    fs::remove(folder_.attempts(), ignored);
 }
 
 std::unique_ptr<StoredRun> open_and_mend(const fs::path& path) {
     const RunFolder folder(path.filename() == "run.h5" ? path.parent_path() : path);
-    const Fd journal(open(folder.journal().c_str(), O_RDWR | O_CLOEXEC));
-    // A master removes run.h5 as it starts and writes it as it ends.
-    std::error_code unreadable;
-    const bool unfinished = !fs::exists(folder.record(), unreadable);
-    const bool ours = unfinished && journal && lock_journal(journal, folder.journal(), 0);
-    auto run = std::make_unique<StoredRun>(folder);
-    if (unfinished && journal && !ours) {
-        say("this run is still going");
+    const WriterState writer = writer_of(folder);
+    std::unique_ptr<StoredRun> run;
+    try {
+        const bool writable = access(folder.journal().c_str(), W_OK) == 0;
+        if (writable && writer == WriterState::none) run = mend_after_its_end(folder);
+        if (writable && writer == WriterState::silent) run = mend_in_silence(folder);
+    } catch (const UsageError&) {
+        throw;
+    } catch (const std::exception& error) {
+        say(fmt::format("cannot rebuild {}: {}", printable(folder.record().string(), 4096),
+                        printable(error.what(), 4096)));
+    }
+    if (!run) run = std::make_unique<StoredRun>(folder);
+    if (writer > WriterState::silent) {
+        say(writer == WriterState::stopped ? "this run is paused, and may go on"
+                                           : "this run is still going");
         return run;
     }
     for (const std::string& complaint : run->history().complaints()) say(complaint);
-    if (!ours) return run;
-    try {
-        run->roll_forward();
-        write_hdf5_record(run->history(), folder.record());
-    } catch (const std::exception& error) {
-        say(fmt::format("cannot rebuild {}: {}", folder.record().string(), error.what()));
-    }
     return run;
 }
 

@@ -37,9 +37,10 @@ public:
 
     // The entry behind each task that stands as failed.
     std::map<TaskNumber, AttemptEnded> failures() const;
-    // Makes the tasks' folders agree with the journal, which a crash may have cut short. Only for
-    // the holder of the journal's lock.
+    // Moves the folders of the attempts that the journal has settled, as their master would.
     void roll_forward() const;
+    // The same, and removes what other attempts have left. Only for the holder of the run's claim.
+    void tidy() const;
 
 private:
     std::set<std::filesystem::path> prune_checkpoints() const;
@@ -50,8 +51,8 @@ private:
     History history_;
 };
 
-// For a command that reads a run: reports damage, and unless a master is at work or the folder is
-// read-only, finishes what a killed one left undone and rebuilds run.h5.
+// For a command that reads a run: reports damage, and finishes what a killed master left undone.
+// If the master is only silent, and so may yet wake, this removes nothing.
 std::unique_ptr<StoredRun> open_and_mend(const std::filesystem::path& path);
 
 }  // namespace gruppetto

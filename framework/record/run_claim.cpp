@@ -1,0 +1,238 @@
+#include "record/run_claim.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+
+#include "base/awake_clock.hpp"
+#include "base/text.hpp"
+#include "probes/process_identity.hpp"
+#include "probes/slurm.hpp"
+
+namespace gruppetto {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view claim_prefix = "writer.";
+constexpr Seconds renewal_period = 0.5;
+constexpr Seconds silence_to_lapse = 4;
+
+// A claim's file holds a count of its renewals, and then this.
+struct Claimant {
+    ProcessIdentity process;
+    std::string slurm_job;
+    std::uint64_t inode = 0;  // of the file, which tells it from a copy in a copied folder
+
+    void fields(auto& visit) { visit(process, slurm_job, inode); }
+};
+
+// 0 if there is no such file. Opening it makes NFS ask its server.
+std::uint64_t inode_at(const fs::path& path) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file && errno != ENOENT && errno != ESTALE && errno != ENOTDIR)
+        throw_errno("cannot open " + path.string());
+    struct stat status {};
+    return file && fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+std::uint64_t inode_of(const Fd& file) {
+    struct stat status {};
+    return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+std::vector<fs::path> claims_in(const RunFolder& folder) {
+    std::vector<fs::path> claims;
+    std::error_code absent;
+    for (const auto& file : fs::directory_iterator(folder.path(), absent)) {
+        if (file.path().filename().string().starts_with(claim_prefix)) claims.push_back(file);
+    }
+    return claims;
+}
+
+// Nobody in particular, if the file is yet to be written or is damaged.
+Claimant claimant_in(std::string_view file) {
+    try {
+        return decode<Claimant>(file.substr(std::min(file.size(), sizeof(std::uint64_t))));
+    } catch (const DecodeError&) {
+        return {};
+    }
+}
+
+bool is_suspended(const std::string& slurm_job) {
+    if (slurm_job.empty()) return false;
+    try {
+        const std::string state = JobStatus::ask(slurm_job)["JobState"];
+        return state == "SUSPENDED" || state == "STOPPED";
+    } catch (const std::runtime_error&) {
+        return false;  // Slurm has forgotten the job, or is not on this host
+    }
+}
+
+// By this host's clock, which need not agree with the file server's.
+bool is_long_untouched(const fs::path& file) {
+    std::error_code gone;
+    const auto touched = fs::last_write_time(file, gone);
+    return !gone && fs::file_time_type::clock::now() - touched > std::chrono::minutes(1);
+}
+
+// A reader may go by a file's age. One who would replace the writer has to watch.
+enum class Proof { age, watching };
+
+// Whether `look` gives something else within the time in which a writer must show that it lives.
+bool changes_soon(const fs::path& file, Proof proof, const auto& look) {
+    if (proof == Proof::age && is_long_untouched(file)) return false;
+    const auto before = look();
+    for (AwakeClock clock; clock.now() < silence_to_lapse; sleep_for(0.05)) {
+        if (look() != before) return true;
+    }
+    return false;
+}
+
+WriterState judge_claim(const fs::path& claim, Proof proof) {
+    const auto file = try_read_file(claim);
+    if (!file) return WriterState::none;
+    const Claimant claimant = claimant_in(*file);
+    const ProcessState process = claimant.process.state();
+    if (process == ProcessState::out_of_sight) {
+        if (!changes_soon(claim, proof, [&] { return try_read_file(claim); }))
+            return is_suspended(claimant.slurm_job) ? WriterState::stopped : WriterState::silent;
+        return inode_at(claim) == 0 ? WriterState::none : WriterState::at_work;
+    }
+    if (process == ProcessState::ended || inode_at(claim) != claimant.inode)
+        return WriterState::none;
+    return process == ProcessState::stopped ? WriterState::stopped : WriterState::at_work;
+}
+
+// Gruppetto 0.1 makes no claim. Its master keeps a snapshot in the folder, and adds to the journal
+// every second.
+WriterState judge_unclaimed(const RunFolder& folder, Proof proof) {
+    std::error_code absent;
+    if (!fs::exists(folder.snapshot(), absent)) return WriterState::none;
+    const bool grows = changes_soon(folder.journal(), proof, [&] {
+        const Fd journal(open(folder.journal().c_str(), O_RDONLY | O_CLOEXEC));
+        return journal ? file_size(journal.get()) : 0;
+    });
+    return grows ? WriterState::at_work : WriterState::silent;
+}
+
+WriterState judge_claims(const RunFolder& folder, const std::vector<fs::path>& claims,
+                         Proof proof) {
+    WriterState most_alive = claims.empty() ? judge_unclaimed(folder, proof) : WriterState::none;
+    for (const fs::path& claim : claims)
+        most_alive = std::max(most_alive, judge_claim(claim, proof));
+    return most_alive;
+}
+
+}  // namespace
+
+WriterState writer_of(const RunFolder& folder) {
+    return judge_claims(folder, claims_in(folder), Proof::age);
+}
+
+// Each contender makes its file first and looks for others' second, so two cannot both be alone.
+std::unique_ptr<RunClaim> RunClaim::take(const RunFolder& folder, Seconds patience) {
+    std::random_device random;
+    for (const Seconds deadline = steady_now() + patience;;) {
+        const std::vector<fs::path> earlier = claims_in(folder);
+        if (judge_claims(folder, earlier, Proof::watching) <= WriterState::silent) {
+            auto claim = std::make_unique<RunClaim>(folder);
+            for (const fs::path& lapsed : earlier) fs::remove(lapsed);
+            if (claims_in(folder) == std::vector{claim->path_}) return claim;
+        }
+        if (steady_now() >= deadline) return nullptr;
+        sleep_for(std::uniform_real_distribution(0.02, 0.1)(random));
+    }
+}
+
+RunClaim::RunClaim(const RunFolder& folder)
+    : folder_(folder), journal_(open_file(folder.journal(), O_RDWR)) {
+    std::random_device random;
+    path_ = folder.path() / fmt::format("{}{:08x}{:08x}", claim_prefix, random(), random());
+    file_ = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
+    const char* const job = std::getenv("SLURM_JOB_ID");
+    content_ = encode(Claimant{ProcessIdentity::own(), job != nullptr ? job : "", inode_of(file_)});
+    // Gruppetto 0.1 takes a run whose journal is not locked for dead, and would tidy it.
+    flock(journal_.get(), LOCK_EX | LOCK_NB);
+    try {
+        write_all(file_.get(), encode(renewals_) + content_, path_);
+        thread_ = std::thread([this] { keep_renewing(); });
+    } catch (...) {
+        unlink(path_.c_str());
+        throw;
+    }
+}
+
+RunClaim::~RunClaim() {
+    {
+        const std::lock_guard lock(mutex_);
+        leaving_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+    file_ = {};  // or NFS would keep it under another name
+    unlink(path_.c_str());
+}
+
+void RunClaim::keep_renewing() {
+    const std::chrono::duration<double> period(renewal_period);
+    std::unique_lock lock(mutex_);
+    while (!loss_ && !wake_.wait_for(lock, period, [this] { return leaving_; })) {
+        lock.unlock();
+        renew();
+        lock.lock();
+    }
+}
+
+// A renewal that fails is no loss: that takes a rival, who is noticed once the files answer again.
+void RunClaim::renew() {
+    const Seconds start = steady_now();
+    std::unique_lock lock(mutex_);
+    const Bytes count = encode(++renewals_);
+    lock.unlock();
+    try {
+        verify();
+    } catch (const std::runtime_error&) {
+        return;
+    }
+    // Other hosts see nothing of a write that is still in this one's cache.
+    if (pwrite(file_.get(), count.data(), count.size(), 0) < 0) return;
+    sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    lock.lock();
+    renewed_at_ = std::max(renewed_at_, start);
+}
+
+void RunClaim::verify() {
+    std::optional<std::string> why = loss();
+    if (!why && inode_at(folder_.journal()) != inode_of(journal_)) {
+        why = "was moved or removed, or its journal was";
+    } else if (!why && inode_at(path_) == 0) {
+        why = "was taken over by another master while this one did not answer";
+    }
+    if (!why) return;
+    const std::lock_guard lock(mutex_);
+    if (!loss_)
+        loss_ =
+            fmt::format("the run's folder {} {}", printable(folder_.path().string(), 4096), *why);
+    throw std::runtime_error(*loss_);
+}
+
+void RunClaim::verify_if_due() {
+    std::unique_lock lock(mutex_);
+    const bool is_fresh = !loss_ && steady_now() - renewed_at_ < 2 * renewal_period;
+    lock.unlock();
+    if (!is_fresh) verify();
+}
+
+std::optional<std::string> RunClaim::loss() const {
+    const std::lock_guard lock(mutex_);
+    return loss_;
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,68 @@
+// One writer for each run. File locks cannot give that: GPFS and Lustre's localflock grant one on
+// every host at once, and NFS keeps those of a crashed host.
+//
+// So a writer puts a file RUN/writer.ID into the folder, and rewrites it twice a second. Whoever
+// finds a claim whose process has ended, or that has stood still for seconds, may remove it and
+// make its own. A writer that was only frozen finds its file gone, and stops.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "record/run_folder.hpp"
+
+namespace gruppetto {
+
+enum class WriterState : std::uint8_t {
+    none,     // it has left, or its process is known to have ended
+    silent,   // killed, frozen or cut off; from here, these look alike
+    stopped,  // known to be frozen or suspended, so it may go on
+    at_work
+};
+
+// Only reads. It watches a writer on another host for up to a few seconds.
+WriterState writer_of(const RunFolder& folder);
+
+class RunClaim {
+public:
+    // Replaces the claim of a writer that is gone or silent. Null if one is still at work or
+    // stopped after `patience`. Throws std::system_error if the folder cannot be written.
+    static std::unique_ptr<RunClaim> take(const RunFolder& folder, Seconds patience);
+
+    explicit RunClaim(const RunFolder& folder);
+    RunClaim(const RunClaim&) = delete;
+    RunClaim& operator=(const RunClaim&) = delete;
+    ~RunClaim();
+
+    // Throws once the claim or the folder is lost. Due before each change by path, as the path may
+    // lead to another's run by now.
+    void verify();
+    // The same for writes to open files. It asks the file system only if the claim may have lapsed.
+    void verify_if_due();
+    // Why it is lost, as far as that has been noticed.
+    std::optional<std::string> loss() const;
+
+private:
+    void renew();
+    void keep_renewing();
+
+    RunFolder folder_;
+    std::filesystem::path path_;
+    Fd journal_;
+    Fd file_;
+    Bytes content_;
+
+    mutable std::mutex mutex_;  // for all below; never held over a file operation
+    std::condition_variable wake_;
+    std::uint64_t renewals_ = 0;
+    Seconds renewed_at_ = -never;
+    std::optional<std::string> loss_;
+    bool leaving_ = false;
+    std::thread thread_;
+};
+
+}  // namespace gruppetto
