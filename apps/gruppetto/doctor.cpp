@@ -12,6 +12,7 @@
 #include "launch/options.hpp"
 #include "probes/energy_counters.hpp"
 #include "probes/gpu_energy.hpp"
+#include "probes/gpus.hpp"
 #include "probes/host.hpp"
 #include "record/energy.hpp"
 #include "verbs.hpp"

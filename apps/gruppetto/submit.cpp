@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "batch_script.hpp"
 #include "launch/options.hpp"
+#include "probes/slurm_job.hpp"
 #include "record/run_writer.hpp"
 #include "table_options.hpp"
 #include "task_list.hpp"

@@ -10,12 +10,18 @@
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "launch/slurm_step.hpp"
+#include "launch/tether.hpp"
+#include "probes/gpus.hpp"
 #include "probes/host.hpp"
-#include "probes/slurm.hpp"
-#include "wire/mpi_world.hpp"
+#include "worker/task_setting.hpp"
 
 namespace gruppetto {
 namespace {
+
+using mpi_world::Stack;
+
+constexpr const char* program_variable = "GRUPPETTO_PROGRAM";
 
 unsigned total(const std::vector<unsigned>& counts) {
     return std::accumulate(counts.begin(), counts.end(), 0U);
@@ -23,7 +29,7 @@ unsigned total(const std::vector<unsigned>& counts) {
 
 // As many as fit on each node, or the number asked for in the same proportions.
 std::vector<unsigned> workers_per_node(const Options& options, const std::vector<unsigned>& cpus,
-                                       unsigned gpus, std::string_view where) {
+                                       const std::vector<unsigned>& gpus, std::string_view where) {
     const auto cpus_each = static_cast<unsigned>(std::max(options.cpus_per_task, 1));
     const auto gpus_each = static_cast<unsigned>(options.gpus_per_task);
     if (const unsigned most = *std::max_element(cpus.begin(), cpus.end()); cpus_each > most) {
@@ -36,14 +42,15 @@ std::vector<unsigned> workers_per_node(const Options& options, const std::vector
     const auto wanted = static_cast<unsigned>(options.workers);
     if (gpus_each > 0) {
         // Workers may share cores, but never a GPU.
-        for (unsigned& node : room) {
-            if (node > 0) node = wanted > 0 ? gpus / gpus_each : std::min(node, gpus / gpus_each);
+        for (std::size_t node = 0; node < room.size(); ++node) {
+            const unsigned fit = gpus[node] / gpus_each;
+            if (room[node] > 0) room[node] = wanted > 0 ? fit : std::min(room[node], fit);
         }
         if (total(room) < std::max(wanted, 1U)) {
-            throw UsageError(fmt::format("--gpus-per-task {}{} is more than there is: {} has {}",
-                                         gpus_each,
-                                         wanted > 1 ? fmt::format(" for {} workers", wanted) : "",
-                                         where, counted(gpus, "GPU")));
+            throw UsageError(
+                fmt::format("--gpus-per-task {}{} is more than there is: {} has {}", gpus_each,
+                            wanted > 1 ? fmt::format(" for {} workers", wanted) : "", where,
+                            counted(*std::max_element(gpus.begin(), gpus.end()), "GPU")));
         }
     }
     if (wanted == 0) return room;
@@ -64,23 +71,95 @@ void prefer(Environment& environment, std::string_view name, std::string_view va
     if (!value_in(environment, name)) set_in(environment, name, value);
 }
 
-void use_allocation(Launch& launch) {
-    Environment& environment = launch.environment;
-    // mpirun takes its slots from this. The master joins the first node's workers.
-    std::vector<std::string> slots;
-    const unsigned least = mpi_world::stack() == mpi_world::Stack::mpich ? 1 : 0;  // or Hydra dies
-    for (const unsigned workers : launch.workers)
-        slots.push_back(std::to_string(std::max(workers + (slots.empty() ? 1 : 0), least)));
-    set_in(environment, "SLURM_TASKS_PER_NODE", join(slots, ","));
+// The ranks that each node takes. The master joins the first node's workers.
+std::vector<unsigned> slots_for(std::vector<unsigned> workers, Stack stack) {
+    ++workers[0];
+    // Hydra dies of a node without one.
+    if (stack == Stack::mpich) std::replace(workers.begin(), workers.end(), 0U, 1U);
+    return workers;
+}
+
+// Of a figure for each node, those of the nodes on which mpirun starts a daemon through srun.
+// Open MPI has one on every node but its own, and Hydra on every node that gets a rank.
+std::span<const unsigned> on_daemons_nodes(std::span<const unsigned> per_node,
+                                           const std::vector<unsigned>& workers, Stack stack) {
+    if (stack == Stack::open_mpi_4 || stack == Stack::open_mpi_5) return per_node.subspan(1);
+    const std::vector<unsigned> slots = slots_for(workers, stack);
+    std::size_t nodes = 0;
+    for (unsigned ranks = 0; ranks < 1 + total(workers); ++nodes) ranks += slots[nodes];
+    return per_node.first(nodes);
+}
+
+// mpirun takes its hosts and their slots from these.
+void name_slots(Environment& environment, const Allocation& allocation,
+                const std::vector<unsigned>& slots) {
+    std::vector<std::string> counts;
+    counts.reserve(slots.size());
+    for (const unsigned count : slots) counts.push_back(std::to_string(count));
+    set_in(environment, "SLURM_TASKS_PER_NODE", join(counts, ","));
     set_in(environment, "SLURM_NNODES", std::to_string(slots.size()));
-    // mpirun starts one daemon a node through srun, which must get all of that node's share.
-    for (const std::string_view name :
-         {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK",
-          "SLURM_NTASKS_PER_NODE"}) {
-        erase_from(environment, name);
+    if (allocation.components == 1) return;
+    set_in(environment, "SLURM_JOBID", allocation.job);
+    set_in(environment, "SLURM_NODELIST", allocation.node_list);
+}
+
+void use_allocation(Launch& launch, const Options& options, const Allocation& allocation,
+                    Stack stack) {
+    Environment& environment = launch.environment;
+    const std::size_t nodes = allocation.cpus.size();
+    // The environment gives only this node's GPUs, and other nodes may have more or fewer.
+    const bool needs_details =
+        allocation.on_a_node ? nodes > 1 && allocation.gpus_per_node : options.gpus_per_task > 0;
+    const auto job = needs_details ? JobStatus::try_to_ask(allocation.job) : std::nullopt;
+    std::vector<unsigned> gpus = job ? job->gpus() : std::vector<unsigned>{};
+    const bool gpus_granted = job && gpus.size() == nodes;
+    if (!gpus_granted)
+        gpus.assign(nodes, allocation.gpus_per_node.value_or(visible_gpus(environment).size()));
+    launch.workers = workers_per_node(options, allocation.cpus, gpus, "a node of this job");
+
+    let_mpi_use_allocation(environment);
+    name_slots(environment, allocation, slots_for(launch.workers, stack));
+    prepare_step(environment);
+    if (gpus_granted)
+        request_gpus(environment, *job, on_daemons_nodes(gpus, launch.workers, stack));
+}
+
+std::vector<std::string> warnings_about(const Allocation& allocation, const Launch& launch,
+                                        const std::string& program) {
+    std::vector<std::string> warnings;
+    if (allocation.components > 1) {
+        warnings.push_back(
+            fmt::format("job {} has {} components, and the run uses only the first, on {}",
+                        allocation.job, allocation.components, printable(allocation.node_list)));
     }
-    set_in(environment, "SLURM_OVERLAP", "1");  // this may itself be a step, as under `srun --pty`
-    set_in(environment, "SLURM_EXPORT_ENV", "ALL");
+    if (total(launch.workers) > total(allocation.cpus)) {
+        warnings.push_back(fmt::format("job {} has {}, which its {} workers share", allocation.job,
+                                       counted(total(allocation.cpus), "CPU"),
+                                       total(launch.workers)));
+    }
+    if (const auto trouble = container_trouble(program, launch.environment);
+        trouble && allocation.cpus.size() > 1) {
+        warnings.push_back(*trouble);
+    }
+    return warnings;
+}
+
+// What a rank cannot start without. srun passes on every variable, but ssh none.
+Arguments variables_for_ranks(const Environment& environment) {
+    Arguments names{program_variable, tether_variable};
+    if (value_in(environment, "LD_LIBRARY_PATH")) names.emplace_back("LD_LIBRARY_PATH");
+    return names;
+}
+
+// Without --no-kill, srun ends the step on all nodes when Slurm marks one as down. From 23.11 Slurm
+// puts --external-launcher among these arguments, which cancels --no-kill.
+void keep_daemons_when_a_node_fails(Environment& environment) {
+    constexpr std::string_view variable = "OMPI_MCA_plm_slurm_args";
+    Arguments arguments{"--no-kill"};
+    for (const std::string_view word : split(value_in(environment, variable).value_or(""), ' ')) {
+        if (!word.empty() && word != "--external-launcher") arguments.emplace_back(word);
+    }
+    set_in(environment, variable, join(arguments, " "));
 }
 
 Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
@@ -95,6 +174,16 @@ Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
         set_in(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     }
     Arguments flags{"--oversubscribe", "--map-by", "slot", "--bind-to", "none", "--stdin", "none"};
+    constexpr std::string_view listed = "OMPI_MCA_mca_base_env_list";
+    for (const std::string& name : variables_for_ranks(environment)) {
+        if (launch.workers.size() == 1) break;
+        // mpirun refuses -x beside this list.
+        if (const auto others = value_in(environment, listed)) {
+            set_in(environment, listed, fmt::format("{};{}", *others, name));
+        } else {
+            flags.insert(flags.end(), {"-x", name});
+        }
+    }
     if (version_5) {
         flags.insert(flags.end(), {"--with-ft", "ulfm"});
         // A worker that gives up on the master must not end the job.
@@ -105,9 +194,7 @@ Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
     // Daemons that relay for each other would lose healthy nodes along with a dead one.
     prefer(environment, "OMPI_MCA_routed", "direct");
     if (in_slurm) {
-        // Without it, srun ends the step on all nodes when Slurm marks one as down.
-        const auto own = value_in(environment, "OMPI_MCA_plm_slurm_args").value_or("");
-        set_in(environment, "OMPI_MCA_plm_slurm_args", trim(fmt::format("--no-kill {}", own)));
+        keep_daemons_when_a_node_fails(environment);
     } else {
         // mpirun insists on finding ssh even when it has no other host to reach.
         prefer(environment, "OMPI_MCA_plm", "isolated");
@@ -115,26 +202,37 @@ Arguments open_mpi_flags(Launch& launch, bool in_slurm, bool version_5) {
     return flags;
 }
 
-// What keeps the job alive when a rank is lost, and leaves binding to Gruppetto.
-Arguments launcher_flags(Launch& launch, bool in_slurm) {
-    using mpi_world::Stack;
-    const Stack stack = mpi_world::stack();
-    if (stack == Stack::other) return {};
-    if (stack != Stack::mpich) return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
+Arguments hydra_flags(Environment& environment, bool in_slurm) {
     Arguments flags{"-disable-auto-cleanup", "-bind-to", "none"};
-    if (in_slurm) {
-        // srun brings the environment, and Hydra would overwrite what Slurm sets for each node.
-        flags.emplace_back("-genvnone");
+    if (!in_slurm) return flags;
+    // With its whole environment, Hydra would overwrite what Slurm sets for each node.
+    flags.insert(flags.end(), {"-genvlist", join(variables_for_ranks(environment), ",")});
+    const std::string_view launcher =
+        value_in(environment, "HYDRA_LAUNCHER")
+            .value_or(value_in(environment, "HYDRA_BOOTSTRAP").value_or("slurm"));
+    if (launcher == "slurm") {
         // Hydra asks srun for any nodes, but the master must be on the first.
-        prefer(launch.environment, "HYDRA_LAUNCHER_EXTRA_ARGS", "--relative=0");
+        constexpr std::string_view variable = "HYDRA_LAUNCHER_EXTRA_ARGS";
+        set_in(environment, variable,
+               trim(fmt::format("{} --relative=0", value_in(environment, variable).value_or(""))));
     }
     return flags;
 }
 
+// What keeps the job alive when a rank is lost, and leaves binding to Gruppetto.
+Arguments launcher_flags(Launch& launch, bool in_slurm, Stack stack) {
+    if (stack == Stack::mpich) return hydra_flags(launch.environment, in_slurm);
+    if (stack != Stack::other) return open_mpi_flags(launch, in_slurm, stack == Stack::open_mpi_5);
+    // Intel MPI and MVAPICH would pin each rank to fewer CPUs than its tasks are to get.
+    set_in(launch.environment, "I_MPI_PIN", "off");
+    set_in(launch.environment, "MV2_ENABLE_AFFINITY", "0");
+    return {};
+}
+
 // Hydra ends the job when a child of its own dies of a signal, so a shell stays between them. It
 // then tells all ranks of the death with SIGUSR1, which must not drain the run.
-std::string rank_script(const std::string& program) {
-    if (mpi_world::stack() != mpi_world::Stack::mpich) return "exec " + program;
+std::string rank_script(const std::string& program, Stack stack) {
+    if (stack != Stack::mpich) return "exec " + program;
     return fmt::format(
         "trap : USR1 TERM INT; exec {{err}}>&2 2>/dev/null; {}=$PPID {} 2>&$err {{err}}>&-; exit",
         hydra_variable, program);
@@ -146,25 +244,26 @@ std::string mpirun_path() {
     return GRUPPETTO_MPIRUN;
 }
 
-Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment) {
+Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment,
+                   Stack stack) {
     const auto allocation = Allocation::of(environment);
-    const auto own_gpus = static_cast<unsigned>(visible_gpus().size());
+    const std::string executable = std::filesystem::read_symlink("/proc/self/exe");
     Launch launch;
     launch.environment = std::move(environment);
     if (allocation) {
-        const unsigned gpus = allocation->gpus_per_node.value_or(own_gpus);
-        launch.workers = workers_per_node(options, allocation->cpus, gpus, "a node of this job");
-        use_allocation(launch);
+        use_allocation(launch, options, *allocation, stack);
+        launch.warnings = warnings_about(*allocation, launch, executable);
     } else {
-        launch.workers = workers_per_node(options, {static_cast<unsigned>(allowed_cpus().size())},
-                                          own_gpus, "this host");
+        launch.workers = workers_per_node(
+            options, {static_cast<unsigned>(allowed_cpus().size())},
+            {static_cast<unsigned>(visible_gpus(launch.environment).size())}, "this host");
     }
     // Through the environment, because mpirun would act on a `:` or `--mca` among the arguments.
-    std::string program = shell_quote(std::filesystem::read_symlink("/proc/self/exe").string());
+    std::string program = shell_quote(executable);
     for (const std::string& argument : arguments) program += " " + shell_quote(argument);
-    set_in(launch.environment, "GRUPPETTO_PROGRAM", rank_script(program));
+    set_in(launch.environment, program_variable, rank_script(program, stack));
 
-    launch.command = launcher_flags(launch, allocation.has_value());
+    launch.command = launcher_flags(launch, allocation.has_value(), stack);
     launch.command.insert(launch.command.begin(),
                           {mpirun_path(), "-n", std::to_string(1 + total(launch.workers))});
     launch.command.insert(launch.command.end(),

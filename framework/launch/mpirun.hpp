@@ -3,6 +3,7 @@
 
 #include "launch/command_line.hpp"
 #include "master/plan.hpp"
+#include "wire/mpi_world.hpp"
 
 namespace gruppetto {
 
@@ -13,6 +14,7 @@ struct Launch {
     Arguments command;
     Environment environment;
     std::vector<unsigned> workers;  // on each node
+    std::vector<std::string> warnings;
 };
 
 // Of the MPI that the library was built with.
@@ -20,6 +22,7 @@ std::string mpirun_path();
 
 // For this executable with `arguments`. Throws UsageError if the options ask for more than there
 // is.
-Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment);
+Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment,
+                   mpi_world::Stack stack = mpi_world::stack());
 
 }  // namespace gruppetto

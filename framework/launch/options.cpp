@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include "base/errors.hpp"
 #include "base/shell.hpp"
@@ -20,6 +21,8 @@ namespace {
 
 constexpr std::string_view options_variable = "GRUPPETTO_OPTIONS";
 constexpr std::uint64_t largest_count = 1'000'000;
+// Stands for `--gpus-per-task 0` until make_plan, because a plain 0 takes the Slurm job's number.
+constexpr int gpus_declined = std::numeric_limits<int>::min();
 
 [[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view given) {
     throw UsageError(fmt::format("{} takes {}, not '{}'", flag, wanted, printable(given)));
@@ -97,11 +100,16 @@ void require(bool holds, const char* complaint) {
 
 void add_run_options(CommandLine& line, Options& options) {
     line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
-                "Workers, when started without mpirun (default: one per core)");
+                "Workers, when started without mpirun (default: one per CPU)");
     line.option("--cpus-per-task", "N", count_into(options.cpus_per_task, "--cpus-per-task", 1),
-                "Bind each worker's tasks to N cores, and set OMP_NUM_THREADS");
-    line.option("--gpus-per-task", "N", count_into(options.gpus_per_task, "--gpus-per-task", 0),
-                "Give each worker N GPUs of its own, through CUDA_VISIBLE_DEVICES");
+                "Bind each worker's tasks to N CPUs (hardware threads), and set OMP_NUM_THREADS");
+    line.option(
+        "--gpus-per-task", "N",
+        [&options](const std::string& text) {
+            count_into(options.gpus_per_task, "--gpus-per-task", 0)(text);
+            if (options.gpus_per_task == 0) options.gpus_per_task = gpus_declined;
+        },
+        "Give each worker N GPUs of its own (default: as the Slurm job names)");
     line.option("--out", "RUN", path_into(options.out, "--out"),
                 "The run's folder (default: a new one under gruppetto-runs/)");
     line.flag("--overwrite", options.overwrite, "Replace the run that RUN holds");
@@ -185,6 +193,8 @@ void apply_options_variable(const Environment& environment, Options& options) {
 
 Plan make_plan(Options options, Environment environment) {
     options.resume = options.resume || options.force_resume;
+    const bool takes_jobs_gpus = options.gpus_per_task == 0;
+    if (options.gpus_per_task == gpus_declined) options.gpus_per_task = 0;
     require(options.workers >= 0, "Options::workers cannot be negative");
     require(options.cpus_per_task >= 0, "Options::cpus_per_task cannot be negative");
     require(options.gpus_per_task >= 0, "Options::gpus_per_task cannot be negative");
@@ -206,8 +216,7 @@ Plan make_plan(Options options, Environment environment) {
     if (allocation && (!started_by_launcher() || std::getenv(tether_variable) != nullptr)) {
         if (options.cpus_per_task == 0)
             options.cpus_per_task = static_cast<int>(allocation->cpus_per_task);
-        if (options.gpus_per_task == 0)
-            options.gpus_per_task = static_cast<int>(allocation->gpus_per_task);
+        if (takes_jobs_gpus) options.gpus_per_task = static_cast<int>(allocation->gpus_per_task);
     }
 
     std::error_code error;

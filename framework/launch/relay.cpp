@@ -4,22 +4,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "base/errors.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
+#include "launch/slurm_step.hpp"
 
 namespace gruppetto {
 
 int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& signals) {
     Environment environment = request.handover.environment;
     set_in(environment, relay_variable, "1");
-    // What salloc says about the job's tasks does not apply to this one.
-    for (const std::string_view name :
-         {"SLURM_NTASKS_PER_NODE", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK"}) {
-        erase_from(environment, name);
-    }
+    prepare_step(environment);
+    if (const auto job = JobStatus::try_to_ask(allocation.job); job && !job->gpus().empty())
+        request_gpus(environment, *job, std::array{job->gpus().front()});
+    const std::string program = std::filesystem::read_symlink("/proc/self/exe");
+    if (const auto trouble = container_trouble(program, environment)) say("warning: " + *trouble);
     Arguments command{"srun",
                       "--nodes=1",
                       "--ntasks=1",
@@ -31,7 +33,7 @@ int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& 
                       "--mpi=none",
                       "--export=ALL",
                       "--quiet",
-                      std::filesystem::read_symlink("/proc/self/exe")};
+                      program};
     command.insert(command.end(), request.arguments.begin(), request.arguments.end());
 
     auto [ours, theirs] = make_socket_pair();

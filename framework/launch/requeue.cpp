@@ -54,13 +54,15 @@ void requeue_if_worthwhile(const RunEnd& end, const Environment& environment) {
             judge_requeue(end, *allocation, JobStatus::ask(allocation->job));
         say(verdict.reason);
         if (!verdict.requeue) return;
+        const std::string& job =
+            allocation->array_element.empty() ? allocation->job : allocation->array_element;
         // Slurm holds the job back for two minutes, unless its start is set to a time after its
         // last process has ended. A start within the same second fails, as the job's credential is
         // still revoked. The shell outlives the signal that follows.
         const ProgramAnswer answer = ask_program(
             {"sh", "-c",
              R"(trap '' TERM; scontrol requeue "$0" && { scontrol update JobId="$0" StartTime="$1"; :; })",
-             allocation->job, end.cause == RunEnd::Cause::signal ? "now+8" : "now+2"});
+             job, end.cause == RunEnd::Cause::signal ? "now+8" : "now+2"});
         if (!answer.succeeded) throw std::runtime_error(std::string(trim(answer.err)));
     } catch (const std::exception& error) {
         say(fmt::format("cannot requeue job {}: {}", allocation->job, error.what()));

@@ -3,6 +3,7 @@
 
 #include "master/run_end.hpp"
 #include "probes/slurm.hpp"
+#include "probes/slurm_job.hpp"
 
 namespace gruppetto {
 

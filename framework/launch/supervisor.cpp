@@ -19,6 +19,7 @@
 #include "launch/relay.hpp"
 #include "launch/requeue.hpp"
 #include "launch/tether.hpp"
+#include "probes/node_environment.hpp"
 #include "probes/process_tree.hpp"
 #include "record/stored_run.hpp"
 #include "wire/mpi_world.hpp"
@@ -63,6 +64,7 @@ public:
                                      .cpus_per_task = request.cpus_per_task,
                                      .gpus_per_task = request.gpus_per_task},
                                     request.arguments, handover_.environment);
+        for (const std::string& warning : launch.warnings) say("warning: " + warning);
         set_in(launch.environment, tether_variable, listener_.address());
         Pipe errors = make_pipe();
         mpirun_ = start_apart(launch.command, launch.environment,

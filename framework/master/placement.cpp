@@ -13,10 +13,12 @@ Share Placement::take(int rank, const Hello& hello) {
     const std::size_t cpus = hello.cpus.size();
     const bool launcher_bound_it = cpus < hello.host_cpus;
     if (cpus_per_task_ > cpus && (launcher_bound_it || !cpus_granted_)) {
-        throw UsageError(fmt::format(
-            "--cpus-per-task {} is more than there is: rank {} on {} may use {}{}", cpus_per_task_,
-            rank, printable(hello.host), counted(cpus, "CPU"),
-            launcher_bound_it ? "; give mpirun --bind-to none, or srun --cpus-per-task" : ""));
+        throw UsageError(
+            fmt::format("--cpus-per-task {} is more than there is: rank {} on {} may use {}{}",
+                        cpus_per_task_, rank, printable(hello.host), counted(cpus, "CPU"),
+                        launcher_bound_it ? "; if mpirun or srun starts the ranks, give mpirun "
+                                            "--bind-to none, or srun --cpus-per-task"
+                                          : ""));
     }
     Share share;
     share.threads = static_cast<std::uint32_t>(cpus_per_task_);

@@ -1,6 +1,7 @@
 #include "probes/energy_counters.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "base/file.hpp"
 #include "probes/proc_text.hpp"
@@ -12,6 +13,13 @@ double leading_number(const std::filesystem::path& file) {
     return number_at(try_read_file(file).value_or(""), 0);
 }
 
+// AMD and Hygon have one counter a package. Before Linux 6.12, each of its dies could be listed as
+// a zone that reads this same counter. The kernel numbers these vendors 2 and 9.
+bool dies_share_a_counter(const std::filesystem::path& sys) {
+    const std::string cpu = try_read_file(sys / "devices/system/cpu/modalias").value_or("");
+    return cpu.starts_with("cpu:type:x86,ven0002") || cpu.starts_with("cpu:type:x86,ven0009");
+}
+
 }  // namespace
 
 // Zones overlap: psys holds the packages, a package its cores, and intel-rapl-mmio repeats a
@@ -20,13 +28,17 @@ EnergyCounters::EnergyCounters(const std::filesystem::path& sys) {
     std::vector<Counter> packages;
     std::vector<Counter> memory;
     std::vector<Counter> platform;
+    const bool once_a_package = dies_share_a_counter(sys);
+    std::set<std::string> counted_packages;
     std::error_code absent;
     for (const auto& zone : std::filesystem::directory_iterator(sys / "class/powercap", absent)) {
         if (!zone.path().filename().string().starts_with("intel-rapl:")) continue;
         const std::string name = try_read_file(zone.path() / "name").value_or("");
         const Counter counter{zone.path() / "energy_uj", 1e-6,
                               leading_number(zone.path() / "max_energy_range_uj")};
-        if (name.starts_with("package")) packages.push_back(counter);
+        if (name.starts_with("package") &&
+            (!once_a_package || counted_packages.insert(name.substr(0, name.find("-die-"))).second))
+            packages.push_back(counter);
         if (trim(name) == "dram") memory.push_back(counter);
         if (name.starts_with("psys")) platform = {counter};
     }

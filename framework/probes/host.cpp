@@ -54,26 +54,6 @@ std::string format_cpus(CpuList cpus) {
     return join(ranges, ",");
 }
 
-std::vector<std::string> visible_gpus() {
-    std::vector<std::string> gpus;
-    if (const char* listed = std::getenv("CUDA_VISIBLE_DEVICES")) {
-        // As CUDA does, stop at the first entry that names no device.
-        for (const std::string_view gpu : split(listed, ',')) {
-            if (!parse_count(gpu) && !gpu.starts_with("GPU-") && !gpu.starts_with("MIG-")) break;
-            gpus.emplace_back(gpu);
-        }
-        return gpus;
-    }
-    constexpr std::string_view stem = "nvidia";
-    std::error_code unreadable;
-    for (const auto& device : std::filesystem::directory_iterator("/dev", unreadable)) {
-        const std::string name = device.path().filename();
-        if (name.starts_with(stem) && parse_count(name.substr(stem.size())))
-            gpus.push_back(std::to_string(gpus.size()));
-    }
-    return gpus;
-}
-
 std::string pid_space() {
     std::error_code unknown_namespace;
     return try_read_file("/proc/sys/kernel/random/boot_id").value_or(host_name()) +

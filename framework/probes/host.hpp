@@ -13,8 +13,6 @@ unsigned host_cpus();
 // Those that this process may run on, with the threads of one core side by side.
 CpuList allowed_cpus();
 std::string format_cpus(CpuList cpus);  // "0-3,8"
-// As CUDA_VISIBLE_DEVICES names them.
-std::vector<std::string> visible_gpus();
 // The same for two processes if and only if they agree on what a process id means.
 std::string pid_space();
 

@@ -1,60 +1,71 @@
 #include "probes/slurm.hpp"
 
 #include <numeric>
-#include <stdexcept>
 
 #include "base/clock.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
+#include "probes/slurm_job.hpp"
 
 namespace gruppetto {
 namespace {
 
-// GPU requests may be "2" or "a100:2".
-std::optional<unsigned> number_in(const Environment& environment, std::string_view name) {
-    const std::string_view text = value_in(environment, name).value_or("");
-    const auto number = parse_count(text.substr(text.rfind(':') + 1));
-    return number ? std::optional(static_cast<unsigned>(*number)) : std::nullopt;
+// A heterogeneous salloc sets only the variables of its components.
+std::string job_variable(const Environment& environment, const std::string& name) {
+    auto value = value_in(environment, name + "_HET_GROUP_0");
+    // Those of a job from which this one was submitted do not count.
+    if (!value || value_in(environment, "SLURM_JOB_ID_HET_GROUP_0") !=
+                      value_in(environment, "SLURM_JOB_ID")) {
+        value = value_in(environment, name);
+    }
+    return std::string(value.value_or(""));
+}
+
+// "2", "a100:2" or "a100:2,v100:1".
+std::optional<unsigned> gpus_requested(std::string_view request) {
+    if (request.empty()) return std::nullopt;
+    unsigned gpus = 0;
+    for (const std::string_view type : split(request, ','))
+        gpus += count_gpus("gpu:" + std::string(type));
+    return gpus;
 }
 
 }  // namespace
 
 std::optional<Allocation> Allocation::of(const Environment& environment) {
-    const auto text = [&](std::string_view name) {
-        return std::string(value_in(environment, name).value_or(""));
+    const auto text = [&](const std::string& name) { return job_variable(environment, name); };
+    const auto number = [&](const std::string& name) {
+        return static_cast<unsigned>(parse_count(text(name)).value_or(0));
     };
-    const auto number = [&](std::string_view name) { return number_in(environment, name); };
     Allocation allocation;
     allocation.job = text("SLURM_JOB_ID");
     allocation.node_list = text("SLURM_JOB_NODELIST");
     allocation.cpus = parse_counts_per_node(text("SLURM_JOB_CPUS_PER_NODE"));
-    if (allocation.job.empty() || allocation.cpus.empty() || text("OMPI_MCA_ras") == "^slurm") {
+    if (allocation.job.empty() || allocation.cpus.empty() ||
+        text(taken_job_variable) == allocation.job) {
         return std::nullopt;
     }
+    if (text("SLURM_ARRAY_JOB_ID") == allocation.job)
+        allocation.array_element = allocation.job + "_" + text("SLURM_ARRAY_TASK_ID");
+    if (text("SLURM_JOB_ID_HET_GROUP_0") == allocation.job)
+        allocation.components = number("SLURM_HET_SIZE");
     // The CPUs of a job's only task are meant for the farm as a whole.
     const std::vector<unsigned> tasks = parse_counts_per_node(text("SLURM_TASKS_PER_NODE"));
     if (std::accumulate(tasks.begin(), tasks.end(), 0U) > 1) {
-        allocation.cpus_per_task = number("SLURM_CPUS_PER_TASK").value_or(0);
-        allocation.gpus_per_task = number("SLURM_GPUS_PER_TASK").value_or(0);
+        allocation.cpus_per_task = number("SLURM_CPUS_PER_TASK");
+        // Slurm sets the first up to 23.02, and the second from 23.11.
+        allocation.gpus_per_task = gpus_requested(text("SLURM_GPUS_PER_TASK"))
+                                       .value_or(count_gpus(text("SLURM_TRES_PER_TASK")));
     }
-    allocation.gpus_per_node = number("SLURM_GPUS_ON_NODE");
-    if (!allocation.gpus_per_node) allocation.gpus_per_node = number("SLURM_GPUS_PER_NODE");
-    if (const auto all = number("SLURM_GPUS"); all && !allocation.gpus_per_node) {
+    allocation.gpus_per_node = gpus_requested(text("SLURM_GPUS_ON_NODE"));
+    if (!allocation.gpus_per_node)
+        allocation.gpus_per_node = gpus_requested(text("SLURM_GPUS_PER_NODE"));
+    if (const auto all = gpus_requested(text("SLURM_GPUS")); all && !allocation.gpus_per_node) {
         allocation.gpus_per_node = *all / static_cast<unsigned>(allocation.cpus.size());
     }
-    allocation.restarts = number("SLURM_RESTART_COUNT").value_or(0);
+    allocation.restarts = number("SLURM_RESTART_COUNT");
     allocation.on_a_node = !text("SLURMD_NODENAME").empty();
     return allocation;
-}
-
-Environment on_this_node(Environment environment, const Environment& own) {
-    if (!value_in(own, "SLURMD_NODENAME")) return environment;
-    for (const std::string_view name :
-         {"SLURMD_NODENAME", "SLURM_NODEID", "SLURM_CPUS_ON_NODE", "SLURM_GPUS_ON_NODE", "TMPDIR",
-          "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
-        if (const auto value = value_in(own, name)) set_in(environment, name, *value);
-    }
-    return environment;
 }
 
 std::vector<unsigned> parse_counts_per_node(std::string_view text) {
@@ -92,9 +103,17 @@ std::optional<Seconds> slurm_time_left(const Allocation& allocation,
     if (const auto end = parse_number(value_in(environment, "SLURM_JOB_END_TIME").value_or(""))) {
         return *end - read_clock(CLOCK_REALTIME);
     }
+    return ask_time_left(allocation, environment);
+}
+
+std::optional<Seconds> ask_time_left(const Allocation& allocation, Environment environment) {
+    // The user's own defaults, such as SQUEUE_PARTITION, could filter this job out.
+    std::erase_if(environment, [](const std::string& set) { return set.starts_with("SQUEUE_"); });
     // The job of an array that keeps the array's id would list all its siblings.
+    constexpr Seconds patience = 20;
     const ProgramAnswer answer =
-        ask_program({"squeue", "--noheader", "--jobs", allocation.job, "--format", "%A %L"});
+        ask_program({"squeue", "--noheader", "--jobs", allocation.job, "--format", "%A %L"},
+                    patience, environment);
     for (const std::string_view line : split(answer.out, '\n')) {
         const auto words = split(trim(line), ' ');
         if (words.size() == 2 && words[0] == allocation.job) {
@@ -102,34 +121,6 @@ std::optional<Seconds> slurm_time_left(const Allocation& allocation,
         }
     }
     return std::nullopt;
-}
-
-// Names and comments may hold anything, but the fields that matter come first or have their own
-// line.
-JobStatus::JobStatus(std::string_view listing) {
-    for (const std::string_view line : split(listing, '\n')) {
-        if (line.starts_with("JobId=")) continue;
-        for (const std::string_view word : split(trim(line), ' ')) {
-            const auto equals = word.find('=');
-            if (equals != std::string_view::npos)
-                fields_.emplace(word.substr(0, equals), word.substr(equals + 1));
-        }
-    }
-}
-
-JobStatus JobStatus::ask(const std::string& job) {
-    const ProgramAnswer answer = ask_program({"scontrol", "show", "job", job});
-    if (!answer.succeeded) throw std::runtime_error(std::string(trim(answer.err)));
-    const std::string listing = "\n" + answer.out;
-    const auto own = listing.find("\nJobId=" + job + " ");
-    const std::string_view from_own =
-        std::string_view(listing).substr(own == std::string::npos ? 0 : own);
-    return JobStatus(from_own.substr(0, from_own.find("\n\n")));
-}
-
-std::string JobStatus::operator[](const std::string& field) const {
-    const auto found = fields_.find(field);
-    return found == fields_.end() ? "" : found->second;
 }
 
 }  // namespace gruppetto

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,22 +11,26 @@
 
 namespace gruppetto {
 
+// In a task, the id of the job whose nodes the farm has taken. A job that the task submits has
+// another id, and so an allocation of its own.
+constexpr const char* taken_job_variable = "GRUPPETTO_TAKEN_JOB";
+
+// Of a heterogeneous job, this is the first component: mpirun reaches no other.
 struct Allocation {
     std::string job;
+    std::string array_element;   // JOB_TASK, if `job` is also the id of its whole array
     std::string node_list;       // as Slurm abbreviates it
     std::vector<unsigned> cpus;  // of each node
     unsigned cpus_per_task = 0;  // 0 unless the job has several tasks and names a number
     unsigned gpus_per_task = 0;
-    std::optional<unsigned> gpus_per_node;
+    std::optional<unsigned> gpus_per_node;  // of the first node, or as the job asked for them
+    unsigned components = 1;
     std::uint32_t restarts = 0;
     bool on_a_node = false;  // false in the shell of salloc
 
     // None outside Slurm, and inside a task of another farm.
     static std::optional<Allocation> of(const Environment& environment);
 };
-
-// `environment`, with the values of `own` for what Slurm sets anew on each node.
-Environment on_this_node(Environment environment, const Environment& own);
 
 // "4(x2),1" is 4, 4 and 1. Empty if it cannot be read.
 std::vector<unsigned> parse_counts_per_node(std::string_view text);
@@ -37,19 +40,7 @@ std::optional<Seconds> parse_slurm_time(std::string_view text);
 // From SLURM_JOB_END_TIME, else from squeue. None if Slurm does not answer.
 std::optional<Seconds> slurm_time_left(const Allocation& allocation,
                                        const Environment& environment);
-
-// The fields of `scontrol show job`.
-class JobStatus {
-public:
-    explicit JobStatus(std::string_view listing);
-    // Throws with Slurm's own words.
-    static JobStatus ask(const std::string& job);
-
-    // Empty for a field that is not listed.
-    std::string operator[](const std::string& field) const;
-
-private:
-    std::map<std::string, std::string> fields_;
-};
+// From squeue, so it follows a limit that has moved. Any thread may call it.
+std::optional<Seconds> ask_time_left(const Allocation& allocation, Environment environment);
 
 }  // namespace gruppetto

@@ -9,6 +9,8 @@ namespace gruppetto {
 // The run's environment, with the worker's share, and with this host's values for what Slurm sets
 // per node. `own` is the rank's environment.
 Environment task_environment(const Welcome& welcome, const Environment& own);
+// For a job that a task has submitted: takes back what keeps the task's mpirun on its host.
+void let_mpi_use_allocation(Environment& environment);
 
 // Binds a process, and the children it will have, to the share's CPUs if it names any.
 void bind_to(const Share& share, pid_t process);

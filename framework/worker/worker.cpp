@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/waiting.hpp"
+#include "probes/gpus.hpp"
 #include "probes/host.hpp"
 #include "wire/wire.hpp"
 #include "worker/host_watch.hpp"

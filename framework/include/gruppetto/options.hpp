@@ -10,11 +10,11 @@ namespace gruppetto {
 /// A field per flag of `gruppetto run`. Flags in GRUPPETTO_OPTIONS override these.
 /// Set fields by name: later versions may add others between them. Times are seconds.
 struct Options {
-    /// Workers, when the program launches itself. 0 is one per core.
+    /// Workers, when the program launches itself. 0 is one per CPU, which is a hardware thread.
     int workers = 0;
-    /// Cores that each worker's tasks are bound to. 0 is no binding, or what the Slurm job names.
+    /// CPUs that each worker's tasks are bound to. 0 is no binding, or what the Slurm job names.
     int cpus_per_task = 0;
-    /// GPUs that each worker gets for itself, through CUDA_VISIBLE_DEVICES.
+    /// GPUs that each worker gets for itself. 0 is none, or what the Slurm job names.
     int gpus_per_task = 0;
     /// The run's folder. Empty is a new one under gruppetto-runs/.
     std::filesystem::path out{};

@@ -1,0 +1,69 @@
+#include "launch/slurm_step.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+void prepare_step(Environment& environment) {
+    // Prefixes, as a heterogeneous job has each variable once for every component.
+    constexpr std::array task_sizes{
+        "SLURM_CPUS_PER_",   "SRUN_CPUS_PER_TASK", "SLURM_NTASKS_PER_",       "SLURM_TRES_",
+        "SLURM_GPUS=",       "SLURM_GPUS_PER_",    "SLURM_GPUS_HET_GROUP_",   "SLURM_GPU_BIND",
+        "SLURM_MEM_PER_GPU", "SLURM_EXACT",        "SLURM_EXTERNAL_LAUNCHER", "SRUN_EXPORT_ENV"};
+    std::erase_if(environment, [&](const std::string& entry) {
+        return std::any_of(task_sizes.begin(), task_sizes.end(),
+                           [&](const char* prefix) { return entry.starts_with(prefix); });
+    });
+    set_in(environment, "SLURM_OVERLAP", "1");  // this may itself be a step, as under `srun --pty`
+    set_in(environment, "SLURM_EXPORT_ENV", "ALL");
+    // Under OOMKillStep, one task that runs out of memory would take every worker with it.
+    set_in(environment, "SLURM_OOM_KILL_STEP", "0");
+}
+
+void request_gpus(Environment& environment, const JobStatus& job, std::span<const unsigned> gpus) {
+    // Only a job without a request can have nodes without a GPU, and its steps get all there are.
+    if (gpus.empty() || std::count(gpus.begin(), gpus.end(), 0U) > 0) return;
+    if (std::all_of(gpus.begin(), gpus.end(), [&](unsigned count) { return count == gpus[0]; })) {
+        set_in(environment, "SLURM_GPUS_PER_NODE", std::to_string(gpus[0]));
+    } else {
+        set_in(environment, "SLURM_GPUS",
+               std::to_string(std::accumulate(gpus.begin(), gpus.end(), 0U)));
+    }
+    // With a request of its own, the step no longer inherits the job's other resources.
+    const std::string per_node = job["TresPerNode"];
+    std::vector<std::string> others;
+    for (const std::string_view resource : split(per_node, ',')) {
+        if (!resource.empty() && count_gpus(resource) == 0)
+            others.emplace_back(without_gres_prefix(resource));
+    }
+    erase_from(environment, "SLURM_GRES");
+    if (!others.empty()) set_in(environment, "SLURM_GRES", join(others, ","));
+}
+
+std::optional<std::string> container_trouble(const std::string& program,
+                                             const Environment& environment) {
+    auto image = value_in(environment, "APPTAINER_CONTAINER");
+    if (!image) image = value_in(environment, "SINGULARITY_CONTAINER");
+    // What is bound into a container from the host is another file system than its root.
+    struct stat root {};
+    struct stat folder {};
+    if (!image || stat("/", &root) != 0 ||
+        stat(std::filesystem::absolute(program).parent_path().c_str(), &folder) != 0 ||
+        root.st_dev != folder.st_dev) {
+        return std::nullopt;
+    }
+    return fmt::format(
+        "{} is inside the image {}, and Slurm starts programs outside it; in a batch script, use "
+        "`srun --mpi=pmix apptainer exec IMAGE PROGRAM`, or leave srun out on a single node",
+        printable(program, 4096), printable(*image, 4096));
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,59 @@
+#include "probes/node_environment.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "probes/host.hpp"
+
+namespace gruppetto {
+namespace {
+
+// Set by Slurm, a launcher or a shell on the way here, so it says nothing about the node.
+bool changes_on_the_way(std::string_view entry) {
+    constexpr std::array prefixes{"SLURM",     "SRUN_",      "OMPI_", "OPAL_",   "ORTE_",
+                                  "PRTE_",     "PMI",        "HYD",   "I_MPI_",  "MPI",
+                                  "BASH",      "SHELLOPTS=", "PWD=",  "OLDPWD=", "SHLVL=",
+                                  "_=",        "IFS=",       "PS4=",  "PATH=",   "LD_LIBRARY_PATH=",
+                                  "GRUPPETTO_"};
+    return std::any_of(prefixes.begin(), prefixes.end(),
+                       [&](const char* prefix) { return entry.starts_with(prefix); });
+}
+
+}  // namespace
+
+Environment on_this_node(Environment environment, const Environment& own) {
+    const auto node = value_in(own, "SLURMD_NODENAME");
+    if (value_in(environment, "SLURM_JOB_ID") && value_in(environment, "HOSTNAME"))
+        set_in(environment, "HOSTNAME", node ? std::string(*node) : host_name());
+    if (!node) return environment;
+
+    // A prolog may set any variable, such as a scratch folder. It has done so on the first node
+    // too, unless the environment comes from the shell of salloc.
+    const bool has_met_prolog = value_in(environment, "SLURMD_NODENAME").has_value();
+    for (const std::string_view entry : own) {
+        const std::string_view name = entry.substr(0, entry.find('='));
+        if (name == entry || name == "HOSTNAME" || changes_on_the_way(entry)) continue;
+        const std::string_view value = entry.substr(name.size() + 1);
+        const auto before = value_in(environment, name);
+        if (before ? *before != value : !has_met_prolog) set_in(environment, name, value);
+    }
+
+    const auto take = [&](std::string_view name) {
+        erase_from(environment, name);
+        if (const auto value = value_in(own, name)) set_in(environment, name, *value);
+    };
+    for (const std::string_view name :
+         {"SLURMD_NODENAME", "SLURM_NODEID", "SLURM_CPUS_ON_NODE", "SLURM_GPUS_ON_NODE",
+          "SLURM_TOPOLOGY_ADDR", "SLURM_TOPOLOGY_ADDR_PATTERN", "TMPDIR", "CUDA_VISIBLE_DEVICES",
+          "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"}) {
+        take(name);
+    }
+    // Under mpirun these number its daemons, and under srun the ranks.
+    if (!value_in(own, "OMPI_COMM_WORLD_RANK") && !value_in(own, "MPI_LOCALRANKID")) {
+        for (const std::string_view name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS"})
+            take(name);
+    }
+    return environment;
+}
+
+}  // namespace gruppetto
