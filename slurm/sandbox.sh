@@ -13,6 +13,7 @@
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 #
 # SANDBOX_CPUS is the number of CPUs that each node claims (4); SANDBOX_CONF is added to slurm.conf.
+# SANDBOX_GPUS, such as "4 2 2", gives the nodes that many GPUs, which are links to /dev/null.
 set -eu
 
 usage() {
@@ -39,6 +40,20 @@ make_network() {
     mount --bind "$SANDBOX/hosts" /etc/hosts
 }
 
+describe_nodes() {
+    local gpus gres
+    read -ra gpus <<<"${SANDBOX_GPUS:-}"
+    [ ${#gpus[@]} = 0 ] || echo GresTypes=gpu
+    for i in $(seq "$nodes"); do
+        gres=${gpus[i - 1]:+Gres=gpu:${gpus[i - 1]}}
+        echo "NodeName=n$i CPUs=${SANDBOX_CPUS:-4} $gres"
+        for gpu in $(seq 0 $((${gpus[i - 1]:-0} - 1))); do
+            ln -sf /dev/null "$SANDBOX/gpu$gpu"
+            echo "NodeName=n$i Name=gpu File=$SANDBOX/gpu$gpu" >>"$SANDBOX/gres.conf"
+        done
+    done
+}
+
 start_slurm() {
     export SLURM_CONF=$SANDBOX/slurm.conf
     cat >"$SLURM_CONF" <<CONF
@@ -59,7 +74,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdTimeout=10
 KillWait=5
-NodeName=n[1-$nodes] CPUs=${SANDBOX_CPUS:-4}
+$(describe_nodes)
 PartitionName=all Nodes=ALL Default=YES
 ${SANDBOX_CONF:-}
 CONF

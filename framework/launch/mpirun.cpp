@@ -79,17 +79,6 @@ std::vector<unsigned> slots_for(std::vector<unsigned> workers, Stack stack) {
     return workers;
 }
 
-// Of a figure for each node, those of the nodes on which mpirun starts a daemon through srun.
-// Open MPI has one on every node but its own, and Hydra on every node that gets a rank.
-std::span<const unsigned> on_daemons_nodes(std::span<const unsigned> per_node,
-                                           const std::vector<unsigned>& workers, Stack stack) {
-    if (stack == Stack::open_mpi_4 || stack == Stack::open_mpi_5) return per_node.subspan(1);
-    const std::vector<unsigned> slots = slots_for(workers, stack);
-    std::size_t nodes = 0;
-    for (unsigned ranks = 0; ranks < 1 + total(workers); ++nodes) ranks += slots[nodes];
-    return per_node.first(nodes);
-}
-
 // mpirun takes its hosts and their slots from these.
 void name_slots(Environment& environment, const Allocation& allocation,
                 const std::vector<unsigned>& slots) {
@@ -112,16 +101,14 @@ void use_allocation(Launch& launch, const Options& options, const Allocation& al
         allocation.on_a_node ? nodes > 1 && allocation.gpus_per_node : options.gpus_per_task > 0;
     const auto job = needs_details ? JobStatus::try_to_ask(allocation.job) : std::nullopt;
     std::vector<unsigned> gpus = job ? job->gpus() : std::vector<unsigned>{};
-    const bool gpus_granted = job && gpus.size() == nodes;
-    if (!gpus_granted)
+    if (gpus.size() != nodes)
         gpus.assign(nodes, allocation.gpus_per_node.value_or(visible_gpus(environment).size()));
     launch.workers = workers_per_node(options, allocation.cpus, gpus, "a node of this job");
 
     let_mpi_use_allocation(environment);
     name_slots(environment, allocation, slots_for(launch.workers, stack));
     prepare_step(environment);
-    if (gpus_granted)
-        request_gpus(environment, *job, on_daemons_nodes(gpus, launch.workers, stack));
+    if (job) request_all_gpus(environment, *job);
 }
 
 std::vector<std::string> warnings_about(const Allocation& allocation, const Launch& launch,

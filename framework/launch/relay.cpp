@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/errors.hpp"
@@ -18,8 +17,7 @@ int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& 
     Environment environment = request.handover.environment;
     set_in(environment, relay_variable, "1");
     prepare_step(environment);
-    if (const auto job = JobStatus::try_to_ask(allocation.job); job && !job->gpus().empty())
-        request_gpus(environment, *job, std::array{job->gpus().front()});
+    if (const auto job = JobStatus::try_to_ask(allocation.job)) request_all_gpus(environment, *job);
     const std::string program = std::filesystem::read_symlink("/proc/self/exe");
     if (const auto trouble = container_trouble(program, environment)) say("warning: " + *trouble);
     Arguments command{"srun",

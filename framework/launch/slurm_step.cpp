@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <numeric>
 
 #include "base/text.hpp"
 
@@ -28,15 +27,14 @@ void prepare_step(Environment& environment) {
     set_in(environment, "SLURM_OOM_KILL_STEP", "0");
 }
 
-void request_gpus(Environment& environment, const JobStatus& job, std::span<const unsigned> gpus) {
-    // Only a job without a request can have nodes without a GPU, and its steps get all there are.
+// Slurm copies the job's GPU request to a step that makes none: one task's worth, or more than the
+// step's nodes have. A request per socket prevents that, and as it does not apply to steps, the
+// step gets all there are. No other form can give nodes different numbers.
+void request_all_gpus(Environment& environment, const JobStatus& job) {
+    // Only a job without a request can have nodes without a GPU.
+    const std::vector<unsigned> gpus = job.gpus();
     if (gpus.empty() || std::count(gpus.begin(), gpus.end(), 0U) > 0) return;
-    if (std::all_of(gpus.begin(), gpus.end(), [&](unsigned count) { return count == gpus[0]; })) {
-        set_in(environment, "SLURM_GPUS_PER_NODE", std::to_string(gpus[0]));
-    } else {
-        set_in(environment, "SLURM_GPUS",
-               std::to_string(std::accumulate(gpus.begin(), gpus.end(), 0U)));
-    }
+    set_in(environment, "SLURM_GPUS_PER_SOCKET", "1");
     // With a request of its own, the step no longer inherits the job's other resources.
     const std::string per_node = job["TresPerNode"];
     std::vector<std::string> others;

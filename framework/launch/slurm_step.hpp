@@ -2,9 +2,7 @@
 // a node, which must get all of that node's share. srun would size it like the job's own tasks.
 #pragma once
 
-#include <span>
-
-#include "probes/slurm.hpp"
+#include "base/process.hpp"
 #include "probes/slurm_job.hpp"
 
 namespace gruppetto {
@@ -12,9 +10,8 @@ namespace gruppetto {
 // Makes `environment` that of srun for a step with one task a node.
 void prepare_step(Environment& environment);
 
-// Slurm copies the job's GPU request to a step that makes none: one task's worth, or more than the
-// step's nodes have. So the step asks for `gpus`, which are those of its nodes.
-void request_gpus(Environment& environment, const JobStatus& job, std::span<const unsigned> gpus);
+// Makes the step get all of the job's GPUs on each of its nodes.
+void request_all_gpus(Environment& environment, const JobStatus& job);
 
 // Why srun may not find this executable, if it lies in a container's image.
 std::optional<std::string> container_trouble(const std::string& program,
