@@ -10,6 +10,7 @@
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/lines.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
@@ -40,20 +41,22 @@ void PhaseWeights::learn(const std::string& host, KindId kind, const std::vector
 }
 
 void PhaseWeights::load(const std::filesystem::path& path) {
-    const std::string name = printable(path.string(), 4096);
-    const auto text = try_read_file(path);
-    if (!text) {
+    if (access(path.c_str(), R_OK) != 0) {
         const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
         if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return;
-        throw UsageError(fmt::format("cannot keep a history in {}: {}", name, errno_text(errno)));
+        throw UsageError(fmt::format("cannot keep a history in {}: {}",
+                                     printable(path.string(), 4096), errno_text(errno)));
     }
-    const auto lines = split(trim(*text), '\n');
-    if (!lines[0].empty() && trim(lines[0]) != weights_heading) {
-        throw UsageError(fmt::format("{} is no history that this version reads: line 1 is not '{}'",
-                                     name, weights_heading));
+    const TextFile file = read_text_file(path);
+    Lines lines(file);
+    if (const auto first = lines.next_with_content();
+        first && trim(first->text) != weights_heading) {
+        throw UsageError(
+            fmt::format("{} is no history that this version reads: line {} is not '{}'", file.name,
+                        first->number, weights_heading));
     }
-    for (std::size_t index = 1; index < lines.size(); ++index) {
-        const auto cells = split(trim(lines[index]), '\t');
+    while (const auto line = lines.next_with_content()) {
+        const auto cells = split(trim(line->text), '\t');
         std::vector<double> weights;
         for (std::size_t cell = 2; cell < cells.size(); ++cell)
             weights.push_back(parse_number(cells[cell]).value_or(-1));
@@ -62,8 +65,8 @@ void PhaseWeights::load(const std::filesystem::path& path) {
             *std::min_element(weights.begin(), weights.end()) >= 0 && parse_count(cells[1]);
         if (!sound)
             throw UsageError(
-                fmt::format("{}, line {}: expected a host, a kind, and weights that add up to 1",
-                            name, index + 1));
+                fmt::format("{}: expected a host, a kind, and weights that add up to 1",
+                            lines.place(line->number)));
         weights_[{std::string(cells[0]), static_cast<KindId>(*parse_count(cells[1]))}] = weights;
     }
 }

@@ -118,8 +118,10 @@ std::unique_ptr<Policy> make_policy(std::string_view specification) {
     const double faults = arguments.number("blacklist", 0, 1e6);
     const Seconds interval = arguments.number("blacklist-for", 0, 1e9);
     if (policy.needs_model && arguments.text("model").empty()) {
-        throw UsageError(fmt::format(
-            "policy {0} needs model=FILE, which `gruppetto train {0}` writes", policy.name));
+        throw UsageError(
+            fmt::format("policy {0} needs model=FILE, which `gruppetto train {0}{1} RUN... --model "
+                        "FILE` writes",
+                        policy.name, policy.name == "classifier" ? ":kind=forest" : ""));
     }
     return faults > 0 ? with_blacklist(policy.make(arguments), faults, interval)
                       : policy.make(arguments);

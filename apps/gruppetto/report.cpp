@@ -8,7 +8,7 @@
 #include "analysis/perfetto.hpp"
 #include "analysis/stories.hpp"
 #include "base/errors.hpp"
-#include "base/shell.hpp"
+#include "base/hints.hpp"
 #include "base/text.hpp"
 #include "export_file.hpp"
 #include "record/stored_run.hpp"
@@ -58,7 +58,7 @@ std::string as_json(const RunView& run) {
                                       {"wasted_joules", summary.wasted_joules},
                                       {"idle_joules", summary.idle_joules()},
                                       {"energy_source", name_of_sources(summary.energy_sources)}};
-    return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+    return json.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 std::string suspects_and_causes(const RunView& run) {
@@ -87,7 +87,7 @@ std::string as_text(const RunView& run, const std::string& run_name) {
     std::string text = join(describe(summary), "\n") + "\n" + suspects_and_causes(run);
     if (summary.failed > 0) {
         text += fmt::format("`gruppetto report {} --failed` lists the failed tasks\n",
-                            shell_quote(run_name));
+                            path_as_typed(run_name));
     }
     text += fmt::format("\n{:>6}  {:<16} {:<10} {:>9} {:>12} {:>10}  {}\n", "worker", "host",
                         "CPUs", "succeeded", "busy", "Im", "class");

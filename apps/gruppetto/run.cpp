@@ -54,7 +54,7 @@ RunCall parse_run(const Arguments& arguments, const Environment& environment) {
     add_run_options(line, options);
     add_table_options(line, call.format);
     line.flag("--dry-run", call.dry_run, "Print the commands, and run none");
-    call.words = line.parse(without_header_colon(arguments), has_argument_sources(arguments));
+    call.words = parse_task_words(line, arguments);
     call.plan = make_plan(std::move(options), environment);
     return call;
 }

@@ -12,6 +12,7 @@
 #include "policies.hpp"
 #include "simulate_output.hpp"
 #include "simulated_journal.hpp"
+#include "table_options.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -22,9 +23,11 @@ constexpr std::uint64_t most_seeds = 10'000;
 
 struct Question {
     std::optional<std::string> trace;
+    std::string comment;
     std::vector<std::string> jobs;
     std::uint64_t tasks = 0;
     std::optional<std::string> durations;
+    std::vector<std::string> classes;  // parsed last, as one may read a trace under --comment
     sim::Conditions conditions;
     std::vector<std::string> policies;
     std::vector<sim::Slowness> readings;
@@ -67,6 +70,7 @@ void add_workload_options(CommandLine& line, Question& question) {
     line.option(
         "--trace", "PATH", [&](Text path) { question.trace = path; },
         "A run's folder, a trace in CSV, or the output of sacct --parsable2; - reads one");
+    add_comment_option(line, question.comment);
     line.option(
         "--job", "NAME", [&](Text name) { question.jobs.push_back(name); },
         "Only this job of the trace; may be repeated");
@@ -93,11 +97,11 @@ void add_workload_options(CommandLine& line, Question& question) {
         "exact, noisy, phased or none (default: as recorded, else exact)");
 }
 
-void add_cluster_options(CommandLine& line, sim::Conditions& conditions) {
+void add_cluster_options(CommandLine& line, Question& question) {
+    sim::Conditions& conditions = question.conditions;
     using Text = const std::string&;
     line.option(
-        "-n,--workers", "N[:K=V,...]",
-        [&](Text text) { conditions.classes.push_back(sim::parse_worker_class(text)); },
+        "-n,--workers", "N[:K=V,...]", [&](Text text) { question.classes.push_back(text); },
         "A class of workers; may be repeated (default: as many as the job had). Keys:\n"
         "per-host=1, speed=1, spread=0, load=0, idle-watts=100, peak-watts=300,\n"
         "replay=TRACE, replay-job=NAME");
@@ -125,7 +129,7 @@ Question parse_question(const Arguments& arguments) {
         "Runs a job under each policy in virtual time, with the code of a real run.",
         "Example: gruppetto simulate --tasks 200 -n 32 --inject slow:10%:5 --seeds 10");
     add_workload_options(line, question);
-    add_cluster_options(line, question.conditions);
+    add_cluster_options(line, question);
     line.option(
         "--policy", "NAME[:K=V,...]",
         [&](const std::string& policy) {
@@ -146,6 +150,8 @@ Question parse_question(const Arguments& arguments) {
         throw UsageError(fmt::format("'{}' is no option; a run or a trace goes after --trace",
                                      printable(words[0])));
     }
+    for (const std::string& text : question.classes)
+        question.conditions.classes.push_back(sim::parse_worker_class(text, question.comment));
     if (question.trace.has_value() == (question.tasks > 0)) {
         throw UsageError("simulate needs either --trace PATH or --tasks N");
     }
@@ -172,7 +178,7 @@ std::vector<sim::Job> chosen_jobs(const Question& question) {
         chosen.push_back(drawn_job(question, question.first_seed));
         return chosen;
     }
-    std::vector<sim::Job> all = sim::load_jobs(*question.trace);
+    std::vector<sim::Job> all = sim::load_jobs(*question.trace, question.comment);
     if (question.jobs.empty()) return all;
     for (const std::string& name : question.jobs) {
         const auto found = std::find_if(all.begin(), all.end(),

@@ -190,7 +190,7 @@ std::string comparisons_json(const std::vector<Comparison>& comparisons) {
         for (const PolicyRuns& runs : comparison.policies)
             list.push_back(policy_json(comparison, runs));
     }
-    return list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+    return list.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace gruppetto

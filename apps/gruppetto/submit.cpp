@@ -63,12 +63,11 @@ SubmitRequest parse_submit(const Arguments& arguments) {
         if (!stray.empty()) throw UsageError(fmt::format("'{}' is no option", printable(stray[0])));
         job.words.assign(dashes + 1, arguments.end());
     } else {
-        job.words = line.parse(without_header_colon(arguments), has_argument_sources(arguments));
+        job.words = parse_task_words(line, arguments);
     }
     constexpr std::array own{"--sbatch", "--dry-run", "--wait", "--out", "--requeue"};
     for (const Arguments& use : line.given()) {
-        Arguments& flags =
-            use[0] == "--colsep" || use[0] == "--header" ? request.format_flags : job.flags;
+        Arguments& flags = is_table_option(use[0]) ? request.format_flags : job.flags;
         if (std::find(own.begin(), own.end(), use[0]) == own.end())
             flags.insert(flags.end(), use.begin(), use.end());
     }

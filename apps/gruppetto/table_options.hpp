@@ -1,28 +1,18 @@
+// The options that say how to read a user's files. A linked program has no use for them.
 #pragma once
-
-#include <algorithm>
 
 #include "argument_table.hpp"
 #include "launch/command_line.hpp"
 
 namespace gruppetto {
 
-// For `run` and `submit`. A linked program has no use for these.
-inline void add_table_options(CommandLine& line, TableFormat& format) {
-    line.option(
-        "--colsep", "RE", [&format](const std::string& text) { format.colsep = text; },
-        "Split each argument into columns {1}, {2}, ... at RE, such as , or '\\t'");
-    line.flag("--header", format.header,
-              "The first value or line of each source names its columns");
-}
+void add_comment_option(CommandLine& line, std::string& comment);
 
-// GNU parallel's spelling is `--header :`.
-inline Arguments without_header_colon(Arguments arguments) {
-    const Arguments spelling{"--header", ":"};
-    const auto sources = std::find_if(arguments.begin(), arguments.end(), is_source_mark);
-    const auto found = std::search(arguments.begin(), sources, spelling.begin(), spelling.end());
-    if (found != sources) arguments.erase(found + 1);
-    return arguments;
-}
+// For `run` and `submit`.
+void add_table_options(CommandLine& line, TableFormat& format);
+// By its long name.
+bool is_table_option(const std::string& name);
+// Returns the words that say what to run. It knows GNU parallel's spellings, and advises on them.
+Arguments parse_task_words(CommandLine& line, Arguments arguments);
 
 }  // namespace gruppetto

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "learning/training/orders.hpp"
 #include "learning/training/trainer.hpp"
+#include "table_options.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -22,6 +23,7 @@ constexpr std::size_t least_tasks_of_a_job = 5;
 struct Course {
     std::string policy;
     std::vector<std::string> sources;
+    std::string comment;
     std::optional<std::string> model_path;
     std::optional<double> slowest;
     bool json = false;
@@ -39,6 +41,7 @@ Course parse_course(const Arguments& arguments) {
     line.option(
         "--trace", "PATH", [&](Text path) { course.sources.push_back(path); },
         "A trace in CSV, or its folder; may be repeated");
+    add_comment_option(line, course.comment);
     line.option(
         "--model", "FILE", [&](Text path) { course.model_path = path; },
         "Where to write the model, which is trained on all the jobs");
@@ -85,16 +88,17 @@ bool check_course(const Course& course, const ParsedPolicy& chosen) {
 }
 
 // A job that is given twice would be tested on itself.
-std::vector<RecordedJob> read_sources(const std::vector<std::string>& sources) {
+std::vector<RecordedJob> read_sources(const Course& course) {
     std::vector<RecordedJob> jobs;
     std::set<std::filesystem::path> seen;
-    for (const std::string& source : sources) {
+    for (const std::string& source : course.sources) {
         std::error_code ignored;
         std::filesystem::path place = std::filesystem::canonical(source, ignored);
         if (place.filename() == "tasks.csv") place = place.parent_path();
         if (!place.empty() && !seen.insert(place).second)
             throw UsageError(fmt::format("{} is given twice", printable(source)));
-        for (RecordedJob& job : read_recorded_jobs(source)) jobs.push_back(std::move(job));
+        for (RecordedJob& job : read_recorded_jobs(source, course.comment))
+            jobs.push_back(std::move(job));
     }
     return jobs;
 }
@@ -216,7 +220,7 @@ std::string write_model(const ParsedPolicy& chosen, const Lessons& lessons,
 int train(const Course& course) {
     const ParsedPolicy chosen = parse_policy(course.policy);
     const bool trains = check_course(course, chosen);
-    const std::vector<RecordedJob> jobs = read_sources(course.sources);
+    const std::vector<RecordedJob> jobs = read_sources(course);
     std::deque<Lesson> studied;
     Lessons lessons;
     std::size_t attempts = 0, stragglers = 0;

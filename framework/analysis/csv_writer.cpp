@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "base/controls.hpp"
+
 namespace gruppetto {
 
 void CsvWriter::begin(std::vector<Column> columns) {
@@ -26,7 +28,8 @@ void CsvWriter::put(std::string_view text) {
     const bool needs_quotes =
         is_formula || text.find_first_of(",;\t\"\r\n") != std::string_view::npos;
     if (needs_quotes) row_ += is_formula ? "\"'" : "\"";
-    for (const char letter : text) row_.append(letter == '"' ? 2 : 1, letter);
+    const std::string cell = for_terminal_ ? escape_controls(text) : std::string(text);
+    for (const char letter : cell) row_.append(letter == '"' ? 2 : 1, letter);
     row_ += needs_quotes ? "\"," : ",";
 }
 

@@ -18,6 +18,7 @@ private:
     void end_row() override;
 
     BufferedOutput& out_;
+    bool for_terminal_ = out_.is_terminal();  // a file gets users' text as it is
     std::string row_;
 };
 

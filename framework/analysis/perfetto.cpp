@@ -14,7 +14,7 @@ void write_perfetto(const RunView& run, BufferedOutput& out) {
     const char* separator = "\n";
     const auto add = [&](const Json& event) {
         out.write(std::exchange(separator, ",\n"));
-        out.write(event.dump(-1, ' ', false, Json::error_handler_t::replace));
+        out.write(event.dump(-1, ' ', true, Json::error_handler_t::replace));
     };
     // Above any rank, because viewers take equal numbers for a process's main thread.
     std::map<std::string, std::size_t> processes;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "base/file.hpp"
 
 namespace gruppetto {
@@ -12,6 +14,7 @@ public:
     void write(std::string_view text) {
         if (buffer_.append(text).size() > 1U << 16U) flush();
     }
+    bool is_terminal() const { return isatty(fd_) != 0; }
     // Due at the end.
     void flush() { write_all(fd_, std::exchange(buffer_, {}), name_); }
 

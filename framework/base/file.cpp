@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/controls.hpp"
+
 namespace gruppetto {
 
 Fd::~Fd() {
@@ -31,7 +33,7 @@ MappedFile::~MappedFile() {
 }
 
 void throw_errno(const std::string& what) {
-    throw std::system_error(errno, std::generic_category(), what);
+    throw std::system_error(errno, std::generic_category(), escape_controls(what));
 }
 
 std::string errno_text(int number) {

@@ -1,7 +1,8 @@
-// A user's regular expression, in ECMAScript's syntax. <regex> is slow to compile, so it stays
-// behind this.
+// A user's regular expression, searched for within a budget of steps, so that no pattern and no
+// text can hold up the caller.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -11,16 +12,24 @@ namespace gruppetto {
 
 class Pattern {
 public:
-    // Throws UsageError, which names `flag`.
+    // A match, then its groups; or nothing. All point into the text.
+    using Match = std::vector<std::string_view>;
+
+    // In Perl's syntax, or ECMAScript's where the two differ. Throws UsageError, which names
+    // `flag`.
     Pattern(std::string_view expression, std::string_view flag);
 
     std::size_t groups() const;
-    // The first match that is not empty, then its groups. All point into `text`.
-    std::vector<std::string_view> find(std::string_view text) const;
+    // The first match that is not empty. Each item of the pattern that is tried, and each byte that
+    // is passed, takes a step from `budget`. Gives up, with nullopt, when that is spent.
+    std::optional<Match> find(std::string_view text, std::int64_t& budget);
 
 private:
     struct Compiled;
-    std::shared_ptr<const Compiled> compiled_;
+    struct Deleter {
+        void operator()(Compiled* compiled) const;
+    };
+    std::unique_ptr<Compiled, Deleter> compiled_;
 };
 
 }  // namespace gruppetto

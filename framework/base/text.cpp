@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+
+#include "base/controls.hpp"
 
 namespace gruppetto {
 namespace {
@@ -101,24 +104,16 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
 }
 
 std::string printable(std::string_view text, std::size_t longest) {
-    std::string shown;
-    for (const char letter : text) {
-        const auto byte = static_cast<unsigned char>(letter);
-        const bool continues_character = (byte & 0xC0U) == 0x80;
-        if (shown.size() >= longest && (!continues_character || shown.size() >= longest + 3)) {
-            return shown + "...";
-        }
-        if ((byte < 0x20 && letter != '\t') || byte == 0x7F) {
-            shown += letter == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
-        } else {
-            shown += letter;
-        }
-    }
-    return shown;
+    // The cut falls between characters, which have at most three bytes after their first.
+    std::size_t size = std::min(longest, text.size());
+    while (size < text.size() && size < longest + 3 &&
+           (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80)
+        ++size;
+    return escape_controls(text.substr(0, size)) + (size < text.size() ? "..." : "");
 }
 
 void say(std::string_view message) {
-    const std::string line = fmt::format("gruppetto: {}\n", message);
+    const std::string line = fmt::format("gruppetto: {}\n", escape_controls(message, "\n"));
     std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -4,10 +4,15 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
+
+UnknownOption::UnknownOption(const std::string& option, std::string after, bool is_late)
+    : UsageError("unknown option " + printable(option) + "; --help lists the options"),
+      word(option),
+      next(std::move(after)),
+      follows_positional(is_late) {}
 
 CommandLine::CommandLine(std::string introduction, std::string epilogue)
     : app_(std::make_unique<CLI::App>()),
@@ -68,7 +73,7 @@ Arguments CommandLine::parse(const Arguments& arguments, bool options_first) {
             break;
         }
         if (word->size() > 1 && word->front() == '-') {
-            throw UsageError("unknown option " + printable(*word) + "; --help lists the options");
+            throw UnknownOption(*word, word + 1 == rest.end() ? "" : word[1], word != rest.begin());
         }
         if (options_first) break;
     }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/errors.hpp"
+
 namespace CLI {
 class App;
 }
@@ -17,6 +19,14 @@ using Arguments = std::vector<std::string>;
 // Thrown by --help, with the text to print.
 struct HelpRequested {
     std::string text;
+};
+
+struct UnknownOption : UsageError {
+    UnknownOption(const std::string& option, std::string after, bool is_late);
+
+    std::string word;
+    std::string next;  // the word after it, which may be its value
+    bool follows_positional;
 };
 
 class CommandLine {

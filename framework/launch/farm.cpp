@@ -4,6 +4,7 @@
 #include <gruppetto/farm.hpp>
 
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "launch/launcher.hpp"
 #include "launch/options.hpp"
 #include "launch/rank.hpp"
@@ -29,6 +30,7 @@ Farm::Farm(int argc, char** argv, Options options) {
         throw std::logic_error(
             "a program has one gruppetto::Farm; call map on it as often as you like");
     }
+    expect_options_in_variable();
     int code = exit_code::internal;
     try {
         if (mpi_world::already_started()) {

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/controls.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -83,7 +84,8 @@ Console::Console() : terminal_(find_terminal()), next_line_at_(first_line_at) {}
 void Console::say(std::string_view message) {
     erase_bar();
     const bool mid_line = error_stream_mid_line_ || (mid_line_ && terminal_);
-    write_error_stream(fmt::format("{}gruppetto: {}\n", mid_line ? "\n" : "", message));
+    write_error_stream(
+        fmt::format("{}gruppetto: {}\n", mid_line ? "\n" : "", escape_controls(message, "\n")));
     mid_line_ = error_stream_mid_line_ = false;
 }
 
@@ -101,7 +103,7 @@ void Console::print(std::string_view output, bool is_error_stream) {
     } catch (const std::system_error& error) {
         output_closed_ = true;
         if (error.code() != std::errc::broken_pipe) output_failure_ = error.what();
-        say(fmt::format("{}; the run goes on, and `gruppetto output` will have it all",
+        say(fmt::format("{}; the run goes on, and `gruppetto output RUN` will have it all",
                         error.what()));
     }
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/controls.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -52,7 +53,7 @@ void JobLog::add(const AttemptFact& attempt, int status, std::string_view host,
                  std::string_view name, double origin) const {
     const auto [exit_value, signal] = exit_value_and_signal(attempt.outcome, status);
     const Seconds each = (attempt.end - attempt.start) / static_cast<double>(attempt.tasks.count);
-    std::string command = printable(name, SIZE_MAX / 8);
+    std::string command = escape_controls(name, "\t");
     std::replace(command.begin(), command.end(), '\t', ' ');
     std::string lines;
     for (std::uint64_t index = 0; index < attempt.tasks.count; ++index) {

@@ -6,7 +6,7 @@
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"
-#include "base/shell.hpp"
+#include "base/hints.hpp"
 #include "base/text.hpp"
 #include "probes/host.hpp"
 #include "record/hdf5_record.hpp"
@@ -39,11 +39,14 @@ void check_program(const Plan& plan, const History& past) {
     const std::string what = fmt::format("{} {} changed since the run's results were made",
                                          join(changed, ", "), changed.size() == 1 ? "has" : "have");
     if (plan.kernels && !plan.options.force_resume) {
-        throw UsageError(fmt::format(
-            "cannot resume: {}; use --resume=force to keep them, or --overwrite to start again",
-            what));
+        throw UsageError(
+            fmt::format("cannot resume: {}; in place of --resume{}, use --resume=force to keep "
+                        "them, or --overwrite to start again",
+                        what, where_options_go()));
     }
-    say(fmt::format("warning: {}; they are kept, and --overwrite would start again", what));
+    say(fmt::format(
+        "warning: {}; they are kept, and --overwrite in place of --resume{} would start again",
+        what, where_options_go()));
 }
 
 // Slurm has started the same job again, and no person has asked for anything new.
@@ -69,6 +72,7 @@ WritableRun open_run(const Plan& plan) {
 Recorder::Recorder(const Plan& plan)
     : timeout_(plan.options.timeout),
       keep_order_(plan.options.keep_order),
+      overwrote_(plan.options.overwrite),
       joblog_(JobLog::open(plan.options.joblog)),
       journal_limit_(plan.options.journal_limit),
       run_(open_run(plan)),
@@ -99,7 +103,8 @@ void Recorder::admit(NumberedJob& job) {
     });
     reused_ += job.reused;
     if (job.kind() == KindId{}) {
-        say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"), run_.name));
+        say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"),
+                        printable(run_.name, 4096)));
     }
     // A program that calls map in a loop is told once, when it has caught up.
     if (!told_reused_ && session_ > 1 && !job.work.empty()) {
@@ -347,15 +352,13 @@ bool Recorder::close(bool complete) {
             console_.say(line);
         run.tidy();
         write_hdf5_record(run.history(), run_.folder.record());
-        console_.say(fmt::format("the record is {}/run.h5", run_.name));
+        console_.say(fmt::format("the record is {}/run.h5", printable(run_.name, 4096)));
     } catch (const std::exception& error) {
         whole = false;
         console_.say(fmt::format("{}; `gruppetto report {}` will build the record from the journal",
-                                 error.what(), shell_quote(run_.name)));
+                                 error.what(), path_as_typed(run_.name)));
     }
-    if (!complete)
-        console_.say(
-            fmt::format("to go on, run it again with --out {} --resume", shell_quote(run_.name)));
+    if (!complete) console_.say(resume_hint(run_.name, overwrote_));
     run_.claim.reset();
     return whole;
 }

@@ -66,6 +66,7 @@ private:
 
     Seconds timeout_;
     bool keep_order_;
+    bool overwrote_;
     std::optional<JobLog> joblog_;  // checked before the run is opened
     std::uint64_t journal_limit_;
     WritableRun run_;

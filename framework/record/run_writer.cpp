@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
@@ -34,7 +35,7 @@ WritableRun open_folder(const fs::path& path,
                         const std::function<void(const History&)>& accept) {
     const std::string name = printable(path.string(), 4096);
     fs::create_directories(path);
-    WritableRun run{RunFolder(fs::canonical(path)), name, {}, {}, {}, {}};
+    WritableRun run{RunFolder(fs::canonical(path)), path, {}, {}, {}, {}};
     const RunFolder& folder = run.folder;
     refuse_foreign_folder(path);
     run.journal = open_file(folder.journal(), O_RDWR | O_CREAT | O_APPEND);
@@ -100,8 +101,8 @@ void refuse_foreign_folder(const fs::path& path) {
 
 void refuse_occupied_folder(const fs::path& path) {
     throw UsageError(fmt::format(
-        "--out {} already holds a run; add --resume to continue it or --overwrite to replace it",
-        printable(path.string(), 4096)));
+        "--out {} already holds a run; add --resume{} to continue it or --overwrite to replace it",
+        printable(path.string(), 4096), where_options_go()));
 }
 
 WritableRun open_for_writing(const fs::path& path,
@@ -111,9 +112,9 @@ WritableRun open_for_writing(const fs::path& path,
         return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept);
     } catch (const std::system_error& error) {
         throw UsageError(
-            fmt::format("cannot write the run to {}: {}; choose a folder with --out",
+            fmt::format("cannot write the run to {}: {}; choose a folder with --out{}",
                         path.empty() ? "gruppetto-runs/" : printable(path.string(), 4096),
-                        error.code().message()));
+                        error.code().message(), where_options_go()));
     }
 }
 

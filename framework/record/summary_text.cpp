@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/hints.hpp"
 #include "base/text.hpp"
 #include "record/summary.hpp"
 
@@ -50,6 +51,7 @@ std::string describe_response(const Summary& summary) {
                     ? "; --idempotent would have saved about " +
                           format_duration(summary.saving_if_idempotent)
                     : " without --idempotent";
+        if (!where_options_go().empty()) part += fmt::format(" (give it{})", where_options_go());
         parts.push_back(part);
     }
     return parts.empty() ? "no task was copied" : join(parts, "; ");

@@ -94,7 +94,7 @@ std::vector<std::shared_ptr<const LoadCycle>> replays(
 
 }  // namespace
 
-WorkerClass parse_worker_class(std::string_view text) {
+WorkerClass parse_worker_class(std::string_view text, const std::string& comment) {
     const std::size_t colon = text.find(':');
     WorkerClass workers{worker_count("--workers", text.substr(0, colon))};
     if (colon == std::string_view::npos) return workers;
@@ -118,7 +118,8 @@ WorkerClass parse_worker_class(std::string_view text) {
     if (replay.empty() && !replay_job.empty())
         throw UsageError("--workers: replay-job needs replay");
     if (!replay.empty())
-        workers.replayed_steps = read_steps_by_host(read_source(replay), replay_job);
+        workers.replayed_steps =
+            read_steps_by_host(read_text_file(std::string(replay), comment), replay_job);
     return workers;
 }
 

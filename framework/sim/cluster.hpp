@@ -42,7 +42,7 @@ struct Fault {
 };
 
 // Of `--workers` and `--inject`. They throw UsageError.
-WorkerClass parse_worker_class(std::string_view text);
+WorkerClass parse_worker_class(std::string_view text, const std::string& comment = {});
 Fault parse_fault(std::string_view text);
 
 struct Cluster {

@@ -8,7 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "sim/csv.hpp"
+#include "sim/trace_table.hpp"
 
 namespace gruppetto::sim {
 namespace {
@@ -80,14 +80,14 @@ struct JobArray {
 
 class SacctReader {
 public:
-    explicit SacctReader(const Source& source) : csv_(source, {"jobid"}) {
-        const bool timed = elapsed_ != CsvReader::absent || raw_ != CsvReader::absent ||
-                           (start_ != CsvReader::absent && end_ != CsvReader::absent);
-        if (state_ == CsvReader::absent || !timed) {
+    explicit SacctReader(const TextFile& source) : table_(source, {"jobid"}) {
+        const bool timed = elapsed_ != TraceTable::absent || raw_ != TraceTable::absent ||
+                           (start_ != TraceTable::absent && end_ != TraceTable::absent);
+        if (state_ == TraceTable::absent || !timed) {
             throw UsageError(fmt::format("{} lacks the column {}; make it with `{}`", source.name,
                                          timed ? "State" : "Elapsed", sacct_command));
         }
-        while (csv_.next_row()) take_row();
+        while (table_.next_row()) take_row();
     }
 
     // Jobs that are in no array stand under 0.
@@ -95,11 +95,11 @@ public:
 
 private:
     void take_row() {
-        const std::string_view id = csv_.text(id_);
+        const std::string_view id = table_.text(id_);
         const auto parts = split(id, '_');
         const bool in_array = parts.size() == 2;
         const auto job = parse_count(id.substr(0, id.find_first_of("_.+")));
-        if (!job) csv_.refuse(id_, "a job's id");
+        if (!job) table_.refuse(id_, "a job's id");
         if (in_array && parts[1].starts_with('[')) {
             for (const IndexRange& range : parse_ranges(parts[1]))
                 arrays[*job].waiting.push_back(range);
@@ -107,50 +107,50 @@ private:
         }
         if (id.find('.') != std::string_view::npos) return;  // a step of a job
         const auto index = in_array ? parse_count(parts[1]) : job;
-        if (!index) csv_.refuse(id_, "a job's id");
+        if (!index) table_.refuse(id_, "a job's id");
         ArrayElement& element = arrays[in_array ? *job : 0].elements[*index];
-        const std::string state = lower_case(csv_.text(state_));
+        const std::string state = lower_case(table_.text(state_));
         const std::string word = state.substr(0, state.find(' '));  // as in "CANCELLED by 0"
         if (word.empty() ||
             word.find_first_not_of("abcdefghijklmnopqrstuvwxyz_+") != std::string::npos) {
-            csv_.refuse(state_, "a state such as COMPLETED");
+            table_.refuse(state_, "a state such as COMPLETED");
         }
         if (state == "completed" || state == "cd") {
             element = {std::max(duration(), under_a_second), moment(start_)};
         }
     }
 
-    Seconds moment(CsvReader::Column column) const {
-        if (column == CsvReader::absent) return unknown;
-        const auto time = parse_moment(csv_.text(column));
-        if (!time) csv_.refuse(column, "a time such as 2026-03-01T14:05:09");
+    Seconds moment(TraceTable::Column column) const {
+        if (column == TraceTable::absent) return unknown;
+        const auto time = parse_moment(table_.text(column));
+        if (!time) table_.refuse(column, "a time such as 2026-03-01T14:05:09");
         return *time;
     }
 
     // Elapsed comes first: it leaves out suspensions and changes of the clock.
     Seconds duration() {
-        CsvReader::Column column = end_;
+        TraceTable::Column column = end_;
         Seconds seconds = unknown;
-        if (raw_ != CsvReader::absent) {
-            seconds = csv_.number(column = raw_);
-        } else if (elapsed_ != CsvReader::absent) {
-            seconds = parse_elapsed(csv_.text(column = elapsed_)).value_or(unknown);
+        if (raw_ != TraceTable::absent) {
+            seconds = table_.number(column = raw_);
+        } else if (elapsed_ != TraceTable::absent) {
+            seconds = parse_elapsed(table_.text(column = elapsed_)).value_or(unknown);
         } else {
             seconds = moment(end_) - moment(start_);
         }
         if (!(seconds >= 0 && seconds <= longest_task)) {
-            csv_.refuse(column, column == end_ ? "a likely end for its start" : "a duration");
+            table_.refuse(column, column == end_ ? "a likely end for its start" : "a duration");
         }
         return seconds;
     }
 
-    CsvReader csv_;
-    CsvReader::Column id_ = csv_.column("jobid");
-    CsvReader::Column state_ = csv_.column("state");
-    CsvReader::Column start_ = csv_.column("start");
-    CsvReader::Column end_ = csv_.column("end");
-    CsvReader::Column elapsed_ = csv_.column("elapsed");
-    CsvReader::Column raw_ = csv_.column("elapsedraw");
+    TraceTable table_;
+    TraceTable::Column id_ = table_.column("jobid");
+    TraceTable::Column state_ = table_.column("state");
+    TraceTable::Column start_ = table_.column("start");
+    TraceTable::Column end_ = table_.column("end");
+    TraceTable::Column elapsed_ = table_.column("elapsed");
+    TraceTable::Column raw_ = table_.column("elapsedraw");
 };
 
 Job job_of_array(std::uint64_t id, const JobArray& array) {
@@ -178,12 +178,12 @@ Job job_of_array(std::uint64_t id, const JobArray& array) {
 
 }  // namespace
 
-bool is_sacct_output(const Source& source) {
-    return CsvReader::has_header(source, {"jobid"}) &&
-           !CsvReader::has_header(source, {"job", "task"});
+bool is_sacct_output(const TextFile& source) {
+    return TraceTable::has_header(source, {"jobid"}) &&
+           !TraceTable::has_header(source, {"job", "task"});
 }
 
-std::vector<Job> read_sacct(const Source& source) {
+std::vector<Job> read_sacct(const TextFile& source) {
     std::map<std::uint64_t, JobArray> arrays = SacctReader(source).arrays;
     if (arrays.size() > 1) arrays.erase(0);
     std::vector<Job> jobs;

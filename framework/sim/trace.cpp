@@ -7,7 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "sim/csv.hpp"
+#include "sim/trace_table.hpp"
 
 namespace gruppetto::sim {
 namespace {
@@ -46,49 +46,50 @@ struct TracedJob {
 
 using Trace = std::map<std::string, TracedJob>;
 
-std::string name_in(const CsvReader& csv, CsvReader::Column column) {
-    if (csv.text(column).empty()) csv.refuse(column, "a name");
-    return std::string(csv.text(column));
+std::string name_in(const TraceTable& table, TraceTable::Column column) {
+    if (table.text(column).empty()) table.refuse(column, "a name");
+    return std::string(table.text(column));
 }
 
-double known_number(CsvReader& csv, CsvReader::Column column) {
-    const double value = csv.number(column);
-    if (std::isnan(value)) csv.refuse(column, "a number");
+double known_number(TraceTable& table, TraceTable::Column column) {
+    const double value = table.number(column);
+    if (std::isnan(value)) table.refuse(column, "a number");
     return value;
 }
 
-double declared_size(CsvReader& csv, CsvReader::Column column) {
-    const double size = csv.number(column);
-    if (size < 0 || size > largest_size) csv.refuse(column, "a size from 0 to 1e30");
+double declared_size(TraceTable& table, TraceTable::Column column) {
+    const double size = table.number(column);
+    if (size < 0 || size > largest_size) table.refuse(column, "a size from 0 to 1e30");
     return size >= smallest_size ? size : unknown;
 }
 
-Trace read_attempts(const Source& source) {
-    CsvReader csv(source, {"job", "task", "start", "end", "status"});
-    const auto job = csv.column("job"), task = csv.column("task"), start = csv.column("start"),
-               end = csv.column("end"), status = csv.column("status"), size = csv.column("size"),
-               attempt = csv.column("attempt"), host = csv.column("host");
+Trace read_attempts(const TextFile& source) {
+    TraceTable table(source, {"job", "task", "start", "end", "status"});
+    const auto job = table.column("job"), task = table.column("task"),
+               start = table.column("start"), end = table.column("end"),
+               status = table.column("status"), size = table.column("size"),
+               attempt = table.column("attempt"), host = table.column("host");
     Trace trace;
-    while (csv.next_row()) {
-        TracedJob& traced_job = trace[name_in(csv, job)];
-        TracedTask& traced = traced_job.tasks[name_in(csv, task)];
-        const std::string ending = lower_case(csv.text(status));
+    while (table.next_row()) {
+        TracedJob& traced_job = trace[name_in(table, job)];
+        TracedTask& traced = traced_job.tasks[name_in(table, task)];
+        const std::string ending = lower_case(table.text(status));
         if (ending != "ok" && ending != "killed" && ending != "failed") {
-            csv.refuse(status, "a status of ok, killed or failed");
+            table.refuse(status, "a status of ok, killed or failed");
         }
         if (ending != "ok") {
-            traced.first_start = std::fmin(traced.first_start, csv.number(start));
+            traced.first_start = std::fmin(traced.first_start, table.number(start));
             continue;
         }
-        const Span span{known_number(csv, start), known_number(csv, end)};
-        if (span.end < span.start) csv.fail(end, "the attempt ends before it starts");
+        const Span span{known_number(table, start), known_number(table, end)};
+        if (span.end < span.start) table.fail(end, "the attempt ends before it starts");
         if (span.end - span.start > longest_task) {
-            csv.fail(end, "the attempt lasts for years; times must be in seconds");
+            table.fail(end, "the attempt lasts for years; times must be in seconds");
         }
         traced.first_start = std::min(traced.first_start, span.start);
         traced_job.spans.push_back(span);
-        const Success success{span, csv.number(attempt), declared_size(csv, size),
-                              std::string(csv.text(host))};
+        const Success success{span, table.number(attempt), declared_size(table, size),
+                              std::string(table.text(host))};
         if (!traced.success || span.end > traced.success->span.end) traced.success = success;
     }
     return trace;
@@ -102,24 +103,25 @@ Success* success_of(Trace& trace, const std::string& job, const std::string& tas
     return &*found->second.success;
 }
 
-void add_samples(Trace& trace, const Source& source) {
-    CsvReader csv(source, {"job", "task", "time"});
-    const auto job = csv.column("job"), task = csv.column("task"), time = csv.column("time"),
-               attempt = csv.column("attempt"), phases = csv.column("phases_done"),
-               cpu = csv.column("cpu_s"), memory = csv.column("mem"), disk = csv.column("disk_io");
-    while (csv.next_row()) {
-        Success* success = success_of(trace, name_in(csv, job), name_in(csv, task));
-        const Seconds at = known_number(csv, time);
-        const double phases_done = csv.number(phases);
-        const Seconds cpu_seconds = csv.number(cpu);
-        if (phases_done < 0 || phases_done > most_phases) csv.refuse(phases, "from 0 to 100");
-        if (cpu_seconds < 0) csv.refuse(cpu, "a time from 0");
-        if (success == nullptr || std::islessgreater(csv.number(attempt), success->attempt)) {
+void add_samples(Trace& trace, const TextFile& source) {
+    TraceTable table(source, {"job", "task", "time"});
+    const auto job = table.column("job"), task = table.column("task"), time = table.column("time"),
+               attempt = table.column("attempt"), phases = table.column("phases_done"),
+               cpu = table.column("cpu_s"), memory = table.column("mem"),
+               disk = table.column("disk_io");
+    while (table.next_row()) {
+        Success* success = success_of(trace, name_in(table, job), name_in(table, task));
+        const Seconds at = known_number(table, time);
+        const double phases_done = table.number(phases);
+        const Seconds cpu_seconds = table.number(cpu);
+        if (phases_done < 0 || phases_done > most_phases) table.refuse(phases, "from 0 to 100");
+        if (cpu_seconds < 0) table.refuse(cpu, "a time from 0");
+        if (success == nullptr || std::islessgreater(table.number(attempt), success->attempt)) {
             continue;
         }
         success->cpu_seconds = std::fmax(success->cpu_seconds, cpu_seconds);
-        success->memory = std::fmax(success->memory, csv.number(memory));
-        success->disk_use = std::fmax(success->disk_use, csv.number(disk));
+        success->memory = std::fmax(success->memory, table.number(memory));
+        success->disk_use = std::fmax(success->disk_use, table.number(disk));
         if (phases_done >= 1) {
             Seconds& end = success->phase_ends.emplace(std::floor(phases_done), at).first->second;
             end = std::min(end, at);
@@ -156,7 +158,7 @@ std::vector<const Success*> in_order_of_start(const TracedJob& job) {
 
 }  // namespace
 
-std::vector<Job> read_trace(const Source& tasks, const Source* samples) {
+std::vector<Job> read_trace(const TextFile& tasks, const TextFile* samples) {
     Trace trace = read_attempts(tasks);
     if (samples != nullptr) add_samples(trace, *samples);
     std::vector<Job> jobs;
@@ -173,7 +175,7 @@ std::vector<Job> read_trace(const Source& tasks, const Source* samples) {
     return jobs;
 }
 
-std::vector<std::vector<Seconds>> read_steps_by_host(const Source& tasks, std::string_view job) {
+std::vector<std::vector<Seconds>> read_steps_by_host(const TextFile& tasks, std::string_view job) {
     const Trace trace = read_attempts(tasks);
     const auto found = job.empty() ? trace.begin() : trace.find(std::string(job));
     if (found == trace.end()) {

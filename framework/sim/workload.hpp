@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/seconds.hpp"
+#include "base/text_file.hpp"
 #include "core/ids.hpp"
 #include "core/usage.hpp"
 
@@ -52,27 +53,19 @@ struct Span {
 };
 std::uint32_t most_at_once(const std::vector<Span>& spans);
 
-// A text, and the name under which errors are reported.
-struct Source {
-    std::string name;
-    std::string text;
-};
-// "-" is standard input.
-Source read_source(const std::filesystem::path& path);
-
 // A trace gives memory and disk time as shares of a host. Only their ratios between tasks matter.
 constexpr double traced_host_bytes = 64e9;
 constexpr double traced_disk_bytes_per_second = 100e6;
 
-std::vector<Job> read_trace(const Source& tasks, const Source* samples = nullptr);
+std::vector<Job> read_trace(const TextFile& tasks, const TextFile* samples = nullptr);
 // The lengths of each host's successful attempts in one job of a trace, in order of time. An empty
 // name means the first job.
-std::vector<std::vector<Seconds>> read_steps_by_host(const Source& tasks, std::string_view job);
-bool is_sacct_output(const Source& source);
-std::vector<Job> read_sacct(const Source& source);
+std::vector<std::vector<Seconds>> read_steps_by_host(const TextFile& tasks, std::string_view job);
+bool is_sacct_output(const TextFile& source);
+std::vector<Job> read_sacct(const TextFile& source);
 Job read_past_run(const std::filesystem::path& folder);
 // Any of these: a run's folder, a trace's folder or CSV file, or the output of sacct.
-std::vector<Job> load_jobs(const std::filesystem::path& path);
+std::vector<Job> load_jobs(const std::filesystem::path& path, const std::string& comment = {});
 
 // From "NAME:PARAMETER[:...]".
 Job draw_job(std::string_view distribution, std::uint64_t tasks, std::uint64_t seed);

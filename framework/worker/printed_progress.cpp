@@ -1,6 +1,6 @@
 #include "worker/printed_progress.hpp"
 
-#include <utility>
+#include <algorithm>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -23,6 +23,8 @@ void PrintedProgress::read(const Output& output, Seconds now) {
         open_lines_ = {};
         done_ = total_ = 0;
     }
+    steps_ =
+        std::min(most_steps, steps_ + steps_a_second * (now - std::exchange(refilled_at_, now)));
     std::string& open = open_lines_.at(static_cast<std::size_t>(output.stream));
     const std::string text = std::exchange(open, {}).append(output.bytes);
     std::string_view rest = text;
@@ -41,7 +43,15 @@ void PrintedProgress::read(const Output& output, Seconds now) {
 }
 
 bool PrintedProgress::read_line(std::string_view line, Seconds now) {
-    const auto match = pattern_.find(line);
+    steps_ = std::min(most_steps, steps_ + steps_a_byte * static_cast<double>(line.size()));
+    // Half, so that a costly line leaves steps for the cheap ones.
+    const auto allowed = static_cast<std::int64_t>(steps_ / 2);
+    std::int64_t left = allowed;
+    const auto found = pattern_.find(line, left);
+    steps_ = std::max(0.0, steps_ - static_cast<double>(allowed - left));
+    gave_up_ = gave_up_ || !found;
+    if (!found) return false;
+    const Pattern::Match& match = *found;
     auto done = match.empty() ? std::nullopt : parse_number(trim(match[1]));
     if (!done || *done < 0) return false;
     if (match.size() == 3) {
@@ -61,6 +71,12 @@ void PrintedProgress::add_to(Observation& seen, TaskNumber task) const {
     seen.batch_points += done_;
     seen.total = total_;
     seen.moved_at = moved_at_;
+}
+
+Notice slow_pattern_notice() {
+    return {"progress-regex",
+            "--progress-regex takes too long on some lines, which are passed over; write a "
+            "pattern with fewer .*"};
 }
 
 }  // namespace gruppetto

@@ -137,6 +137,7 @@ private:
         }
         core_->tick(steady_now());
         for (const Notice& notice : runner_->take_notices()) post(notice);
+        if (printed_ && printed_->take_gave_up()) post(slow_pattern_notice());
         inject_faults();
     }
 

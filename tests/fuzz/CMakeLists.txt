@@ -5,29 +5,36 @@ endif()
 # Only the code that reads outside bytes is built again, with coverage and sanitizers.
 set(fuzzed_sources
   apps/gruppetto/input/argument_table.cpp
+  apps/gruppetto/input/habits.cpp
   apps/gruppetto/input/replacements.cpp
   apps/gruppetto/input/task_list.cpp
-  apps/gruppetto/input/text_file.cpp
+  framework/base/controls.cpp
   framework/base/file.cpp
+  framework/base/hints.cpp
   framework/base/huge_pages.cpp
+  framework/base/lines.cpp
   framework/base/pattern.cpp
+  framework/base/process.cpp
+  framework/base/program.cpp
   framework/base/shell.cpp
+  framework/base/table_reader.cpp
   framework/base/text.cpp
+  framework/base/text_file.cpp
   framework/record/energy.cpp
   framework/record/history.cpp
   framework/record/journal.cpp
   framework/record/summary.cpp
   framework/record/summary_text.cpp
-  framework/sim/csv.cpp
   framework/sim/sacct.cpp
   framework/sim/trace.cpp
+  framework/sim/trace_table.cpp
   framework/sim/workload.cpp
   framework/wire/channel.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
 target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto/input
   ${PROJECT_SOURCE_DIR}/framework/include)
-target_link_libraries(gruppetto-fuzzed PUBLIC gruppetto-internals)
+target_link_libraries(gruppetto-fuzzed PUBLIC gruppetto-internals PCRE2::8BIT)
 target_compile_definitions(gruppetto-fuzzed PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(gruppetto-fuzzed PUBLIC
   -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)

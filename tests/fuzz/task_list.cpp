@@ -3,33 +3,37 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
+#include "base/controls.hpp"
+#include "base/lines.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "fuzz.hpp"
 #include "replacements.hpp"
-#include "text_file.hpp"
 
 namespace gruppetto {
 namespace {
 
 void read_as_task_file(std::string_view input) {
-    const TaskList tasks = parse_task_file(input, "tasks");
+    const TaskList tasks = parse_task_file({"tasks", std::string(input)});
     require(tasks.lines.size() == tasks.commands.size(), "each command has its line");
     require(std::adjacent_find(tasks.lines.begin(), tasks.lines.end(), std::greater_equal{}) ==
                 tasks.lines.end(),
             "line numbers rise");
     for (const std::string& command : tasks.commands) {
         require(!trim(command).empty(), "no command is blank");
+        require(!has_controls(as_task_line(command), "\t"), "a command can be shown");
         require(command.find_first_of(std::string_view("\0\n", 2)) == std::string::npos,
                 "a command is one line that exec can pass");
     }
-    require(parse_task_file(join(tasks.commands, "\n") + "\n", "tasks").commands == tasks.commands,
-            "a list that is written out reads back the same");
+    require(
+        parse_task_file({"tasks", join(tasks.commands, "\n") + "\n"}).commands == tasks.commands,
+        "a list that is written out reads back the same");
 }
 
 void read_as_arguments(std::string_view input) {
-    const std::vector<Line> lines = text_lines(input, "arguments");
+    const TextFile file{"arguments", std::string(input)};
+    std::vector<Line> lines;
+    for (Lines rest(file); const auto line = rest.next_with_content();) lines.push_back(*line);
     if (lines.empty()) return;
     const ShellTemplate command(lines.front().text, "{}");
     for (const Line& line : lines) {
@@ -46,8 +50,8 @@ void read_as_arguments(std::string_view input) {
 
 void read_as_table(std::string_view input) {
     const std::string command(input.substr(0, input.find('\n')));
-    const std::vector sources{
-        parse_table(input.substr(command.size()), "table", {",", input.size() % 2 == 0})};
+    const std::vector sources{parse_table({"table", std::string(input.substr(command.size()))},
+                                          {",", input.size() % 2 == 0}, column_names_in(command))};
     const Replacements replacements(command, sources);
     for (const ArgumentRow& row : sources[0].rows) {
         require(row.size() == sources[0].names.size(), "every row has every column");

@@ -28,8 +28,8 @@ void check_jobs(const std::vector<sim::Job>& jobs) {
 
 void fuzz(std::string_view input) {
     const std::size_t feed = input.find('\f');
-    const sim::Source tasks{"tasks", std::string(input.substr(0, feed))};
-    const sim::Source samples{"samples", std::string(input.substr(tasks.text.size()))};
+    const TextFile tasks{"tasks", std::string(input.substr(0, feed))};
+    const TextFile samples{"samples", std::string(input.substr(tasks.text.size()))};
     try {
         if (sim::is_sacct_output(tasks)) return check_jobs(sim::read_sacct(tasks));
         check_jobs(sim::read_trace(tasks, samples.text.empty() ? nullptr : &samples));

@@ -1,5 +1,8 @@
 """What users bring from GNU parallel, checked against the real one."""
 
+import re
+import shlex
+
 import pytest
 
 from harness import mpirun, needs, steps, until_file
@@ -49,13 +52,61 @@ def both(farm, *arguments):
             "1",
             "2",
         ],
+        ["--header", ":", SHOW + " {t} {2 .} {x}", "::::", "tabs", ":::", "x", "x", "y"],
+        ["-0", SHOW + " {} {/}", "::::", "names"],
     ],
 )
 def test_commands_get_what_gnu_parallel_gives_them(farm, arguments):
     farm.write("list", "one\n two \n$three\n")
     farm.write("table", "t\tmesh;run name\n 1.5\ta/b.msh ;it's\n2\t;$x y\n")
+    farm.write("tabs", "t\tmesh\n1\ta b.msh\n")
+    farm.write("names", "d/a b\0#c\nd \0\0")
     ours, theirs = both(farm, *arguments)
     assert ours == theirs and ours.count("[") > 3
+
+
+@pytest.mark.parametrize(
+    "theirs, advice, ours",
+    [
+        ("-j2 echo ::: a b", "write -n 2", "-n 2 echo ::: a b"),
+        ("--jobs=50% echo ::: a", "leave it out", "echo ::: a"),
+        ("-kP 2 echo ::: a", "write -n 2", "-k -n 2 echo ::: a"),
+        ("-C ';' echo {2} ::: 'a;b'", "write --colsep ';'", "--colsep ';' echo {2} ::: 'a;b'"),
+        ("-a list echo", "write :::: list after the command", "echo :::: list"),
+        ("--link echo ::: a b ::: 1 2", "write :::+", "echo ::: a b :::+ 1 2"),
+        ("--skip-first-line echo :::: list", "write --header", "--header echo :::: list"),
+        ("-I @ echo @.x ::: a", "write {}", "echo {}.x ::: a"),
+        ("--halt now,fail=1 echo ::: a", "write --fail-fast", "--fail-fast echo ::: a"),
+        ("::: 'echo a' 'cd /; pwd'", "write eval :::", "eval ::: 'echo a' 'cd /; pwd'"),
+        ("{1} {2} ::: 'echo -n' ::: a", "with eval", "eval {1} {2} ::: 'echo -n' ::: a"),
+        ("echo", "COMMAND :::: -", "echo :::: -"),
+        ("'echo {}'", "COMMAND :::: -", "'echo {}' :::: -"),
+        ("basename -a", "with :::: -", "basename -a :::: -"),
+        ("'echo $PARALLEL_SEQ' ::: a", "write $GRUPPETTO_TASK", "'echo $GRUPPETTO_TASK' ::: a"),
+        ("--tag echo x ::: 'a b'", "as in 'COMMAND", None),
+    ],
+)
+@needs("parallel")
+def test_what_to_type_instead_does_what_gnu_parallel_does(farm, theirs, advice, ours):
+    settings = {"stdin": "p\nq\n", "env": {"HOME": str(farm.folder)}}
+    farm.write("list", "one\ntwo\n")
+    err = farm.run(*shlex.split(theirs), code=2, **settings).err
+    assert advice in err and not farm.names("run")
+    ours = ours or re.search("as in (.*)", err)[1].replace("COMMAND", "echo x") + " ::: 'a b'"
+    expected = farm.call("parallel", "--will-cite", "-k", *shlex.split(theirs), **settings).out
+    assert farm.run("--serial", *shlex.split(ours), **settings).out == expected != ""
+
+
+@pytest.mark.parametrize(
+    "words, warning",
+    [
+        (["echo", ":::", "a\nb"], "is one value"),
+        (["echo", ":::", "a", "--resume"], "options go before the command"),
+        (["echo", ":::", "a", "::::", "/dev/null"], "/dev/null has no value"),
+    ],
+)
+def test_values_that_may_be_a_slip_are_warned_about(farm, words, warning):
+    assert warning in farm.run("--dry-run", *words).err
 
 
 @needs("parallel")
@@ -135,6 +186,10 @@ def test_progress_is_found_in_an_unchanged_programs_output(farm):
         (["--progress-regex", "step", "x", ":::", "a"], "needs a group"),
         (["--colsep", "[", "x", ":::", "a"], "--colsep takes a regular expression"),
         (["--header", "tasks.txt"], "not with a task file"),
+        (["--colsep", "|", "x", ":::", "a|b"], r"write --colsep '\|'"),
+        (["--header", "2", "x", ":::", "a"], "--header 2 is GNU parallel's"),
+        (["--joblog", "+log", "x", ":::", "a"], "--joblog +log is GNU parallel's"),
+        (["x", "::::", "/proc/self/cmdline"], "add -0"),
         (["--joblog", "no/log", "x", ":::", "a"], "--joblog no/log: No such file"),
     ],
 )

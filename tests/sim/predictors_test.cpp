@@ -237,11 +237,11 @@ TEST(Features, AReadingThatCannotBeTrueIsUnmeasured) {
 }
 
 TEST(Features, ATracesHintsOfTheFutureAreLeftOut) {
-    const sim::Source tasks{"tasks",
-                            "job,task,attempt,host,start,end,status,size\n"
-                            "a-1,1,0,h,0,10,ok,4\na-1,2,0,h,0,30,killed,\na-1,3,0,g,0,40,ok,8\n"};
-    const sim::Source samples{"samples",
-                              "job,task,time,attempt,cpu,mem\na-1,1,4,0,0.5,0.1\na-1,1,9,0,0,0\n"};
+    const TextFile tasks{"tasks",
+                         "job,task,attempt,host,start,end,status,size\n"
+                         "a-1,1,0,h,0,10,ok,4\na-1,2,0,h,0,30,killed,\na-1,3,0,g,0,40,ok,8\n"};
+    const TextFile samples{"samples",
+                           "job,task,time,attempt,cpu,mem\na-1,1,4,0,0.5,0.1\na-1,1,9,0,0,0\n"};
     const RecordedJob job = read_traced_jobs(tasks, &samples).at(0);
     EXPECT_EQ(job.family, "a");
     ASSERT_EQ(job.attempts[0].readings.size(), 1);

@@ -18,7 +18,7 @@ std::vector<Seconds> durations_of(const Job& job) {
 }
 
 std::string complaint_about(const std::string& text) {
-    const Source source{"t.csv", text};
+    const TextFile source{"t.csv", text};
     try {
         is_sacct_output(source) ? read_sacct(source) : read_trace(source);
     } catch (const UsageError& error) {
@@ -43,9 +43,9 @@ TEST(Trace, TakesEachTasksLastSuccessInOrderOfFirstStart) {
 }
 
 TEST(Trace, TakesPhasesAndCpuTimeFromTheSamplesOfTheSuccess) {
-    const Source samples{"s",
-                         "job,task,time,attempt,phases_done,cpu_s\n"
-                         "a,1,3,0,1,\na,1,18,1,2,\na,1,12,1,1,\na,1,20,1,,5\nb,1,1,0,1,\n"};
+    const TextFile samples{"s",
+                           "job,task,time,attempt,phases_done,cpu_s\n"
+                           "a,1,3,0,1,\na,1,18,1,2,\na,1,12,1,1,\na,1,20,1,,5\nb,1,1,0,1,\n"};
     const Job job = read_trace({"t", trace_header + "a,1,1,10,20,ok,\n"}, &samples).at(0);
     EXPECT_EQ(job.progress, Progress::phased);
     EXPECT_EQ(job.tasks.at(0).phase_ends, (std::vector{0.2, 0.8}));
@@ -56,6 +56,8 @@ TEST(Trace, ReadsAsPeopleSaveIt) {
     for (const char* text : {
              "\xEF\xBB\xBFjob,task,start,end,status\r\na,1,0,1.5,ok\r\na,2,1,3,ok",
              "job,task,start,end,status\ra,1,0,1.5,ok\r\r,,,,\ra,2,1,3,ok\r",
+             "sep=;\n# made by \"x\njob;task;start;end;status\na;1;0;1,5;ok\n# "
+             "note;;\na;2;1;3;ok\n",
              "My jobs\n\nStatus;END;Start;Task;Job\nOK;1,5;0;1;a\nok;3;1;2;a\n",
              "job\ttask\tstart\tend\tstatus\na\t1\t0\t 1.5 \tok\t\na\t2\t1\t3\tok\n",
              "\"job\",task,start,end,status,note\na,1,0,\"1.5\",ok,\"x,\"\"\ny\"\na,2,1,3,ok\n",
@@ -63,6 +65,16 @@ TEST(Trace, ReadsAsPeopleSaveIt) {
          }) {
         EXPECT_EQ(durations_of(read_trace({"t", text}).at(0)), (std::vector{1.5, 2.0})) << text;
     }
+}
+
+TEST(Trace, ARowThatStartsWithAHashIsWarnedAboutOrSkipped) {
+    const std::string text = trace_header + "a,1,0,0,1,ok,\n#a,2,0,0,1,ok,\n";
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(read_trace({"t", text}).size(), 2U);
+    EXPECT_EQ(read_trace({"t", text, "#"}).size(), 1U);
+    EXPECT_EQ(testing::internal::GetCapturedStderr(),
+              "gruppetto: warning: t, line 3 starts with #, and is read as a row; --comment '#' "
+              "skips such lines\n");
 }
 
 TEST(Readers, NameTheFileLineAndColumnOfAnError) {
@@ -99,7 +111,7 @@ TEST(Sacct, ReadsEachFormOfDuration) {
     EXPECT_EQ(job.name, "7");
     EXPECT_EQ(durations_of(job), (std::vector{330.0, 93603.0, 0.5}));
     EXPECT_EQ(job.left_out, 5U);
-    const Source by_clock{
+    const TextFile by_clock{
         "s", "JobID|State|Start|End\n5|COMPLETED|2026-02-28T23:59:00|2026-03-01T00:01:00\n"};
     EXPECT_EQ(durations_of(read_sacct(by_clock).at(0)), std::vector{120.0});
 }

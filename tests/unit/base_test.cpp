@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "base/bytes.hpp"
+#include "base/controls.hpp"
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "bash.hpp"
@@ -76,6 +78,21 @@ TEST(Text, PrintableEscapesControlsAndCutsBetweenCharacters) {
     EXPECT_EQ(printable("a\n\x1b[2J\r"), "a\\n\\x1b[2J\\x0d");
     EXPECT_EQ(printable("aéb", 2), "aé...");
     EXPECT_EQ(printable("ab", 2), "ab");
+    EXPECT_EQ(printable("\t\x7f\xc2\x9b"), "\\t\\x7f\\xc2\\x9b");
+    // The second byte of Û is 0x9b, which is a control only on its own.
+    EXPECT_EQ(printable("Û\x9b\xe9"), "Û\\x9b\xe9");
+}
+
+TEST(Hints, AreSafeToShowAndMeanTheSameToBash) {
+    for (const char* text : {"a b", "it's", "~$x*", "\x1b[2J\\n'",
+                             "\x01"
+                             "f\n\t",
+                             "\xc2\x9bÛ\x9b", "\n{out}"}) {
+        EXPECT_FALSE(has_controls(as_typed(text))) << as_typed(text);
+        EXPECT_FALSE(ShellTemplate(as_typed(text), out_placeholder).has_placeholder());
+        EXPECT_EQ(bash_output("printf %s " + as_typed(text)), text);
+    }
+    EXPECT_EQ(path_as_typed("-x"), "./-x");
 }
 
 std::string filled(std::string_view command, std::string_view word) {
@@ -122,32 +139,38 @@ TEST(TaskFile, ReadsAlikeHoweverItWasSaved) {
     for (const char* content :
          {"a\nb c\n", "a\nb c", "a\r\nb c\r\n", "a\rb c\r", "a\r\r\nb c\r\r\n",
           "\357\273\277a\n\357\273\277b c\n", "#!/bin/bash\n\na\n \t\n  # note\nb c\n\n"}) {
-        EXPECT_EQ(parse_task_file(content, "f").commands, (Strings{"a", "b c"})) << content;
+        EXPECT_EQ(parse_task_file({"f", content}).commands, (Strings{"a", "b c"})) << content;
     }
 }
 
 TEST(TaskFile, WithMixedLineEndingsIsRefused) {
-    EXPECT_EQ(complaint_about([] { parse_task_file("a\nb\rc\n", "f"); }),
+    EXPECT_EQ(complaint_about([] {
+                  parse_task_file({"f", "a\nb\rc\n"});
+              }),
               "f, line 2: a carriage return stands in mid-line; save the file with one kind of "
               "line ending");
 }
 
 TEST(TaskFile, GivesSizesToAllCommandsOrNone) {
-    EXPECT_EQ(parse_task_file("a # size=2\nb # size=1e3 \n", "f").sizes,
+    EXPECT_EQ(parse_task_file({"f", "a # size=2\nb # size=1e3 \n"}).sizes,
               (std::vector{2.0, 1000.0}));
     EXPECT_EQ(read_tasks({"a {} # size={}", ":::", "3", "4"}).sizes, (std::vector{3.0, 4.0}));
-    EXPECT_TRUE(parse_task_file("echo 'a # size=2'\nb\n", "f").sizes.empty());
+    EXPECT_TRUE(parse_task_file({"f", "echo 'a # size=2'\nb\n"}).sizes.empty());
     for (const char* mixed : {"a # size=2\nb\n", "a\nb # size=2\n"}) {
-        EXPECT_EQ(complaint_about([&] { parse_task_file(mixed, "f"); }),
+        EXPECT_EQ(complaint_about([&] {
+                      parse_task_file({"f", mixed});
+                  }),
                   "f, line 2: either every command ends in `# size=NUMBER`, or none");
     }
-    EXPECT_EQ(complaint_about([] { parse_task_file("a # size=2G\n", "f"); }),
+    EXPECT_EQ(complaint_about([] {
+                  parse_task_file({"f", "a # size=2G\n"});
+              }),
               "f, line 1: a size is a positive number, not '2G'");
 }
 
 TEST(TaskFile, KeepsTrueLineNumbers) {
     for (const char* content : {"a\n\n#\nb\n", "a\r\n\r\n#\r\nb", "a\r\r#\rb"}) {
-        EXPECT_EQ(parse_task_file(content, "f").lines, (std::vector<std::uint64_t>{1, 4}));
+        EXPECT_EQ(parse_task_file({"f", content}).lines, (std::vector<std::uint64_t>{1, 4}));
     }
 }
 
@@ -159,22 +182,45 @@ TEST(TaskFile, ThatCannotMeanWhatItSaysIsRefusedWithThePlace) {
         {"a\n#DISBATCH BARRIER\n", "f, line 2: #DISBATCH"},
         {std::string(120'001, 'x'), "f, line 1: the command has 120001 bytes"}};
     for (const auto& each : cases) {
-        const std::string complaint = complaint_about([&] { parse_task_file(each.first, "f"); });
+        const std::string complaint = complaint_about([&] { parse_task_file({"f", each.first}); });
         EXPECT_EQ(complaint.substr(0, each.second.size()), each.second);
     }
-    EXPECT_EQ(parse_task_file("echo \\\\\n", "f").commands, Strings{"echo \\\\"});
+    EXPECT_EQ(parse_task_file({"f", "echo \\\\\n"}).commands, Strings{"echo \\\\"});
 }
 
 TEST(TaskFile, CanHoldAnyCommand) {
-    for (const char* command : {"echo {out}\necho '{out}' \"{out}\" $'{out}'", "#\necho a",
-                                "echo a\\", "echo \1", "echo a\r", "echo {out}"}) {
+    for (const char* command :
+         {"echo {out}\necho '{out}' \"{out}\" $'{out}'", "#\necho a", "echo a\\", "echo \1",
+          "echo a\r", "echo {out}", "echo '\x1b\xc2\x9b'"}) {
         const auto run = [](std::string_view text) {
             return bash_output(ShellTemplate(text, out_placeholder).fill({"/a  b'c"}));
         };
-        const TaskList tasks = parse_task_file(as_task_line(command) + "\n", "f");
+        const TaskList tasks = parse_task_file({"f", as_task_line(command) + "\n"});
         ASSERT_EQ(tasks.commands.size(), 1U) << command;
         EXPECT_EQ(run(tasks.commands[0]), run(command)) << command;
+        EXPECT_FALSE(has_controls(tasks.commands[0])) << command;
     }
+    EXPECT_EQ(parse_task_file({"f", as_task_line("echo \x1b # size=3")}).sizes, std::vector{3.0});
+}
+
+TEST(TaskFile, MayEndItsCommandsWithNul) {
+    EXPECT_EQ(parse_task_file({"f", "# first\na\0\0b\0"s, "", RecordEnd::nul}).commands,
+              (Strings{"# first\na", "b"}));
+}
+
+TEST(TaskFile, ThatCountsOnAnotherFarmsVariableIsToldOurs) {
+    EXPECT_EQ(complaint_about([] {
+                  parse_task_file({"f", "a\nb > out-${LAUNCHER_JID}.txt"});
+              }),
+              "f, line 2: $LAUNCHER_JID is set by TACC's launcher, and not for each task here; "
+              "write $GRUPPETTO_TASK");
+    const auto warnings = [](const std::string& text) {
+        testing::internal::CaptureStderr();
+        parse_task_file({"f", text});
+        return split(testing::internal::GetCapturedStderr(), '\n').size() - 1;
+    };
+    EXPECT_EQ(warnings("parallel 'echo $PARALLEL_SEQ' ::: a\necho ${PARALLEL_SEQ:-1}"), 1U);
+    EXPECT_EQ(warnings("LAUNCHER_JID=1; echo $LAUNCHER_JID $MY_PARALLEL_SEQ"), 0U);
 }
 
 TEST(Arguments, MakeEveryCombinationWithTheLastVaryingFastest) {

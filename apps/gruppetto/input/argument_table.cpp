@@ -5,141 +5,177 @@
 #include <algorithm>
 #include <span>
 
-#include "base/errors.hpp"
-#include "base/pattern.hpp"
+#include "base/table_reader.hpp"
 #include "base/text.hpp"
-#include "text_file.hpp"
 
 namespace gruppetto {
 namespace {
 
-class TableReader {
-public:
-    // `place` is what a line's number follows in a message.
-    TableReader(std::span<const Line> lines, std::string place, const TableFormat& format)
-        : lines_(lines), place_(std::move(place)), header_(format.header) {
-        if (format.colsep) separator_.emplace(*format.colsep, "--colsep");
-    }
+// Or the first of all, if each starts with #.
+const TableRow& first_uncommented(const std::vector<TableRow>& rows) {
+    const auto found = std::find_if(rows.begin(), rows.end(),
+                                    [](const TableRow& row) { return !row.starts_with_hash; });
+    return found == rows.end() ? rows.front() : *found;
+}
 
-    ArgumentTable read() {
-        ArgumentTable table;
-        while (!lines_.empty()) {
-            line_ = lines_.front().number;
-            ArgumentRow row = read_row();
-            const bool blank = separator_ && std::all_of(row.begin(), row.end(),
-                                                         [](auto& cell) { return cell.empty(); });
-            // Files that were joined repeat their header.
-            if (blank || (header_ && row == table.names)) continue;
-            if (table.names.empty()) {
-                first_line_ = line_;
-                table.names = header_ ? row : ArgumentRow(row.size());
-                check_separator(row);
-                if (header_) continue;
+Separator separator_of(const TextFile& file, const TableFormat& format) {
+    if (format.colsep == "|" || format.colsep == ".") {
+        throw UsageError(fmt::format(
+            "--colsep takes a regular expression, in which {0} is special; write --colsep '\\{0}'",
+            *format.colsep));
+    }
+    if (format.colsep) return Pattern(*format.colsep, "--colsep");
+    if (!format.header) return {};
+    // As in GNU parallel, a header is split at tabs unless --colsep says otherwise.
+    const std::vector<TableRow> lines = TableReader(file, {}).preview();
+    if (lines.empty() || trim(first_uncommented(lines).cells[0]).find('\t') == std::string::npos)
+        return {};
+    return '\t';
+}
+
+// The row with most of the names, among those that have only comments and narrower titles above.
+const TableRow* header_by_names(const std::vector<TableRow>& rows,
+                                const std::vector<std::string>& wanted) {
+    const TableRow* best = nullptr;
+    std::size_t most_named = 0;
+    std::size_t widest_above = 0;
+    for (const TableRow& row : rows) {
+        if (row.width() <= widest_above) continue;
+        if (!row.starts_with_hash) widest_above = row.width();
+        const std::size_t named = row.count_of(wanted);
+        // A comment may well list the columns.
+        const bool beats_comment = best != nullptr && best->starts_with_hash && named == most_named;
+        if (named <= most_named && !beats_comment) continue;
+        best = &row;
+        most_named = named;
+    }
+    return best;
+}
+
+// A header may itself start with #, as in `#CHROM<tab>POS`. It is then as wide as the rows.
+const TableRow& header_by_shape(const std::vector<TableRow>& rows) {
+    const TableRow& plain = first_uncommented(rows);
+    return *std::find_if(rows.begin(), rows.end(), [&](const TableRow& row) {
+        return row.width() >= plain.width() && row.width() <= plain.cells.size();
+    });
+}
+
+class ArgumentReader {
+public:
+    ArgumentReader(const TextFile& file, const TableFormat& format)
+        : format_(format),
+          in_lines_(file.record_end == RecordEnd::line),
+          reader_(file, separator_of(file, format)) {}
+
+    ArgumentTable read(const std::vector<std::string>& wanted) {
+        const std::vector<TableRow> preview = reader_.preview();
+        if (preview.empty()) return {};
+        if (format_.colsep) check_separator(preview);
+        if (format_.header) read_header(preview, wanted);
+        while (auto row = reader_.next_row()) {
+            reader_.warn_if_commented(*row);
+            check_quotes(*row);
+            if (table_.names.empty()) {
+                first_line_ = row->line;
+                table_.names.resize(row->cells.size());
             }
-            fit(row, table.names);
-            table.rows.push_back(std::move(row));
+            fit(*row);
+            table_.rows.push_back(std::move(row->cells));
         }
-        return table;
+        return std::move(table_);
     }
 
 private:
-    [[noreturn]] void fail(std::string_view complaint) const {
-        throw UsageError(fmt::format("{} {}: {}", place_, line_, complaint));
+    [[noreturn]] void fail(std::uint64_t line, std::string_view complaint) const {
+        throw UsageError(fmt::format("{}: {}", reader_.place(line), complaint));
     }
 
-    void check_separator(const ArgumentRow& first) const {
-        const auto other = first[0].find_first_of(",;\t");
-        if (!separator_ || first.size() > 1 || other == std::string::npos) return;
-        fail(fmt::format("--colsep does not occur, but '{}' does; was the table saved with that?",
-                         printable(first[0].substr(other, 1))));
+    void check_separator(const std::vector<TableRow>& rows) const {
+        if (std::any_of(rows.begin(), rows.end(), [](auto& row) { return row.cells.size() > 1; }))
+            return;
+        const TableRow& first = first_uncommented(rows);
+        const auto other = first.cells[0].find_first_of(",;\t");
+        if (other == std::string::npos) return;
+        fail(first.line,
+             fmt::format("--colsep does not occur, but '{0}' does; to split at that, write "
+                         "--colsep '{0}'",
+                         printable(first.cells[0].substr(other, 1))));
+    }
+
+    void read_header(const std::vector<TableRow>& rows, const std::vector<std::string>& wanted) {
+        const TableRow* found = in_lines_ ? header_by_names(rows, wanted) : &rows.front();
+        if (found == nullptr) {
+            found = &header_by_shape(rows);
+            check_guessed_header(*found, rows);
+        }
+        const TableRow& header = reader_.read_header(found->line);
+        check_quotes(header);
+        first_line_ = header.line;
+        for (const std::string& name : header.cells) table_.names.emplace_back(trim(name));
+    }
+
+    // No name in the command vouches for it, and a mistake would run the true header as a task.
+    void check_guessed_header(const TableRow& header, const std::vector<TableRow>& rows) const {
+        if (header.starts_with_hash) {
+            say(fmt::format(
+                "warning: {} starts with #, and is read as the header; --comment '#' skips such "
+                "lines",
+                reader_.place(header.line)));
+        } else if (header.width() == 1 && &header != &rows.back() && (&header + 1)->width() > 1) {
+            fail(header.line,
+                 fmt::format("this looks like a title, as it has one cell and line {} has {}; "
+                             "remove it, or use the columns' names in the command",
+                             (&header + 1)->line, (&header + 1)->width()));
+        }
+    }
+
+    void check_quotes(const TableRow& row) const {
+        if (row.flaw == TableRow::Flaw::none) return;
+        fail(row.line,
+             fmt::format("{} in column {}; to keep a quote, double it and quote the whole cell",
+                         row.flaw == TableRow::Flaw::open_quote
+                             ? "a quote is opened and never closed"
+                             : "text follows the closing quote",
+                         row.flawed_cell + 1));
     }
 
     // A spreadsheet may leave separators at the ends of some rows.
-    void fit(ArgumentRow& row, const ArgumentRow& names) const {
-        while (row.size() > names.size() && row.back().empty()) row.pop_back();
+    void fit(TableRow& row) const {
+        const ArgumentRow& names = table_.names;
         std::size_t needed = names.size();
-        while (header_ && needed > row.size() && names[needed - 1].empty()) --needed;
-        if (row.size() != needed) {
-            fail(fmt::format("this has {}, but {} {} has {}", counted(row.size(), "column"), place_,
-                             first_line_, names.size()));
+        while (format_.header && needed > 0 && names[needed - 1].empty()) --needed;
+        if (row.width() > names.size() || row.cells.size() < needed) {
+            const std::size_t has = row.width() > names.size() ? row.width() : row.cells.size();
+            const bool below_title = table_.rows.empty() && has > needed;
+            fail(row.line,
+                 fmt::format("this has {}, but {} has {}; {}", counted(has, "column"),
+                             reader_.place(first_line_), names.size(),
+                             below_title ? "if that is a title, remove it"
+                                         : "every row needs as many, though some may be empty"));
         }
-        row.resize(names.size());
+        row.cells.resize(names.size());
     }
 
-    void next_line() {
-        rest_ = lines_.front().text;
-        last_read_ = lines_.front().number;
-        lines_ = lines_.subspan(1);
-    }
-
-    ArgumentRow read_row() {
-        next_line();
-        if (!separator_) return {std::string(header_ && first_line_ == 0 ? trim(rest_) : rest_)};
-        ArgumentRow row;
-        for (bool more = true; more;) {
-            std::string_view text = rest_;
-            more = cut_at_separator(text);
-            if (!trim(text).starts_with('"')) {
-                row.emplace_back(trim(text));
-                continue;
-            }
-            rest_ = {trim(text).data() + 1, rest_.data() + rest_.size()};
-            row.push_back(read_quoted());
-            text = rest_;
-            more = cut_at_separator(text);
-            if (!trim(text).empty())
-                fail(fmt::format("text follows the closing quote in column {}", row.size()));
-        }
-        return row;
-    }
-
-    // Leaves `text` as what comes before the separator, and `rest_` as what follows it.
-    bool cut_at_separator(std::string_view& text) {
-        const auto match = separator_->find(text);
-        const char* const end = text.data() + text.size();
-        rest_ = {match.empty() ? end : match[0].data() + match[0].size(), end};
-        if (!match.empty()) text = {text.data(), match[0].data()};
-        return !match.empty();
-    }
-
-    // Two quotes stand for one, and the cell may go on over several lines.
-    std::string read_quoted() {
-        for (std::string cell;;) {
-            const auto quote = rest_.find('"');
-            cell += rest_.substr(0, quote);
-            if (quote == std::string_view::npos) {
-                if (lines_.empty()) fail("a quote is opened and never closed");
-                cell.append(lines_.front().number - last_read_, '\n');
-                next_line();
-                continue;
-            }
-            rest_.remove_prefix(quote + 1);
-            if (!rest_.starts_with('"')) return cell;
-            cell += '"';
-            rest_.remove_prefix(1);
-        }
-    }
-
-    std::span<const Line> lines_;
-    std::string place_;
-    bool header_;
-    std::optional<Pattern> separator_;
-    std::string_view rest_;
-    std::uint64_t line_ = 0;  // on which the row begins
-    std::uint64_t last_read_ = 0;
+    const TableFormat& format_;
+    bool in_lines_;
+    TableReader reader_;
+    ArgumentTable table_;
     std::uint64_t first_line_ = 0;
 };
 
-ArgumentTable table_of_words(std::span<const std::string> words, const TableFormat& format) {
-    std::vector<Line> lines;
-    for (const std::string& word : words) lines.push_back({lines.size() + 1, word});
-    return TableReader(lines, "argument", format).read();
+// No word of a command line can hold a NUL byte.
+TextFile file_of_words(std::span<const std::string> words, const std::string& mark) {
+    TextFile file{"the list after " + mark, "", "", RecordEnd::nul};
+    for (const std::string& word : words) (file.text += word) += '\0';
+    return file;
 }
 
 void link(ArgumentTable& table, const ArgumentTable& more, const std::string& mark) {
     if (table.rows.size() != more.rows.size()) {
-        throw UsageError(fmt::format("{} links {} with {}, and would leave some out", mark,
-                                     counted(table.rows.size(), "value"), more.rows.size()));
+        throw UsageError(fmt::format(
+            "{} links {} with {}, and would leave some out; give both as many, or drop the + for "
+            "every combination",
+            mark, counted(table.rows.size(), "value"), more.rows.size()));
     }
     table.names.insert(table.names.end(), more.names.begin(), more.names.end());
     for (std::size_t row = 0; row < table.rows.size(); ++row)
@@ -152,26 +188,34 @@ bool is_source_mark(const std::string& word) {
     return word == ":::" || word == "::::" || word == ":::+" || word == "::::+";
 }
 
-ArgumentTable parse_table(std::string_view content, const std::string& name,
-                          const TableFormat& format) {
-    return TableReader(text_lines(content, name), name + ", line", format).read();
+TextFile read_input_file(const std::string& path, const TableFormat& format) {
+    return read_text_file(path, format.comment,
+                          format.nul_separated ? RecordEnd::nul : RecordEnd::line);
+}
+
+ArgumentTable parse_table(const TextFile& file, const TableFormat& format,
+                          const std::vector<std::string>& wanted) {
+    return ArgumentReader(file, format).read(wanted);
 }
 
 std::vector<ArgumentTable> read_sources(const std::vector<std::string>& words,
-                                        const TableFormat& format) {
+                                        const TableFormat& format,
+                                        const std::vector<std::string>& wanted) {
     std::vector<ArgumentTable> sources;
     for (auto word = words.begin(); word != words.end();) {
         const std::string& mark = *word++;
         const auto next_mark = std::find_if(word, words.end(), is_source_mark);
-        const auto add = [&](ArgumentTable table) {
+        const auto add = [&](const TextFile& file) {
+            ArgumentTable table = parse_table(file, format, wanted);
             if (mark.ends_with('+') && !sources.empty()) return link(sources.back(), table, mark);
+            if (table.rows.empty())
+                say(fmt::format("warning: {} has no value, so there is no task", file.name));
             sources.push_back(std::move(table));
         };
         const bool files = mark.starts_with("::::");
-        if (!files) add(table_of_words({word, next_mark}, format));
+        if (!files) add(file_of_words({word, next_mark}, mark));
         if (files && word == next_mark) throw UsageError(mark + " needs the name of a file");
-        for (; files && word != next_mark; ++word)
-            add(parse_table(read_text_file(*word), name_of_file(*word), format));
+        for (; files && word != next_mark; ++word) add(read_input_file(*word, format));
         word = next_mark;
     }
     return sources;

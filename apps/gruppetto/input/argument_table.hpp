@@ -1,17 +1,19 @@
 // The values after `:::` and `::::`, as tables. All failures are UsageError.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "base/text_file.hpp"
 
 namespace gruppetto {
 
 struct TableFormat {
     std::optional<std::string> colsep;
     bool header = false;
+    std::string comment{};
+    bool nul_separated = false;
 };
 
 using ArgumentRow = std::vector<std::string>;
@@ -23,10 +25,13 @@ struct ArgumentTable {
 };
 
 bool is_source_mark(const std::string& word);
-ArgumentTable parse_table(std::string_view content, const std::string& name,
-                          const TableFormat& format);
+TextFile read_input_file(const std::string& path, const TableFormat& format);
+// `wanted` are the names that the command uses, which tell a header from the lines above it.
+ArgumentTable parse_table(const TextFile& file, const TableFormat& format,
+                          const std::vector<std::string>& wanted);
 // `words` starts with a mark.
 std::vector<ArgumentTable> read_sources(const std::vector<std::string>& words,
-                                        const TableFormat& format);
+                                        const TableFormat& format,
+                                        const std::vector<std::string>& wanted);
 
 }  // namespace gruppetto

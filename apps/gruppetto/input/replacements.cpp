@@ -9,6 +9,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "habits.hpp"
 
 namespace gruppetto {
 namespace {
@@ -70,12 +71,39 @@ bool could_be_column(std::string_view name) {
            name.find("..") == std::string_view::npos;
 }
 
+void refuse_perl(std::string_view command) {
+    const std::size_t start = command.find("{=");
+    const std::size_t end = command.find("=}", std::min(start, command.size()) + 2);
+    if (end == std::string_view::npos) return;
+    throw UsageError(
+        fmt::format("{}: Perl expressions are not supported; edit the value in the command, as in "
+                    "'v={{}}; echo \"${{v/old/new}}\"'",
+                    printable(command.substr(start, end + 2 - start))));
+}
+
 }  // namespace
+
+std::vector<std::string> column_names_in(const std::string& command) {
+    std::vector<std::string> names;
+    const ShellTemplate scan(command, [&](std::string_view braced, ShellTemplate::Quoting) {
+        const std::string_view name = braced.substr(1, braced.size() - 2);
+        for (const auto& [suffix, modify] : modifiers) {
+            if (!name.ends_with(suffix)) continue;
+            const std::string column(name.substr(0, name.size() - suffix.size()));
+            const bool is_new = std::find(names.begin(), names.end(), column) == names.end();
+            if (is_new && column.find_first_not_of("-0123456789./#%") != std::string::npos)
+                names.push_back(column);
+        }
+        return false;
+    });
+    return names;
+}
 
 Replacements::Replacements(const std::string& command, const std::vector<ArgumentTable>& sources)
     : names_(names_in(sources)), template_(parse(command)) {}
 
 ShellTemplate Replacements::parse(const std::string& command) {
+    refuse_perl(command);
     // Which worker will run a task is known only there.
     const ShellTemplate slots(command, "{%}");
     const std::string text = slots.fill_with_variable("GRUPPETTO_WORKER");
@@ -83,6 +111,8 @@ ShellTemplate Replacements::parse(const std::string& command) {
         return recognise(braced, quoting);
     };
     ShellTemplate parsed(text, recogniser);
+    const std::string_view start = trim(text);
+    begins_with_value_ = start.starts_with('{') && use_of(start.substr(1, start.find('}') - 1));
     if (parsed.has_placeholder() || slots.has_placeholder()) return parsed;
     return {text + " {}", recogniser};
 }
@@ -99,18 +129,20 @@ bool Replacements::recognise(std::string_view braced, ShellTemplate::Quoting quo
         uses_.push_back(*use);
         return true;
     }
-    if (name.size() > 1 && name.starts_with('=') && name.ends_with('='))
-        throw UsageError(fmt::format("{}: Perl expressions are not supported", printable(braced)));
     // In single quotes it is more likely awk's or a regular expression's.
     if (quoting == ShellTemplate::Quoting::single || !could_be_column(name)) return false;
     const bool has_names =
         std::any_of(names_.begin(), names_.end(), [](auto& each) { return !each.empty(); });
     if (has_names) {
-        throw UsageError(fmt::format("{} names no column; the header has {}", printable(braced),
-                                     printable(join(names_, ", "))));
+        const bool unsplit =
+            names_.size() == 1 && names_[0].find_first_of(",;|") != std::string::npos;
+        throw UsageError(fmt::format("{} names no column; the header has {}{}", printable(braced),
+                                     printable(join(names_, ", ")),
+                                     unsplit ? ", which --colsep would split" : ""));
     }
+    const std::string_view number = name.substr(0, name.find_first_of("./"));
     if (quoting == ShellTemplate::Quoting::none &&
-        parse_count(name.substr(0, name.find_first_of("./")))) {
+        parse_count(number.substr(number.starts_with('-') ? 1 : 0))) {
         throw UsageError(fmt::format("{} names no column; the arguments have {}", printable(braced),
                                      counted(names_.size(), "column")));
     }
@@ -124,7 +156,9 @@ std::optional<Replacements::Use> Replacements::use_of(std::string_view name) con
         const std::string column(name.substr(0, name.size() - suffix.size()));
         if (column.empty()) return Use{Use::Of::all, 0, modify};
         const bool from_end = column.starts_with('-');
-        const std::uint64_t number = parse_count(column.substr(from_end ? 1 : 0)).value_or(0);
+        // GNU parallel allows blanks after the number.
+        const std::string digits = column.substr(0, column.find_last_not_of(' ') + 1);
+        const std::uint64_t number = parse_count(digits.substr(from_end ? 1 : 0)).value_or(0);
         if (number >= 1 && number <= names_.size())
             return Use{Use::Of::column, from_end ? names_.size() - number : number - 1, modify};
 
@@ -154,6 +188,7 @@ std::string Replacements::fill(const std::vector<const ArgumentRow*>& rows,
         if (use.of == Use::Of::column) words.push_back(use.modify(cells[use.column]));
         if (use.of == Use::Of::all)
             std::transform(cells.begin(), cells.end(), std::back_inserter(words), use.modify);
+        if (index == 0 && begins_with_value_ && !words.empty()) check_program_value(words[0]);
         return ShellTemplate::Words(words.begin(), words.end());
     });
 }

@@ -6,6 +6,9 @@
 
 namespace gruppetto {
 
+// Whatever the command has in braces that may be a column's name, with and without its ending.
+std::vector<std::string> column_names_in(const std::string& command);
+
 class Replacements {
 public:
     // Where the command has none, the arguments are appended.
@@ -29,6 +32,7 @@ private:
 
     ArgumentRow names_;
     std::vector<Use> uses_;
+    bool begins_with_value_ = false;
     ShellTemplate template_;
 };
 

@@ -1,14 +1,21 @@
 #include "task_list.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
-#include "base/errors.hpp"
+#include "base/controls.hpp"
+#include "base/file.hpp"
+#include "base/hints.hpp"
+#include "base/lines.hpp"
+#include "base/program.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "habits.hpp"
 #include "replacements.hpp"
-#include "text_file.hpp"
 
 namespace gruppetto {
 namespace {
@@ -29,28 +36,71 @@ void check_command(std::string_view command, const auto& place) {
     }
 }
 
-// A command may end in the comment `# size=NUMBER`. Either all do, or none.
-void take_size(TaskList& tasks, const auto& place) {
-    constexpr std::string_view label = " # size=";
-    const std::string_view command = trim(tasks.commands.back());
-    const auto start = command.rfind(label);
-    const std::string_view text =
-        start == std::string_view::npos ? "" : command.substr(start + label.size());
+constexpr std::string_view size_label = " # size=";
+
+// A command may end in the comment `# size=NUMBER`. Empty if it does not.
+std::string_view size_comment(std::string_view command) {
+    command = trim(command);
+    const std::string_view comment =
+        command.substr(std::min(command.rfind(size_label), command.size()));
     // With a quote after it, the # is part of a string.
-    const bool has_size =
-        start != std::string_view::npos && text.find_first_of("'\"") == std::string_view::npos;
+    return comment.find_first_of("'\"") == std::string_view::npos ? comment : "";
+}
+
+// Either all commands declare a size, or none.
+void take_size(TaskList& tasks, const auto& place) {
+    const std::string_view comment = size_comment(tasks.commands.back());
+    const bool has_size = !comment.empty();
     if (tasks.commands.size() > 1 && has_size == tasks.sizes.empty()) {
         throw UsageError(
             fmt::format("{}: either every command ends in `# size=NUMBER`, or none", place()));
     }
     if (!has_size) return;
+    const std::string_view text = comment.substr(size_label.size());
     if (tasks.sizes.emplace_back(parse_number(text).value_or(0)) <= 0) {
         throw UsageError(
             fmt::format("{}: a size is a positive number, not '{}'", place(), printable(text)));
     }
 }
 
-// Every combination, with the last source varying fastest.
+// With the last source varying fastest. `index` counts from 0.
+std::vector<const ArgumentRow*> combination(const std::vector<ArgumentTable>& sources,
+                                            std::uint64_t index) {
+    std::vector<const ArgumentRow*> rows(sources.size());
+    for (std::size_t source = sources.size(); source-- > 0;) {
+        rows[source] = &sources[source].rows[index % sources[source].rows.size()];
+        index /= sources[source].rows.size();
+    }
+    return rows;
+}
+
+double memory_for_process() {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return std::min(static_cast<double>(limit.rlim_cur),
+                    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize());
+}
+
+// A few short lists can multiply to more than memory holds, which a sample shows at once.
+void check_memory(const Replacements& replacements, const std::vector<ArgumentTable>& sources,
+                  std::uint64_t count) {
+    constexpr std::uint64_t samples = 1009;
+    constexpr double copies = 2;  // the list, and what is sent to the master
+    if (count < samples) return;
+    std::size_t sampled = 0;
+    for (std::uint64_t sample = 0; sample < samples; ++sample) {
+        const std::uint64_t index = sample * count / samples;
+        sampled += replacements.fill(combination(sources, index), index + 1).size();
+    }
+    const double each = copies * static_cast<double>(sampled) / samples + sizeof(std::string);
+    const double needed = each * static_cast<double>(count);
+    if (needed <= memory_for_process()) return;
+    throw UsageError(fmt::format(
+        "the arguments make {} commands, which need {:.1f} GB of memory, and there are {:.1f}; "
+        "split them over several runs",
+        count, needed / 1e9, memory_for_process() / 1e9));
+}
+
 TaskList expand(const std::string& command, const std::vector<ArgumentTable>& sources) {
     std::uint64_t count = 1;
     for (const ArgumentTable& source : sources)
@@ -61,58 +111,109 @@ TaskList expand(const std::string& command, const std::vector<ArgumentTable>& so
     TaskList tasks;
     if (count == 0) return tasks;
     const Replacements replacements(command, sources);
-    std::vector<const ArgumentRow*> rows(sources.size());
+    check_memory(replacements, sources, count);
+    tasks.commands.reserve(count);
     for (std::uint64_t task = 0; task < count; ++task) {
-        std::uint64_t rest = task;
-        for (std::size_t index = sources.size(); index-- > 0;) {
-            rows[index] = &sources[index].rows[rest % sources[index].rows.size()];
-            rest /= sources[index].rows.size();
-        }
         const auto place = [&] { return fmt::format("argument {}", task + 1); };
-        check_command(tasks.commands.emplace_back(replacements.fill(rows, task + 1)), place);
+        tasks.commands.push_back(replacements.fill(combination(sources, task), task + 1));
+        check_command(tasks.commands.back(), place);
         take_size(tasks, place);
     }
     return tasks;
 }
 
+constexpr std::string_view how_to_give_arguments =
+    "for a command with arguments, write COMMAND ::: ARG..., or COMMAND :::: - to read them from "
+    "standard input";
+
+// GNU parallel takes the word for a command, and reads its arguments from standard input.
+void check_is_task_file(const std::string& word) {
+    std::error_code absent;
+    const bool exists = word == "-" || std::filesystem::exists(word, absent);
+    if (!exists && (word.find_first_of(" {") != std::string::npos ||
+                    !find_program(word, current_environment()).empty())) {
+        throw UsageError(
+            fmt::format("there is no task file '{}'; {}", printable(word), how_to_give_arguments));
+    }
+    if (exists && access(word.c_str(), X_OK) == 0 &&
+        std::filesystem::is_fifo("/dev/stdin", absent) && bytes_waiting(STDIN_FILENO) > 0) {
+        say(fmt::format("warning: {} is read as a task file, and standard input is not; {}",
+                        printable(word), how_to_give_arguments));
+    }
+}
+
+TaskList read_task_file(const std::vector<std::string>& words, const TableFormat& format) {
+    if (words.empty())
+        throw UsageError("name a task file, or - for standard input, or give COMMAND ::: ARG...");
+    if (words.size() > 1) {
+        throw UsageError(fmt::format("'{}' follows the task file '{}'; {}", printable(words[1]),
+                                     printable(words[0]), how_to_give_arguments));
+    }
+    if (format.header || format.colsep)
+        throw UsageError("--colsep and --header go with COMMAND :::: FILE, not with a task file");
+    check_is_task_file(words[0]);
+    return parse_task_file(read_input_file(words[0], format));
+}
+
+TaskList read_command_with_sources(const std::vector<std::string>& words,
+                                   const TableFormat& format) {
+    const auto first_mark = std::find_if(words.begin(), words.end(), is_source_mark);
+    if (first_mark == words.begin()) {
+        throw UsageError(fmt::format(
+            "a command must come before {0}; to run the values themselves, write eval {0}",
+            words[0]));
+    }
+    const std::string command = join({words.begin(), first_mark}, " ");
+    const std::vector<std::string> sources(first_mark, words.end());
+    ForeignVariables().check(command, [] { return "the command"; });
+    warn_of_odd_values(sources);
+    return expand(command, read_sources(sources, format, column_names_in(command)));
+}
+
 }  // namespace
 
-TaskList parse_task_file(std::string_view content, const std::string& name) {
-    TaskList tasks{name, {}, {}};
-    if (static_cast<std::uint64_t>(std::count(content.begin(), content.end(), '\n')) >
-        most_commands)
-        throw UsageError(fmt::format("{} has more than {} lines", name, most_commands));
-    for (const Line& line : text_lines(content, name)) {
-        const auto place = [&] { return fmt::format("{}, line {}", name, line.number); };
-        if (trim(line.text).starts_with("#DISBATCH")) {
+TaskList parse_task_file(const TextFile& file) {
+    const bool in_lines = file.record_end == RecordEnd::line;
+    const auto records = std::count(file.text.begin(), file.text.end(), in_lines ? '\n' : '\0');
+    if (static_cast<std::uint64_t>(records) > most_commands)
+        throw UsageError(fmt::format("{} has more than {} lines", file.name, most_commands));
+    TaskList tasks{file.name, {}, {}};
+    ForeignVariables variables;
+    Lines lines(file);
+    while (const auto line = lines.next_with_content()) {
+        const auto place = [&] { return lines.place(line->number); };
+        const std::string_view content = trim(line->text);
+        lines.require_plain(*line);
+        if (content.starts_with("#DISBATCH")) {
             throw UsageError(place() +
                              ": #DISBATCH directives are not supported, and skipping one would "
                              "change what runs");
         }
-        if (trim(line.text).starts_with('#')) continue;
-        check_command(line.text, place);
-        if (ends_in_backslash(line.text)) {
+        // An entry that a NUL ends may go on below its comment.
+        if (content.empty() || (in_lines && content.starts_with('#'))) continue;
+        check_command(line->text, place);
+        if (in_lines && ends_in_backslash(line->text)) {
             throw UsageError(place() +
                              ": the line ends in a backslash, but each line is a task of its own; "
                              "join the lines");
         }
-        tasks.commands.emplace_back(line.text);
-        tasks.lines.push_back(line.number);
+        variables.check(content, place);
+        tasks.commands.emplace_back(line->text);
+        tasks.lines.push_back(line->number);
         take_size(tasks, place);
     }
     return tasks;
 }
 
 std::string as_task_line(std::string_view command) {
-    const bool survives = !ends_in_backslash(command) && !trim(command).starts_with('#') &&
-                          std::none_of(command.begin(), command.end(), [](char letter) {
-                              return is_binary_byte(letter) || letter == '\n' || letter == '\r';
-                          });
-    if (survives) return std::string(command);
-    // Quoting hides {out}, so it is passed in from outside the quotes.
+    if (!ends_in_backslash(command) && !trim(command).starts_with('#') &&
+        !has_controls(command, "\t"))
+        return std::string(command);
+    // Quoting hides {out} and the size, so they stand outside the quotes.
     const ShellTemplate text(command, out_placeholder);
-    return fmt::format("{}eval {}", text.has_placeholder() ? "gruppetto_out={out}; " : "",
-                       shell_quote(text.fill_with_variable("gruppetto_out")));
+    return fmt::format("{}eval {}{}", text.has_placeholder() ? "gruppetto_out={out}; " : "",
+                       as_typed(text.fill_with_variable("gruppetto_out")),
+                       escape_controls(size_comment(command)));
 }
 
 bool has_argument_sources(const std::vector<std::string>& words) {
@@ -120,24 +221,14 @@ bool has_argument_sources(const std::vector<std::string>& words) {
 }
 
 TaskList read_tasks(const std::vector<std::string>& words, const TableFormat& format) {
-    const auto first_mark = std::find_if(words.begin(), words.end(), is_source_mark);
-    if (first_mark == words.end()) {
-        if (words.empty()) throw UsageError("name a task file, or give COMMAND ::: ARG...");
-        if (words.size() > 1) {
-            throw UsageError(fmt::format(
-                "'{}' follows the task file '{}'; for a command with arguments, write "
-                "COMMAND ::: ARG..., or COMMAND :::: - to read them from standard input",
-                printable(words[1]), printable(words[0])));
-        }
-        if (format.header || format.colsep)
-            throw UsageError(
-                "--colsep and --header go with COMMAND :::: FILE, not with a task file");
-        return parse_task_file(read_text_file(words[0]), name_of_file(words[0]));
+    try {
+        return has_argument_sources(words) ? read_command_with_sources(words, format)
+                                           : read_task_file(words, format);
+    } catch (const NulInLines& error) {
+        throw UsageError(fmt::format("{}; if NUL bytes end its entries, add -0", error.what()));
+    } catch (const std::bad_alloc&) {
+        throw UsageError("the tasks do not fit in memory; split them over several runs");
     }
-    if (first_mark == words.begin())
-        throw UsageError(fmt::format("a command must come before {}", words[0]));
-    return expand(join({words.begin(), first_mark}, " "),
-                  read_sources({first_mark, words.end()}, format));
 }
 
 }  // namespace gruppetto

@@ -18,8 +18,8 @@ struct TaskList {
     void fields(auto& visit) { visit(source, commands, lines, sizes); }
 };
 
-TaskList parse_task_file(std::string_view content, const std::string& name);
-// A line for a task file that does what `command` does.
+TaskList parse_task_file(const TextFile& file);
+// A line for a task file that does what `command` does, and is safe to show.
 std::string as_task_line(std::string_view command);
 
 bool has_argument_sources(const std::vector<std::string>& words);

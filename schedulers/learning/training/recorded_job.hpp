@@ -71,8 +71,9 @@ private:
     std::map<std::pair<TaskNumber, WorkerId>, std::vector<Sample>> samples_;
 };
 
-std::vector<RecordedJob> read_traced_jobs(const sim::Source& tasks, const sim::Source* samples);
+std::vector<RecordedJob> read_traced_jobs(const TextFile& tasks, const TextFile* samples);
 // A run's folder, a trace's folder, or its CSV file.
-std::vector<RecordedJob> read_recorded_jobs(const std::filesystem::path& path);
+std::vector<RecordedJob> read_recorded_jobs(const std::filesystem::path& path,
+                                            const std::string& comment);
 
 }  // namespace gruppetto::learning

@@ -35,19 +35,21 @@ std::vector<RecordedJob> jobs_of_run(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::vector<RecordedJob> read_recorded_jobs(const std::filesystem::path& path) {
+std::vector<RecordedJob> read_recorded_jobs(const std::filesystem::path& path,
+                                            const std::string& comment) {
     std::error_code ignored;
     if (is_directory(path, ignored)) {
         if (exists(RunFolder(path).journal(), ignored)) return jobs_of_run(path);
-        if (exists(path / "tasks.csv", ignored)) return read_recorded_jobs(path / "tasks.csv");
+        if (exists(path / "tasks.csv", ignored))
+            return read_recorded_jobs(path / "tasks.csv", comment);
         throw UsageError(
             fmt::format("{} holds neither a run nor a tasks.csv", printable(path.string())));
     }
-    const sim::Source tasks = sim::read_source(path);
+    const TextFile tasks = read_text_file(path, comment);
     const std::filesystem::path beside = path.parent_path() / "samples.csv";
     if (path.filename() != "tasks.csv" || !exists(beside, ignored))
         return read_traced_jobs(tasks, nullptr);
-    const sim::Source samples = sim::read_source(beside);
+    const TextFile samples = read_text_file(beside, comment);
     return read_traced_jobs(tasks, &samples);
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/quartiles.hpp"
 #include "learning/training/recorded_job.hpp"
-#include "sim/csv.hpp"
+#include "sim/trace_table.hpp"
 #include "survey.hpp"
 
 namespace gruppetto::learning {
@@ -31,47 +31,50 @@ struct JobInTrace {
 
 using JobsInTrace = std::map<std::string, JobInTrace>;
 
-JobsInTrace read_rows(const sim::Source& source) {
-    sim::CsvReader csv(source, {"job", "task", "start", "end", "status"});
-    const auto job = csv.column("job"), task = csv.column("task"), start = csv.column("start"),
-               end = csv.column("end"), status = csv.column("status"), size = csv.column("size"),
-               number = csv.column("attempt"), host = csv.column("host");
+JobsInTrace read_rows(const TextFile& source) {
+    sim::TraceTable table(source, {"job", "task", "start", "end", "status"});
+    const auto job = table.column("job"), task = table.column("task"),
+               start = table.column("start"), end = table.column("end"),
+               status = table.column("status"), size = table.column("size"),
+               number = table.column("attempt"), host = table.column("host");
     JobsInTrace jobs;
-    while (csv.next_row()) {
+    while (table.next_row()) {
         RecordedAttempt attempt{
-            .start = csv.number(start), .end = csv.number(end), .size = csv.number(size)};
+            .start = table.number(start), .end = table.number(end), .size = table.number(size)};
         const Seconds duration = attempt.end - attempt.start;
         if (!(duration >= 0 && duration <= sim::longest_task)) continue;
-        JobInTrace& traced = jobs[std::string(csv.text(job))];
+        JobInTrace& traced = jobs[std::string(table.text(job))];
         // Attempts on unnamed hosts say nothing about each other.
-        const std::string name = csv.text(host).empty() ? "\n" + std::to_string(traced.hosts.size())
-                                                        : std::string(csv.text(host));
+        const std::string name = table.text(host).empty()
+                                     ? "\n" + std::to_string(traced.hosts.size())
+                                     : std::string(table.text(host));
         const auto [place, is_new] = traced.hosts.emplace(name, traced.hosts.size());
         if (is_new) traced.job.hosts.push_back(name);
         attempt.host = attempt.worker = place->second;
-        attempt.settles = attempt.succeeded = sim::lower_case(csv.text(status)) == "ok";
+        attempt.settles = attempt.succeeded = lower_case(table.text(status)) == "ok";
         if (attempt.succeeded) attempt.unmitigated = duration;
-        traced.tasks.emplace(csv.text(task));
-        traced.attempts[{std::string(csv.text(task)), std::fmax(csv.number(number), 0)}] =
+        traced.tasks.emplace(table.text(task));
+        traced.attempts[{std::string(table.text(task)), std::fmax(table.number(number), 0)}] =
             traced.job.attempts.size();
         traced.job.attempts.push_back(attempt);
     }
     return jobs;
 }
 
-void read_windows(JobsInTrace& jobs, const sim::Source& source) {
-    sim::CsvReader csv(source, {"job", "task", "time"});
-    const auto job = csv.column("job"), task = csv.column("task"), time = csv.column("time"),
-               number = csv.column("attempt"), cpu = csv.column("cpu"), memory = csv.column("mem"),
-               disk = csv.column("disk_io"), phases = csv.column("phases_done");
-    while (csv.next_row()) {
-        const Window window{csv.number(time), csv.number(cpu), csv.number(memory), csv.number(disk),
-                            csv.number(phases)};
-        const auto traced = jobs.find(std::string(csv.text(job)));
+void read_windows(JobsInTrace& jobs, const TextFile& source) {
+    sim::TraceTable table(source, {"job", "task", "time"});
+    const auto job = table.column("job"), task = table.column("task"), time = table.column("time"),
+               number = table.column("attempt"), cpu = table.column("cpu"),
+               memory = table.column("mem"), disk = table.column("disk_io"),
+               phases = table.column("phases_done");
+    while (table.next_row()) {
+        const Window window{table.number(time), table.number(cpu), table.number(memory),
+                            table.number(disk), table.number(phases)};
+        const auto traced = jobs.find(std::string(table.text(job)));
         // In Google's trace, windows without memory announce an attempt's end.
         if (traced == jobs.end() || window.memory == 0) continue;
         const auto attempt = traced->second.attempts.find(
-            {std::string(csv.text(task)), std::fmax(csv.number(number), 0)});
+            {std::string(table.text(task)), std::fmax(table.number(number), 0)});
         if (attempt == traced->second.attempts.end()) continue;
         traced->second.windows[attempt->second].push_back(window);
         traced->second.most_phases_done =
@@ -117,7 +120,7 @@ void settle_sizes(RecordedJob& job) {
 
 }  // namespace
 
-std::vector<RecordedJob> read_traced_jobs(const sim::Source& tasks, const sim::Source* samples) {
+std::vector<RecordedJob> read_traced_jobs(const TextFile& tasks, const TextFile* samples) {
     sim::read_trace(tasks, samples);  // refuses what is malformed, as `simulate` does
     JobsInTrace traced_jobs = read_rows(tasks);
     if (samples != nullptr) read_windows(traced_jobs, *samples);

@@ -1,0 +1,79 @@
+#include "base/hints.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/controls.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+bool options_in_variable = false;
+
+std::string with_backslashes(std::string_view text, std::string_view special) {
+    std::string escaped;
+    for (const char letter : text) {
+        if (special.find(letter) != std::string_view::npos) escaped += '\\';
+        escaped += letter;
+    }
+    return escaped;
+}
+
+// GRUPPETTO_OPTIONS is split by shell_words, which does not know $'...'.
+std::string as_word_of_variable(std::string_view word) {
+    const bool plain = !word.empty() && word.find_first_of(" \t\r\n\"'\\") == std::string::npos;
+    return plain ? std::string(word) : '"' + with_backslashes(word, "\"\\") + '"';
+}
+
+// The hint replaces the variable's value, so it keeps the options that are not about the folder.
+std::string variable_for_resuming(std::string_view run) {
+    const char* value = std::getenv("GRUPPETTO_OPTIONS");
+    const std::vector<std::string> given = shell_words(value == nullptr ? "" : value);
+    std::vector<std::string> words;
+    for (std::size_t index = 0; index < given.size(); ++index) {
+        const std::string name = given[index].substr(0, given[index].find('='));
+        if (given[index] == "--out") ++index;
+        if (name != "--out" && name != "--overwrite" && name != "--resume")
+            words.push_back(as_word_of_variable(given[index]));
+    }
+    words.insert(words.end(), {"--out", as_word_of_variable(run), "--resume"});
+    return join(words, " ");
+}
+
+}  // namespace
+
+std::string as_typed(std::string_view text) {
+    if (!has_controls(text)) return shell_quote(text);
+    std::string escaped = escape_controls(with_backslashes(text, "'\\"));
+    // In a task file, the farm would replace it.
+    for (std::size_t at = 0; (at = escaped.find(out_placeholder, at)) != std::string::npos;)
+        escaped.replace(at, 1, "\\x7b");
+    return "$'" + escaped + "'";
+}
+
+std::string path_as_typed(std::string_view path) {
+    return as_typed(fmt::format("{}{}", path.starts_with('-') ? "./" : "", path));
+}
+
+void expect_options_in_variable() {
+    options_in_variable = true;
+}
+
+std::string_view where_options_go() {
+    return options_in_variable ? " in GRUPPETTO_OPTIONS" : "";
+}
+
+std::string resume_hint(std::string_view run, bool overwrote) {
+    if (options_in_variable) {
+        return "to go on, run it again with GRUPPETTO_OPTIONS=" +
+               as_typed(variable_for_resuming(run));
+    }
+    // After COMMAND ::: ARG..., they would be taken for more arguments.
+    return fmt::format("to go on, run it again{}, starting the options with --out {} --resume",
+                       overwrote ? " without --overwrite" : "", path_as_typed(run));
+}
+
+}  // namespace gruppetto
