@@ -13,7 +13,7 @@
 #include "base/awake_clock.hpp"
 #include "base/text.hpp"
 #include "probes/process_identity.hpp"
-#include "probes/slurm.hpp"
+#include "probes/slurm_job.hpp"
 
 namespace gruppetto {
 namespace {
