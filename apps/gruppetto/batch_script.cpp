@@ -2,56 +2,25 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
+#include <cstdlib>
 
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "record/run_folder.hpp"
 
 namespace gruppetto {
 namespace {
 
-std::string escaped(std::string_view text, std::string_view special, char escape) {
-    std::string result;
-    for (const char letter : text) {
-        if (special.find(letter) != std::string_view::npos) result += escape;
-        result += letter;
-    }
-    return result;
-}
-
 // Both sbatch and GRUPPETTO_OPTIONS read this as one word.
 std::string in_double_quotes(std::string_view word) {
-    const bool plain = !word.empty() && word.find_first_of(" \t\r\n\"'\\#") == std::string::npos;
-    return plain ? std::string(word) : '"' + escaped(word, "\"\\", '\\') + '"';
-}
-
-bool sets_size(const std::string& argument) {
-    constexpr std::array sizes{"-N",       "-n",     "-c",     "-w",     "-G",         "--node",
-                               "--ntasks", "--cpus", "--gpus", "--gres", "--exclusive"};
-    return std::any_of(sizes.begin(), sizes.end(),
-                       [&](const char* size) { return argument.starts_with(size); });
-}
-
-Arguments directives(const BatchJob& job) {
-    const Options& options = job.options;
-    // In a file name, Slurm expands % unless the name holds a backslash.
-    const std::string log = RunFolder(options.out).batch_log();
-    const bool has_backslash = log.find('\\') != std::string::npos;
-    Arguments all{
-        "--job-name=gruppetto", "--no-kill", "--requeue", "--open-mode=append",
-        "--output=" + (has_backslash ? escaped(log, "\\", '\\') : escaped(log, "%", '%'))};
-    if (std::none_of(job.sbatch.begin(), job.sbatch.end(), sets_size)) {
-        for (const auto& [name, count] : {std::pair("ntasks", std::max(options.workers, 1)),
-                                          {"cpus-per-task", options.cpus_per_task},
-                                          {"gpus-per-task", options.gpus_per_task}}) {
-            if (count > 0) all.push_back(fmt::format("--{}={}", name, count));
-        }
+    if (!word.empty() && word.find_first_of(" \t\r\n\"'\\#") == std::string::npos)
+        return std::string(word);
+    std::string quoted = "\"";
+    for (const char letter : word) {
+        if (letter == '"' || letter == '\\') quoted += '\\';
+        quoted += letter;
     }
-    all.insert(all.end(), job.sbatch.begin(), job.sbatch.end());
-    return all;
+    return quoted + '"';
 }
 
 std::string joined(Arguments words, std::string (*quote)(std::string_view)) {
@@ -62,8 +31,8 @@ std::string joined(Arguments words, std::string (*quote)(std::string_view)) {
 }  // namespace
 
 std::string batch_script(const BatchJob& job) {
-    std::string script = "#!/bin/bash\n";
-    for (const std::string& directive : directives(job)) {
+    std::string script = "#!/bin/bash\n#SBATCH --job-name=gruppetto\n";
+    for (const std::string& directive : job.sbatch) {
         if (directive.find_first_of("\r\n") != std::string::npos) {
             throw UsageError(
                 fmt::format("sbatch cannot take the line break in '{}'", printable(directive)));
@@ -72,6 +41,11 @@ std::string batch_script(const BatchJob& job) {
     }
     script +=
         fmt::format("\ncd {} || exit 70\n", shell_quote(std::filesystem::current_path().string()));
+    // It was checked with the flags, and under --export=NONE the job would not inherit it.
+    if (const char* flags = std::getenv("GRUPPETTO_OPTIONS")) {
+        script += fmt::format("[[ -v GRUPPETTO_OPTIONS ]] || export GRUPPETTO_OPTIONS={}\n",
+                              shell_quote(flags));
+    }
     const std::string words = joined(job.words, shell_quote);
     if (job.is_program) {
         return script + fmt::format("export GRUPPETTO_OPTIONS=\"$GRUPPETTO_OPTIONS \"{}\nexec {}\n",

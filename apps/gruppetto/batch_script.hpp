@@ -8,10 +8,10 @@
 namespace gruppetto {
 
 struct BatchJob {
-    Options options;  // `out` is absolute
-    Arguments sbatch;
-    Arguments flags;  // for the run
-    Arguments words;  // what `gruppetto run` is to run, or a linked program and its arguments
+    Options options;   // `out` is absolute
+    Arguments sbatch;  // all its options
+    Arguments flags;   // for the run
+    Arguments words;   // what `gruppetto run` is to run, or a linked program and its arguments
     bool is_program = false;
 };
 

@@ -2,19 +2,24 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
+#include "launch/launcher.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/options.hpp"
 #include "probes/energy_counters.hpp"
 #include "probes/gpu_energy.hpp"
 #include "probes/gpus.hpp"
 #include "probes/host.hpp"
+#include "probes/slurm_job.hpp"
 #include "record/energy.hpp"
+#include "record/run_writer.hpp"
+#include "trial_run.hpp"
 #include "verbs.hpp"
 #include "wire/mpi_world.hpp"
 
@@ -44,7 +49,37 @@ private:
     bool can_run_ = true;
 };
 
-void examine_mpi(Findings& findings, const Environment& environment) {
+// What a run would survive, and on which conditions.
+void examine_survival(Findings& findings, const Plan& plan) {
+    using mpi_world::Stack;
+    const Stack stack = mpi_world::stack();
+    if (stack == Stack::other) return;
+    if (started_by_launcher()) {
+        return findings.advise("", "under mpirun or srun, a lost rank may end the job",
+                               "start without a launcher");
+    }
+    const bool on_one_host = !plan.allocation || plan.allocation->cpus.size() == 1;
+    // Open MPI picks UCX by itself where it finds InfiniBand, but for version 5 under --with-ft.
+    const auto pml = value_in(plan.environment, "OMPI_MCA_pml");
+    std::error_code absent;
+    const bool has_infiniband =
+        !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
+    const bool may_use_ucx = pml ? !pml->starts_with('^') && pml->find("ucx") != std::string::npos
+                                 : stack == Stack::open_mpi_4 && !on_one_host && has_infiniband;
+    if (stack != Stack::mpich && may_use_ucx) {
+        return findings.advise("", "over UCX, a lost rank may abort the master",
+                               "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp");
+    }
+    findings.note("", "it is set to survive lost ranks");
+    if (stack != Stack::open_mpi_4) {
+        findings.note("", "a lost host ends the job; only Open MPI 4 survives that");
+    } else if (!on_one_host) {
+        findings.note("",
+                      "a lost host is survived if it is not the first, and the job has --no-kill");
+    }
+}
+
+void examine_mpi(Findings& findings, const Plan& plan) {
     using mpi_world::Stack;
     const Stack stack = mpi_world::stack();
     findings.note("MPI", mpi_world::library_version());
@@ -52,13 +87,17 @@ void examine_mpi(Findings& findings, const Environment& environment) {
         findings.advise("", "this MPI is untested, and a lost rank may end the job",
                         "give --out and --resume, or build with Open MPI or MPICH");
     }
-    if (stack == Stack::open_mpi_5 || stack == Stack::mpich)
-        findings.note("", "a lost host ends the job; only Open MPI 4 survives that");
     const ProgramAnswer version = ask_program({mpirun_path(), "--version"});
     if (!version.succeeded) {
         return findings.object(
             "launcher", printable(trim(version.err)),
             "load the MPI module that Gruppetto was built with, or build it again");
+    }
+    if (version.out.starts_with("slurm")) {
+        return findings.object("launcher",
+                               mpirun_path() + " is srun, which Gruppetto cannot size by itself",
+                               "start with `srun -n RANKS gruppetto run ...`, or build again with "
+                               "-DMPIEXEC_EXECUTABLE=PATH of an mpiexec");
     }
     const bool is_hydra = version.out.starts_with("HYDRA");
     const std::string launcher =
@@ -67,17 +106,40 @@ void examine_mpi(Findings& findings, const Environment& environment) {
         return findings.object("launcher", launcher + " belongs to another MPI",
                                "build again with -DMPIEXEC_EXECUTABLE=PATH");
     }
-    findings.note("launcher",
-                  launcher + (stack == Stack::other ? "" : ", set to survive lost ranks"));
+    findings.note("launcher", launcher);
+    examine_survival(findings, plan);
     std::error_code absent;
-    const std::string on_path = find_program("mpirun", environment);
+    const std::string on_path = find_program("mpirun", plan.environment);
     if (!on_path.empty() && !std::filesystem::equivalent(on_path, mpirun_path(), absent)) {
         findings.advise("", fmt::format("the mpirun on PATH is another, {}", on_path),
                         "start without mpirun, or load the matching module");
     }
 }
 
-void examine_allocation(Findings& findings, const Plan& plan) {
+// What Slurm would refuse or do only hours later.
+void examine_job(Findings& findings, const Plan& plan, const JobStatus& status) {
+    if (status.has_ended()) {
+        return findings.object("", "the job has ended as " + status["JobState"],
+                               "leave its shell, and ask for a new allocation");
+    }
+    if (plan.options.requeue && status["BatchFlag"] == "0") {
+        findings.advise("", "--requeue will do nothing, as this is no batch job",
+                        "use `gruppetto submit` or sbatch");
+    } else if (plan.options.requeue && status["Requeue"] == "0") {
+        findings.advise("", "Slurm will refuse to requeue this job", "give sbatch --requeue");
+    }
+    const bool ends_whole_step =
+        plan.allocation->on_a_node && value_in(plan.environment, "SLURM_OOM_KILL_STEP") != "0" &&
+        ask_program({"scontrol", "show", "config"}).out.find("OOMKillStep") != std::string::npos;
+    if (ends_whole_step) {
+        findings.advise(
+            "", "under this site's OOMKillStep, a task that runs out of memory ends the run",
+            "give sbatch --oom-kill-step=0");
+    }
+}
+
+void examine_allocation(Findings& findings, const Plan& plan,
+                        const std::optional<JobStatus>& status) {
     if (!plan.allocation) {
         const bool has_slurm = !find_program("sbatch", plan.environment).empty();
         return findings.note("allocation",
@@ -94,19 +156,23 @@ void examine_allocation(Findings& findings, const Plan& plan) {
     } else {
         findings.advise("", "Slurm does not say when the job ends", "give --walltime");
     }
-    if (job.cpus.size() > 1 && find_program("srun", plan.environment).empty()) {
-        findings.object("", "srun is not on PATH, so the other nodes are out of reach",
+    if (status) examine_job(findings, plan, *status);
+    if ((job.cpus.size() > 1 || !job.on_a_node) && find_program("srun", plan.environment).empty()) {
+        findings.object("", "srun is not on PATH, so the job's nodes are out of reach",
                         "load the Slurm module");
     }
 }
 
 void examine_workers(Findings& findings, const Plan& plan) {
     try {
-        const std::vector<unsigned> workers =
-            plan_mpirun(plan.options, {}, plan.environment).workers;
-        findings.note("workers",
-                      fmt::format("{} on {}", std::accumulate(workers.begin(), workers.end(), 0U),
-                                  counted(workers.size(), "host")));
+        const Launch launch = plan_mpirun(plan.options, {}, plan.environment);
+        const std::vector<unsigned>& workers = launch.workers;
+        const auto idle_hosts = std::count(workers.begin(), workers.end(), 0U);
+        findings.note(
+            "workers",
+            fmt::format("{} on {}", std::accumulate(workers.begin(), workers.end(), 0U),
+                        counted(workers.size() - static_cast<std::size_t>(idle_hosts), "host")));
+        for (const std::string& warning : launch.warnings) findings.note("", "warning: " + warning);
     } catch (const UsageError& error) {
         findings.object("workers", error.what(), "ask for less, or for a larger allocation");
     }
@@ -123,6 +189,39 @@ void examine_workers(Findings& findings, const Plan& plan) {
                         "start outside taskset or a bound rank, or give mpirun --bind-to none");
     } else {
         findings.note("", here);
+    }
+}
+
+void examine_folder(Findings& findings, const Plan& plan) {
+    const Options& options = plan.options;
+    if (options.out.empty()) return;
+    try {
+        const RunFolder folder(options.out);
+        refuse_foreign_folder(options.out);
+        if (writer_of(folder) > WriterState::silent) {
+            throw UsageError(fmt::format("--out {} is in use by another master",
+                                         printable(options.out.string(), 4096)));
+        }
+        const bool resumes = options.resume || (plan.allocation && plan.allocation->restarts > 0);
+        if (!resumes && !options.overwrite && std::filesystem::exists(folder.journal()))
+            refuse_occupied_folder(options.out);
+    } catch (const std::runtime_error& error) {
+        findings.object("folder", error.what(), "choose another with --out");
+    }
+}
+
+void examine_start(Findings& findings, const Plan& plan, const std::optional<JobStatus>& status) {
+    if (started_by_launcher()) return findings.note("start", "not tried from within a rank");
+    if (plan.allocation && !status)
+        return findings.note("start", "not tried, as Slurm does not answer about this job");
+    try {
+        const TrialRun trial = try_a_run(plan);
+        if (trial.succeeded) return findings.note("start", "a trial run of one task succeeded");
+        findings.object("start", "a trial run of one task failed", "see what it said");
+        for (const std::string_view line : split(trim(trial.said), '\n'))
+            findings.note("", "  " + printable(line, 1000));
+    } catch (const std::runtime_error& error) {
+        findings.object("start", error.what(), "choose another folder with --out");
     }
 }
 
@@ -151,16 +250,22 @@ int doctor_verb(const Arguments& arguments) {
     Options options;
     apply_options_variable(current_environment(), options);
     CommandLine line(
-        "Usage: gruppetto doctor [OPTIONS]\n\nSays what a run with these options would find here. "
+        "Usage: gruppetto doctor [OPTIONS]\n\nSays what a run with these options would find here, "
+        "and tries one\nwith an empty task. "
         "The exit code is 1 if it could not start.");
     add_run_options(line, options);
     if (!line.parse(arguments).empty()) throw UsageError("usage: gruppetto doctor [OPTIONS]");
     const Plan plan = make_plan(options, current_environment());
 
     Findings findings;
-    examine_mpi(findings, plan.environment);
-    examine_allocation(findings, plan);
-    examine_workers(findings, plan);
+    const auto status =
+        plan.allocation ? JobStatus::try_to_ask(plan.allocation->job) : std::nullopt;
+    // --serial needs neither MPI nor workers.
+    if (!plan.options.serial) examine_mpi(findings, plan);
+    examine_allocation(findings, plan, status);
+    if (!plan.options.serial) examine_workers(findings, plan);
+    examine_folder(findings, plan);
+    if (findings.can_run()) examine_start(findings, plan, status);
     examine_energy(findings);
     write_all(STDOUT_FILENO, findings.text(), "standard output");
     return findings.can_run() ? exit_code::success : exit_code::tasks_failed;

@@ -1,5 +1,4 @@
 // gruppetto status: how a run stands, from any host that sees its folder. It only reads.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -10,9 +9,11 @@
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "record/run_claim.hpp"
 #include "record/snapshot.hpp"
 #include "record/stored_run.hpp"
 #include "record/summary.hpp"
+#include "submitted_job.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -22,24 +23,8 @@ struct Standing {
     std::string state;
     std::string meaning;
     Snapshot snapshot{};
+    bool goes_on = false;  // by itself, so that --watch does too
 };
-
-// Opened anew, which makes NFS ask its server.
-std::uint64_t journal_size(const RunFolder& folder) {
-    const Fd file(open(folder.journal().c_str(), O_RDONLY | O_CLOEXEC));
-    return file ? file_size(file.get()) : 0;
-}
-
-// A master adds to its journal every second. Watching for that needs no lock and no common clock.
-bool journal_grows(const RunFolder& folder) {
-    constexpr Seconds patience = 4;
-    const std::uint64_t before = journal_size(folder);
-    for (const Seconds deadline = steady_now() + patience; steady_now() < deadline;
-         sleep_for(0.05)) {
-        if (journal_size(folder) != before) return true;
-    }
-    return false;
-}
 
 Snapshot snapshot_from(const History& history) {
     const Summary summary = summarise(history);
@@ -50,18 +35,44 @@ Snapshot snapshot_from(const History& history) {
     return snapshot;
 }
 
-Standing standing_of(const RunFolder& folder) {
-    std::error_code absent;
-    if (journal_size(folder) == 0 && std::filesystem::exists(folder.batch_script(), absent))
-        return {"queued", "its job has not started"};
-    const bool looked_live = read_snapshot(folder).has_value();
-    const bool alive = looked_live && journal_grows(folder);
-    if (const auto live = read_snapshot(folder); alive && live)
-        return {"running", "the master is alive", *live};
+// The job that `submit` queued for the run. Of one that Slurm has forgotten, only the id is known.
+struct JobStanding {
+    SubmittedJob job;
+    std::optional<JobStatus> status;
 
-    const StoredRun run(folder);
-    Snapshot snapshot = snapshot_from(run.history());
-    if (run.history().ended()) {
+    bool is_alive() const { return status && !status->has_ended(); }
+    Standing as_queued(Snapshot snapshot) const {
+        const std::string reason = (*status)["Reason"];
+        const bool has_reason = !reason.empty() && reason != "None";
+        return {"queued",
+                fmt::format("job {} is {}{}", job.id, (*status)["JobState"],
+                            has_reason ? " (" + printable(reason) + ")" : ""),
+                std::move(snapshot), true};
+    }
+};
+
+// None without a job, or on a host where Slurm does not answer.
+std::optional<JobStanding> ask_about(const std::optional<SubmittedJob>& job,
+                                     const RunFolder& folder) {
+    try {
+        return job ? std::optional(JobStanding{*job, job->ask(folder)}) : std::nullopt;
+    } catch (const std::runtime_error&) {
+        return std::nullopt;
+    }
+}
+
+Standing standing_before_start(const RunFolder& folder) {
+    const auto slurm = ask_about(SubmittedJob::of(folder), folder);
+    if (!slurm) return {"queued", "its job has not started", {}, true};
+    if (slurm->is_alive()) return slurm->as_queued({});
+    return {"stopped", fmt::format("job {} has ended{} before the run began; see {}", slurm->job.id,
+                                   slurm->status ? " as " + (*slurm->status)["JobState"] : "",
+                                   printable(folder.batch_log().string(), 4096))};
+}
+
+Standing standing_by_journal(const History& history, WriterState writer) {
+    Snapshot snapshot = snapshot_from(history);
+    if (history.ended()) {
         const bool whole = snapshot.succeeded + snapshot.failed == snapshot.tasks;
         if (whole) snapshot.left = 0;
         return {
@@ -69,13 +80,40 @@ Standing standing_of(const RunFolder& folder) {
             whole ? "the master has ended" : "the master ended early, and the run can be resumed",
             snapshot};
     }
-    if (alive || (!looked_live && journal_grows(folder))) {
+    if (writer == WriterState::at_work) {
         snapshot.workers.clear();
-        return {"running", "the master is alive", snapshot};
+        return {"running", "the master is alive", snapshot, true};
     }
+    if (writer == WriterState::stopped)
+        return {"dead", "the master is frozen or suspended, and may yet go on", snapshot};
     return {"dead",
             "the master has been killed or is frozen; once it is gone, the run can be resumed",
             snapshot};
+}
+
+Standing standing_of(const RunFolder& folder) {
+    std::error_code absent;
+    const bool has_begun = std::filesystem::file_size(folder.journal(), absent) > 0 && !absent;
+    if (!has_begun && std::filesystem::exists(folder.batch_script(), absent))
+        return standing_before_start(folder);
+    const WriterState writer = writer_of(folder);
+    if (const auto live = read_snapshot(folder); live && writer == WriterState::at_work)
+        return {"running", "the master is alive", *live, true};
+
+    const StoredRun run(folder);
+    const History& history = run.history();
+    Standing standing = standing_by_journal(history, writer);
+    const auto job = SubmittedJob::of(folder);
+    const bool job_is_done = job && job->ran_last_session(history) && standing.state == "finished";
+    if (standing.state == "running" || job_is_done) return standing;
+    const auto slurm = ask_about(job, folder);
+    if (!slurm || !slurm->is_alive()) return standing;
+    const bool has_started =
+        slurm->job.ran_last_session(history) &&
+        parse_count((*slurm->status)["Restarts"]) == history.sessions().back().slurm_restarts;
+    if (!has_started) return slurm->as_queued(standing.snapshot);
+    standing.goes_on = true;  // the job may yet be requeued, or resumed
+    return standing;
 }
 
 std::string status_json(const Standing& standing, bool one_line) {
@@ -106,7 +144,7 @@ std::string status_json(const Standing& standing, bool one_line) {
 std::string status_text(Standing standing, std::size_t most_workers) {
     Snapshot& run = standing.snapshot;
     std::string text = fmt::format("{}: {}\n", standing.state, standing.meaning);
-    if (standing.state == "queued") return text;
+    if (run.tasks == 0 && run.workers.empty() && standing.state != "running") return text;
     text += fmt::format("{} of {} succeeded, {} failed, after {}", run.succeeded,
                         counted(run.tasks, "task"), run.failed, format_duration(run.elapsed));
     if (standing.state == "running")
@@ -143,18 +181,20 @@ int status_verb(const Arguments& arguments) {
         "Usage: gruppetto status RUN [--watch] [--json]\n\nSays how a live or ended run stands, "
         "and whether its master is alive.",
         "Example: gruppetto status run1 --watch");
-    line.flag("--watch", watch, "Again every few seconds, until the master has ended");
+    line.flag("--watch", watch, "Again and again, until the master and its job have ended");
     line.flag("--json", json, "As a JSON object; with --watch, one on each line");
     const Arguments words = line.parse(arguments);
     if (words.size() != 1) throw UsageError("usage: gruppetto status RUN [--watch] [--json]");
     const bool redraws = watch && !json && isatty(STDOUT_FILENO) != 0;
-    for (;; sleep_for(1)) {
+    for (Seconds last_running = steady_now();;) {
         const Standing standing = standing_of(RunFolder(words[0]));
         const std::string text =
             json ? status_json(standing, watch) : status_text(standing, watch ? 32 : SIZE_MAX);
         write_all(STDOUT_FILENO, redraws ? "\x1b[H\x1b[J" + text : text, "standard output");
-        if (!watch || (standing.state != "running" && standing.state != "queued"))
-            return exit_code::success;
+        if (!watch || !standing.goes_on) return exit_code::success;
+        // Slurm is asked while no master runs, and ever less often, to spare its controller.
+        if (standing.state == "running") last_running = steady_now();
+        sleep_for(std::clamp((steady_now() - last_running) / 30, 1.0, 30.0));
     }
 }
 

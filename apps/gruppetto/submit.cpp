@@ -1,20 +1,23 @@
 // gruppetto submit: a run as a Slurm job that is requeued until it is finished.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <map>
 
-#include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
 #include "batch_script.hpp"
 #include "launch/options.hpp"
-#include "probes/slurm_job.hpp"
+#include "launch/slurm_step.hpp"
 #include "record/run_writer.hpp"
+#include "sbatch_options.hpp"
+#include "submitted_job.hpp"
 #include "table_options.hpp"
 #include "task_list.hpp"
 #include "verbs.hpp"
@@ -29,8 +32,8 @@ constexpr const char* submit_introduction =
        gruppetto submit [OPTIONS] COMMAND... ::: ARG...
        gruppetto submit [OPTIONS] -- PROGRAM [ARG...]     a program linked with Gruppetto
 
-Checks the input, writes RUN/job.sh and queues it. At its time limit the job is requeued, and
-resumes, until every task has ended. Its output goes to RUN/slurm.out.)";
+Checks the input, keeps the tasks in RUN, writes RUN/job.sh and queues it. At its time limit the job
+is requeued, and resumes, until every task has ended. Its output goes to RUN/slurm.out.)";
 
 constexpr const char* submit_epilogue = R"(Example:
   gruppetto submit --sbatch --nodes=4 --sbatch --exclusive --sbatch --time=4:00:00 tasks.txt)";
@@ -74,12 +77,13 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     return request;
 }
 
-void choose_folder(BatchJob& job) {
+void choose_folder(BatchJob& job, bool dry_run) {
     Options& options = job.options;
     if (options.out.empty() && !options.resume) options.out = dated_folder_name();
     make_plan(options, current_environment());
     refuse_foreign_folder(options.out);
     const RunFolder folder(options.out);
+    if (!dry_run) refuse_folder_in_use(folder);
     if (!options.resume && !options.overwrite) {
         if (fs::exists(folder.journal()) || fs::exists(folder.batch_script()))
             refuse_occupied_folder(options.out);
@@ -89,103 +93,103 @@ void choose_folder(BatchJob& job) {
     job.flags.insert(job.flags.end(), {"--requeue", "--out", options.out});
 }
 
-bool reads_a_stream(const Arguments& words) {
-    bool files = !has_argument_sources(words);
-    return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-        if (is_source_mark(word)) {
-            files = word.starts_with("::::");
-            return false;
-        }
-        return files && (word == "-" || word.starts_with("/dev/") || !fs::is_regular_file(word));
-    });
+bool reads_files(const Arguments& words) {
+    return !has_argument_sources(words) ||
+           std::any_of(words.begin(), words.end(), [](const std::string& word) {
+               return is_source_mark(word) && word.starts_with("::::");
+           });
 }
 
-// What came through a pipe cannot be read again, and is returned as a task file for the job.
+// Commands stay on their lines, so that a message about one holds for the user's file too.
+std::string as_task_file(const TaskList& tasks, bool were_lines) {
+    std::string text;
+    std::uint64_t line = 1;
+    for (std::size_t task = 0; task < tasks.commands.size(); ++task, ++line) {
+        for (; !tasks.lines.empty() && line < tasks.lines[task]; ++line) text += '\n';
+        const std::string& command = tasks.commands[task];
+        text += were_lines ? command : trim(command).empty() ? ":" : as_task_line(command);
+        text += '\n';
+    }
+    return text;
+}
+
+// Files may change before the job starts or is requeued, and a pipe cannot be read again. So the
+// commands that they give are returned as a task file for the job.
 std::optional<std::string> check_input(SubmitRequest& request) {
     BatchJob& job = request.job;
     if (job.is_program) {
         if (!request.format_flags.empty())
             throw UsageError("--colsep and --header are for commands, not for a linked program");
         if (job.words.empty()) throw UsageError("name a program after --");
-        if (find_program(job.words[0], current_environment()).empty()) {
+        const std::string program = find_program(job.words[0], current_environment());
+        if (program.empty()) {
             throw UsageError(
                 fmt::format("'{}' is no program that can be run", printable(job.words[0])));
         }
+        job.words[0] = program;
         return std::nullopt;
     }
     const TaskList tasks = read_tasks(job.words, request.format);
-    if (!reads_a_stream(job.words)) {
+    if (!reads_files(job.words)) {
         job.flags.insert(job.flags.end(), request.format_flags.begin(), request.format_flags.end());
         return std::nullopt;
     }
-    job.words = {RunFolder(job.options.out).task_file()};
-    std::string lines;
-    for (const std::string& command : tasks.commands) lines += as_task_line(command) + '\n';
-    return lines;
+    const bool were_lines = !has_argument_sources(job.words) && request.format_flags.empty();
+    const fs::path kept = RunFolder(job.options.out).task_file();
+    std::error_code absent;
+    const bool is_kept_already = were_lines && fs::equivalent(job.words[0], kept, absent);
+    job.words = {kept};
+    return is_kept_already ? std::nullopt : std::optional(as_task_file(tasks, were_lines));
 }
 
-// Returns the job's id. What Slurm refuses leaves no new folder behind.
-std::string queue_job(const BatchJob& job, const std::string& script,
-                      const std::optional<std::string>& tasks) {
-    const RunFolder folder(job.options.out);
-    const bool is_new = fs::create_directories(folder.path()) || fs::is_empty(folder.path());
-    open_file(folder.batch_log(), O_WRONLY | O_CREAT);
-    const auto store = [](const fs::path& path, std::string_view text) {
-        write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), text, path);
-    };
-    store(folder.batch_script(), script);
-    if (tasks) store(folder.task_file(), *tasks);
+void store(const fs::path& path, std::string_view text) {
+    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), text, path);
+}
 
-    // Here too, because SBATCH_* variables override the script's lines.
+SubmittedJob call_sbatch(const BatchJob& job) {
+    // The options once more, because SBATCH_* variables override the script's lines.
     Arguments command{"sbatch", "--parsable"};
     command.insert(command.end(), job.sbatch.begin(), job.sbatch.end());
-    command.push_back(folder.batch_script());
-    const ProgramAnswer answer = ask_program(command, never);
-    const std::string_view id = trim(std::string_view(answer.out).substr(0, answer.out.find(';')));
-    if (!answer.succeeded || id.empty()) {
-        if (is_new) {
-            for (const fs::path& made :
-                 {folder.batch_script(), folder.batch_log(), folder.task_file(), folder.path()})
-                fs::remove(made);
-        }
-        throw UsageError(fmt::format("the job was not queued:\n{}", trim(answer.err)));
+    command.push_back(RunFolder(job.options.out).batch_script());
+    const ProgramAnswer answer =
+        ask_program(command, never, sbatch_environment(current_environment()));
+    const auto queued = SubmittedJob::parse(answer.out);
+    if (!answer.succeeded || !queued) {
+        throw UsageError(fmt::format("the job was not queued:\n{}", trim(answer.out + answer.err)));
     }
     write_all(STDERR_FILENO, answer.err, "standard error");
-    return std::string(id);
+    return *queued;
 }
 
-// None while the job may yet run.
-std::optional<int> exit_code_of(const JobStatus& status) {
-    const std::string state = status["JobState"];
-    if (state == "COMPLETED" || state == "FAILED") {
-        const std::string code = status["ExitCode"];  // the status, a colon, the signal
-        const auto number = code.ends_with(":0") ? parse_count(split(code, ':')[0]) : std::nullopt;
-        return static_cast<int>(number.value_or(exit_code::internal));
+// What Slurm refuses leaves the folder as it was. `earlier` is the job that RUN/job.id named when
+// the folder was checked.
+SubmittedJob queue_job(const BatchJob& job, const std::map<fs::path, std::string>& files,
+                       const std::optional<std::string>& earlier) {
+    const RunFolder folder(job.options.out);
+    const bool is_new = fs::create_directories(folder.path()) || fs::is_empty(folder.path());
+    const Fd log = open_file(folder.batch_log(), O_WRONLY | O_CREAT);
+    if ((flock(log.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+        try_read_file(folder.job_id()) != earlier) {
+        throw UsageError(fmt::format("--out {} is in use by another submit",
+                                     printable(folder.path().string(), 4096)));
     }
-    constexpr std::array cut_short{"CANCELLED",     "TIMEOUT",   "PREEMPTED", "NODE_FAIL",
-                                   "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"};
-    if (std::find(cut_short.begin(), cut_short.end(), state) == cut_short.end())
-        return std::nullopt;
-    return exit_code::resumable;
-}
-
-// Asks ever less often, to spare the controller, and outlasts its restarts.
-int wait_for_job(const std::string& id, const RunFolder& folder) {
-    constexpr Seconds longest_outage = 600;
-    const Seconds start = steady_now();
-    for (Seconds last_answer = start;;
-         sleep_for(std::clamp((steady_now() - start) / 30, 0.5, 30.0))) {
-        try {
-            const JobStatus status = JobStatus::ask(id);
-            last_answer = steady_now();
-            const auto code = exit_code_of(status);
-            if (!code) continue;
-            say(fmt::format("job {} has ended as {}; its output is in {}", id, status["JobState"],
-                            folder.batch_log().string()));
-            return *code;
-        } catch (const std::runtime_error&) {
-            if (steady_now() - last_answer > longest_outage) throw;
+    std::map<fs::path, std::optional<std::string>> before;
+    try {
+        for (const auto& [path, text] : files) {
+            before[path] = try_read_file(path);
+            store(path, text);
         }
+        const SubmittedJob queued = call_sbatch(job);
+        before.clear();
+        store(folder.job_id(), queued.line());
+        return queued;
+    } catch (const std::exception&) {
+        for (const auto& [path, text] : before) text ? store(path, *text) : void(fs::remove(path));
+        if (is_new && !before.empty()) {
+            fs::remove(folder.batch_log());
+            fs::remove(folder.path());
+        }
+        throw;
     }
 }
 
@@ -194,24 +198,35 @@ int wait_for_job(const std::string& id, const RunFolder& folder) {
 int submit_verb(const Arguments& arguments) {
     SubmitRequest request = parse_submit(arguments);
     BatchJob& job = request.job;
-    std::string id;
+    check_sbatch_options(job.sbatch, current_environment());
+    SubmittedJob queued;
     try {
-        choose_folder(job);
-        const auto tasks = check_input(request);
-        const std::string script = batch_script(job);
+        const auto earlier = job.options.out.empty()
+                                 ? std::nullopt
+                                 : try_read_file(RunFolder(job.options.out).job_id());
+        choose_folder(job, request.dry_run);
+        const RunFolder folder(job.options.out);
+        std::map<fs::path, std::string> files;
+        if (auto tasks = check_input(request)) files[folder.task_file()] = std::move(*tasks);
+        const std::string program =
+            job.is_program ? job.words[0] : fs::read_symlink("/proc/self/exe").string();
+        if (const auto trouble = container_trouble(program, current_environment()))
+            throw UsageError(*trouble);
+        job.sbatch = sbatch_options(job.options, job.sbatch);
+        files[folder.batch_script()] = batch_script(job);
         if (request.dry_run) {
-            std::fputs(script.c_str(), stdout);
+            std::fputs(files[folder.batch_script()].c_str(), stdout);
             return exit_code::success;
         }
-        id = queue_job(job, script, tasks);
+        queued = queue_job(job, files, earlier);
     } catch (const std::system_error& error) {
         throw UsageError(fmt::format("cannot write the run to {}: {}; choose a folder with --out",
                                      printable(job.options.out.string(), 4096),
                                      error.code().message()));
     }
-    write_all(STDOUT_FILENO, fmt::format("job {}\nrun {}\n", id, job.options.out.string()),
+    write_all(STDOUT_FILENO, fmt::format("job {}\nrun {}\n", queued.id, job.options.out.string()),
               "standard output");
-    return request.wait ? wait_for_job(id, RunFolder(job.options.out)) : exit_code::success;
+    return request.wait ? queued.wait(RunFolder(job.options.out)) : exit_code::success;
 }
 
 }  // namespace gruppetto

@@ -27,6 +27,7 @@ public:
     // What `gruppetto submit` puts there.
     std::filesystem::path batch_script() const { return path_ / "job.sh"; }
     std::filesystem::path batch_log() const { return path_ / "slurm.out"; }
+    std::filesystem::path job_id() const { return path_ / "job.id"; }
     std::filesystem::path task_file() const { return path_ / "tasks.txt"; }
     std::filesystem::path attempt_folder(const AttemptKey& key) const;
     static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);

@@ -91,7 +91,7 @@ void refuse_foreign_folder(const fs::path& path) {
     for (const auto& entry : fs::directory_iterator(path)) {
         const fs::path& file = entry.path();
         const bool from_submit = file == folder.batch_script() || file == folder.batch_log() ||
-                                 file == folder.task_file();
+                                 file == folder.job_id() || file == folder.task_file();
         if (from_submit && fs::exists(folder.batch_log())) continue;
         throw UsageError(
             fmt::format("--out {} is not empty and holds no run; name a new or empty folder",

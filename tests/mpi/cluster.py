@@ -13,9 +13,9 @@ SANDBOX = SOURCE / "slurm/sandbox.sh"
 class Cluster:
     """Runs commands on its login host, in the farm's folder."""
 
-    def __init__(self, farm, nodes=3, cpus=2, conf=""):
+    def __init__(self, farm, nodes=3, cpus=2, gpus="", conf=""):
         self._farm = farm
-        env = {"SANDBOX_CPUS": str(cpus), "SANDBOX_CONF": conf}
+        env = {"SANDBOX_CPUS": str(cpus), "SANDBOX_GPUS": gpus, "SANDBOX_CONF": conf}
         idle = "exec env LOGIN_SHELL=1 sleep infinity"
         self._sandbox = farm.start(SANDBOX, "run", nodes, "sh", "-c", idle, env=env)
 

@@ -86,6 +86,73 @@ def test_cpus_per_task_sets_the_number_of_workers_and_their_threads(farm, cluste
     assert "--cpus-per-task 3 is more than there is: a node of this job has 2 CPUs" in log(farm)
 
 
+def all_at_once(count, command):
+    """Tasks that each need a worker of their own."""
+    return [
+        f"echo >> log; until [ $(wc -l < log) -ge {count} ]; do sleep 0.02; done; {command}"
+    ] * count
+
+
+@pytest.mark.parametrize("cluster", [{"cpus": 3, "gpus": "1 3 2"}], indirect=True)
+def test_each_worker_has_a_gpu_of_its_own_however_the_job_asked_for_them(farm, cluster):
+    def gpus(count, *words):
+        farm.write("log", "")
+        tasks = farm.tasks(*all_at_once(count, "echo $HOSTNAME:$CUDA_VISIBLE_DEVICES"))
+        cluster.call(*words, "--out", "run", "--overwrite", tasks)
+        return sorted(farm.output().split())
+
+    submit = ["gruppetto", "submit", "--wait", "--sbatch=--nodes=3"]
+    every = ["n1:0", "n2:0", "n2:1", "n2:2", "n3:0", "n3:1"]
+    assert gpus(6, *submit, "--sbatch=--ntasks=6", "--sbatch=--gpus-per-task=1") == every
+    own = ["--gpus-per-task", 1]
+    assert gpus(6, *submit, "--sbatch=--gpus=6", "--sbatch=--ntasks-per-gpu=1", *own) == every
+    salloc = ["salloc", "--nodelist=n[2-3]", "--gpus=5", "--exclusive"]
+    assert gpus(5, *salloc, "gruppetto", "run", *own) == every[1:]
+
+
+@pytest.mark.skipif(not OPEN_MPI_4, reason="the agent is Open MPI 4's")
+def test_workers_start_where_mpirun_uses_ssh_and_in_a_job_that_a_task_submits(farm, cluster):
+    farm.write(
+        "agent",
+        '#!/bin/sh\nnode=$1; shift; exec nsenter --net="/run/netns/$node" unshare --uts env -i '
+        'PATH="$PATH" TMPDIR="$TMPDIR" FARM_TEST_TAG="$FARM_TEST_TAG" sh -c "hostname $node; $*"',
+    )
+    (farm.folder / "agent").chmod(0o755)
+    ssh = f"OMPI_MCA_plm=rsh OMPI_MCA_plm_rsh_agent={farm.folder}/agent"
+    inner = f"{ssh} gruppetto submit --wait --out inner --sbatch=-N2 --sbatch=--exclusive"
+    farm.tasks(*all_at_once(4, "true"))
+    cluster.call("gruppetto", "submit", "--wait", "--out", "run", inner, ":::", "tasks.txt")
+    assert hosts(farm, "inner") == ["n2", "n2", "n3", "n3"]
+
+
+def test_the_last_element_of_an_array_requeues_only_itself(farm, cluster):
+    run = f"gruppetto run -n 1 --out run --requeue {farm.tasks('true', HELD, 'true')}"
+    script = f"[ $SLURM_ARRAY_TASK_ID = 3 ] || exec sleep 999; echo $$ > pid; exec {run}"
+    cluster.call("sbatch", "--array=1-3", "--requeue", "-o", "out", "--wrap", script)
+    farm.until_lines("log", 1)
+    cluster.call("sh", "-c", "kill -USR1 $(cat pid)")
+    wait_until(lambda: "draining" in "".join(farm.lines("out")))
+    farm.write("go", "")
+
+    def restarts():
+        listing = cluster.call("squeue", "-rh", "--states=all", "-O", "arraytaskid,restartcnt").out
+        return dict(map(str.split, listing.splitlines()))
+
+    wait_until(lambda: restarts()["3"] == "1")
+    assert restarts() == {"1": "0", "2": "0", "3": "1"}
+
+
+def test_a_queued_run_takes_no_second_job_and_stops_when_its_job_is_cancelled(farm, cluster):
+    words = ["gruppetto", "submit", "--out", "run", "--resume", "--sbatch=--hold", "true", ":::", 1]
+    cluster.call(*words)
+    assert "in use by job 1, which is PENDING" in cluster.call(*words, code=2).err
+    cluster.call("cp", "-r", "run", "copy")
+    assert cluster.call("gruppetto", "status", "copy").out.startswith("stopped")
+    assert cluster.call("gruppetto", "status", "run").out.startswith("queued: job 1 is PENDING")
+    cluster.call("scancel", 1)
+    assert "job 1 has ended as CANCELLED" in cluster.call("gruppetto", "status", "run").out
+
+
 def test_srun_with_pmix_works_and_without_is_refused(farm, cluster):
     words = ["-N3", "-n4", "gruppetto", "run", "--out", "run", farm.tasks("mpi_hello", "false")]
     err = cluster.call("srun", "--mpi=none", *words, code=2).err

@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 
 #include "probes/energy_counters.hpp"
 #include "probes/gpu_energy.hpp"
+#include "probes/gpus.hpp"
 #include "probes/host_load.hpp"
 #include "probes/usage_meter.hpp"
 #include "worker/command_spawner.hpp"
@@ -80,6 +82,76 @@ TEST_F(FileTree, RaplAddsSocketsAndTheirMemoryOrNothing) {
     EXPECT_TRUE(std::isnan(counters.take_joules()));
     EXPECT_EQ(EnergyCounters(root).source(), EnergySource::model);
     EXPECT_EQ(EnergyCounters(root).forbidden(), root / "class/powercap/intel-rapl:1/energy_uj");
+}
+
+TEST_F(FileTree, RaplCountsIntelsDiesAndAmdsPackages) {
+    const auto joules_on = [&](const std::string& vendor) {
+        write("devices/system/cpu/modalias", "cpu:type:x86,ven" + vendor + "fam0019mod0011");
+        const auto set_all = [&](long microjoules) {
+            zone("intel-rapl:0", "package-0-die-0", microjoules);
+            zone("intel-rapl:1", "package-0-die-1", microjoules);
+            zone("intel-rapl:2", "package-1-die-0", microjoules);
+        };
+        set_all(0);
+        EnergyCounters counters(root);
+        set_all(1'000'000);
+        return counters.take_joules();
+    };
+    EXPECT_DOUBLE_EQ(joules_on("0000"), 3);
+    EXPECT_DOUBLE_EQ(joules_on("0002"), 2);
+}
+
+class GpuHost : public FileTree {
+protected:
+    using Gpus = std::vector<std::string>;
+
+    void add_gpu(int minor, const std::string& vendor) const {
+        write(fmt::format("dev/dri/renderD{}", minor), "");
+        write(fmt::format("sys/class/drm/renderD{}/device/vendor", minor), vendor);
+    }
+
+    // The environment of a worker that gets the last GPU.
+    Environment with_last_gpu(const Environment& own) const {
+        Environment environment = own;
+        confine_to_gpus(environment, {visible_gpus(own, root).back()}, own, root);
+        std::sort(environment.begin(), environment.end());
+        return environment;
+    }
+
+    // What Slurm sets where gres.conf does not name the make.
+    Environment every_make{"CUDA_VISIBLE_DEVICES=0,1", "ROCR_VISIBLE_DEVICES=0,1",
+                           "ZE_AFFINITY_MASK=0,1", "GPU_DEVICE_ORDINAL=0,1"};
+};
+
+TEST_F(GpuHost, EachMakeIsSharedOutThroughItsOwnVariable) {
+    for (const std::string name : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                   "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
+        EXPECT_EQ(visible_gpus({name + "=2,3"}, root), (Gpus{"2", "3"}));
+        EXPECT_EQ(with_last_gpu({name + "=2,3"}), Environment{name + "=3"});
+    }
+    EXPECT_EQ(visible_gpus({"ZE_AFFINITY_MASK=0.0,0.1"}, root), (Gpus{"0.0", "0.1"}));
+}
+
+TEST_F(GpuHost, DeviceFilesCountOnlyWhereNoVariableIsSet) {
+    add_gpu(128, "0x8086");
+    EXPECT_EQ(with_last_gpu({}), Environment{"ZE_AFFINITY_MASK=0"});
+    add_gpu(129, "0x1002");
+    add_gpu(130, "0x1002");
+    EXPECT_EQ(with_last_gpu({}), Environment{"ROCR_VISIBLE_DEVICES=1"});
+    for (const char* device : {"dev/nvidia0", "dev/nvidiactl"}) write(device, "");
+    EXPECT_EQ(with_last_gpu({}), Environment{"CUDA_VISIBLE_DEVICES=0"});
+    EXPECT_EQ(visible_gpus({"CUDA_VISIBLE_DEVICES="}, root), Gpus{});
+}
+
+TEST_F(GpuHost, AmdsTwoFiltersAreNeverBothNarrowed) {
+    EXPECT_EQ(with_last_gpu(every_make),
+              (Environment{"CUDA_VISIBLE_DEVICES=1", "GPU_DEVICE_ORDINAL=1",
+                           "ROCR_VISIBLE_DEVICES=0,1", "ZE_AFFINITY_MASK=1"}));
+    add_gpu(128, "0x1002");
+    EXPECT_EQ(with_last_gpu(every_make),
+              (Environment{"ROCR_VISIBLE_DEVICES=1", "ZE_AFFINITY_MASK=0,1"}));
+    EXPECT_EQ(with_last_gpu({"ROCR_VISIBLE_DEVICES=4,5,6", "HIP_VISIBLE_DEVICES=0,2"}),
+              (Environment{"HIP_VISIBLE_DEVICES=2", "ROCR_VISIBLE_DEVICES=4,5,6"}));
 }
 
 TEST_F(FileTree, CrayCountsTheWholeNodeAndComesFirst) {

@@ -1,0 +1,112 @@
+#include "sbatch_options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/program.hpp"
+#include "base/text.hpp"
+#include "launch/launcher.hpp"
+#include "probes/slurm_job.hpp"
+#include "record/run_folder.hpp"
+
+namespace gruppetto {
+namespace {
+
+// Prefixes, because sbatch takes a value in the same word, and abbreviated names.
+bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes) {
+    return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+        return std::any_of(prefixes.begin(), prefixes.end(),
+                           [&](std::string_view prefix) { return word.starts_with(prefix); });
+    });
+}
+
+// Of each use of a long option, whether the value follows `=` or is the next word.
+std::string values_of(const Arguments& words, const std::string& name) {
+    Arguments values;
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        if (word->starts_with(name + "=")) values.push_back(word->substr(name.size() + 1));
+        if (*word == name && word + 1 != words.end()) values.push_back(word[1]);
+    }
+    return join(values, ",");
+}
+
+// Nodes and GPUs come with one CPU each, unless something else asks for more.
+Arguments size_options(const Options& options, const Arguments& users) {
+    const std::string per_task = values_of(users, "--tres-per-task");
+    const bool has_cpus = has_option(users, {"-n", "-c", "--ntasks", "--cpus", "--mincpus"}) ||
+                          std::count(users.begin(), users.end(), "--exclusive") > 0 ||
+                          per_task.find("cpu") != std::string::npos;
+    if (has_cpus) return {};
+    const bool has_nodes = has_option(users, {"-N", "-w", "-F", "--node"});
+    const bool has_gpus = has_option(users, {"-G", "--gpus"}) ||
+                          count_gpus(values_of(users, "--gres") + "," + per_task) > 0;
+    // A single task would keep the job to one node.
+    const int tasks = has_nodes || has_gpus ? options.workers : std::max(options.workers, 1);
+    Arguments sizes;
+    for (const auto& [name, count] :
+         {std::pair("ntasks", tasks),
+          {"cpus-per-task", options.cpus_per_task},
+          {"gpus-per-task", has_gpus || tasks == 0 ? 0 : options.gpus_per_task}}) {
+        if (count > 0) sizes.push_back(fmt::format("--{}={}", name, count));
+    }
+    return sizes;
+}
+
+// In a file name, Slurm expands % unless the name holds a backslash.
+std::string as_slurm_file_name(std::string_view path) {
+    const char special = path.find('\\') != std::string_view::npos ? '\\' : '%';
+    std::string name;
+    for (const char letter : path) name.append(letter == special ? 2 : 1, letter);
+    return name;
+}
+
+}  // namespace
+
+void check_sbatch_options(const Arguments& users, const Environment& environment) {
+    const bool by_variable = value_in(environment, "SBATCH_ARRAY_INX").has_value();
+    if (by_variable || has_option(users, {"-a", "--ar"})) {
+        throw UsageError(fmt::format(
+            "{} makes a job array, whose elements would all share one run; leave it out, and make "
+            "the indices arguments, as in `./simulate {{}} ::: $(seq 100)`",
+            by_variable ? "SBATCH_ARRAY_INX" : "--sbatch=--array"));
+    }
+    if (has_option(users, {"--wr"}))
+        throw UsageError("--sbatch=--wrap would replace the job's script; leave it out");
+    if (has_option(users, {"-Q", "--qu"}))
+        throw UsageError("--sbatch=--quiet would hide the job's id; leave it out");
+}
+
+Arguments sbatch_options(const Options& options, const Arguments& users) {
+    Arguments all{"--no-kill", "--requeue", "--open-mode=append",
+                  "--output=" + as_slurm_file_name(RunFolder(options.out).batch_log().string())};
+    // From 24.11 a site may have one task that runs out of memory end its whole step. Older
+    // versions refuse the option.
+    if (ask_program({"sbatch", "--help"}).out.find("--oom-kill-step") != std::string::npos)
+        all.emplace_back("--oom-kill-step=0");
+    const Arguments sizes = size_options(options, users);
+    all.insert(all.end(), sizes.begin(), sizes.end());
+    all.insert(all.end(), users.begin(), users.end());
+    return all;
+}
+
+Environment sbatch_environment(Environment environment) {
+    // No option undoes these.
+    for (const std::string_view name : {"SBATCH_ERROR", "SBATCH_WAIT"})
+        erase_from(environment, name);
+    if (!value_in(environment, "SLURM_JOB_ID")) return environment;
+    // Slurm sets these only where they apply, so the new job would keep the old one's.
+    constexpr std::array of_this_job{"SLURM_JOB",      "SLURM_ARRAY_",    "SLURM_RESTART_COUNT",
+                                     "SLURM_CPUS_",    "SLURM_GPUS",      "SLURM_TRES_",
+                                     "SLURM_NTASKS",   "SLURM_NPROCS",    "SLURM_MEM_PER_",
+                                     "SLURM_HET_SIZE", "SLURM_PACK_SIZE", "SLURM_PTY_"};
+    std::erase_if(environment, [&](const std::string& entry) {
+        return std::any_of(of_this_job.begin(), of_this_job.end(),
+                           [&](const char* prefix) { return entry.starts_with(prefix); });
+    });
+    return without_rank_identity(std::move(environment));
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,20 @@
+// What `gruppetto submit` asks of sbatch, beside the user's own --sbatch arguments.
+#pragma once
+
+#include <gruppetto/options.hpp>
+
+#include "base/process.hpp"
+#include "launch/command_line.hpp"
+
+namespace gruppetto {
+
+// Throws UsageError for what would not make one job that runs the script.
+void check_sbatch_options(const Arguments& users, const Environment& environment);
+
+// Gruppetto's options and then the user's, which override them. `options.out` is absolute.
+Arguments sbatch_options(const Options& options, const Arguments& users);
+
+// Without what would mislead the job: the variables of a job or a task that submits it.
+Environment sbatch_environment(Environment environment);
+
+}  // namespace gruppetto

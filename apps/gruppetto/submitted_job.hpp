@@ -1,0 +1,30 @@
+// The Slurm job that `gruppetto submit` has last queued for a run, which RUN/job.id names.
+#pragma once
+
+#include "probes/slurm_job.hpp"
+#include "record/history.hpp"
+#include "record/run_folder.hpp"
+
+namespace gruppetto {
+
+struct SubmittedJob {
+    std::string id;
+    std::string cluster;  // empty for the local one
+
+    // From the last line that reads ID or ID;CLUSTER, as a site may print a banner around it.
+    static std::optional<SubmittedJob> parse(std::string_view parsable_output);
+    static std::optional<SubmittedJob> of(const RunFolder& folder);
+    std::string line() const;
+
+    // None once Slurm has forgotten the job, or if it is another folder's, as after a copy.
+    // Throws std::runtime_error if Slurm does not answer.
+    std::optional<JobStatus> ask(const RunFolder& folder) const;
+    bool ran_last_session(const History& history) const;
+    // Through all requeues. Returns the run's exit code.
+    int wait(const RunFolder& folder) const;
+};
+
+// Throws UsageError if a master is at work in the folder, or a job is queued for it.
+void refuse_folder_in_use(const RunFolder& folder);
+
+}  // namespace gruppetto
