@@ -59,7 +59,6 @@ Environment task_environment(const Welcome& welcome, const Environment& own) {
 }
 
 void let_mpi_use_allocation(Environment& environment) {
-    if (!value_in(environment, taken_job_variable)) return;
     erase_from(environment, taken_job_variable);
     for (const auto& [name, value] : stay_on_this_host) {
         if (value_in(environment, name) == value) erase_from(environment, name);

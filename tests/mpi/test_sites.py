@@ -15,7 +15,7 @@ printf '%s\\n' "$@" > sbatch.words; env > sbatch.env
 [ -e refuse ] && { echo 'sbatch: error: invalid partition' >&2; exit 1; }
 echo 'JobState=PENDING Reason=Priority' > job
 [ -e ending ] && { SLURM_JOB_ID=7 SLURM_JOB_CPUS_PER_NODE=1 SLURMD_NODENAME=$HOSTNAME \\
-    SLURM_JOB_NODELIST=$HOSTNAME OMPI_MCA_ras=^slurm bash "${@: -1}" >&2; cp ending job; }
+    SLURM_JOB_NODELIST=$HOSTNAME bash "${@: -1}" >&2; cp ending job; }
 cat sbatch.answer 2> /dev/null || echo 7""",
     "scontrol": """
 echo "$@" >> scontrol.words
