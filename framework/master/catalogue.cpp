@@ -121,12 +121,16 @@ Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued
     });
 }
 
-std::uint64_t Catalogue::identity_seed(const NumberedJob& job) const {
-    std::uint64_t seed =
-        hash_bytes(job.kind() == command_kind ? workdir_ : kernel_name(job.kind()));
-    for (const std::uint64_t argument : job.shared_hashes())
-        seed = hash_bytes(encode(argument), seed);
-    return seed;
+KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
+    if (job.kind() == command_kind) return {hash_bytes(workdir_), std::nullopt};
+    if (!kernels_.contains(job.kind())) kernels_[job.kind()] = identify_kernel(job.kind(), past_);
+    KernelIdentity seeds = kernels_[job.kind()];
+    for (const std::uint64_t argument : job.shared_hashes()) {
+        seeds.seed = hash_bytes(encode(argument), seeds.seed);
+        if (seeds.seed_by_name)
+            seeds.seed_by_name = hash_bytes(encode(argument), *seeds.seed_by_name);
+    }
+    return seeds;
 }
 
 void Catalogue::index_the_rest() {
@@ -248,7 +252,8 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
     const bool commands = job.kind() == command_kind;
     const detail::ItemFormat format =
         commands ? detail::ItemFormat{} : kernel_entry(job.kind()).result;
-    const std::uint64_t seed = identity_seed(job);
+    const KernelIdentity seeds = identity_seeds(job);
+    const std::uint64_t seed = seeds.seed;
     Bytes identities;
     std::vector<double> sizes;
     const auto add_new_tasks = [&](std::uint64_t last_position) {
@@ -266,7 +271,9 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const std::uint64_t identity = job.identity(position, seed);
-        const TaskNumber known = past_.last_task() == 0 ? 0 : claim(identity);
+        TaskNumber known = past_.last_task() == 0 ? 0 : claim(identity);
+        if (known == 0 && past_.last_task() != 0 && seeds.seed_by_name)
+            known = claim(job.identity(position, *seeds.seed_by_name));
         fresh.size = job.size(position);
         if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;
         if (known == 0) {

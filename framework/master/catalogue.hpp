@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/farm_state.hpp"
+#include "master/kernel_identity.hpp"
 #include "master/output_order.hpp"
 #include "master/plan.hpp"
 #include "record/stored_run.hpp"
@@ -77,7 +78,7 @@ private:
         std::vector<std::size_t> offsets{};  // made on first use, unless results have a fixed size
     };
 
-    std::uint64_t identity_seed(const NumberedJob& job) const;
+    KernelIdentity identity_seeds(const NumberedJob& job);
     TaskNumber claim(std::uint64_t identity);
     void index_the_rest();
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
@@ -88,6 +89,7 @@ private:
 
     const History& past_;
     std::string workdir_;
+    std::map<KindId, KernelIdentity> kernels_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
     std::map<std::string, std::vector<Seconds>> durations_;  // by kernel; commands have no name

@@ -47,6 +47,8 @@ void check_program(const Plan& plan, const History& past) {
     say(fmt::format(
         "warning: {}; they are kept, and --overwrite in place of --resume{} would start again",
         what, where_options_go()));
+    if (plan.kernels && has_nameless_kernel())
+        say("a changed program cannot tell lambdas or namesakes apart, so their tasks run again");
 }
 
 // Slurm has started the same job again, and no person has asked for anything new.

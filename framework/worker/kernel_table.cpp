@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <boost/core/demangle.hpp>
 #include <deque>
+#include <gruppetto/detail/kernel.hpp>
+#include <map>
 
 #include "probes/program_files.hpp"
 
@@ -13,6 +16,11 @@ namespace {
 std::deque<detail::KernelEntry>& table() {
     static auto* const entries = new std::deque<detail::KernelEntry>;
     return *entries;
+}
+
+std::map<KindId, const std::type_info*>& tags() {
+    static auto* const by_kind = new std::map<KindId, const std::type_info*>;
+    return *by_kind;
 }
 
 // GCC writes "... [with auto kernel = NAME; ...]", and Clang "... [kernel = &NAME]".
@@ -33,6 +41,21 @@ std::string_view name_of_entry(const detail::KernelEntry& entry) {
 std::uint32_t detail::register_kernel(const KernelEntry& entry) {
     table().push_back(entry);
     return static_cast<std::uint32_t>(table().size());
+}
+
+std::uint32_t detail::register_kernel(const KernelEntry& entry, const std::type_info& tag) {
+    const std::uint32_t number = register_kernel(entry);
+    tags()[KindId{number}] = &tag;
+    return number;
+}
+
+std::uint32_t kernel_count() {
+    return static_cast<std::uint32_t>(table().size());
+}
+
+std::string kernel_declaration(KindId kind) {
+    const auto tag = tags().find(kind);
+    return tag == tags().end() ? "" : boost::core::demangle(tag->second->name());
 }
 
 const detail::KernelEntry& kernel_entry(KindId kind) {

@@ -5,6 +5,8 @@
 #include <gruppetto/detail/codec.hpp>
 #include <gruppetto/task.hpp>
 
+#include <typeinfo>
+
 namespace gruppetto::detail {
 
 template <class Function>
@@ -26,6 +28,12 @@ template <auto kernel>
 constexpr std::string_view signature_of() {
     return __PRETTY_FUNCTION__;
 }
+
+// Its type's name spells out the kernel's types and template arguments, which a signature may omit.
+template <auto kernel, class Type = decltype(kernel)>
+struct KernelTag {};
+
+std::uint32_t register_kernel(const KernelEntry& entry, const std::type_info& tag);
 
 template <class Wanted, class Given>
 void save_as(std::string& out, const Given& value) {
@@ -178,7 +186,8 @@ private:
     }
 
     static inline const std::uint32_t number = register_kernel(
-        {signature_of<kernel>(), format_of<Input>, format_of<Value>, &load_shared<>, &call});
+        {signature_of<kernel>(), format_of<Input>, format_of<Value>, &load_shared<>, &call},
+        typeid(KernelTag<kernel>));
 };
 
 }  // namespace gruppetto::detail
