@@ -77,14 +77,20 @@ hid_t create_file(const std::filesystem::path& path) {
     errno = 0;
     const Id access(H5Pcreate(H5P_FILE_ACCESS));
     checked(H5Pset_fapl_sec2(access.get()));
-    // Some cluster file systems have no locks, and the journal's covers this file.
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERSION_LE(1, 10, 99))
+    // Some cluster file systems have no locks, and the run's one writer needs none.
     checked(H5Pset_file_locking(access.get(), false, true));
+#endif
     // Without a cache of chunks, a write fails at once and not when its table is closed.
     checked(H5Pset_cache(access.get(), 0, 0, 0, 0));
     return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get());
 }
 
 }  // namespace
+
+void initialise() {
+    checked(H5open());
+}
 
 Quiet::Quiet() {
     H5Eget_auto2(H5E_DEFAULT, &printer_, &printers_data_);

@@ -13,6 +13,9 @@
 
 namespace gruppetto::hdf5 {
 
+// Before MPI starts. A parallel HDF5 would otherwise call MPI from the thread that first uses it.
+void initialise();
+
 // Keeps HDF5 from printing its errors for a while, without changing that for the user's program.
 class Quiet {
 public:
