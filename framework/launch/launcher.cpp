@@ -1,8 +1,13 @@
 #include "launch/launcher.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
 
 namespace gruppetto {
 
@@ -45,9 +50,20 @@ Environment without_rank_identity(Environment environment) {
 }
 
 bool started_by_launcher() {
-    constexpr std::array marks{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    return std::any_of(marks.begin(), marks.end(),
-                       [](const char* name) { return std::getenv(name) != nullptr; });
+    const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+    // Open MPI's mpirun and Hydra set these, and srun does not.
+    if (is_set("OMPI_COMM_WORLD_RANK")) return true;
+    if (!is_set("PMIX_RANK") && !is_set("PMI_RANK")) return false;
+    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+    if (tasks == nullptr || is_set("MPI_LOCALRANKID")) return true;
+
+    // Under MpiDefault=pmix or pmi2, srun marks every step as MPI's, an interactive shell too. What
+    // that shell starts inherits the marks, and so does a job that it submits. A step's daemon is
+    // called "slurmstepd: [JOB.STEP]".
+    const std::string parent =
+        try_read_file("/proc/" + std::to_string(getppid()) + "/cmdline").value_or("");
+    if (parent.starts_with("slurmstepd")) return parent.find(".batch") == std::string::npos;
+    return parse_count(tasks) > 1U && !is_set("SLURM_PTY_PORT");
 }
 
 }  // namespace gruppetto

@@ -7,6 +7,7 @@ namespace gruppetto {
 
 // What a task would see in the shell that started the run: no trace of the rank's place in MPI.
 Environment without_rank_identity(Environment environment);
+// Whether this process is a rank, and not just started from a shell that srun has marked as one.
 bool started_by_launcher();
 
 }  // namespace gruppetto

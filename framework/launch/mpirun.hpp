@@ -17,6 +17,11 @@ struct Launch {
     std::vector<std::string> warnings;
 };
 
+// Has the shell of each rank run `command` before it starts the program.
+inline void run_first_in_ranks(Launch& launch, const std::string& command) {
+    launch.command.back().insert(0, command + "; ");
+}
+
 // Of the MPI that the library was built with.
 std::string mpirun_path();
 

@@ -1,5 +1,6 @@
 #include "launch/rank.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -8,17 +9,20 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "base/clock.hpp"
+#include "base/awake_clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "launch/early_threads.hpp"
 #include "launch/launcher.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/options.hpp"
 #include "launch/requeue.hpp"
+#include "launch/start_limits.hpp"
 #include "launch/tether.hpp"
 #include "master/master.hpp"
 #include "master/serial_farm.hpp"
 #include "probes/host.hpp"
+#include "record/hdf5_table.hpp"
 #include "wire/mpi_world.hpp"
 #include "worker/worker.hpp"
 
@@ -56,11 +60,24 @@ void pass_over_hydras_signals() {
     sigaction(SIGUSR1, &action, nullptr);
 }
 
-[[noreturn]] void end_process(int code) {
+void flush_output() {
     // Not fflush(nullptr): the user's thread may hold the lock of stdin while it waits to read.
     std::cout.flush();
     std::fflush(stdout);
+}
+
+[[noreturn]] void end_process(int code) {
+    flush_output();
     _exit(code);
+}
+
+// The descriptor on which a witness waits to hear that this rank has started, if there is one.
+Fd take_witness() {
+    const char* number = std::getenv(witness_variable);
+    if (number == nullptr) return {};
+    Fd witness(std::atoi(number));
+    fcntl(witness.get(), F_SETFD, FD_CLOEXEC);
+    return witness;
 }
 
 bool mpirun_survives_lost_ranks() {
@@ -82,13 +99,26 @@ void refuse_foreign_launcher(mpi_world::Place place) {
     }
 }
 
+void refuse_single_threaded_mpi(mpi_world::Place place) {
+    if (place.threads_may_take_turns) return;
+    throw std::runtime_error(fmt::format(
+        "{} does not grant MPI_THREAD_SERIALIZED, which the master's threads need; use an MPI "
+        "that was built with thread support",
+        mpi_world::library_version()));
+}
+
 // Never destroyed: its thread outlives main.
 class Rank {
 public:
     Rank(const Prepare& prepare, const std::function<void()>& init)
         : environment_(without_rank_identity(current_environment())),
-          keeper_(std::make_unique<Keeper>(init)) {
+          witness_(take_witness()),
+          early_threads_(end_restartable_threads()),
+          init_(early_threads_ > 0 ? with_deadlock_watch(init) : init),
+          keeper_(std::make_unique<Keeper>(init_)) {
         if (const char* address = std::getenv(tether_variable)) supervisor_address_ = address;
+        allow_descriptors_for(1);  // after the fork, so that tasks keep the user's limit
+        hdf5::initialise();
         mpi_world::prefer_safe_settings();
         handle_signals();
         std::promise<void> serving;
@@ -102,6 +132,7 @@ public:
     void exit_with(int code) {
         if (getpid() != pid_) return;  // a child that the user's code forked
         const bool whole = master_->close();
+        flush_output();  // here, as the workers are still served however long the reader takes
         leaving_ = true;
         master_->leave(code == 0 && !whole ? exit_code::internal : code);
         thread_.join();
@@ -110,11 +141,30 @@ public:
 
 private:
     void live(const Prepare& prepare, std::promise<void> serving) {
-        const mpi_world::Place place = mpi_world::start();
-        pass_over_hydras_signals();
-        if (place.rank != 0) work(place.rank);
-
         std::thread own_worker;
+        try {
+            const mpi_world::Place place = start_mpi();
+            if (place.rank != 0) work(place.rank);
+            gather_crew(place, own_worker);
+            const int code = lead(prepare, place, serving);
+            part(code, own_worker);
+            if (!leaving_) _exit(code);
+        } catch (...) {
+            _exit(report_current_exception());
+        }
+    }
+
+    mpi_world::Place start_mpi() {
+        const mpi_world::Place place = mpi_world::start();
+        if (witness_) dprintf(std::exchange(witness_, {}).get(), "\n");
+        // Only a supervisor keeps the complaints of MPI_Finalize from the user.
+        if (!supervisor_address_.empty()) mpi_world::unlink_shared_memory_of(getpid());
+        pass_over_hydras_signals();
+        return place;
+    }
+
+    void gather_crew(mpi_world::Place place, std::thread& own_worker) {
+        allow_descriptors_for(static_cast<unsigned>(place.size));
         if (place.size > 1) {
             keeper_.reset();
             crew_.emplace(mpi_world::make_link(), place.size - 1);
@@ -129,9 +179,6 @@ private:
                 }
             });
         }
-        const int code = lead(prepare, place, serving);
-        part(code, own_worker);
-        if (!leaving_) end_process(code);
     }
 
     [[noreturn]] void work(int rank) {
@@ -142,7 +189,8 @@ private:
             if (end == WorkerEnd::finalize) mpi_world::finalize(code);
             if (end == WorkerEnd::abandoned) throw std::runtime_error("the master does not answer");
         } catch (const std::exception& error) {
-            say(fmt::format("worker {} on {} ends: {}", rank, host_name(), error.what()));
+            say(fmt::format("worker {} on {} ends: {}", rank, host_name(),
+                            with_limit_named(error)));
             code = exit_code::internal;
         }
         end_process(code);
@@ -155,6 +203,7 @@ private:
             if (tether_) handover = tether_->take_handover();
             crew_->call_roll();
             refuse_foreign_launcher(place);
+            refuse_single_threaded_mpi(place);
             Plan plan = handover ? prepare(handover->environment, &handover->input)
                                  : prepare(environment_, nullptr);
             handover.reset();
@@ -164,6 +213,7 @@ private:
                         "--inject cannot freeze or kill the only rank, which is the master");
                 }
             }
+            warn_of_start(plan.options, place);
             master_.emplace(std::move(plan), *crew_);
             will_.unclosed_run = master_->run_folder();
             will_.end = master_->end();
@@ -172,6 +222,39 @@ private:
             return master_->serve(signalled, [this] { mind_supervisor(); });
         } catch (...) {
             return report_current_exception();
+        }
+    }
+
+    void warn_of_start(const Options& options, mpi_world::Place place) const {
+        if (early_threads_ > 0) {
+            say(
+                fmt::format("warning: kernels run without the {} that started before Farm; start "
+                            "any that they need in Options::init",
+                            counted(early_threads_, "thread")));
+        }
+        if (place.size == 1 && options.workers > 1) {
+            say(
+                fmt::format("warning: the launcher has started one rank, so there is one worker "
+                            "and not {}; start without mpirun or srun to get them",
+                            options.workers));
+        }
+    }
+
+    // A reader that has stalled must not keep a run that was told to end from ending.
+    void flush_output_unless_stopped() {
+        constexpr Seconds patience_when_stopped = 1;
+        std::packaged_task<void()> flush(flush_output);
+        const std::future<void> flushed = flush.get_future();
+        try {
+            std::thread(std::move(flush)).detach();
+        } catch (const std::system_error&) {
+            return flush_output();  // there is no room for a thread
+        }
+        AwakeClock clock;
+        while (flushed.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+            if (const int signal = tether_ ? tether_->take_signal() : 0) note_signal(signal);
+            if (clock.now() > patience_when_stopped && (signalled.stop || will_.is_urgent()))
+                return;
         }
     }
 
@@ -197,11 +280,11 @@ private:
             if (!silent.contains(rank))
                 say(fmt::format("worker {} does not answer; ending without it", rank));
         }
-        std::cout.flush();
-        std::fflush(stdout);
+        flush_output_unless_stopped();
         will_.ranks_missing = !missing.empty();
         if (tether_) {
             tether_->send(will_);
+            tether_->wake_supervisor();
         } else {
             requeue_if_worthwhile(will_.end, environment_);
         }
@@ -215,6 +298,9 @@ private:
 
     pid_t pid_ = getpid();
     Environment environment_;
+    Fd witness_;
+    unsigned early_threads_;
+    std::function<void()> init_;
     std::unique_ptr<Keeper> keeper_;
     std::string supervisor_address_;
     std::optional<Tether> tether_;
@@ -289,7 +375,7 @@ int report_current_exception() {
         std::fputs(help.text.c_str(), stdout);
         return exit_code::success;
     } catch (const std::exception& error) {
-        say(error.what());
+        say(with_limit_named(error));
         return exit_code_for(error);
     }
 }

@@ -13,7 +13,7 @@ namespace gruppetto {
 // supervisor has read. May throw UsageError or HelpRequested.
 using Prepare = std::function<Plan(const Environment& environment, const Bytes* input)>;
 
-// Returns on the master alone. The process may have only one thread so far.
+// Returns on the master alone.
 void join_farm(const Prepare& prepare, const std::function<void()>& init);
 // Instead, for --serial.
 void start_serial_farm(Plan plan, const std::function<void()>& init);

@@ -10,14 +10,21 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
-#include "base/clock.hpp"
+#include "base/awake_clock.hpp"
 #include "base/errors.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
+#include "launch/buffered_errors.hpp"
+#include "launch/launch_watch.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/relay.hpp"
 #include "launch/requeue.hpp"
+#include "launch/session_folder.hpp"
+#include "launch/signals.hpp"
+#include "launch/srun_shell.hpp"
+#include "launch/start_limits.hpp"
 #include "launch/tether.hpp"
 #include "probes/node_environment.hpp"
 #include "probes/process_tree.hpp"
@@ -30,91 +37,118 @@ namespace {
 constexpr Seconds time_for_clean_exit = 2;
 constexpr Seconds time_for_mpirun_to_end = 5;
 constexpr Seconds time_for_keepers = 0.5;
-
-Fd watch_signals() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGCHLD}) sigaddset(&signals, signal);
-    // Under nohup it is ignored, and must stay so.
-    struct sigaction hangup {};
-    sigaction(SIGHUP, nullptr, &hangup);
-    if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
-    std::signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, nullptr);
-    return owned(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch signals");
-}
-
-// Under `srun --pty` only the first task runs the user's shell.
-bool is_one_of_many_srun_tasks() {
-    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-    return tasks != nullptr && parse_count(tasks) > 1U && std::getenv("SLURM_PTY_PORT") == nullptr;
-}
+constexpr Seconds time_for_last_words = 0.3;  // of a rank that has failed, to pass through mpirun
+constexpr Seconds time_for_urgent_parting = 10;  // beyond what the master itself waits for
+constexpr Seconds between_looks_at_start = 0.25;
+constexpr Seconds between_looks_at_run = 1;
 
 class Supervisor {
 public:
     // `relay` brings signals from another host, if there is one.
-    Supervisor(LaunchRequest request, Fd relay)
+    Supervisor(LaunchRequest request, Launch launch, Fd relay)
         : handover_(std::move(request.handover)),
-          signals_(watch_signals()),
-          relay_(std::move(relay)) {
+          signals_(watch_signals(true)),
+          relay_(std::move(relay)),
+          one_host_(launch.workers.size() == 1),
+          local_ranks_(launch.workers[0] + 1),
+          session_(launch) {
         become_subreaper();
         // Children from before are not ours to end.
         for (const ProcessInfo& process : tree_.scan()) bystanders_.push_back(process.pid);
-        Launch launch = plan_mpirun({.workers = request.workers,
-                                     .cpus_per_task = request.cpus_per_task,
-                                     .gpus_per_task = request.gpus_per_task},
-                                    request.arguments, handover_.environment);
-        for (const std::string& warning : launch.warnings) say("warning: " + warning);
+        handover_.session_folder = session_.path();
         set_in(launch.environment, tether_variable, listener_.address());
+        add_start_witnesses(launch);
         Pipe errors = make_pipe();
         mpirun_ = start_apart(launch.command, launch.environment,
                               open_file("/dev/null", O_RDONLY).get(), errors.write.get());
         errors_ = std::move(errors.read);
+        watch_.emplace(mpirun_, launch, clock_.now());
     }
 
     int run() {
-        while (mpirun_ != 0 && !master_gone_) step(never);
-        while (master_ && readable(master_.get())) step(0);
-        if (!will_.ended && stops_ == 0) {
-            say(connected_ ? "the master died; --resume continues the run"
-                           : "mpirun ended before the master started");
+        while (mpirun_ != 0 && !master_gone_ && start_failure_.empty()) {
+            step(never);
+            keep_watch();
         }
+        while (master_ && readable(master_.get())) step(0);
+        if (!will_.ended && stops_ == 0) explain_early_end();
+        master_gone_ = true;
         if (stops_ > 0) consider_requeue();
         if (!will_.ranks_missing) wait_for_mpirun(time_for_clean_exit);
         end_all();
         if (!will_.unclosed_run.empty()) open_and_mend(will_.unclosed_run);
         consider_requeue();
-        return !will_.ended && stops_ > 0 ? exit_code::resumable : will_.code;
+        const int code = !will_.ended && stops_ > 0 ? exit_code::resumable : will_.code;
+        const int all_written = own_errors_.finish();
+        while (stops_ == 0 && !will_.is_urgent() && !readable(all_written, 0.05)) step(0);
+        return code;
     }
 
 private:
     void step(Seconds timeout) {
-        std::array<pollfd, 5> watched{{{errors_.get(), POLLIN, 0},
-                                       {connected_ ? -1 : listener_.fd(), POLLIN, 0},
-                                       {master_.get(), POLLIN, 0},
-                                       {signals_.get(), POLLIN, 0},
-                                       {relay_.get(), POLLIN, 0}}};
-        wait_for_any(watched, timeout);
+        std::array<pollfd, 5> watched{
+            {{errors_.get(), POLLIN, 0},
+             {connected_ || master_gone_ ? -1 : listener_.fd(), POLLIN, 0},
+             {master_.get(), POLLIN, 0},
+             {signals_.get(), POLLIN, 0},
+             {relay_.get(), POLLIN, 0}}};
+        wait_for_any(watched, std::min(timeout, AwakeClock::longest_step));
         if (watched[2].revents != 0) hear_master();
         if (watched[0].revents != 0) pass_on_errors();
-        if (watched[1].revents != 0) {
-            master_ = listener_.accept_master(handover_);
-            connected_ = static_cast<bool>(master_);
-            if (connected_) handover_ = {};
-            if (connected_ && drain_wanted_) send_message(master_.get(), encode(SIGUSR1));
-        }
+        if (watched[1].revents != 0) accept_master();
         if (watched[3].revents != 0) take_signals();
         if (watched[4].revents != 0) hear_relay();
     }
 
+    void accept_master() {
+        master_ = listener_.accept_master(handover_, own_errors_.real_stream());
+        connected_ = static_cast<bool>(master_);
+        if (!connected_) return;
+        handover_ = {};
+        watch_->note_master(peer_of(master_));
+        if (drain_wanted_) send_message(master_.get(), encode(SIGUSR1));
+    }
+
+    void keep_watch() {
+        const Seconds now = clock_.now();
+        // The master may be stuck in its last words, if nobody reads them.
+        if (will_.ended && (stops_ > 0 || will_.is_urgent()))
+            give_up_at_ = std::min(give_up_at_, now + time_for_urgent_parting);
+        if (now > give_up_at_) master_gone_ = true;
+        if (now < next_look_ || mpirun_ == 0) return;
+        next_look_ = now + (connected_ ? between_looks_at_run : between_looks_at_start);
+        if (connected_) return watch_->look_at_run();
+        start_failure_ = watch_->look_at_start(now).value_or("");
+    }
+
+    void explain_early_end() {
+        if (connected_) {
+            say(fmt::format("{} died; --resume continues the run",
+                            master_gone_ ? "the master" : "mpirun"));
+            if (will_.unclosed_run.empty()) name_tight_limits(local_ranks_);
+            return;
+        }
+        for (const Seconds end = clock_.now() + time_for_last_words;
+             errors_ && clock_.now() < end;) {
+            if (readable(errors_.get(), end - clock_.now())) pass_on_errors();
+        }
+        say(start_failure_.empty() ? "mpirun ended before the master started"
+                                   : "cannot start: " + start_failure_);
+        name_tight_limits(local_ranks_);
+        if (!session_.has_room())
+            say("MPI needs 32 MiB in a writable TMPDIR, /tmp or /dev/shm, and none has that");
+    }
+
     // Once the master has ended, mpirun only complains about the way in which ranks leave.
     void pass_on_errors() {
-        std::array<char, 4096> text{};
-        const ssize_t size = read(errors_.get(), text.data(), text.size());
+        std::array<char, 4096> buffer{};
+        const ssize_t size = read(errors_.get(), buffer.data(), buffer.size());
         if (size <= 0) {
             errors_ = {};
         } else if (!will_.ended && !master_gone_ && stops_ == 0) {
-            std::fwrite(text.data(), 1, static_cast<std::size_t>(size), stderr);
+            const std::string_view text(buffer.data(), static_cast<std::size_t>(size));
+            watch_->overhear(text);
+            std::fwrite(text.data(), 1, text.size(), stderr);
         }
     }
 
@@ -148,6 +182,7 @@ private:
         if (master_) send_message(master_.get(), encode(signal));
         drain_wanted_ = drain_wanted_ || signal == SIGUSR1;
         if (signal == SIGUSR1) return;
+        if (master_) kill(peer_of(master_), SIGCONT);  // a stopped master could not act on it
         // Tools such as timeout(1) send one signal twice; a person who insists takes longer.
         if (stops_++ == 0) first_stop_ = steady_now();
         if (!connected_ || steady_now() - first_stop_ > 1) master_gone_ = true;
@@ -157,32 +192,50 @@ private:
         signalfd_siginfo received{};
         while (read(signals_.get(), &received, sizeof received) > 0) {
             const auto signal = static_cast<std::int32_t>(received.ssi_signo);
-            if (signal != SIGCHLD) pass_on(signal);
+            if (signal == SIGTSTP) {
+                pause(received.ssi_code == SI_KERNEL);
+            } else if (signal != SIGCHLD) {
+                pass_on(signal);
+            }
         }
         for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) > 0;) {
             if (ended == mpirun_) mpirun_ = 0;
         }
     }
 
-    void wait_for_mpirun(Seconds patience) {
-        const Seconds deadline = steady_now() + patience;
-        while (mpirun_ != 0 && steady_now() < deadline) step(deadline - steady_now());
+    // Workers on other hosts are out of reach, and would give up a master that had stopped.
+    void pause(bool at_terminal) {
+        if (at_terminal && !one_host_) say("the run goes on, as its other hosts cannot be paused");
+        pause_with_descendants_of(one_host_ ? mpirun_ : 0);
     }
 
-    // mpirun goes last and by its own hand if it can, because it removes the ranks' shared memory.
+    void wait_for_mpirun(Seconds patience) {
+        const Seconds deadline = clock_.now() + patience;
+        while (mpirun_ != 0 && clock_.now() < deadline) {
+            watch_->continue_mpirun();
+            step(deadline - clock_.now());
+        }
+    }
+
+    // Ranks go first, so that their keepers end the tasks and tidy up. mpirun goes by its own hand
+    // if it can, because it ends the ranks on other hosts.
     void end_all() {
-        if (mpirun_ != 0 && connected_) {
+        for (const pid_t pid : leftovers()) {
+            if (!connected_) mpi_world::unlink_shared_memory_of(pid);
+            if (mpirun_ == 0 && watch_->ranks().contains(pid)) kill(pid, SIGKILL);
+        }
+        if (mpirun_ != 0 && (connected_ || one_host_)) {
             for (const ProcessInfo& process : tree_.scan()) {
                 if (process.parent == mpirun_) kill(process.pid, SIGKILL);
             }
-            wait_for_mpirun(1);
+            wait_for_mpirun(connected_ ? 1 : 0);
         }
         if (mpirun_ != 0) kill(mpirun_, SIGTERM);
-        wait_for_mpirun(time_for_mpirun_to_end);
+        wait_for_mpirun(one_host_ ? 1 : time_for_mpirun_to_end);
 
-        const Seconds start = steady_now();
+        const Seconds start = clock_.now();
         for (std::vector<pid_t> left = leftovers(); !left.empty(); left = leftovers()) {
-            const Seconds waited = steady_now() - start;
+            const Seconds waited = clock_.now() - start;
             if (waited > time_for_keepers + time_for_mpirun_to_end) return;
             for (const pid_t pid : left) kill(pid, waited > time_for_keepers ? SIGKILL : SIGCONT);
             step(0.01);
@@ -205,7 +258,16 @@ private:
     Handover handover_;
     Fd signals_;
     Fd relay_;
+    bool one_host_;
+    unsigned local_ranks_;
+    BufferedErrors own_errors_;
+    SessionFolder session_;
     TetherListener listener_;
+    AwakeClock clock_;
+    std::optional<LaunchWatch> watch_;
+    Seconds next_look_ = between_looks_at_start;
+    std::string start_failure_;
+    Seconds give_up_at_ = never;
     ProcessTree tree_{getpid()};
     std::vector<pid_t> bystanders_;
     pid_t mpirun_ = 0;
@@ -220,6 +282,21 @@ private:
     Seconds first_stop_ = 0;
 };
 
+int launch_and_supervise(LaunchRequest request, Fd relay) {
+    Launch launch = plan_mpirun({.workers = request.workers,
+                                 .cpus_per_task = request.cpus_per_task,
+                                 .gpus_per_task = request.gpus_per_task},
+                                request.arguments, request.handover.environment);
+    for (const std::string& warning : launch.warnings) say("warning: " + warning);
+    warn_of_narrow_binding(launch.workers[0], request.handover.environment);
+    const unsigned ranks = std::accumulate(launch.workers.begin(), launch.workers.end(), 1U);
+    // Tasks keep the user's limit: a program that uses select() needs it low.
+    if (const auto users = allow_descriptors_for(ranks))
+        run_first_in_ranks(launch, fmt::format("ulimit -Sn {}", *users));
+    refuse_too_many_ranks(launch.workers[0] + 1);
+    return Supervisor(std::move(request), std::move(launch), std::move(relay)).run();
+}
+
 }  // namespace
 
 int supervise(const Options& options, const Arguments& arguments, Bytes input) {
@@ -229,22 +306,16 @@ int supervise(const Options& options, const Arguments& arguments, Bytes input) {
         if (fd > STDERR_FILENO) close(fd);
         if (fd < 0) break;
     }
-    if (is_one_of_many_srun_tasks()) {
-        const char* rank = std::getenv("SLURM_PROCID");
-        if (rank != nullptr && std::string_view(rank) != "0") return exit_code::success;
-        throw UsageError(fmt::format(
-            "srun has started several tasks without MPI, and each would be a farm of its own; "
-            "leave srun out, or give it --mpi={}",
-            mpi_world::stack() == mpi_world::Stack::mpich ? "pmi2" : "pmix"));
-    }
+    if (!take_over_srun_step()) return exit_code::success;
     LaunchRequest request{options.workers,
                           options.cpus_per_task,
                           options.gpus_per_task,
                           arguments,
                           {current_environment(), std::move(input)}};
     const auto allocation = Allocation::of(request.handover.environment);
-    if (allocation && !allocation->on_a_node) return relay(request, *allocation, watch_signals());
-    return Supervisor(std::move(request), {}).run();
+    if (allocation && !allocation->on_a_node)
+        return relay(request, *allocation, watch_signals(false));
+    return launch_and_supervise(std::move(request), {});
 }
 
 std::optional<int> supervise_if_relayed() {
@@ -256,7 +327,7 @@ std::optional<int> supervise_if_relayed() {
     auto request = decode<LaunchRequest>(*message);
     Environment& environment = request.handover.environment;
     environment = on_this_node(environment, current_environment());
-    return Supervisor(std::move(request), std::move(relay)).run();
+    return launch_and_supervise(std::move(request), std::move(relay));
 }
 
 }  // namespace gruppetto

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <random>
 
+#include "base/awake_clock.hpp"
 #include "base/socket.hpp"
 
 namespace gruppetto {
@@ -28,12 +29,17 @@ Fd make_socket() {
     return owned(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket");
 }
 
-// An abstract socket has no permissions of its own.
-bool peer_is_this_user(const Fd& socket) {
+std::optional<ucred> credentials_of_peer(const Fd& socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
-    return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           peer.uid == geteuid();
+    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+    return peer;
+}
+
+// An abstract socket has no permissions of its own.
+bool peer_is_this_user(const Fd& socket) {
+    const auto peer = credentials_of_peer(socket);
+    return peer && peer->uid == geteuid();
 }
 
 struct StreamsMessage {
@@ -43,8 +49,7 @@ struct StreamsMessage {
     msghdr header{nullptr, 0, &data, 1, control.data(), control.size(), 0};
 };
 
-bool send_streams(const Fd& socket) {
-    const Streams streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+bool send_streams(const Fd& socket, const Streams& streams) {
     StreamsMessage message;
     cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
     rights->cmsg_len = CMSG_LEN(sizeof streams);
@@ -78,12 +83,21 @@ TetherListener::TetherListener() : socket_(make_socket()) {
     }
 }
 
-Fd TetherListener::accept_master(const Handover& handover) const {
+Fd TetherListener::accept_master(const Handover& handover, int errors) const {
     Fd master(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!master || !peer_is_this_user(master)) return {};
-    // If the master has died already, the caller reads the end of the socket.
-    if (send_streams(master)) send_message(master.get(), encode(handover));
+    // A master that freezes now must not take the supervisor with it.
+    const timeval patience{.tv_sec = 10, .tv_usec = 0};
+    setsockopt(master.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (!send_streams(master, {STDIN_FILENO, STDOUT_FILENO, errors}) ||
+        !send_message(master.get(), encode(handover))) {
+        shutdown(master.get(), SHUT_RDWR);  // the caller reads the end, as of a master that died
+    }
     return master;
+}
+
+pid_t peer_of(const Fd& socket) {
+    return credentials_of_peer(socket).value_or(ucred{}).pid;
 }
 
 std::optional<Tether> Tether::connect(const std::string& name) {
@@ -92,19 +106,33 @@ std::optional<Tether> Tether::connect(const std::string& name) {
     const sockaddr_un address = socket_address(name);
     if (::connect(tether.socket_.get(), reinterpret_cast<const sockaddr*>(&address),
                   sizeof address) != 0 ||
-        !peer_is_this_user(tether.socket_) || !adopt_streams(tether.socket_)) {
+        !peer_is_this_user(tether.socket_)) {
         return std::nullopt;
     }
+    for (AwakeClock clock; !readable(tether.socket_.get(), AwakeClock::longest_step);) {
+        if (clock.now() > 2) tether.wake_supervisor();
+    }
+    if (!adopt_streams(tether.socket_)) return std::nullopt;
     const auto handover = receive_message(tether.socket_.get());
     if (!handover) return std::nullopt;
     tether.handover_ = decode<Handover>(*handover);
+    tether.session_folder_ = tether.handover_.session_folder;
     return tether;
 }
 
 int Tether::take_signal() {
     if (!readable(socket_.get())) return 0;
     const auto message = receive_message(socket_.get());
-    return message ? decode<std::int32_t>(*message) : SIGTERM;
+    if (message) return decode<std::int32_t>(*message);
+    std::error_code gone;
+    if (!std::exchange(supervisor_died_, true) && !session_folder_.empty())
+        std::filesystem::remove_all(session_folder_, gone);
+    return SIGTERM;
+}
+
+void Tether::wake_supervisor() const {
+    const pid_t supervisor = peer_of(socket_);
+    if (!supervisor_died_ && supervisor > 0) kill(supervisor, SIGCONT);
 }
 
 void Tether::send(const Will& will) const {

@@ -17,12 +17,15 @@
 namespace gruppetto {
 
 constexpr const char* tether_variable = "GRUPPETTO_SUPERVISOR";
+// A rank's descriptor, to which it writes a line once MPI is up.
+constexpr const char* witness_variable = "GRUPPETTO_WITNESS";
 
 struct Handover {
     Environment environment;
     Bytes input;  // what the supervisor has read, and the master could not read again
+    std::string session_folder{};  // for the master to remove if the supervisor dies
 
-    void fields(auto& visit) { visit(environment, input); }
+    void fields(auto& visit) { visit(environment, input, session_folder); }
 };
 
 // What the supervisor is to do if it hears no more. The master sends one at its first progress and
@@ -34,6 +37,11 @@ struct Will {
     bool ended = false;
     bool ranks_missing = true;
 
+    // A signal or a time limit has ended the run, so nothing may wait for a reader of its output.
+    bool is_urgent() const {
+        return end.cause == RunEnd::Cause::signal || end.cause == RunEnd::Cause::out_of_time ||
+               end.cause == RunEnd::Cause::drained;
+    }
     void fields(auto& visit) { visit(code, end, unclosed_run, ended, ranks_missing); }
 };
 
@@ -43,13 +51,16 @@ public:
 
     const std::string& address() const { return address_; }
     int fd() const { return socket_.get(); }
-    // None for a caller that is not this user's.
-    Fd accept_master(const Handover& handover) const;
+    // None for a caller that is not this user's. `errors` becomes the master's standard error.
+    Fd accept_master(const Handover& handover, int errors) const;
 
 private:
     std::string address_;
     Fd socket_;
 };
+
+// The process at the other end.
+pid_t peer_of(const Fd& socket);
 
 // The master's end.
 class Tether {
@@ -61,10 +72,14 @@ public:
     // A signal that the supervisor passed on, SIGTERM if it has died, or 0.
     int take_signal();
     void send(const Will& will) const;
+    // Continues the supervisor if a signal has stopped it, as the run cannot end without it.
+    void wake_supervisor() const;
 
 private:
     Fd socket_;
     Handover handover_;
+    std::string session_folder_;
+    bool supervisor_died_ = false;
 };
 
 }  // namespace gruppetto

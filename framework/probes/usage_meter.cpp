@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "probes/cgroup.hpp"
 #include "probes/proc_text.hpp"
 
 namespace gruppetto {
@@ -22,25 +23,10 @@ void add_measured(float& sum, double more) {
 
 }  // namespace
 
-// Lines are ID:CONTROLLERS:PATH. Where a version 1 hierarchy has the CPU controller, version 2 has
-// not.
 std::vector<std::filesystem::path> throttle_files(std::string_view proc_cgroup,
                                                   const std::filesystem::path& mount) {
-    std::filesystem::path root;
-    std::filesystem::path group;
-    for (const std::string_view line : split(proc_cgroup, '\n')) {
-        const auto fields = split(line, ':');
-        if (fields.size() < 3) continue;
-        const auto controllers = split(fields[1], ',');
-        const bool has_cpu = std::count(controllers.begin(), controllers.end(), "cpu") > 0;
-        if (!has_cpu && !fields[1].empty()) continue;
-        root = has_cpu ? mount / "cpu" : mount;
-        group = line.substr(fields[0].size() + fields[1].size() + 2);
-        if (has_cpu) break;
-    }
-    if (root.empty()) return {};
-    std::vector files{root / "cpu.stat"};
-    for (const auto& part : group.relative_path()) files.push_back((root /= part) / "cpu.stat");
+    std::vector<std::filesystem::path> files = cgroup_folders(proc_cgroup, mount, "cpu");
+    for (std::filesystem::path& file : files) file /= "cpu.stat";
     return files;
 }
 

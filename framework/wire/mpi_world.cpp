@@ -12,7 +12,9 @@
 #include <mutex>
 #include <thread>
 
+#include "base/awake_clock.hpp"
 #include "base/errors.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "wire/channel.hpp"
 
@@ -36,15 +38,15 @@ constexpr int frame_tag = 1;
 // Its destructor finalises, which can hang, so only finalize() may delete it.
 mpi::environment* environment = nullptr;
 
-// Ends the process unless it is destroyed in time.
+// Ends the process unless it is destroyed in time. A pause of the job does not count.
 class Watchdog {
 public:
     Watchdog(Seconds limit, int code, std::string complaint)
         : thread_([this, limit, code, complaint = std::move(complaint)] {
               std::unique_lock lock(mutex_);
-              if (ended_.wait_for(lock, std::chrono::duration<double>(limit),
-                                  [this] { return done_; })) {
-                  return;
+              const std::chrono::duration<double> step(AwakeClock::longest_step);
+              for (AwakeClock clock; clock.now() < limit;) {
+                  if (ended_.wait_for(lock, step, [this] { return done_; })) return;
               }
               if (!complaint.empty()) say(complaint);
               _exit(code);
@@ -210,6 +212,19 @@ void prefer_safe_settings() {
     shared_memory("flags", "send,inplace");
     // Ranks sleep between polls; yielding inside each poll as well only makes them late.
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+    // So that all ranks have opened each other's shared memory when MPI_Init returns.
+    setenv("OMPI_MCA_async_mpi_init", "0", 1);
+}
+
+void unlink_shared_memory_of(pid_t rank) {
+    const std::string maps = try_read_file("/proc/" + std::to_string(rank) + "/maps").value_or("");
+    for (const std::string_view line : split(maps, '\n')) {
+        const std::string_view name = line.substr(line.rfind('/') + 1);
+        const bool is_segment =
+            name.starts_with("vader_segment.") || name.starts_with("sm_segment.");
+        if (is_segment && !name.ends_with(" (deleted)"))
+            unlink(std::string(line.substr(line.find('/'))).c_str());
+    }
 }
 
 Place start() {
@@ -217,7 +232,8 @@ Place start() {
                             "MPI did not start within five minutes; a rank may have died");
     environment = new mpi::environment(mpi::threading::serialized, false);
     const mpi::communicator world;
-    return {world.rank(), world.size()};
+    return {world.rank(), world.size(),
+            mpi::environment::thread_level() >= mpi::threading::serialized};
 }
 
 std::unique_ptr<Link> make_link() {

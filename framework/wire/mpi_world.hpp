@@ -1,6 +1,8 @@
 // All use of MPI. One thread starts it and ends it, and one at a time uses it.
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 
 #include "wire/link.hpp"
@@ -10,6 +12,7 @@ namespace gruppetto::mpi_world {
 struct Place {
     int rank = 0;
     int size = 1;
+    bool threads_may_take_turns = true;  // MPI has granted MPI_THREAD_SERIALIZED
 };
 
 // Each is launched in its own way. MPICH's derivatives count as `other`.
@@ -25,6 +28,9 @@ void prefer_safe_settings();
 // Ends the process if the other ranks never arrive.
 Place start();
 std::unique_ptr<Link> make_link();
+// Removes the names of the files through which that rank shares memory with others. Open MPI leaves
+// that to mpirun, which may be killed. MPI_Finalize then complains that they are missing.
+void unlink_shared_memory_of(pid_t rank);
 
 // Only when every rank will call it. Should it hang all the same, the process ends with `code`.
 void finalize(int code);

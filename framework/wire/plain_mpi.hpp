@@ -15,7 +15,7 @@ namespace gruppetto::plain_mpi {
 constexpr int any_source = MPI_ANY_SOURCE;
 
 namespace threading {
-enum level { serialized = MPI_THREAD_SERIALIZED };
+enum level : int { serialized = MPI_THREAD_SERIALIZED };
 }
 
 class exception : public std::runtime_error {
@@ -58,6 +58,11 @@ public:
         int started = 0;
         check(MPI_Initialized(&started));
         return started != 0;
+    }
+    static threading::level thread_level() {
+        int given = 0;
+        check(MPI_Query_thread(&given));
+        return static_cast<threading::level>(given);
     }
     static void abort(int code) { MPI_Abort(MPI_COMM_WORLD, code); }
 };

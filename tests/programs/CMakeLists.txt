@@ -3,8 +3,18 @@ target_link_libraries(kernels PRIVATE gruppetto::gruppetto MPI::MPI_CXX)
 # Its two files have kernels of one name.
 set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
 
+add_executable(unedited rebuilt.cpp namesake.cpp)
+add_executable(edited rebuilt.cpp namesake.cpp)
+target_compile_definitions(edited PRIVATE EDITED)
+target_link_libraries(unedited PRIVATE gruppetto::gruppetto)
+target_link_libraries(edited PRIVATE gruppetto::gruppetto)
+set_target_properties(unedited edited PROPERTIES UNITY_BUILD OFF)
+
 add_executable(futures futures.cpp)
 target_link_libraries(futures PRIVATE gruppetto::gruppetto)
+
+add_executable(doomed_rank doomed_rank.cpp)
+target_link_libraries(doomed_rank PRIVATE gruppetto::gruppetto)
 
 add_executable(mpi_hello mpi_hello.cpp)
 target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
@@ -12,10 +22,18 @@ target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
 add_library(no_flock MODULE no_flock.cpp)
 set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+add_library(funneled_mpi MODULE funneled_mpi.cpp)
+target_link_libraries(funneled_mpi PRIVATE MPI::MPI_CXX)
+set_target_properties(funneled_mpi PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 add_executable(c_kernels c_kernels.c)
 target_link_libraries(c_kernels PRIVATE gruppetto::gruppetto)
 
-find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C CXX)
+add_executable(early_threads early_threads.cpp)
+target_link_libraries(early_threads PRIVATE gruppetto::gruppetto OpenMP::OpenMP_CXX)
+
 add_library(plain_code SHARED plain_code.c)
 target_link_libraries(plain_code PRIVATE OpenMP::OpenMP_C)
 gruppetto_instrument(plain_code EXCLUDE_FUNCTIONS left_out_step)

@@ -21,7 +21,7 @@ detail::Sized<Inputs> with_sizes(const Inputs& inputs, SizeOf size_of) {
     return sized;
 }
 
-/// The task farm. A program has one, made before any thread is started and without MPI_Init.
+/// The task farm. A program has one, made without MPI_Init and before any thread of its own.
 ///
 /// Code before the constructor runs in every process, and kernels see its globals. The constructor
 /// returns on the master alone, and kernels do not see globals that are set after it.

@@ -1,0 +1,80 @@
+#include "launch/signals.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <vector>
+
+#include "probes/process_tree.hpp"
+
+namespace gruppetto {
+namespace {
+
+bool is_ignored(int signal) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    return action.sa_handler == SIG_IGN;
+}
+
+// Threads that the program started earlier do not block the signal, so they would get it instead.
+void send_to_this_thread(int signal) {
+    static const pid_t process = getpid();
+    static const long thread = syscall(SYS_gettid);
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART;
+    action.sa_handler = [](int caught) { syscall(SYS_tgkill, process, thread, caught); };
+    sigaction(signal, &action, nullptr);
+}
+
+// Parents come first, so that none continues or replaces a child. One may have forked meanwhile.
+std::vector<pid_t> stop_descendants(pid_t root) {
+    std::vector<pid_t> stopped;
+    for (bool found = true; found;) {
+        found = false;
+        for (const ProcessInfo& process : ProcessTree(root).scan()) {
+            if (process.state == 'T' || std::ranges::count(stopped, process.pid) > 0) continue;
+            kill(process.pid, SIGSTOP);
+            stopped.push_back(process.pid);
+            found = true;
+        }
+    }
+    return stopped;
+}
+
+// The kernel discards the signal where no shell is left to continue this process.
+void stop_as_by_ctrl_z() {
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    std::signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+    pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+    send_to_this_thread(SIGTSTP);
+}
+
+}  // namespace
+
+Fd watch_signals(bool job_control) {
+    std::vector wanted{SIGINT, SIGTERM, SIGUSR1, SIGCHLD};
+    // Under nohup it is ignored, and must stay so.
+    if (!is_ignored(SIGHUP)) wanted.push_back(SIGHUP);
+    if (job_control && !is_ignored(SIGTSTP)) wanted.push_back(SIGTSTP);
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : wanted) sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    for (const int signal : wanted) send_to_this_thread(signal);
+    return owned(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch signals");
+}
+
+void pause_with_descendants_of(pid_t root) {
+    const std::vector<pid_t> stopped = root != 0 ? stop_descendants(root) : std::vector<pid_t>{};
+    stop_as_by_ctrl_z();
+    std::for_each(stopped.rbegin(), stopped.rend(), [](pid_t pid) { kill(pid, SIGCONT); });
+}
+
+}  // namespace gruppetto

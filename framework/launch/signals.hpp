@@ -1,0 +1,18 @@
+// The signals that a supervisor or a relay acts on.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/file.hpp"
+
+namespace gruppetto {
+
+// A signalfd for the signals that stop or drain a run, and for SIGCHLD. With `job_control` it has
+// SIGTSTP too. Only the calling thread may read it.
+Fd watch_signals(bool job_control);
+
+// Does what SIGTSTP would have done, and to the descendants of `root` as well, which Ctrl-Z does
+// not reach. With a `root` of 0 only this process stops. Returns once all go on.
+void pause_with_descendants_of(pid_t root);
+
+}  // namespace gruppetto

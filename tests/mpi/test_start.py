@@ -1,0 +1,102 @@
+"""A start works or says why, whatever the limits and whatever threads there are."""
+
+import os
+import shutil
+import signal
+import uuid
+
+import pytest
+
+from harness import BIN, OPEN_MPI_4, mpirun, needs, wait_until
+
+RUN = "exec gruppetto run --out run"
+open_mpi_4 = pytest.mark.skipif(not OPEN_MPI_4, reason="the limit is that of Open MPI 4")
+
+
+def test_a_low_soft_limit_of_descriptors_is_raised_but_not_for_tasks(farm):
+    job = farm.call("bash", "-c", f"ulimit -Sn 48; {RUN} -n 12 'ulimit -S' ::: -n")
+    assert job.out == "48\n" and "on 12 workers" in job.err
+
+
+def test_a_hard_limit_of_descriptors_that_cannot_do_is_named(farm):
+    err = farm.call("bash", "-c", f"ulimit -n 48; {RUN} -n 30 echo ::: 1", code=2).err
+    assert "cannot start 30 workers" in err and "`ulimit -n` allows 48" in err
+
+
+@open_mpi_4
+def test_an_mpirun_that_runs_out_of_descriptors_is_not_waited_for(farm):
+    held = "for _ in {1..16}; do exec {file}< /dev/null; done"
+    err = farm.call("bash", "-c", f"ulimit -n 64; {held}; {RUN} -n 8 echo ::: 1", code=70).err
+    assert "cannot start" in err and "`ulimit -n` allows 64" in err
+    assert not farm.processes()
+
+
+def test_more_workers_than_any_host_holds_are_refused(farm):
+    err = farm.run("-n", 1_000_000, "echo", ":::", 1, code=2).err
+    assert "cannot start 1000000 workers on this host" in err
+
+
+@needs("setpriv", root=True)
+@pytest.mark.parametrize("processes", [2, 18, 26])
+def test_too_few_processes_are_named(farm, processes):
+    # Root has no such limit, and a user of its own has no other processes.
+    user = 50_000 + uuid.uuid4().int % 10_000
+    shutil.copy(BIN / "gruppetto", farm.folder)
+    farm.folder.chmod(0o777)
+    private = "mount --bind . /mnt && cd /mnt && ulimit -u $1 && shift && exec $@"
+    words = ["setpriv", f"--reuid={user}", "./gruppetto", "run", "-n", 5, "echo", ":::", 1]
+    job = farm.call("unshare", "-m", "bash", "-c", private, "-", processes, *words, code=None)
+    assert job.code in (2, 70) and "`ulimit -u`" in job.err
+    assert not farm.processes()
+
+
+def test_a_rank_that_dies_before_mpi_has_started_ends_the_start(farm):
+    job = farm.call("doomed_rank", 2, env={"GRUPPETTO_OPTIONS": "-n 2"}, code=70)
+    assert "cannot start" in job.err and not farm.processes()
+
+
+@needs("unshare", root=True)
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "export TMPDIR=/proc/missing",
+        "export TMPDIR=/mnt; mount -t tmpfs -o size=4m small /mnt",
+        "export TMPDIR=/mnt; mount -t tmpfs -o ro read-only /mnt",
+        "export TMPDIR=/mnt; mount -t tmpfs -o nr_inodes=8 few-inodes /mnt",
+        "export TMPDIR=$PWD$(printf '/%0200d' {1..19}); mkdir -p $TMPDIR",
+        "export TMPDIR=/tmp; mount -t tmpfs -o size=1m small /dev/shm",
+    ],
+    ids=["missing", "small", "read-only", "few-inodes", "long", "small-shm"],
+)
+def test_a_run_starts_whatever_tmpdir_is_and_tasks_still_see_it(farm, setup):
+    script = f"{setup}; echo $TMPDIR; {RUN} -n 2 printenv ::: TMPDIR"
+    given, seen = farm.call("unshare", "-m", "bash", "-ec", script).out.splitlines()
+    assert seen == given
+
+
+def test_openmp_works_in_kernels_after_it_was_used_before_the_farm(farm):
+    assert farm.call("early_threads", "openmp").out == "3 2\n"
+
+
+def test_a_thread_from_before_the_farm_is_warned_of_and_harms_nothing(farm):
+    job = farm.call("early_threads", "unneeded")
+    assert job.out == "3 2\n" and "without the 1 thread that started before Farm" in job.err
+
+
+def test_a_kernel_that_waits_for_such_a_thread_fails_with_the_reason(farm):
+    job = farm.call("early_threads", "needed", env={"GRUPPETTO_OPTIONS": "-n 1"}, code=1)
+    assert "the kernel would wait for ever" in job.err
+
+
+def test_such_a_thread_does_not_take_the_supervisors_signals(farm):
+    job = farm.start("early_threads", "stopped", env={"GRUPPETTO_OPTIONS": "-n 1"})
+    wait_until((farm.folder / "waiting").exists)
+    os.kill(job.process.pid, signal.SIGTERM)
+    assert "stopping on a signal" in job.wait(75).err
+
+
+@open_mpi_4
+def test_an_mpi_that_grants_too_little_thread_support_is_refused(farm):
+    preload = ["-x", f"LD_PRELOAD={BIN / 'libfunneled_mpi.so'}"]
+    err = farm.call(*mpirun(2, *preload), "gruppetto", "run", "echo", ":::", 1, code=70).err
+    assert err.count("does not grant MPI_THREAD_SERIALIZED") == 1
