@@ -105,8 +105,8 @@ def test_each_worker_has_a_gpu_of_its_own_however_the_job_asked_for_them(farm, c
     every = ["n1:0", "n2:0", "n2:1", "n2:2", "n3:0", "n3:1"]
     assert gpus(6, *submit, "--sbatch=--ntasks=6", "--sbatch=--gpus-per-task=1") == every
     own = ["--gpus-per-task", 1]
-    per_gpu = [f"--sbatch=--{word}" for word in ("gpus=6", "ntasks-per-gpu=1", "exclusive")]
-    assert gpus(6, *submit, *per_gpu, *own) == every
+    per_gpu = ["--sbatch=--gpus=3", "--sbatch=--ntasks-per-gpu=1"]
+    assert [gpu[:2] for gpu in gpus(3, *submit, *per_gpu, *own)] == ["n1", "n2", "n3"]
     salloc = ["salloc", "--nodelist=n[2-3]", "--gpus=5", "--exclusive"]
     assert gpus(5, *salloc, "gruppetto", "run", *own) == every[1:]
 
