@@ -20,9 +20,8 @@ def test_the_listing_has_every_policy_and_its_defaults_are_accepted(farm):
     for name, defaults in policies.items():
         if name in ("classifier", "wrangler", "nurd"):  # see test_learning.py
             continue
-        farm.call(
-            "gruppetto", "doctor", "--policy", f"{name}:{','.join([*defaults, 'blacklist=2'])}"
-        )
+        policy = f"{name}:{','.join([*defaults, 'blacklist=2'])}"
+        farm.run("--dry-run", "--policy", policy, "true", ":::", 1)
 
 
 @pytest.mark.parametrize("policy", [*COPYING, "fast-abort"])

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import MPIRUN, until_file
+from harness import MPIRUN, needs, until_file
 
 STAND_INS = {
     "sbatch": """
@@ -198,3 +198,11 @@ def test_doctor_says_what_the_job_will_not_do(farm):
     assert "refuse to requeue" in out and "--oom-kill-step=0" in out
     assert re.search(r"^ +1.* left$", out, re.M)
     assert ("survive lost ranks" in out) == ("Hydra" in out)
+
+
+@needs("unshare", root=True)
+def test_doctor_objects_where_the_launcher_is_srun(farm):
+    farm.write("bin/srun", "#!/bin/sh\necho slurm 23.11.10")
+    script = f"mount --bind bin/srun {MPIRUN} && exec gruppetto doctor"
+    out = farm.call("unshare", "--mount", "sh", "-c", script, code=1).out
+    assert f"PROBLEM: {MPIRUN} is srun" in out and "survive" not in out
