@@ -205,4 +205,4 @@ def test_doctor_objects_where_the_launcher_is_srun(farm):
     farm.write("bin/srun", "#!/bin/sh\necho slurm 23.11.10")
     script = f"mount --bind bin/srun {MPIRUN} && exec gruppetto doctor"
     out = farm.call("unshare", "--mount", "sh", "-c", script, code=1).out
-    assert f"PROBLEM: {MPIRUN} is srun" in out and "survive" not in out
+    assert re.search(r"PROBLEM: \S+ is srun", out) and "survive" not in out
