@@ -18,6 +18,22 @@ SLOWED = ["-n", 6, "--inject", "slow:3:10"]
 HOSTILE = "<script>document.title=1</script><img src=x>\"'&"
 
 
+def paced_steps(count):
+    """Steps of 50 ms by the clock. Plain sleeps never make up for a stall of the
+    machine, after which a healthy worker would rightly be flagged."""
+    return (
+        f"exec 9<> <(:); due=${{EPOCHREALTIME/[.,]/}}; for ((i = 1; i <= {count}; ++i)); do "
+        "((due += 50000, left = due - ${EPOCHREALTIME/[.,]/}, left > 0)) && "
+        f"printf -v left 0.%06d $left && read -t $left -u 9; echo $i/{count} >> $GRUPPETTO_PROGRESS; "
+        "done"
+    )
+
+
+def slowed_on_worker_3(count):
+    """There a task must not make up for the slowness that is injected."""
+    return f"if ((GRUPPETTO_WORKER == 3)); then {steps(count)}; else {paced_steps(count)}; fi"
+
+
 def status(farm, *flags):
     return farm.call("gruppetto", "status", "run", *flags).out
 
@@ -69,7 +85,7 @@ def test_status_tells_a_killed_master_and_changes_nothing(farm):
 
 @pytest.mark.alone
 def test_a_copy_is_explained_with_its_numbers_and_its_cause(farm):
-    farm.run(*SLOWED, "--idempotent", "--policy", "iqr", farm.tasks(*[steps(30)] * 6))
+    farm.run(*SLOWED, "--idempotent", "--policy", "iqr", farm.tasks(*[slowed_on_worker_3(30)] * 6))
     (copy,) = [d for d in farm.table("decisions") if d["action"] == "copy"]
     story = explain(farm, copy["task"]).out
     numbers = "quartiles of {q1:.3g} and {q3:.3g} and a fence at {fence:.3g}".format(**copy)
@@ -78,8 +94,7 @@ def test_a_copy_is_explained_with_its_numbers_and_its_cause(farm):
     assert "throttling (it was stopped by a signal" in story
     assert "is slow: Im" in explain(farm, "--worker", 3).out
     assert "never flagged" in explain(farm, "--worker", 1).out
-    # A busy machine adds causes of its own.
-    assert farm.report()["causes"]["throttling"] == 1
+    assert farm.report()["causes"] == {"throttling": 1}
     assert farm.report()["suspect_hosts"] == [os.uname().nodename]
 
     page = export(farm, "--html", "-").out
@@ -89,15 +104,15 @@ def test_a_copy_is_explained_with_its_numbers_and_its_cause(farm):
 
 @pytest.mark.alone
 def test_a_refusal_and_a_larger_task_are_explained(farm):
-    farm.run("-n", 6, "--inject", "slow:3:4", "--policy", "iqr", farm.tasks(*[steps(20)] * 6))
-    (refusal,) = [d for d in farm.table("decisions") if (d["action"], d["worker"]) == ("refuse", 3)]
+    tasks = farm.tasks(*[slowed_on_worker_3(20)] * 6)
+    farm.run("-n", 6, "--inject", "slow:3:4", "--policy", "iqr", tasks)
+    (refusal,) = [d for d in farm.table("decisions") if d["action"] == "refuse"]
     assert "were not declared --idempotent" in explain(farm, refusal["task"]).out
-    farm.run("-n", 4, "--overwrite", "--policy", "iqr", farm.tasks(*[steps(20)] * 3, steps(50)))
+    tasks = farm.tasks(*[paced_steps(20)] * 3, paced_steps(50))
+    farm.run("-n", 4, "--overwrite", "--policy", "iqr", tasks)
     story = explain(farm, 4).out
     assert "a larger task (its total of progress is 2.5 times" in story
-    # If the machine stalls meanwhile, the worker is rightly flagged and the story is the refusal's.
-    refused = any((d["action"], d["task"]) == ("refuse", 4) for d in farm.table("decisions"))
-    assert ("were not declared --idempotent" if refused else "neither copied nor moved") in story
+    assert "neither copied nor moved" in story and farm.report()["suspect_hosts"] == []
 
 
 def test_exports_hold_the_record_and_text_stays_text(farm):

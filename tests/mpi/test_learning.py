@@ -39,30 +39,42 @@ def skip_without(library, job):
     assert job.code == 0, job.err
 
 
-def tasks_slow_on(farm, worker, usual, slow):
-    task = f"if ((GRUPPETTO_WORKER == {worker})); then {steps(5, slow / 5)}; else"
-    return farm.tasks(*[f"{task} {steps(5, usual / 5)}; fi"] * 24)
+def tasks_slow_on(farm, worker, usual, slow, later=None):
+    """That worker takes `slow` seconds for its first task, and `later` for each of the others."""
+    first, others = steps(5, slow / 5), steps(5, (later or slow) / 5)
+    its_own = f"if mkdir met{worker} 2>&-; then {first}; else {others}; fi"
+    task = f"if ((GRUPPETTO_WORKER == {worker})); then {its_own}; else {steps(5, usual / 5)}; fi"
+    return farm.tasks(*[task] * 24)
 
 
 @pytest.mark.alone
-def test_a_classifier_and_wrangler_learn_from_real_runs(farm):
+def test_a_classifier_and_wrangler_learn_from_real_runs_and_act_in_the_next(farm):
+    usual, slow = 0.25, 0.75
     for worker in 1, 2:
-        farm.run("-n", 4, "--policy", "none", tasks_slow_on(farm, worker, 0.2, 0.45))
+        farm.run("-n", 4, "--policy", "none", tasks_slow_on(farm, worker, usual, slow))
         shutil.move(farm.folder / "run", farm.folder / f"past{worker}")
         # The same jobs twice over make enough stragglers.
         shutil.copytree(farm.folder / f"past{worker}", farm.folder / f"again{worker}")
-    past = ["past1", "past2", "again1", "again2"]
+    # By their share, so that a task which a busy machine has delayed is not taught as a straggler.
+    past = ["past1", "past2", "again1", "again2", "--slowest", 0.1]
 
     job = train(farm, "classifier:kind=tree", *past, "--model", "tree", "--json")
     result = json.loads(job.out)
     assert result["attempts"] == 96 and result["scores"][0]["f1"] > 0.5
     assert "wrote tree, which uses" in job.err
-    job = train(farm, "wrangler", *past, "--model", "hosts", code=None)
-    skip_without("libsvm", job)
-    assert "wrote hosts, which uses" in job.err
+    # These runs teach mostly that a worker which was slow stays slow. So worker 3 first shows its
+    # pace, and only then has the task that is still running when others fall idle.
+    tasks = tasks_slow_on(farm, 3, usual, slow, later=20)
+    farm.run("-n", 4, "--idempotent", "--policy", "classifier:model=tree", tasks)
+    assert 3 in [row["worker"] for row in farm.table("decisions") if row["action"] == "copy"]
+
+    skip_without("libsvm", train(farm, "wrangler", *past, "--model", "hosts", code=None))
+    tasks = tasks_slow_on(farm, 4, usual, slow)
+    job = farm.run("-n", 4, "--overwrite", "--policy", "wrangler:model=hosts", tasks)
+    assert "a task would straggle there" in job.err
+    assert 4 in [row["worker"] for row in farm.table("decisions") if row["action"] == "exclude"]
 
 
-# These two learn from fixed data: what a few real runs teach depends on the machine's stalls.
 def test_a_classifier_copies_a_task_that_would_never_end(farm):
     flags = ["-n", 4, "--idempotent", "--policy", f"classifier:model={MODELS}/tree"]
     assert farm.run(*flags, farm.tasks(STUCK, *[steps(6)] * 8)).out == "done\n"
