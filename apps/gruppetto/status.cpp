@@ -138,7 +138,7 @@ std::string status_json(const Standing& standing, bool one_line) {
                     {"elapsed_seconds", run.elapsed},
                     {"seconds_left", run.left},
                     {"workers", workers}};
-    return json.dump(one_line ? -1 : 2, ' ', false, Json::error_handler_t::replace) + "\n";
+    return json.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 std::string status_text(Standing standing, std::size_t most_workers) {

@@ -119,7 +119,8 @@ std::optional<std::string> check_input(SubmitRequest& request) {
     BatchJob& job = request.job;
     if (job.is_program) {
         if (!request.format_flags.empty())
-            throw UsageError("--colsep and --header are for commands, not for a linked program");
+            throw UsageError(request.format_flags[0] +
+                             " is for commands, not for a linked program");
         if (job.words.empty()) throw UsageError("name a program after --");
         const std::string program = find_program(job.words[0], current_environment());
         if (program.empty()) {

@@ -179,8 +179,14 @@ Job job_of_array(std::uint64_t id, const JobArray& array) {
 }  // namespace
 
 bool is_sacct_output(const TextFile& source) {
-    return TraceTable::has_header(source, {"jobid"}) &&
-           !TraceTable::has_header(source, {"job", "task"});
+    if (TraceTable::has_header(source, {"job", "task"})) return false;
+    if (TraceTable::has_header(source, {"jobid"})) return true;
+    // Without --parsable2, sacct pads its columns with blanks and cuts long values short.
+    if (trim(source.text).starts_with("JobID ")) {
+        throw UsageError(fmt::format("{} has columns of fixed width; make it with `{}`",
+                                     source.name, sacct_command));
+    }
+    return false;
 }
 
 std::vector<Job> read_sacct(const TextFile& source) {

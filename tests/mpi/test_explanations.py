@@ -24,8 +24,8 @@ def paced_steps(count):
     return (
         f"exec 9<> <(:); due=${{EPOCHREALTIME/[.,]/}}; for ((i = 1; i <= {count}; ++i)); do "
         "((due += 50000, left = due - ${EPOCHREALTIME/[.,]/}, left > 0)) && "
-        f"printf -v left 0.%06d $left && read -t $left -u 9; echo $i/{count} >> $GRUPPETTO_PROGRESS; "
-        "done"
+        "printf -v left 0.%06d $left && read -t $left -u 9; "
+        f"echo $i/{count} >> $GRUPPETTO_PROGRESS; done"
     )
 
 

@@ -93,6 +93,7 @@ TEST(Readers, NameTheFileLineAndColumnOfAnError) {
         {trace_header, "t.csv has no attempt that is ok"},
         {std::string("\xFF\xFEj\0o\0", 6), "UTF-16"},
         {"\"JobID\"|State|Elapsed\n7_1|COMPLETED.|1:00\n", "line 2, column 2 (state)"},
+        {"  JobID   State Elapsed\n------- ------- -------\n", "make it with `sacct --parsable2"},
         {"JobID|JobName|State\n", "lacks the column Elapsed; make it with `sacct"},
         {"JobID|State|Elapsed\n7_1|COMPLETED|long\n", "line 2, column 3 (elapsed): 'long'"},
     };

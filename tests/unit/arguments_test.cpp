@@ -62,6 +62,19 @@ TEST(ArgumentTable, AHeaderMayStartWithAHash) {
               "--comment '#' skips such lines\nx a\n");
 }
 
+TEST(ArgumentTable, AHeaderWithGapsIsWarnedAbout) {
+    EXPECT_EQ(with_warnings("x", ",a,b\n0,1,2\n"), "x 0 1 2\n");
+    EXPECT_EQ(with_warnings("x {b}", "Input,,Output\na,b,c\n1,2,3\n,,\n"), "x 2\n");
+    EXPECT_EQ(with_warnings("x", "Input,,Output\na,b,c\n"),
+              "gruppetto: warning: t.csv, line 1 is read as the header, though it leaves columns "
+              "unnamed; if it is a title, remove it\nx a b c\n");
+}
+
+TEST(ArgumentTable, WithAHeaderIsSplitAtTabs) {
+    EXPECT_EQ(from_table("x {b}", "Sweep\na\tb\n1\t2 3\n", {{}, true}), "x '2 3'\n");
+    EXPECT_EQ(from_table("x {a}", "a\n1\t2\n3\n", {{}, true}), "x $'1\\0112'\nx 3\n");
+}
+
 TEST(ArgumentTable, NoRowIsTakenForTheHeaderOrItsRepeat) {
     EXPECT_EQ(from_table("awk '{print}'", "a,b\n1,2\n3,print\n"),
               "awk '{print}' 1 2\nawk '{print}' 3 print\n");

@@ -28,20 +28,26 @@ Separator separator_of(const TextFile& file, const TableFormat& format) {
     if (!format.header) return {};
     // As in GNU parallel, a header is split at tabs unless --colsep says otherwise.
     const std::vector<TableRow> lines = TableReader(file, {}).preview();
-    if (lines.empty() || trim(first_uncommented(lines).cells[0]).find('\t') == std::string::npos)
-        return {};
+    const auto has_tab = [](const TableRow& line) {
+        return trim(line.cells[0]).find('\t') != std::string::npos;
+    };
+    const bool most_have =
+        2 * std::count_if(lines.begin(), lines.end(), has_tab) > std::ssize(lines);
+    if (lines.empty() || !(most_have || has_tab(first_uncommented(lines)))) return {};
     return '\t';
 }
 
-// The row with most of the names, among those that have only comments and narrower titles above.
+// The row with most of the names, among those that have only comments and sparser titles above.
 const TableRow* header_by_names(const std::vector<TableRow>& rows,
                                 const std::vector<std::string>& wanted) {
     const TableRow* best = nullptr;
     std::size_t most_named = 0;
-    std::size_t widest_above = 0;
+    std::ptrdiff_t fullest_above = 0;
     for (const TableRow& row : rows) {
-        if (row.width() <= widest_above) continue;
-        if (!row.starts_with_hash) widest_above = row.width();
+        const auto filled =
+            std::ssize(row.cells) - std::count(row.cells.begin(), row.cells.end(), "");
+        if (filled <= fullest_above) continue;
+        if (!row.starts_with_hash) fullest_above = filled;
         const std::size_t named = row.count_of(wanted);
         // A comment may well list the columns.
         const bool beats_comment = best != nullptr && best->starts_with_hash && named == most_named;
@@ -121,11 +127,24 @@ private:
                 "warning: {} starts with #, and is read as the header; --comment '#' skips such "
                 "lines",
                 reader_.place(header.line)));
-        } else if (header.width() == 1 && &header != &rows.back() && (&header + 1)->width() > 1) {
+            return;
+        }
+        if (&header == &rows.back()) return;
+        const TableRow& next = *(&header + 1);
+        if (header.width() == 1 && next.width() > 1) {
             fail(header.line,
                  fmt::format("this looks like a title, as it has one cell and line {} has {}; "
                              "remove it, or use the columns' names in the command",
-                             (&header + 1)->line, (&header + 1)->width()));
+                             next.line, next.width()));
+        }
+        // An index may leave the first column unnamed. Further gaps suggest a row of group titles.
+        const auto names =
+            std::span(header.cells).first(std::min(next.width(), header.cells.size()));
+        if (std::count(names.begin(), names.end(), "") > (header.cells[0].empty() ? 1 : 0)) {
+            say(
+                fmt::format("warning: {} is read as the header, though it leaves columns unnamed; "
+                            "if it is a title, remove it",
+                            reader_.place(header.line)));
         }
     }
 
