@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/controls.hpp"
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/program.hpp"
@@ -267,7 +268,7 @@ int doctor_verb(const Arguments& arguments) {
     examine_folder(findings, plan);
     if (findings.can_run()) examine_start(findings, plan, status);
     examine_energy(findings);
-    write_all(STDOUT_FILENO, findings.text(), "standard output");
+    write_all(STDOUT_FILENO, escape_controls(findings.text(), "\n"), "standard output");
     return findings.can_run() ? exit_code::success : exit_code::tasks_failed;
 }
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <map>
 
+#include "base/controls.hpp"
 #include "base/errors.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
@@ -158,7 +159,7 @@ SubmittedJob call_sbatch(const BatchJob& job) {
     if (!answer.succeeded || !queued) {
         throw UsageError(fmt::format("the job was not queued:\n{}", trim(answer.out + answer.err)));
     }
-    write_all(STDERR_FILENO, answer.err, "standard error");
+    write_all(STDERR_FILENO, escape_controls(answer.err, "\n"), "standard error");
     return *queued;
 }
 
@@ -216,7 +217,9 @@ int submit_verb(const Arguments& arguments) {
         job.sbatch = sbatch_options(job.options, job.sbatch);
         files[folder.batch_script()] = batch_script(job);
         if (request.dry_run) {
-            std::fputs(files[folder.batch_script()].c_str(), stdout);
+            const std::string& script = files[folder.batch_script()];
+            const bool to_terminal = isatty(STDOUT_FILENO) != 0;
+            std::fputs((to_terminal ? escape_controls(script, "\n") : script).c_str(), stdout);
             return exit_code::success;
         }
         queued = queue_job(job, files, earlier);
@@ -225,7 +228,8 @@ int submit_verb(const Arguments& arguments) {
                                      printable(job.options.out.string(), 4096),
                                      error.code().message()));
     }
-    write_all(STDOUT_FILENO, fmt::format("job {}\nrun {}\n", queued.id, job.options.out.string()),
+    write_all(STDOUT_FILENO,
+              fmt::format("job {}\nrun {}\n", queued.id, escape_controls(job.options.out.string())),
               "standard output");
     return request.wait ? queued.wait(RunFolder(job.options.out)) : exit_code::success;
 }

@@ -19,8 +19,11 @@ struct LaunchRequest {
     int gpus_per_task = 0;
     Arguments arguments;
     Handover handover;
+    bool overwrite = false;
 
-    void fields(auto& visit) { visit(workers, cpus_per_task, gpus_per_task, arguments, handover); }
+    void fields(auto& visit) {
+        visit(workers, cpus_per_task, gpus_per_task, arguments, handover, overwrite);
+    }
 };
 
 // Returns the run's exit code. `signals` is a signalfd that has SIGCHLD too.

@@ -14,6 +14,7 @@
 
 #include "base/awake_clock.hpp"
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
 #include "launch/buffered_errors.hpp"
@@ -47,6 +48,7 @@ public:
     // `relay` brings signals from another host, if there is one.
     Supervisor(LaunchRequest request, Launch launch, Fd relay)
         : handover_(std::move(request.handover)),
+          overwrote_(request.overwrite),
           signals_(watch_signals(true)),
           relay_(std::move(relay)),
           one_host_(launch.workers.size() == 1),
@@ -123,8 +125,9 @@ private:
 
     void explain_early_end() {
         if (connected_) {
-            say(fmt::format("{} died; --resume continues the run",
-                            master_gone_ ? "the master" : "mpirun"));
+            const std::string& run = will_.unclosed_run;
+            say(fmt::format("{} died{}", master_gone_ ? "the master" : "mpirun",
+                            run.empty() ? "" : "; " + resume_hint(run, overwrote_)));
             if (will_.unclosed_run.empty()) name_tight_limits(local_ranks_);
             return;
         }
@@ -256,6 +259,7 @@ private:
     }
 
     Handover handover_;
+    bool overwrote_;
     Fd signals_;
     Fd relay_;
     bool one_host_;
@@ -311,7 +315,8 @@ int supervise(const Options& options, const Arguments& arguments, Bytes input) {
                           options.cpus_per_task,
                           options.gpus_per_task,
                           arguments,
-                          {current_environment(), std::move(input)}};
+                          {current_environment(), std::move(input)},
+                          options.overwrite};
     const auto allocation = Allocation::of(request.handover.environment);
     if (allocation && !allocation->on_a_node)
         return relay(request, *allocation, watch_signals(false));

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "base/text.hpp"
 #include "master/outlook.hpp"
 #include "policies.hpp"
@@ -52,7 +53,8 @@ Seconds time_for_tasks(const Plan& plan) {
     if (plan.allocation) {
         const auto in_job = slurm_time_left(*plan.allocation, plan.environment);
         if (!in_job && left == never)
-            say("warning: Slurm does not say when the job ends; --walltime would");
+            say(fmt::format("warning: Slurm does not say when the job ends; --walltime{} would",
+                            where_options_go()));
         left = std::min(left, in_job.value_or(never));
     }
     return left - std::min(std::clamp(left / 20, 5.0, 60.0), left / 4);

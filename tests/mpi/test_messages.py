@@ -4,10 +4,11 @@ never ends is refused."""
 import os
 import re
 import shlex
+import signal
 
 import pytest
 
-from harness import BIN, needs
+from harness import BIN, needs, until_file, wait_until
 
 # C0, DEL and C1, with what would set a terminal's title or clear it.
 CONTROLS = "\x1b]0;x\x07\r\x7f\u009b2J"
@@ -48,6 +49,19 @@ def test_a_linked_programs_hints_name_the_variable(farm, folder):
     assert "add --resume in GRUPPETTO_OPTIONS" in err
 
 
+def test_the_hint_after_a_masters_death_names_the_dated_folder(farm):
+    tasks = farm.tasks("echo >> ran", f"echo > held; {until_file('go')}")
+    job = farm.start("gruppetto", "run", "-n", 1, tasks)
+    farm.until_lines("held", 1)
+    (run,) = farm.names("gruppetto-runs")
+    wait_until(lambda: farm.report(f"gruppetto-runs/{run}")["succeeded"] == 1)
+    os.kill(farm.rank(0), signal.SIGKILL)
+    flags = re.search("the master died; to go on, .* with (--out .*)", job.wait(70).err)[1]
+    farm.write("go", "")
+    shell(farm, f"gruppetto run {flags} --serial {tasks}")
+    assert farm.lines("ran") == [""] and farm.names("gruppetto-runs") == [run]
+
+
 def test_the_hint_to_train_a_missing_model_is_a_command(farm):
     for policy in "classifier", "wrangler":
         err = farm.run("--policy", policy, "true", ":::", 1, code=2).err
@@ -67,6 +81,7 @@ def test_no_control_character_of_a_users_reaches_the_terminal(farm):
     for words in (
         "report run; report run --failed; report run --json; report run --csv tasks; "
         "report run --csv workers; report run --html -; report run --perfetto -; status run; "
+        "submit --dry-run --out 'r\x1bc' -- true; "
         "status run --json; explain run 1; explain run --worker 1"
     ).split("; "):
         shown = farm.call("script", "-qec", f"{BIN}/gruppetto {words}", os.devnull).out
