@@ -181,7 +181,7 @@ SubmittedJob queue_job(const BatchJob& job, const std::map<fs::path, std::string
             before[path] = try_read_file(path);
             store(path, text);
         }
-        const SubmittedJob queued = call_sbatch(job);
+        SubmittedJob queued = call_sbatch(job);
         before.clear();
         store(folder.job_id(), queued.line());
         return queued;
