@@ -11,7 +11,7 @@ _gruppetto() {
     if ((COMP_CWORD == 1)); then
         words="--help --version $("$command" --help 2>/dev/null |
             awk '/^Example/ { exit } /^  [a-z]/ { print $1 }')"
-    elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " =~ \ (--|::::?)\  ]]; then
+    elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " =~ \ (--|::::?\+?)\  ]]; then
         words=
     elif [[ $previous == --policy ]]; then
         words=$("$command" policies 2>/dev/null | awk '/^[a-z]/ { print $1 }')

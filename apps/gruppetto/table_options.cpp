@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "base/hints.hpp"
@@ -31,13 +32,21 @@ void drop_header_value(Arguments& arguments) {
     }
 }
 
-// Values that our options would take for a file's name, and GNU parallel's do not.
+// Values that our options would take for a path, and GNU parallel's do not.
 void refuse_parallel_values(const CommandLine& line) {
     for (const Arguments& use : line.given()) {
         if (use[0] == "--joblog" && (use[1] == "-" || use[1].starts_with('+'))) {
             throw UsageError(fmt::format(
                 "--joblog {} is GNU parallel's; name a file, to which only --resume adds",
                 as_typed(use[1])));
+        }
+        std::error_code absent;
+        if (use[0] == "--workdir" && (use[1] == "..." || use[1].find('{') != std::string::npos) &&
+            !std::filesystem::exists(use[1], absent)) {
+            throw UsageError(fmt::format(
+                "--workdir {} is GNU parallel's; for a folder of each task's own, write "
+                "'cd {} && COMMAND'",
+                as_typed(use[1]), use[1] == "..." ? "{out}" : printable(use[1])));
         }
     }
 }

@@ -15,8 +15,7 @@ public:
     // A match, then its groups; or nothing. All point into the text.
     using Match = std::vector<std::string_view>;
 
-    // In Perl's syntax, or ECMAScript's where the two differ. Throws UsageError, which names
-    // `flag`.
+    // In ECMAScript's syntax, with PCRE2's additions. Throws UsageError, which names `flag`.
     Pattern(std::string_view expression, std::string_view flag);
 
     std::size_t groups() const;

@@ -83,6 +83,8 @@ def test_commands_get_what_gnu_parallel_gives_them(farm, arguments):
         ("'echo {}'", "COMMAND :::: -", "'echo {}' :::: -"),
         ("basename -a", "with :::: -", "basename -a :::: -"),
         ("'echo $PARALLEL_SEQ' ::: a", "write $GRUPPETTO_TASK", "'echo $GRUPPETTO_TASK' ::: a"),
+        ("-N0 echo x ::: 1 2", "write ': {}; COMMAND'", "': {}; echo x' ::: 1 2"),
+        ("--workdir {//} pwd -P '#' ::: /x", "'cd {//} && COMMAND'", "'cd {//} && pwd' ::: /x"),
         ("--tag echo x ::: 'a b'", "as in 'COMMAND", None),
     ],
 )

@@ -84,10 +84,8 @@ TEST(Text, PrintableEscapesControlsAndCutsBetweenCharacters) {
 }
 
 TEST(Hints, AreSafeToShowAndMeanTheSameToBash) {
-    for (const char* text : {"a b", "it's", "~$x*", "\x1b[2J\\n'",
-                             "\x01"
-                             "f\n\t",
-                             "\xc2\x9bÛ\x9b", "\n{out}"}) {
+    for (const char* text :
+         {"a b", "it's", "~$x*", "\x1b[2J\\n'", "\001f\n\t", "\xc2\x9bÛ\x9b", "\n{out}"}) {
         EXPECT_FALSE(has_controls(as_typed(text))) << as_typed(text);
         EXPECT_FALSE(ShellTemplate(as_typed(text), out_placeholder).has_placeholder());
         EXPECT_EQ(bash_output("printf %s " + as_typed(text)), text);

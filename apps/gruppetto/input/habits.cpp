@@ -22,6 +22,7 @@ struct ParallelOption {
 };
 
 constexpr std::string_view jobs_option = "-j --jobs -P --max-procs";
+constexpr std::string_view grouping_option = "-N --max-args --max-replace-args -L -l --max-lines";
 constexpr std::array<ParallelOption, 32> parallel_options{{
     {jobs_option, "write -n VALUE"},
     {"-C --col-sep", "write --colsep VALUE"},
@@ -49,7 +50,7 @@ constexpr std::array<ParallelOption, 32> parallel_options{{
      R"(printf "%s\t%s\n" {} "$line"; done')"},
     {"-v -t --verbose", "write --dry-run to see the commands, or --joblog FILE to log them"},
     {"-q --quote", "leave it out, and put the whole command in quotes, as you would type it"},
-    {"-N --max-args --max-replace-args -L -l --max-lines",
+    {grouping_option,
      "put each task's values on a line of a file, and write --colsep ' ' COMMAND :::: FILE"},
     {"-X -m --xargs -s --max-chars", "leave it out to get a task for each value"},
     {"--pipe --pipepart --pipe-part --block --block-size --round-robin --cat --fifo",
@@ -122,6 +123,10 @@ std::optional<std::string> advice_on_parallel_option(std::string_view word, std:
     std::string advice(option->advice);
     if (option->names == jobs_option && parse_count(value).value_or(0) == 0)
         advice = "write -n with a number of workers, or leave it out for one a core";
+    if (option->names == grouping_option && value == "0")
+        advice = "to repeat a command without its value, write ': {}; COMMAND'";
+    if (option->names == grouping_option && value == "1")
+        advice = "leave it out, as each task gets one value";
     if (const auto hole = advice.find("VALUE"); hole != std::string::npos)
         advice.replace(hole, std::string_view("VALUE").size(), as_typed(value));
     return fmt::format("{} is GNU parallel's; {}", name, advice);
