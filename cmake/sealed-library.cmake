@@ -7,7 +7,11 @@
 # first, whose other symbols are then made local.
 function(add_sealed_library name parts symbols)
   # objcopy cannot localise GCC's "unique" symbols, nor any in code that waits for link time.
-  target_compile_options(${parts} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique -fno-lto>)
+  target_compile_options(${parts} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  get_target_property(options ${parts} COMPILE_OPTIONS)
+  if("${CMAKE_CXX_FLAGS};${options}" MATCHES -flto)
+    target_compile_options(${parts} PRIVATE -fno-lto)
+  endif()
   set_target_properties(${parts} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
