@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "launch/start_limits.hpp"
 #include "launch/tether.hpp"
 #include "wire/mpi_world.hpp"
 
@@ -14,6 +15,8 @@ namespace gruppetto {
 namespace {
 
 constexpr std::string_view witness_words = "ended before MPI had started";
+// A rank of Open MPI that has failed may then hang, and not exit.
+constexpr std::string_view open_mpis_words = "before MPI_INIT completed";
 constexpr Seconds patience_for_next_rank = 3;
 constexpr Seconds patience_for_first_rank = 120;  // mpirun may be waiting for a name server
 constexpr Seconds first_notice_after = 10;
@@ -50,7 +53,8 @@ LaunchWatch::LaunchWatch(pid_t mpirun, const Launch& launch, Seconds now)
 void LaunchWatch::overhear(std::string_view text) {
     last_heard_.erase(0, last_heard_.size() - std::min(last_heard_.size(), witness_words.size()));
     last_heard_ += text;
-    witnessed_death_ = witnessed_death_ || last_heard_.find(witness_words) != std::string::npos;
+    for (const std::string_view words : {witness_words, open_mpis_words})
+        witnessed_death_ = witnessed_death_ || last_heard_.find(words) != std::string::npos;
 }
 
 // Those that run this program, and are not below another that does. Parents come first.
@@ -109,11 +113,12 @@ std::optional<std::string> LaunchWatch::look_at_start(Seconds now) {
     const std::string count =
         fmt::format("{} of this host's {} ranks are running", ranks_.size(), expected_);
     if (ranks_.size() < expected_ && now - last_progress_ > patience)
-        return fmt::format("only {}, and mpirun starts no more", count);
+        return fmt::format("{}, and mpirun starts no more", count);
     if (now > next_notice_) {
         next_notice_ = now + between_notices;
         say(fmt::format("still starting: {}{}", count,
                         ranks_.size() < expected_ ? "" : ", but not all have joined the farm"));
+        name_tight_limits(static_cast<unsigned>(std::max<std::size_t>(expected_, 1)));
     }
     return std::nullopt;
 }

@@ -55,14 +55,14 @@ std::uint64_t ample_descriptors(unsigned ranks) {
     return 128 + std::uint64_t{6} * ranks;
 }
 
-// The least amounts are below those measured with Open MPI 4.1 and MPICH 4.0.
+// The least amounts are just below those measured with Open MPI 4.1, and generous for any other.
 std::vector<HostLimit> host_limits(unsigned ranks) {
     const double count = ranks;
-    const double least_files =
-        mpi_world::stack() == mpi_world::Stack::open_mpi_4 ? 4 * count + 22 : 2 * count;
+    const bool measured = mpi_world::stack() == mpi_world::Stack::open_mpi_4;
+    const double least_files = measured ? 4 * count + 22 : 2 * count;
     const double least_threads = 3 * count;
     const double ample_threads = 12 * count + 16 + threads_on_this_host();
-    const double least_memory = 2 * count;
+    const double least_memory = (measured ? 5 : 1) * count;
     const double ample_memory = 32 * count + 128;
     const double ample_address_space = 1024 + 8 * count;
     const std::string memory = try_read_file("/proc/meminfo").value_or("");
@@ -86,6 +86,7 @@ std::vector<HostLimit> host_limits(unsigned ranks) {
         {"the cgroup's memory limit", "MiB", cgroup_memory / mebibyte, least_memory, ample_memory},
         {"`ulimit -v`", "MiB of memory", soft_limit(RLIMIT_AS) / mebibyte, 0, ample_address_space},
         {"`ulimit -d`", "MiB of memory", soft_limit(RLIMIT_DATA) / mebibyte, 0, 256},
+        {"`ulimit -s`", "KiB of stack", soft_limit(RLIMIT_STACK) / 1024, 0, 1024},
         {"`ulimit -f`", "MiB in a file", soft_limit(RLIMIT_FSIZE) / mebibyte, 0, 16}};
 }
 
@@ -125,7 +126,7 @@ std::string with_limit_named(const std::exception& error) {
         return fmt::format("{}; `ulimit -n` is too low", error.what());
     if (code == std::errc::resource_unavailable_try_again) {
         return fmt::format(
-            "{}; there is no room for another process or thread: see `ulimit -u`, `ulimit -v` and "
+            "{}; there is no room for another process or thread: see `ulimit -u`, -v and -d, and "
             "the cgroup's pids.max",
             error.what());
     }

@@ -128,15 +128,16 @@ private:
             const std::string& run = will_.unclosed_run;
             say(fmt::format("{} died{}", master_gone_ ? "the master" : "mpirun",
                             run.empty() ? "" : "; " + resume_hint(run, overwrote_)));
-            if (will_.unclosed_run.empty()) name_tight_limits(local_ranks_);
+            name_tight_limits(local_ranks_);
             return;
         }
         for (const Seconds end = clock_.now() + time_for_last_words;
              errors_ && clock_.now() < end;) {
             if (readable(errors_.get(), end - clock_.now())) pass_on_errors();
         }
-        say(start_failure_.empty() ? "mpirun ended before the master started"
-                                   : "cannot start: " + start_failure_);
+        say(start_failure_.empty()
+                ? "mpirun ended before the master started: " + describe_exit(mpiruns_status_)
+                : "cannot start: " + start_failure_);
         name_tight_limits(local_ranks_);
         if (!session_.has_room())
             say("MPI needs 32 MiB in a writable TMPDIR, /tmp or /dev/shm, and none has that");
@@ -201,8 +202,11 @@ private:
                 pass_on(signal);
             }
         }
-        for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) > 0;) {
-            if (ended == mpirun_) mpirun_ = 0;
+        int status = 0;
+        for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+            if (ended != mpirun_) continue;
+            mpirun_ = 0;
+            mpiruns_status_ = status;
         }
     }
 
@@ -275,6 +279,7 @@ private:
     ProcessTree tree_{getpid()};
     std::vector<pid_t> bystanders_;
     pid_t mpirun_ = 0;
+    int mpiruns_status_ = 0;
     Fd errors_;
     Fd master_;
     bool connected_ = false;

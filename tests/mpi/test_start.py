@@ -31,6 +31,12 @@ def test_an_mpirun_that_runs_out_of_descriptors_is_not_waited_for(farm):
     assert not farm.processes()
 
 
+@open_mpi_4
+def test_ranks_that_fail_in_mpi_init_are_not_waited_for(farm):
+    err = farm.call("bash", "-c", f"ulimit -f 100; {RUN} -n 3 echo ::: 1", code=70).err
+    assert "`ulimit -f`" in err and not farm.processes()
+
+
 def test_more_workers_than_any_host_holds_are_refused(farm):
     err = farm.run("-n", 1_000_000, "echo", ":::", 1, code=2).err
     assert "cannot start 1000000 workers on this host" in err
@@ -100,3 +106,9 @@ def test_an_mpi_that_grants_too_little_thread_support_is_refused(farm):
     preload = ["-x", f"LD_PRELOAD={BIN / 'libfunneled_mpi.so'}"]
     err = farm.call(*mpirun(2, *preload), "gruppetto", "run", "echo", ":::", 1, code=70).err
     assert err.count("does not grant MPI_THREAD_SERIALIZED") == 1
+
+
+def test_hdf5_starts_before_mpi_so_that_a_parallel_one_makes_no_call_to_it(farm):
+    spied = ["env", f"LD_PRELOAD={BIN / 'libhdf5_spy.so'}", "gruppetto", "run", "echo", ":::", 1]
+    err = farm.call(*mpirun(1), *spied).err
+    assert "HDF5 starts before MPI" in err and "HDF5 starts after MPI" not in err

@@ -1,11 +1,13 @@
 """Faults of the supervisor, mpirun and the master, pauses, and readers that have stalled."""
 
+import contextlib
 import os
 import pty
 import re
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -122,3 +124,19 @@ def test_a_stalled_reader_of_the_programs_own_output_holds_up_no_signal(farm):
     wait_until((farm.folder / "run/run.h5").exists)
     supervisor.terminate()
     assert supervisor.wait(PATIENCE) == 75 and not farm.processes()
+
+
+def test_a_pause_while_the_ranks_start_is_not_taken_for_a_failure(farm):
+    job = farm.launch("-n", 4, "echo", ":::", 1)
+    farm.rank(0)
+    paused = set()
+    while running := set(farm.processes()) - paused:
+        for pid in sorted(running):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+        paused |= running
+    time.sleep(4)  # longer than the supervisor waits for the next rank
+    for pid in paused:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+    assert job.wait().out == "1\n"

@@ -22,10 +22,12 @@ target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
 add_library(no_flock MODULE no_flock.cpp)
 set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-add_library(funneled_mpi MODULE funneled_mpi.cpp)
-target_link_libraries(funneled_mpi PRIVATE MPI::MPI_CXX)
-set_target_properties(funneled_mpi PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+foreach(preloaded funneled_mpi hdf5_spy)
+  add_library(${preloaded} MODULE ${preloaded}.cpp)
+  target_link_libraries(${preloaded} PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+  set_target_properties(${preloaded} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()
 
 add_executable(c_kernels c_kernels.c)
 target_link_libraries(c_kernels PRIVATE gruppetto::gruppetto)
