@@ -129,15 +129,12 @@ void LaunchWatch::note_master(pid_t master) {
     ranks_ = ranks_among(tree_.scan());
 }
 
-void LaunchWatch::look_at_run() {
-    const auto is_live_worker = [&](pid_t pid) {
-        return pid != master_ && std::string_view("?ZT").find(state_of(pid)) == std::string::npos;
+void LaunchWatch::continue_abandoned_master() const {
+    const auto is_worker = [&](pid_t pid) {
+        return pid != master_ && state_of(pid) != '?' && state_of(pid) != 'Z';
     };
-    std::set<pid_t> stopped;
-    if (state_of(mpirun_) == 'T') stopped.insert(mpirun_);
-    if (state_of(master_) == 'T' && std::none_of(ranks_.begin(), ranks_.end(), is_live_worker))
-        stopped.insert(master_);
-    continue_if_still_stopped(stopped);
+    if (state_of(master_) == 'T' && std::none_of(ranks_.begin(), ranks_.end(), is_worker))
+        kill(master_, SIGCONT);
 }
 
 void LaunchWatch::continue_mpirun() const {

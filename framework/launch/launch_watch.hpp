@@ -26,10 +26,9 @@ public:
     // Until the master is up. Returns why the start has failed, if it has.
     std::optional<std::string> look_at_start(Seconds now);
     void note_master(pid_t master);
-    // From then on. Continues mpirun if it was stopped, and the master once its workers have given
-    // it up, so that the run comes to an end.
-    void look_at_run();
-    // At once, if it is stopped.
+    // If it is stopped and its workers have given it up, so that the run comes to an end.
+    void continue_abandoned_master() const;
+    // If it is stopped. A run needs it again only to end.
     void continue_mpirun() const;
 
     const std::set<pid_t>& ranks() const { return ranks_; }

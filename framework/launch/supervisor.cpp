@@ -119,7 +119,7 @@ private:
         if (now > give_up_at_) master_gone_ = true;
         if (now < next_look_ || mpirun_ == 0) return;
         next_look_ = now + (connected_ ? between_looks_at_run : between_looks_at_start);
-        if (connected_) return watch_->look_at_run();
+        if (connected_) return watch_->continue_abandoned_master();
         start_failure_ = watch_->look_at_start(now).value_or("");
     }
 
@@ -159,6 +159,7 @@ private:
     void hear_master() {
         if (const auto message = receive_message(master_.get())) {
             will_ = decode<Will>(*message);
+            if (will_.ended && mpirun_ != 0) watch_->continue_mpirun();
             // Slurm's signal is followed by a kill, perhaps before the ranks have ended.
             if (will_.end.cause == RunEnd::Cause::signal) consider_requeue();
         } else {

@@ -56,6 +56,18 @@ def test_a_rank_that_dies_on_another_host_ends_the_start(cluster):
     assert "a rank on n2 ended before MPI had started" in job.err
 
 
+def test_a_killed_mpirun_leaves_no_rank_on_any_host(farm, cluster):
+    tasks = farm.tasks(*["echo >> log; sleep 999"] * 4)
+    job = cluster.start("salloc", "-N2", "--exclusive", "gruppetto", "run", "--out", "run", tasks)
+    farm.until_lines("log", 4)
+    mpirun = farm.rank(0)
+    while "GRUPPETTO_SUPERVISOR" in farm.processes().get(parent_of(mpirun), {}):
+        mpirun = parent_of(mpirun)
+    os.kill(mpirun, signal.SIGKILL)
+    assert "mpirun died" in job.wait(70).err
+    cluster.until(lambda: all("SLURM_JOB_ID" not in env for env in farm.processes().values()))
+
+
 @pytest.mark.skipif(not OPEN_MPI_4, reason="no other MPI survives the loss of a daemon")
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "freeze"])
 def test_a_run_outlives_another_hosts_daemon_and_leaves_nothing(farm, cluster, fault):
