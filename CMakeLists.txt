@@ -35,6 +35,7 @@ if(GRUPPETTO_FORTRAN)
 endif()
 include(warnings)
 include(gruppetto-instrument)
+include(sealed-library)
 
 include(GNUInstallDirs)
 set(gruppetto_module_dir ${CMAKE_INSTALL_LIBDIR}/gruppetto/fortran)

@@ -27,8 +27,7 @@ if(NOT GRUPPETTO_HAS_BOOST_MPI)
 endif()
 
 # The library that users link: the same code with only its public symbols.
-include(sealed-library)
-add_sealed_library(gruppetto gruppetto-parts ${CMAKE_CURRENT_SOURCE_DIR}/public_symbols.txt)
+add_sealed_library(gruppetto gruppetto-parts)
 add_library(gruppetto::gruppetto ALIAS gruppetto)
 set_target_properties(gruppetto PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${gruppetto_soversion})

@@ -182,13 +182,15 @@ def test_pointers_and_views_do_not_compile(farm):
 
 
 def foreign_symbols(farm, library, *flags):
-    listing = farm.call("nm", "--defined-only", "--extern-only", "--just-symbols", *flags, library)
+    listing = farm.call("nm", "--defined-only", "--extern-only", "-j", *flags, library)
     symbols = [word for word in listing.out.split() if not word.endswith(":")]
-    assert "gruppetto_start" in symbols
+    assert symbols
     return [name for name in symbols if not re.match(r"gruppetto_|_Z[A-Z]*9gruppetto", name)]
 
 
 def test_the_library_exports_only_its_own_symbols(farm):
     """Any other could replace a program's own instance of a template of Eigen, CLI11 or fmt."""
-    library = min(install_and_move(farm).glob("**/libgruppetto.*"))
-    assert foreign_symbols(farm, library) == []
+    prefix = install_and_move(farm)
+    assert foreign_symbols(farm, min(prefix.glob("**/libgruppetto.*"))) == []
+    hooks = foreign_symbols(farm, min(prefix.glob("**/libgruppetto-instrument.a")))
+    assert hooks == ["__cyg_profile_func_enter", "__cyg_profile_func_exit"]

@@ -42,7 +42,8 @@ def test_more_workers_than_any_host_holds_are_refused(farm):
     assert "cannot start 1000000 workers on this host" in err
 
 
-@needs("setpriv", root=True)
+@open_mpi_4
+@needs("setpriv", "unshare", root=True)
 @pytest.mark.parametrize("processes", [2, 18, 26])
 def test_too_few_processes_are_named(farm, processes):
     # Root has no such limit, and a user of its own has no other processes.
