@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """Sends real signals to real MPI runs at seeded moments, and resumes each until it is finished.
 
-Fails on a hang, a lost or doubled result, an overlap of two attempts that was not allowed, or a
-process, shared-memory segment or folder left behind. Only processes that it started are signalled.
+Fails on a hang, a lost or doubled result, an overlap of two attempts that was not allowed, a task
+that a pause made start again, or a process, shared-memory segment or folder left behind. Only
+processes that it started are signalled.
 """
 
 import argparse
@@ -23,7 +24,18 @@ import h5py
 from farm_runs import BIN, GRUPPETTO
 
 PATIENCE = 90
-FAULTS = ["kill", "kill", "freeze", "freeze", "pause", "kill master", "kill all", "term", "drain"]
+# A freeze lasts; a pause ends after a while.
+PROCESSES = ["worker", "keeper", "runner", "master", "mpirun", "supervisor"]
+FAULTS = [
+    *(f"{action} {process}" for action in ("kill", "freeze") for process in PROCESSES),
+    *(f"{action} worker" for action in ("kill", "freeze", "pause")),
+    *("pause master", "pause all", "pause all", "ctrl-z", "kill all", "term", "drain"),
+]
+# These may cost a worker, but never the run while another is left.
+WORKER_FAULTS = {"kill worker", "freeze worker", "pause worker", "kill keeper"}
+# These cost nothing, not even an attempt.
+HARMLESS = {"pause all", "ctrl-z", "freeze keeper", "freeze mpirun", "freeze supervisor"}
+SURVIVED = WORKER_FAULTS | HARMLESS | {"kill runner", "freeze runner"}
 TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 
 
@@ -55,6 +67,7 @@ class Trial:
             **(TCP if self.random.random() < 0.5 else {}),
             "CHAOS_TRIAL": str(folder),
             "GRUPPETTO_OPTIONS": f"-n {self.workers} --out run --resume --lost-after 2"
+            + " --retries 5"  # a runner that is killed counts as its task's crash
             + " --idempotent" * idempotent,
         }
         (folder / "segments").mkdir()
@@ -81,14 +94,39 @@ class Trial:
                     found[int(entry.name)] = variables
         return found
 
-    def signal_rank(self, rank: int, number: int) -> None:
-        """Its keeper and runner have the same environment, but no launcher for a parent."""
-        family = {p for p, env in self.processes().items() if b"PMIX_RANK=%d" % rank in env}
-        for pid in family:
+    def family(self, supervisor: int) -> dict[str, list[int]]:
+        """Each kind of process is a generation of the supervisor's descendants."""
+        processes = self.processes()
+        parents = {}
+        for pid in processes:
             with suppress(OSError):
-                parent = int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
-                if Path(f"/proc/{parent}/comm").read_text().startswith(("mpi", "orte")):
-                    send(pid, number)
+                parents[pid] = int(
+                    Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1]
+                )
+
+        def children(of: list[int]) -> list[int]:
+            return sorted(pid for pid, parent in parents.items() if parent in of)
+
+        family = {"supervisor": [supervisor] if supervisor in processes else []}
+        family["mpirun"] = [
+            pid
+            for pid in children([supervisor])
+            if not any(v.startswith(b"PMIX_RANK=") for v in processes[pid])
+        ]
+        ranks = children(family["mpirun"])
+        family["master"] = [pid for pid in ranks if b"PMIX_RANK=0" in processes[pid]]
+        family["worker"] = [pid for pid in ranks if pid not in family["master"]]
+        family["keeper"] = children(family["worker"])
+        # A command's shell is the user's own process.
+        family["runner"] = children(family["keeper"]) if self.kernels else []
+        return family
+
+    def signal_all(self, number: int) -> None:
+        done: set[int] = set()
+        while fresh := set(self.processes()) - done:
+            for pid in self.random.sample(sorted(fresh), len(fresh)):
+                send(pid, number)
+            done |= fresh
 
     def kill_all(self) -> None:
         while pids := self.processes():
@@ -96,25 +134,35 @@ class Trial:
                 send(pid, signal.SIGKILL)
 
     def strike(self, fault: str, supervisor: "subprocess.Popen[bytes]") -> None:
-        worker = self.random.randint(1, self.workers)
-        if fault in ("kill", "kill master"):
-            self.signal_rank(worker if fault == "kill" else 0, signal.SIGKILL)
-        elif fault in ("freeze", "pause"):
-            self.signal_rank(worker, signal.SIGSTOP)
-            if fault == "pause":
-                time.sleep(self.random.uniform(0.1, 3))
-                self.signal_rank(worker, signal.SIGCONT)
-        elif fault == "kill all":
+        action, _, target = fault.partition(" ")
+        length = self.random.uniform(0.1, 3 if fault == "pause worker" else 5)
+        if fault == "kill all":
             self.kill_all()
-        else:
+        elif fault == "pause all":
+            self.signal_all(signal.SIGSTOP)
+            time.sleep(length)
+            self.signal_all(signal.SIGCONT)
+        elif fault == "ctrl-z":
+            supervisor.send_signal(signal.SIGTSTP)
+            time.sleep(length)
+            supervisor.send_signal(signal.SIGCONT)
+        elif not target:
             supervisor.send_signal(signal.SIGTERM if fault == "term" else signal.SIGUSR1)
+        elif candidates := self.family(supervisor.pid)[target]:
+            victim = self.random.choice(candidates)
+            send(victim, signal.SIGKILL if action == "kill" else signal.SIGSTOP)
+            if action == "pause":
+                time.sleep(length)
+                send(victim, signal.SIGCONT)
+        else:
+            return
+        self.faults.append(fault)
 
     def journal_size(self) -> int:
         journal = self.folder / "run/journal"
         return journal.stat().st_size if journal.exists() else 0
 
     def session(self, faults: list[str]) -> int:
-        self.faults += faults
         before = self.journal_size()
         with open(self.folder / "out", "ab") as out, open(self.folder / "err", "ab") as err:
             supervisor = subprocess.Popen(
@@ -133,15 +181,22 @@ class Trial:
         except subprocess.TimeoutExpired:
             raise Broken("it hangs") from None
 
+        # Without their supervisor, the others have to notice for themselves.
+        while "kill supervisor" in faults and self.processes():
+            require(time.monotonic() < deadline + PATIENCE, "it hangs without its supervisor")
+            time.sleep(0.1)
         require(not self.processes(), "a process is left")
         segments = list((self.folder / "segments").iterdir())
         require("kill all" in faults or not segments, "shared memory is left")
         for segment in segments:
             segment.unlink()
-        allowed = {0} | ({75} if faults else set()) | ({70} if "kill master" in faults else set())
-        require(code in allowed or "kill all" in faults, f"exit code {code}")
-        workers_only = set(faults) <= {"kill", "freeze", "pause"} and len(faults) < self.workers
-        require(code == 0 or not workers_only, "it stopped although a worker was left")
+        allowed = {0} | ({75} if faults else set())
+        allowed |= {70} if {"kill master", "kill mpirun"} & set(faults) else set()
+        killed = {"kill all", "kill supervisor"} & set(faults)
+        require(code in allowed or killed, f"exit code {code}")
+        lost = sum(fault in WORKER_FAULTS for fault in faults)
+        survivable = set(faults) <= SURVIVED and lost < self.workers
+        require(code == 0 or not survivable, "it stopped although a worker was left")
         return code
 
     def run(self) -> None:
@@ -155,7 +210,11 @@ class Trial:
         won = attempts[attempts["outcome"] == b"succeeded"]
         tasks = sorted(task + offset for task, n in won[["task", "count"]] for offset in range(n))
         require(tasks == list(range(1, self.count + 1)), "a result is lost or doubled")
-        require(b"failed" not in attempts["outcome"], "a fault counted as a task's failure")
+        failures = list(attempts["outcome"]).count(b"failed")
+        require(failures <= self.faults.count("kill runner"), "a fault counted as a task's failure")
+        restarted = {b"lost", b"interrupted"} & set(attempts["outcome"])
+        require(not restarted or not set(self.faults) <= HARMLESS, "a task was started again")
+        require(not list(run.glob("writer.*")), "a claim is left")
         require(not (run / "attempts").exists(), "a loser's folder is left")
         if not self.kernels:
             self.check_commands(run)

@@ -38,8 +38,8 @@ BUGS = [
     Bug(
         "a lost worker's tasks are not queued again",
         "master_core.cpp",
-        "!leave_race(attempt)) requeue(attempt.work);",
-        "!leave_race(attempt)) {}",
+        "!leave_race(attempt)) {\n        requeue(work);",
+        "!leave_race(attempt)) {",
     ),
     Bug(
         "a hung task gets no second copy when the first is lost",
@@ -58,6 +58,24 @@ BUGS = [
         "master_contact.cpp",
         "lease_share = 0.8",
         "lease_share = 1.3",
+    ),
+    Bug(
+        "a new session does not wait for the leases of the last",
+        "master_contact.cpp",
+        "state_.now < first_lease_at_ ? 0 : lease_share",
+        "lease_share",
+    ),
+    Bug(
+        "a task may take down any number of workers",
+        "losses.hpp",
+        "return of(work) >= losses_to_fail;",
+        "return false;",
+    ),
+    Bug(
+        "a cancelled task that waits still runs",
+        "master_deadline.cpp",
+        "!state_.is_cancelled(work) && ",
+        "",
     ),
     Bug(
         "a task gets one retry too few",

@@ -28,11 +28,16 @@ public:
     // Takes time in proportion to the workers, and is due before the calls below.
     void update(const FarmState& state);
 
-    double speed(WorkerId worker) const { return speeds_[rank_of(worker)]; }
+    // 1 for a worker that has joined since.
+    double speed(WorkerId worker) const {
+        return rank_of(worker) < speeds_.size() ? speeds_[rank_of(worker)] : 1;
+    }
     // The factor by which a worker's Im typically strays from its average.
     double noise() const { return std::exp(noise_); }
     // Slow in more than one attempt in a row.
-    bool is_proven_slow(WorkerId worker) const { return paces_[rank_of(worker)].slow_attempts > 1; }
+    bool is_proven_slow(WorkerId worker) const {
+        return rank_of(worker) < paces_.size() && paces_[rank_of(worker)].slow_attempts > 1;
+    }
     // In this job, a slow attempt seldom means a slow worker.
     bool slowness_is_luck() const { return luck_ > 0.6; }
     bool slowness_may_be_luck() const { return luck_ > 0.15; }

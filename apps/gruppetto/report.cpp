@@ -110,7 +110,7 @@ std::string failed_tasks(const StoredRun& run) {
     const History& history = run.history();
     const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
     std::string text;
-    for (const auto& [task, failure] : run.failures()) {
+    for (const auto& [task, failure] : run.history().final_failures()) {
         const std::string_view name = history.group_of(task)->name;
         text += fmt::format("# {}\n", describe_failure(failure, name));
         for (const std::string& line : run.output().error_lines(failure.output)) {
@@ -121,7 +121,8 @@ std::string failed_tasks(const StoredRun& run) {
     return text;
 }
 
-void write_causes(TableWriter& table, const History& history) {
+void write_causes(TableWriter& table, const RunFigures& figures) {
+    const History& history = figures.history;
     table.begin({integer_column("task"), integer_column("attempt"), integer_column("worker"),
                  text_column("host", 0), real_column("lateness", "1"), text_column("cause", 0),
                  text_column("evidence", 0)});
@@ -186,7 +187,7 @@ int report_verb(const Arguments& arguments) {
             return out.write(json ? as_json(RunView(history))
                                   : as_text(RunView(history), words[0]));
         CsvWriter csv(out);
-        table->write(csv, history);
+        table->write(csv, RunFigures(history));
     });
     return exit_code::success;
 }

@@ -13,6 +13,12 @@ namespace {
 
 constexpr std::uint64_t proofs_to_bench = 2;
 constexpr double typical_tasks_on_bench = 10;
+// A broken worker fails its next tasks within the first, and a free one tests them within the
+// second.
+constexpr Seconds doubt_before_trial = 0.1;
+constexpr Seconds doubt_on_trial = 0.5;
+// A worker whose trial was cut short is kept from a queue that is longer, or it might fail it all.
+constexpr std::uint64_t long_queue = 8;
 
 }  // namespace
 
@@ -31,6 +37,7 @@ void BadNodes::succeeded(Worker& worker, const Work& work) {
     worker.failures_in_a_row = 0;
     worker.last_result = LastResult::success;
     worker.ever_succeeded = true;
+    task_just_succeeded_ = true;
 }
 
 bool BadNodes::failed(Worker& worker, Work work) {
@@ -64,8 +71,10 @@ bool BadNodes::failed(Worker& worker, Work work) {
     ++worker.failures_in_a_row;
     Record& record = records_[worker.id];
     if (record.open_cases.insert(task).second) failure.accused.push_back(worker.id);
+    const bool was_suspect = record.bench_seconds > 0 ||
+                             (record.recess_seconds > 0 && state_.queue.tasks() > long_queue);
     const bool suspect =
-        record.bench_seconds > 0 || record.open_cases.size() + record.proofs >= failures_for_trial_;
+        was_suspect || record.open_cases.size() + record.proofs >= failures_for_trial_;
     if (suspect && worker.duty == Duty::working) {
         worker.duty = Duty::on_trial;
         on_trial_.insert(worker.id);
@@ -73,10 +82,19 @@ bool BadNodes::failed(Worker& worker, Work work) {
     return retry;
 }
 
-void BadNodes::review() {
-    if (!on_trial_.empty()) {
-        for (const WorkerId id : std::set(on_trial_)) hold_trial(state_.workers[id]);
+void BadNodes::review_trials(bool all) {
+    constexpr std::size_t few = 8;
+    all = all || state_.workers.usable() == 0;
+    for (std::size_t left = all ? on_trial_.size() : std::min(few, on_trial_.size());
+         left > 0 && !on_trial_.empty(); --left) {
+        const auto next = on_trial_.upper_bound(last_reviewed_);
+        last_reviewed_ = next == on_trial_.end() ? *on_trial_.begin() : *next;
+        hold_trial(state_.workers[last_reviewed_]);
     }
+    task_just_succeeded_ = false;
+}
+
+void BadNodes::end_benchings() {
     while (!benched_.empty() &&
            (benched_.begin()->first <= state_.now || state_.workers.usable() == 0)) {
         Worker& worker = state_.workers[benched_.begin()->second];
@@ -95,13 +113,17 @@ void BadNodes::hold_trial(Worker& worker) {
     const Record& record = records_[worker.id];
     if (workers.usable() == 0 || state_.draining) return release(worker);
     if (record.proofs >= (record.bench_seconds > 0 ? 1 : proofs_to_bench)) return bench(worker);
-    if (record.open_cases.empty()) return release(worker);
+    if (record.open_cases.empty()) {
+        if (state_.now >= record.recess_until || state_.queue.tasks() <= long_queue)
+            release(worker);
+        return;
+    }
 
     const bool evidence_coming =
         std::any_of(record.open_cases.begin(), record.open_cases.end(),
                     [&](TaskNumber task) { return !cases_.at(task).failed_for_good; });
     if (workers.usable_with(LastResult::success) > 0) {
-        if (evidence_coming) return;
+        if (evidence_coming || !witness_is_free()) return;
         Case& failure = cases_.at(*record.open_cases.begin());
         orders_.record(Decision{state_.now, Action::recheck, worker.id,
                                 "it keeps failing while others succeed", failure.work.tasks.first});
@@ -110,6 +132,41 @@ void BadNodes::hold_trial(Worker& worker) {
     const bool witness_coming = workers.usable_with(LastResult::none) > 0 &&
                                 (state_.live_attempts > 0 || !state_.nothing_queued());
     if (!witness_coming) release(worker);
+}
+
+// A failure is taken back only when its recheck can start, as its caller would have to wait for
+// that.
+bool BadNodes::witness_is_free() const {
+    const Registry& workers = state_.workers;
+    return task_just_succeeded_ ||
+           std::any_of(workers.idle().begin(), workers.idle().end(), [&](const auto& idle) {
+               return workers[idle.id].last_result == LastResult::success;
+           });
+}
+
+std::optional<Seconds> BadNodes::time_to_doubt(TaskNumber task) const {
+    const auto found = cases_.find(task);
+    if (found == cases_.end()) return std::nullopt;
+    const std::vector<WorkerId>& accused = found->second.accused;
+    const bool on_trial = std::any_of(accused.begin(), accused.end(),
+                                      [this](WorkerId id) { return on_trial_.contains(id); });
+    if (on_trial) return doubt_on_trial;
+    const bool may_fail_more = std::any_of(accused.begin(), accused.end(), [this](WorkerId id) {
+        return !state_.workers[id].attempts.empty();
+    });
+    return may_fail_more ? doubt_before_trial : 0;
+}
+
+void BadNodes::confirm(TaskNumber task) {
+    const auto found = cases_.find(task);
+    if (found == cases_.end()) return;
+    for (const WorkerId accused : found->second.accused) {
+        Record& record = records_[accused];
+        if (!on_trial_.contains(accused) || record.open_cases.size() > 1) continue;
+        record.recess_seconds = std::max(2 * record.recess_seconds, 2 * doubt_on_trial);
+        record.recess_until = state_.now + record.recess_seconds;
+    }
+    close_case(task);
 }
 
 void BadNodes::bench(Worker& worker) {

@@ -4,6 +4,8 @@
 // tasks then succeed elsewhere it is benched, and its failures do not count against any task. If
 // one fails on a worker that was succeeding, the input is at fault and the trial ends. Where
 // retries do not supply that evidence, a failed task is run once more for the purpose.
+//
+// A caller who waits for a failed task is not kept waiting for that verdict.
 #pragma once
 
 #include <map>
@@ -20,12 +22,14 @@ public:
     void succeeded(Worker& worker, const Work& work);
     // Counts the failure against the task and queues its retry. False if it has none left.
     bool failed(Worker& worker, Work work);
-    // Moves trials on and ends benchings; due after every event.
-    void review();
+    // Moves trials on: all of them, or a few in turn.
+    void review_trials(bool all);
+    void end_benchings();
     // The caller has been given every result, so no failure can be taken back.
     void close_cases();
     void close_case(TaskNumber task);
-    bool has_case(TaskNumber task) const { return cases_.contains(task); }
+    std::optional<Seconds> time_to_doubt(TaskNumber task) const;
+    void confirm(TaskNumber task);
 
 private:
     struct Case {
@@ -38,9 +42,13 @@ private:
         std::set<TaskNumber> open_cases;
         std::uint64_t proofs = 0;  // its failures that succeeded elsewhere
         Seconds bench_seconds = 0;
+        // For a trial whose failures were confirmed before another worker was free to test them.
+        Seconds recess_seconds = 0;
+        Seconds recess_until = 0;
     };
 
     void hold_trial(Worker& worker);
+    bool witness_is_free() const;
     void bench(Worker& worker);
     void release(Worker& worker);
     void drop_cases(const Worker& worker);
@@ -51,6 +59,8 @@ private:
     std::map<TaskNumber, Case> cases_;
     std::map<WorkerId, Record> records_;
     std::set<WorkerId> on_trial_;
+    WorkerId last_reviewed_{};
+    bool task_just_succeeded_ = false;
     std::set<std::pair<Seconds, WorkerId>> benched_;  // by the time of their return
     std::uint64_t failures_for_trial_ = 3;            // doubles with each needless recheck
 };

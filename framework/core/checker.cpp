@@ -49,16 +49,22 @@ void Checker::forget(WorkerId worker) {
     }
 }
 
-void Checker::finished(KindId kind, const Ended& ended) {
+void Checker::finished(KindId kind, double size, const Ended& ended) {
     Kind& peers = kinds_[kind];
     const std::size_t slot = peers.endings++ % remembered_endings;
-    peers.durations.set(slot, (ended.end - ended.start) / static_cast<double>(ended.tasks.count));
+    const Seconds each = (ended.end - ended.start) / static_cast<double>(ended.tasks.count);
+    peers.durations.set(slot, each);
+    if (size > 0) peers.seconds_per_size.set(slot, each / size);
+    if (size >= peers.largest_size) {
+        peers.largest_size = size;
+        peers.seconds_of_largest = each;
+    }
     peers.gaps.set(slot, ended.longest_gap);
     peers.finished += ended.tasks.count;
 }
 
-std::optional<Evidence> Checker::stalled(KindId kind, const Report& report, std::size_t running,
-                                         Seconds expected) const {
+std::optional<Evidence> Checker::stalled(KindId kind, double size, const Report& report,
+                                         std::size_t running, Seconds expected) const {
     if (report.still <= shortest_stall_) return std::nullopt;
     Evidence evidence{.value = report.still};
     // The first tasks to finish are the short ones, so they are no yardstick while they are few.
@@ -66,7 +72,12 @@ std::optional<Evidence> Checker::stalled(KindId kind, const Report& report, std:
     if (found != kinds_.end() && found->second.finished >= running) {
         const Kind& peers = found->second;
         const bool by_gaps = report.has_points && peers.gaps.size() > 0;
-        const Quartiles& usual = (by_gaps ? peers.gaps : peers.durations).quartiles();
+        // A large task may take longer than its peers. A small one may not be quicker, as each
+        // has a fixed cost.
+        const double ratio = typical_seconds(kind, size) / typical_seconds(kind);
+        const double scale = std::isfinite(ratio) ? std::max(ratio, 1.0) : 1;
+        const Quartiles& plain = (by_gaps ? peers.gaps : peers.durations).quartiles();
+        const Quartiles usual{scale * plain.q1, scale * plain.median, scale * plain.q3};
         evidence = {usual.q1, usual.median, usual.q3,
                     usual.high_fence(2 * settings_.k, settings_.stall - 1), report.still};
     } else {
@@ -81,9 +92,22 @@ std::optional<Evidence> Checker::stalled(KindId kind, const Report& report, std:
     return std::nullopt;
 }
 
-Seconds Checker::typical_seconds(KindId kind) const {
+Seconds Checker::typical_seconds(KindId kind, double size) const {
     const auto found = kinds_.find(kind);
-    return found == kinds_.end() ? unknown : found->second.durations.quartiles().median;
+    if (found == kinds_.end()) return unknown;
+    const Kind& peers = found->second;
+    if (!(size > 0) || peers.seconds_per_size.size() == 0)
+        return peers.durations.quartiles().median;
+    // Fixed costs make small tasks a poor guide to large ones, so a larger one that has run caps
+    // it.
+    const Seconds in_proportion = size * peers.seconds_per_size.quartiles().median;
+    return size < peers.largest_size ? std::min(in_proportion, peers.seconds_of_largest)
+                                     : in_proportion;
+}
+
+Seconds Checker::seconds_of_largest(KindId kind) const {
+    const auto found = kinds_.find(kind);
+    return found == kinds_.end() ? unknown : found->second.seconds_of_largest;
 }
 
 }  // namespace gruppetto

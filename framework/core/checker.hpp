@@ -36,13 +36,16 @@ public:
     double low_fence(const Quartiles& peers, Measure measure) const;
     const CheckerSettings& settings() const { return settings_; }
 
-    void finished(KindId kind, const Ended& ended);
+    // `size` is the tasks' declared one, here and below, and may be unknown.
+    void finished(KindId kind, double size, const Ended& ended);
     // `running` counts the attempts under way, this one among them. `expected` is the user's
     // estimate of the task's duration, and may be unknown.
-    std::optional<Evidence> stalled(KindId kind, const Report& report, std::size_t running,
-                                    Seconds expected) const;
+    std::optional<Evidence> stalled(KindId kind, double size, const Report& report,
+                                    std::size_t running, Seconds expected) const;
     // Unknown until a task of the kind has finished.
-    Seconds typical_seconds(KindId kind) const;
+    Seconds typical_seconds(KindId kind, double size = unknown) const;
+    // Of the finished task with the largest declared size, if there is one.
+    Seconds seconds_of_largest(KindId kind) const;
 
 private:
     struct Kind {
@@ -50,6 +53,9 @@ private:
         Population cpu_shares;
         Population durations;  // of the latest finished tasks
         Population gaps;       // their longest pauses in progress
+        Population seconds_per_size;
+        double largest_size = 0;
+        Seconds seconds_of_largest = unknown;
         std::uint64_t finished = 0;
         std::uint64_t endings = 0;
     };

@@ -31,13 +31,12 @@ Work TaskQueue::take(std::uint64_t most) {
     return taken;
 }
 
-void TaskQueue::remove(const std::set<TaskNumber>& tasks) {
-    tasks_ -=
-        std::erase_if(ranges_, [&](const Work& work) { return tasks.contains(work.tasks.first); });
+void TaskQueue::remove_if(const std::function<bool(const Work&)>& unwanted) {
+    tasks_ -= std::erase_if(ranges_, unwanted);
 }
 
 Seconds FarmState::typical_seconds(const Work& work) const {
-    const Seconds measured = checker.typical_seconds(work.kind);
+    const Seconds measured = checker.typical_seconds(work.kind, work.size);
     return std::isnan(measured) ? work.expected_seconds : measured;
 }
 
@@ -50,7 +49,8 @@ bool FarmState::can_move(const Attempt& attempt) const {
 bool FarmState::has_time_for(const Work& work) const {
     if (deadline == never) return true;
     if (kinds_that_checkpoint.contains(work.kind)) return now < deadline;
-    const Seconds typical = typical_seconds(work);
+    Seconds typical = typical_seconds(work);
+    if (work.long_shot) typical = std::fmin(typical, checker.seconds_of_largest(work.kind));
     return std::isnan(typical) || now + typical <= deadline;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/checker.hpp"
 #include "core/registry.hpp"
@@ -15,6 +16,8 @@ namespace gruppetto {
 
 // After this many, a task gets no further copy: one that always fails would get them for ever.
 constexpr std::uint32_t most_failed_copies = 3;
+// A task fails once this many workers have been lost under it.
+constexpr std::uint32_t losses_to_fail = 3;
 
 // Tasks with a common past.
 struct Work {
@@ -29,7 +32,9 @@ struct Work {
     Seconds expected_seconds = unknown;  // the baseline until a task of its kind has finished
     std::uint64_t most_held = 1;  // batches that may wait at a worker, where they cannot grow
     std::uint32_t failed_copies = 0;
-    double size = unknown;  // of each of its tasks, as the user declares it; any unit
+    double size = unknown;     // of each of its tasks, as the user declares it; any unit
+    std::uint32_t losses = 0;  // of workers, in its batches and in earlier sessions
+    bool long_shot = false;    // before the deadline, it fits only if its size overstates it
 };
 
 // What the core knows of a task's latest saved state. The driver holds the state.
@@ -47,8 +52,8 @@ public:
     void bring_forward(std::size_t range);
     // Removes up to `most` tasks from the front range.
     Work take(std::uint64_t most);
-    // Each of these tasks is a range of its own.
-    void remove(const std::set<TaskNumber>& tasks);
+    // Only for ranges of one task.
+    void remove_if(const std::function<bool(const Work&)>& unwanted);
 
     const Work& front() const { return ranges_.front(); }
     bool empty() const { return ranges_.empty(); }
@@ -102,7 +107,9 @@ struct FarmState {
 
     TaskQueue queue;
     std::deque<Work> retries;  // single tasks; they go first, and to another worker if they can
-    std::map<KindId, std::vector<Work>> postponed;  // cannot finish before the deadline
+    // What cannot finish before the deadline. The smallest of each kind is first.
+    std::map<KindId, std::vector<Work>> postponed;
+    std::unordered_set<TaskNumber> cancelled;  // but perhaps still listed in one of those three
     std::unordered_map<AttemptId, Attempt> attempts;
     std::size_t live_attempts = 0;  // those not superseded
     // The live attempts of each task that has more than one.
@@ -115,10 +122,13 @@ struct FarmState {
 
     // Whether it could be halted and go on elsewhere.
     bool can_move(const Attempt& attempt) const;
+    bool is_cancelled(const Work& work) const {
+        return !cancelled.empty() && cancelled.contains(work.tasks.first);
+    }
     bool nothing_queued() const { return queue.empty() && retries.empty() && postponed.empty(); }
     // Every task has its result. Losers may still be running.
     bool settled() const { return nothing_queued() && live_attempts == 0; }
-    // Of one of its tasks; may be unknown.
+    // Of one of its tasks, by their declared size if they have one; may be unknown.
     Seconds typical_seconds(const Work& work) const;
     // Whether a task started now would end before the deadline, for all that is known.
     bool has_time_for(const Work& work) const;

@@ -112,7 +112,8 @@ void MasterCore::release_checkpoint(const Attempt& attempt, const AttemptFact& f
     const auto found = state_.checkpoints.find(fact.tasks.first);
     if (found == state_.checkpoints.end()) return;
     // The state may be what made it fail.
-    const bool failed = fact.outcome == Outcome::failed || fact.outcome == Outcome::timed_out;
+    const bool failed = fact.failed_for_good || fact.outcome == Outcome::failed ||
+                        fact.outcome == Outcome::timed_out;
     if (fact.outcome == Outcome::succeeded || failed) {
         state_.checkpoints.erase(found);
         if (failed) orders_.drop_state(fact.tasks.first);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "core/master_core.hpp"
@@ -30,7 +31,9 @@ void MasterCore::on_heartbeat(Worker& worker, const Heartbeat& heartbeat) {
     const Seconds patience =
         std::max(timing.lost_after, std::min(patience_per_age * age, most_added_patience));
     worker.lost_at = std::max(worker.lost_at, state_.now + patience);
-    orders_.send(worker.id, Lease{heartbeat.stamp + lease_share * patience, worker.void_before});
+    const Seconds lease = state_.now < first_lease_at_ ? 0 : lease_share * patience;
+    longest_lease_ = std::max(longest_lease_, lease);
+    orders_.send(worker.id, Lease{heartbeat.stamp + lease, worker.void_before});
 }
 
 void MasterCore::hear(Worker& worker) {
@@ -39,6 +42,7 @@ void MasterCore::hear(Worker& worker) {
     if (worker.contact == Contact::heard) return;
     if (worker.contact == Contact::lost) --lost_;
     worker.contact = Contact::heard;
+    losses_.forgive(worker.id);
     state_.workers.refresh(worker);
     orders_.record(Decision{state_.now, Action::rejoin, worker.id, "it answers again"});
     for (const AttemptId id : worker.attempts) awaiting_copy_.erase(id);
@@ -47,19 +51,42 @@ void MasterCore::hear(Worker& worker) {
     if (state_.draining) orders_.send(worker.id, Recall{});
 }
 
-void MasterCore::tick(Seconds now) {
-    state_.now = now;
+Seconds MasterCore::shortest_lease() const {
+    return lease_share * state_.settings.timing.lost_after;
+}
+
+Seconds MasterCore::silence_limit() const {
     const Timing& timing = state_.settings.timing;
-    const Seconds silence =
-        std::min(periods_to_silence * timing.report_period, timing.lost_after / 2);
-    // Time in which the master did not run is no evidence against a worker.
-    const Seconds away = now - last_tick_ > silence / 2 ? now - last_tick_ : 0;
+    return std::min(periods_to_silence * timing.report_period, timing.lost_after / 2);
+}
+
+void MasterCore::advance_to(Seconds now) {
+    state_.now = now;
+    if (now - last_tick_ > silence_limit() / 2)
+        excuse_absence(now - std::exchange(last_tick_, now));
+}
+
+// Time in which the master did not run is no evidence against a worker or a task: the whole job may
+// have been suspended. Policies judge again once fresh reports can have come.
+void MasterCore::excuse_absence(Seconds away) {
+    caught_up_at_ = state_.now + std::min(away, silence_limit());
+    if (away > shortest_lease()) leases_lapsed_at_ = state_.now;
+    for (const Worker& listed : state_.workers.all()) {
+        Worker& worker = state_.workers[listed.id];
+        worker.last_heard = std::min(state_.now, worker.last_heard + away);
+        worker.lost_at += away;
+    }
+    for (auto& [id, attempt] : state_.attempts)
+        attempt.reported_at = std::min(state_.now, attempt.reported_at + away);
+}
+
+void MasterCore::tick(Seconds now) {
+    advance_to(now);
     last_tick_ = now;
+    const Seconds silence = silence_limit();
     for (const Worker& listed : state_.workers.all()) {
         if (listed.contact != Contact::heard && listed.contact != Contact::silent) continue;
         Worker& worker = state_.workers[listed.id];
-        worker.last_heard = std::min(now, worker.last_heard + away);
-        if (away > 0) worker.lost_at = std::max(worker.lost_at, now + silence);
         if (worker.contact == Contact::heard && now - worker.last_heard > silence) {
             fall_silent(worker);
         }
@@ -67,18 +94,24 @@ void MasterCore::tick(Seconds now) {
         if (worker.outlier) flags_.expire_if_stale(worker);
     }
     flags_.review_hosts();
-    if (!state_.draining) policy_->tick(state_, *this);
-    after_event();
+    if (!state_.cancelled.empty() && state_.queue.empty()) drop_cancelled();
+    if (!state_.draining && !is_catching_up()) policy_->tick(state_, *this);
+    after_event(Event::tick);
 }
 
 void MasterCore::fall_silent(Worker& worker) {
     worker.contact = Contact::silent;
     state_.workers.refresh(worker);
     orders_.record(Decision{state_.now, Action::silent, worker.id, "its heartbeat has stopped"});
-    if (!state_.settings.idempotent) return;
+    // Workers end themselves when the master is gone for long, and their last words come late.
+    worker.left_by_master = worker.last_heard < leases_lapsed_at_ + silence_limit();
     for (const AttemptId id : std::vector(worker.attempts)) {
         Attempt& attempt = state_.attempts.at(id);
+        if (!attempt.superseded && !worker.left_by_master && attempt.work.tasks.count == 1)
+            losses_.note(attempt.work.tasks.first, worker.id);
+        if (!state_.settings.idempotent) continue;
         if (holds_folder(attempt)) continue;  // waiting for its checkpoint beats starting over
+        if (!attempt.superseded && losses_.are_too_many_for(attempt.work)) continue;
         if (attempt.superseded || !attempt.report) {
             write_off(attempt, Outcome::lost);  // too young to be worth a race
         } else {
@@ -105,7 +138,8 @@ void MasterCore::lose(Worker& worker) {
 void MasterCore::copy_silent_attempts() {
     while (!awaiting_copy_.empty()) {
         Attempt& attempt = state_.attempts.at(*awaiting_copy_.begin());
-        if (audible_attempts(attempt) == 0 && state_.has_time_for(attempt.work)) {
+        if (audible_attempts(attempt) == 0 && state_.has_time_for(attempt.work) &&
+            !losses_.are_too_many_for(attempt.work)) {
             const WorkerId target = state_.backup_target(attempt);
             if (target == WorkerId::none) return;
             start_backup(attempt, {Action::copy, attempt.id, target, "its worker is silent", {}});

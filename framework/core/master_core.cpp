@@ -54,32 +54,15 @@ void MasterCore::enrol(Seconds now, WorkerId id, std::string host, std::string c
 }
 
 void MasterCore::submit(Seconds now, std::vector<Work> work) {
-    state_.now = now;
+    advance_to(now);
     policy_->submitted(state_, work, *this);
     for (const Work& range : work) {
-        if (range.tasks.count > 0) state_.queue.push_back(range);
+        if (losses_.has_last_chance(range)) {
+            requeue(range);
+        } else if (range.tasks.count > 0) {
+            state_.queue.push_back(range);
+        }
     }
-    after_event();
-}
-
-void MasterCore::cancel(Seconds now, const std::set<TaskNumber>& tasks) {
-    state_.now = now;
-    const auto unwanted = [&](const Work& work) { return tasks.contains(work.tasks.first); };
-    state_.queue.remove(tasks);
-    std::erase_if(state_.retries, unwanted);
-    for (auto& [kind, work] : state_.postponed) std::erase_if(work, unwanted);
-    std::erase_if(state_.postponed, [](const auto& kind) { return kind.second.empty(); });
-    for (const TaskNumber task : tasks) {
-        state_.races.erase(task);
-        bad_nodes_.close_case(task);
-        if (state_.checkpoints.erase(task) > 0) orders_.drop_state(task);
-    }
-    std::set<AttemptId> running;
-    for (const auto& [id, attempt] : state_.attempts) {
-        if (!attempt.superseded && unwanted(attempt.work)) running.insert(id);
-    }
-    for (const AttemptId id : running)
-        supersede(state_.attempts.at(id), "the program cancelled it");
     after_event();
 }
 
@@ -96,7 +79,7 @@ void MasterCore::cancel(Seconds now, const std::set<TaskNumber>& tasks) {
 void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     if (!std::holds_alternative<Heartbeat>(message)) warm_cache(from);
     if (!state_.workers.has(from)) return;
-    state_.now = now;
+    advance_to(now);
     Worker& worker = state_.workers[from];
     hear(worker);
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { on_heartbeat(worker, heartbeat); },
@@ -112,28 +95,35 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     const bool routine =
         std::holds_alternative<Heartbeat>(message) || std::holds_alternative<Report>(message);
     if (!routine) state_.workers.refresh(worker);
-    after_event();
+    after_event(routine ? Event::routine : Event::news);
     const auto* ended = std::get_if<Ended>(&message);
     if (ended != nullptr && ended->ending == Ending::succeeded) prefetch(worker);
 }
 
-void MasterCore::after_event() {
+// Routine events are most of the traffic, so nothing that grows with the farm follows them.
+void MasterCore::after_event(Event event) {
     review_exclusions();
-    bad_nodes_.review();
+    if (event != Event::routine) bad_nodes_.review_trials(event == Event::tick || settled());
+    bad_nodes_.end_benchings();
     if (settled()) bad_nodes_.close_cases();
     if (state_.draining) return;
     if (!state_.queue.empty() && !state_.workers.idle().empty())
         policy_->before_dispatch(state_, *this);
+    if (event != Event::routine) dispatch_retries();
     dispatch();
     copy_silent_attempts();
+    if (is_catching_up()) return;
     if (!state_.workers.idle().empty() || !state_.workers.idle_on_trial().empty()) {
+        const std::size_t retries = state_.retries.size();
         policy_->consider(state_, *this);
-        if (!state_.queue.empty()) dispatch();  // to a worker that it has readmitted
+        // For a task that it has queued again, or a worker that it has readmitted.
+        if (state_.retries.size() > retries) dispatch_retries();
+        if (!state_.queue.empty()) dispatch();
     }
 }
 
 void MasterCore::drain(Seconds now) {
-    state_.now = now;
+    advance_to(now);
     if (state_.draining) return;
     state_.draining = true;
     for (const Worker& worker : state_.workers.all()) {
@@ -146,7 +136,7 @@ void MasterCore::drain(Seconds now) {
 }
 
 void MasterCore::stop(Seconds now) {
-    state_.now = now;
+    advance_to(now);
     state_.draining = true;
     for (const Worker& worker : state_.workers.all()) {
         // Last first, or the worker would start the next as it stops one.
@@ -155,7 +145,7 @@ void MasterCore::stop(Seconds now) {
             if (worker.contact != Contact::heard) {
                 write_off(attempt, Outcome::interrupted);
             } else if (!attempt.superseded && attempt.report && attempt.report->checkpoints) {
-                halt(attempt, 2 * state_.settings.timing.report_period);
+                halt(attempt, time_to_halt());
             } else if (!attempt.superseded) {
                 orders_.send(worker.id, Cancel{id});
             }
@@ -164,7 +154,7 @@ void MasterCore::stop(Seconds now) {
 }
 
 void MasterCore::give_up(Seconds now) {
-    state_.now = now;
+    advance_to(now);
     for (const Worker& worker : state_.workers.all()) {
         while (!worker.attempts.empty()) {
             write_off(state_.attempts.at(worker.attempts.back()), Outcome::interrupted);
@@ -204,7 +194,7 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
         orders_.record(fact);
         win(*attempt);
         bad_nodes_.succeeded(worker, work);
-        if (!attempt->continues) learn_from(worker, work.kind, ended);
+        if (!attempt->continues) learn_from(worker, work, ended);
     } else if (fact.outcome == Outcome::saved) {
         orders_.record(fact);
         if (!leave_race(*attempt)) continue_elsewhere(*attempt, work);
@@ -228,8 +218,9 @@ void MasterCore::on_ended(Worker& worker, const Ended& ended) {
     if (open.count == 0) remove(*attempt);
 }
 
-void MasterCore::learn_from(Worker& worker, KindId kind, const Ended& ended) {
-    state_.checker.finished(kind, ended);
+void MasterCore::learn_from(Worker& worker, const Work& work, const Ended& ended) {
+    const KindId kind = work.kind;
+    state_.checker.finished(work.kind, work.size, ended);
     reconsider_postponed(kind);
     learn_pace(worker, kind, ended);
     if (ended.speed.measure == Measure::none) return;
@@ -327,11 +318,29 @@ void MasterCore::supersede(Attempt& attempt, std::string reason) {
 // Closes an attempt without its worker's answer. It costs the tasks no retry.
 void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
     Worker& worker = state_.workers[attempt.worker];
-    const AttemptFact fact = fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome);
+    Work& work = attempt.work;
+    if (outcome == Outcome::lost && worker.left_by_master) outcome = Outcome::interrupted;
+    AttemptFact fact = fact_about(attempt, attempt.superseded ? Outcome::cancelled : outcome);
+    const bool is_over = worker.contact == Contact::lost;
+    if (!is_over) strays_end_ = std::max(strays_end_, worker.lost_at);
+    if (fact.outcome == Outcome::lost && work.tasks.count > 1) {
+        // Any of its tasks may be the cause. Smaller batches narrow that down to one.
+        constexpr std::uint64_t parts = 64;
+        work.largest_batch = std::max<std::uint64_t>(work.tasks.count / parts, 1);
+        ++work.losses;
+    }
+    fact.failed_for_good = fact.outcome == Outcome::lost && is_over &&
+                           losses_.are_too_many_for(work) &&
+                           !state_.races.contains(work.tasks.first);
+    release_checkpoint(attempt, fact, is_over);
     orders_.record(fact);
     policy_->ended(state_, attempt, fact);
-    release_checkpoint(attempt, fact, worker.contact == Contact::lost);
-    if (!attempt.superseded && !leave_race(attempt)) requeue(attempt.work);
+    if (fact.failed_for_good) {
+        bad_nodes_.close_case(work.tasks.first);
+        state_.draining = state_.draining || state_.settings.fail_fast;
+    } else if (!attempt.superseded && !leave_race(attempt)) {
+        requeue(work);
+    }
     worker.unsent_cancels.push_back(attempt.id);
     remove(attempt);
     state_.workers.refresh(worker);
@@ -339,7 +348,13 @@ void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
 
 void MasterCore::requeue(Work work) {
     work.backups = 0;
-    if (work.failed_on == WorkerId::none) {
+    if (losses_.has_last_chance(work)) {
+        const TaskRange tasks = work.tasks;
+        for (std::uint64_t left = tasks.count; left > 0; --left) {
+            work.tasks = tasks.part(left - 1, left);
+            state_.retries.push_front(work);
+        }
+    } else if (work.failed_on == WorkerId::none) {
         state_.queue.push_front(work);
     } else {
         state_.retries.push_front(work);
@@ -363,6 +378,7 @@ void MasterCore::remove(Attempt& attempt) {
     note_oldest_attempt(worker);
     if (attempt.was_straggler) state_.stragglers.erase(id);
     awaiting_copy_.erase(id);
+    last_chances_.erase(id);
     if (attempt.halting) moves_.erase(id);
     state_.attempts.erase(id);
 }

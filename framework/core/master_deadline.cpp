@@ -1,5 +1,6 @@
 // Work that cannot finish before the deadline is set aside as it reaches the front of its queue, so
-// that shorter work behind it still runs. It comes back if its kind turns out to be quicker.
+// that shorter work behind it still runs. It comes back if its kind turns out to be quicker, or if
+// the deadline moves.
 #include <utility>
 
 #include "core/master_core.hpp"
@@ -20,22 +21,41 @@ bool MasterCore::out_of_time() const {
 
 bool MasterCore::next_in_queue_has_time() {
     TaskQueue& queue = state_.queue;
-    while (!queue.empty() && !state_.has_time_for(queue.front())) {
-        const Work late = queue.take(queue.front().tasks.count);
-        state_.postponed[late.kind].push_back(late);
+    while (!queue.empty() && !may_start(queue.front())) {
+        Work late = queue.take(queue.front().tasks.count);
+        // One that is larger than all that have run may not take longer. It gets the time that no
+        // other needs.
+        const bool had_its_shot = std::exchange(late.long_shot, true);
+        if (!had_its_shot && may_start(late)) {
+            queue.push_back(late);
+        } else {
+            postpone(late);
+        }
     }
     return !queue.empty();
 }
 
 bool MasterCore::next_retry_has_time() {
     std::deque<Work>& retries = state_.retries;
-    for (; !retries.empty() && !state_.has_time_for(retries.front()); retries.pop_front()) {
-        state_.postponed[retries.front().kind].push_back(retries.front());
-    }
+    for (; !retries.empty() && !may_start(retries.front()); retries.pop_front())
+        postpone(retries.front());
     return !retries.empty();
 }
 
-// Once a task of the kind has finished, its tasks share one baseline, so one speaks for all.
+bool MasterCore::may_start(const Work& work) const {
+    return !state_.is_cancelled(work) && state_.has_time_for(work);
+}
+
+void MasterCore::postpone(Work work) {
+    if (state_.cancelled.erase(work.tasks.first) > 0) return;
+    work.long_shot = false;
+    std::vector<Work>& postponed = state_.postponed[work.kind];
+    postponed.push_back(work);
+    if (work.size < postponed.front().size) std::swap(postponed.front(), postponed.back());
+}
+
+// Once a task of the kind has finished, its tasks share one baseline, so the smallest speaks for
+// all.
 void MasterCore::reconsider_postponed(KindId kind) {
     const auto found = state_.postponed.find(kind);
     if (found == state_.postponed.end() || !state_.has_time_for(found->second.front())) return;

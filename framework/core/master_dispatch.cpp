@@ -12,7 +12,6 @@ constexpr double batch_growth = 8;
 }  // namespace
 
 void MasterCore::dispatch() {
-    dispatch_retries();
     const auto& idle = state_.workers.idle();
     while (next_in_queue_has_time() && !idle.empty()) {
         assign_batch(state_.workers[idle.begin()->id]);
@@ -35,9 +34,13 @@ WorkerId MasterCore::worker_for_retry(const Work& work) const {
     const std::size_t succeeding = workers.usable_with(LastResult::success);
     const bool all_failing = succeeding + workers.usable_with(LastResult::none) == 0;
     const bool needs_witness = work.recheck && succeeding > 0;
+    const bool last_chance = losses_.has_last_chance(work);
+    // The last worker is not put at stake while other work waits for it.
+    if (last_chance && workers_left() == 1 && !state_.queue.empty()) return WorkerId::none;
     WorkerId fallback = WorkerId::none;
     for (const Registry::IdleKey& idle : workers.idle()) {
         const Worker& worker = workers[idle.id];
+        if (last_chance && runs_last_chance(worker.host)) continue;
         const bool elsewhere = worker.id != work.failed_on;
         if (needs_witness) {
             if (worker.last_result == LastResult::success) return worker.id;
@@ -57,6 +60,14 @@ WorkerId MasterCore::worker_for_retry(const Work& work) const {
     return fallback;
 }
 
+// A host runs one such task at a time, or the one that takes it down would fail the others too.
+bool MasterCore::runs_last_chance(const std::string& host) const {
+    return std::any_of(last_chances_.begin(), last_chances_.end(), [&](AttemptId id) {
+        const Attempt& attempt = state_.attempts.at(id);
+        return !attempt.superseded && state_.workers[attempt.worker].host == host;
+    });
+}
+
 void MasterCore::assign_batch(Worker& worker) {
     const Work& next = state_.queue.front();
     if (worker.pace.kind != next.kind || worker.pace.epoch != pace_epoch_) {
@@ -72,7 +83,7 @@ bool MasterCore::place(std::size_t range, WorkerId id) {
         return false;
     Worker& worker = state_.workers[id];
     if (!worker.usable() || !worker.attempts.empty() || !state_.retries.empty() ||
-        !state_.has_time_for(state_.queue.ranges()[range]))
+        !may_start(state_.queue.ranges()[range]))
         return false;
     state_.queue.bring_forward(range);
     assign_batch(worker);
@@ -84,6 +95,7 @@ void MasterCore::prefetch(Worker& worker) {
     if (state_.settings.fail_fast) return;
     if (state_.draining || !worker.usable() || worker.attempts.empty() || !worker.pace.short_tasks)
         return;
+    if (last_chances_.contains(worker.attempts.front())) return;
     while (state_.retries.empty() && next_in_queue_has_time()) {
         const std::uint64_t held = worker.attempts.size();
         const bool has_room = held <= std::min(worker.pace.batch, state_.queue.front().most_held);
@@ -109,6 +121,7 @@ Attempt& MasterCore::assign(Worker& worker, Work work) {
     Attempt& attempt = state_.attempts[id] = {id, work, worker.id, work.attempts, state_.now};
     ++state_.live_attempts;
     worker.attempts.push_back(id);
+    if (losses_.has_last_chance(work)) last_chances_.insert(id);
     note_oldest_attempt(worker);
     state_.workers.refresh(worker);
     attempt.continues = !state_.checkpoints.empty() && take_checkpoint(attempt);

@@ -28,8 +28,8 @@ void MasterCore::on_report(Worker& worker, const Report& report) {
     const Work& work = attempt->work;
     if (report.speed.measure != Measure::none && !attempt->merely_long)
         flags_.rate(worker, work.kind, report.speed);
-    const auto stall =
-        state_.checker.stalled(work.kind, report, state_.live_attempts, work.expected_seconds);
+    const auto stall = state_.checker.stalled(work.kind, work.size, report, state_.live_attempts,
+                                              work.expected_seconds);
     if (stall && !attempt->stall) {
         orders_.record(Decision{state_.now, Action::stall, worker.id, reason_for(*stall, report),
                                 work.tasks.first, WorkerId::none, *stall});
@@ -101,8 +101,8 @@ bool MasterCore::allows_second_attempt(Attempt& attempt, const Proposal& proposa
     const bool crowded =
         race != state_.races.end() &&
         (proposal.action == Action::rerun || race->second.size() >= proposal.most_attempts);
-    return !crowded && attempt.work.failed_copies < most_failed_copies &&
-           state_.has_time_for(attempt.work);
+    return !crowded && !losses_.are_too_many_for(attempt.work) &&
+           attempt.work.failed_copies < most_failed_copies && state_.has_time_for(attempt.work);
 }
 
 void MasterCore::rerun_from_queue(Attempt& attempt, const Proposal& proposal) {

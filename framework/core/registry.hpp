@@ -46,6 +46,8 @@ struct alignas(64) Worker {
     std::vector<AttemptId> attempts;  // oldest first
     LastResult last_result = LastResult::none;
     bool ever_succeeded = false;
+    bool left_by_master =
+        false;  // it fell silent after the master had, which no task is to blame for
     std::uint64_t failures_in_a_row = 0;
     Seconds last_end = 0;
     std::vector<AttemptId> unsent_cancels;  // sending to a silent rank slows MPI for all

@@ -18,7 +18,14 @@ void SpeedMeter::begin_task(KindId kind, Seconds start) {
     cpu_.clear();
 }
 
+void SpeedMeter::skip(Seconds pause) {
+    start_ += pause;
+    for (Mark& mark : moves_) mark.time += pause;
+    for (Mark& mark : cpu_) mark.time += pause;
+}
+
 void SpeedMeter::note(double points, Seconds moved_at) {
+    moved_at = std::max(moved_at, last_move());  // it may lie before a pause that was skipped
     if (points != (moves_.empty() ? 0 : moves_.back().amount)) {
         longest_gap_ = std::max(longest_gap_, moved_at - last_move());
         // Progress that falls back has begun a new phase.

@@ -21,6 +21,8 @@ public:
     Speed observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds);
     // The same where no report will carry a reading.
     void note(double points, Seconds moved_at);
+    // For time in which the task did not run.
+    void skip(Seconds pause);
     Speed finish(Seconds seconds, double points, Seconds cpu_seconds);
 
     bool has_points() const { return !moves_.empty(); }

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Seconds longest_report_interval = 60;
 constexpr double reports_per_age = 40;  // old tasks report less often
+constexpr double periods_to_pause = 5;
 
 }  // namespace
 
@@ -18,10 +19,25 @@ WorkerCore::WorkerCore(const Timing& timing, WorkerOrders& orders, Seconds now)
       orders_(orders),
       meter_(timing.report_period),
       abandon_at_(now + 2 * timing.lost_after),
-      last_tick_(now),
+      last_event_(now),
       next_heartbeat_(now) {}
 
+// Time in which this rank did not run is no evidence against the master, and does not age the task:
+// the whole job may have been suspended. Only the lease runs on, as the master may have.
+void WorkerCore::advance_to(Seconds now) {
+    const Seconds pause = now - std::exchange(last_event_, now);
+    if (pause < periods_to_pause * timing_.report_period) return;
+    abandon_at_ += pause;
+    if (!running_) return;
+    running_->start = std::min(running_->start + pause, now);
+    running_->halting_since += pause;
+    running_->stop_at += pause;
+    meter_.skip(pause);
+    next_look_ = now;
+}
+
 void WorkerCore::receive(Seconds now, const ToWorker& message) {
+    advance_to(now);
     std::visit(Overloaded{[&](const Assign& batch) { take(now, batch); },
                           [&](const Save& order) { save(now, order); },
                           [&](const Lease& lease) { renew(now, lease); },
@@ -101,9 +117,7 @@ void WorkerCore::start_next(Seconds now) {
 }
 
 void WorkerCore::tick(Seconds now) {
-    // Time in which this rank did not run is no evidence against the master.
-    if (now - last_tick_ > timing_.lost_after / 2) abandon_at_ += now - last_tick_;
-    last_tick_ = now;
+    advance_to(now);
     if (now >= next_heartbeat_) {
         next_heartbeat_ = now + timing_.report_period;
         orders_.send(Heartbeat{now});
@@ -153,6 +167,7 @@ void WorkerCore::trim(Seconds now, bool overdue) {
 }
 
 void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
+    advance_to(now);
     const Observation& seen = end.last;
     const std::uint64_t succeeded = end.succeeded - running_->answered;
     give_back_rest(end.succeeded + (end.next ? 1 : 0), false);
@@ -175,7 +190,7 @@ void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
 // The runner does not time each task, so the batch's CPU time is shared out by elapsed time.
 void WorkerCore::answer_earlier_tasks(Seconds now, std::uint64_t count, const Observation& seen) {
     if (count == 0) return;
-    const Seconds end = std::clamp(seen.task_start, running_->start, now);
+    const Seconds end = std::min(std::max(seen.task_start, running_->start), now);
     const double share =
         now > running_->start ? (end - running_->start) / (now - running_->start) : 1;
     answer(count, Ending::succeeded, end, seen.batch_points - seen.task_points,

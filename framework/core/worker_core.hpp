@@ -68,7 +68,7 @@ public:
     Seconds next_tick() const;
     bool busy() const { return running_.has_value(); }
     // The master has been silent for so long that it must be gone or out of reach.
-    bool abandoned(Seconds now) const { return now > abandon_at_; }
+    bool abandoned() const { return last_event_ > abandon_at_; }
 
 private:
     struct Running {
@@ -85,6 +85,7 @@ private:
         Seconds stop_at = never;
     };
 
+    void advance_to(Seconds now);
     void take(Seconds now, const Assign& batch);
     void save(Seconds now, const Save& order);
     void renew(Seconds now, const Lease& lease);
@@ -107,7 +108,7 @@ private:
     AttemptId void_before_{};
     Seconds lease_until_ = -never;
     Seconds abandon_at_;
-    Seconds last_tick_;
+    Seconds last_event_;
     Seconds next_heartbeat_;
     Seconds next_look_ = never;
 };

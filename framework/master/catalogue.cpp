@@ -94,23 +94,32 @@ bool NumberedJob::runs(TaskNumber task) const {
     return after != places_.begin() && work[std::prev(after)->second.range].tasks.contains(task);
 }
 
-Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued)
-    : past_(run.history()),
-      workdir_(options.workdir),
+Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
+                     bool requeued)
+    : past_(past),
+      place_{options.workdir, run_folder, past_.last_task() + 1},
+      moved_(past_, place_),
       failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
       last_task_(past_.last_task()) {
-    const History& past = past_;
-    if (requeued) standing_failures_ = run.failures();
+    if (requeued) standing_failures_ = past.final_failures();
     // Those that a person's resume had yet to reach are still owed their new try.
     std::erase_if(standing_failures_,
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
     const bool kernels = !past.sessions().empty() && past.sessions().back().kernels;
+    const std::vector<double> sizes = past.declared_sizes();
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskRange tasks = ended.attempt.tasks;
         const TasksAdded* group = past.group_of(tasks.first);
         if (group != nullptr && ended.attempt.outcome == Outcome::succeeded) {
-            durations_[std::string(kernels ? group->name : "")].push_back(
+            Pace& pace = paces_[std::string(kernels ? group->name : "")];
+            const Seconds each = pace.durations.emplace_back(
                 (ended.attempt.end - ended.attempt.start) / static_cast<double>(tasks.count));
+            const double size = tasks.first < sizes.size() ? sizes[tasks.first] : unknown;
+            if (size > 0) pace.seconds_per_size.push_back(each / size);
+            if (size >= pace.largest_size) {
+                pace.largest_size = size;
+                pace.seconds_of_largest = each;
+            }
         }
         if (ended.results.empty()) return;
         // A later result replaces one that was set aside because its output was lost.
@@ -122,7 +131,7 @@ Catalogue::Catalogue(const StoredRun& run, const Options& options, bool requeued
 }
 
 KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
-    if (job.kind() == command_kind) return {hash_bytes(workdir_), std::nullopt};
+    if (job.kind() == command_kind) return {hash_bytes(place_.workdir), std::nullopt};
     if (!kernels_.contains(job.kind())) kernels_[job.kind()] = identify_kernel(job.kind(), past_);
     KernelIdentity seeds = kernels_[job.kind()];
     for (const std::uint64_t argument : job.shared_hashes()) {
@@ -133,16 +142,18 @@ KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
     return seeds;
 }
 
+std::uint64_t Catalogue::past_identity(const TasksAdded& group, TaskNumber task) const {
+    constexpr std::size_t size = sizeof(std::uint64_t);
+    return moved_.identity_of(
+        group, decode<std::uint64_t>(group.identities.substr((task - group.first) * size, size)));
+}
+
 void Catalogue::index_the_rest() {
     const TaskNumber first = std::exchange(next_in_order_, 0);
     known_.reserve(past_.last_task() + 1 - first);
     for (const TasksAdded& group : past_.groups()) {
-        Decoder identities(group.identities);
-        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            Known known{0, task};
-            identities(known.identity);
-            if (task >= first) known_.push_back(known);
-        }
+        for (TaskNumber task = std::max(first, group.first); task < group.tasks().end(); ++task)
+            known_.push_back({past_identity(group, task), task});
     }
     // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
     const auto order = [&](const Known& known) {
@@ -158,12 +169,9 @@ void Catalogue::index_the_rest() {
 // 0 for a new task. Equal tasks are claimed in order, so the claimed ones come first.
 TaskNumber Catalogue::claim(std::uint64_t identity) {
     if (next_in_order_ != 0) {
-        if (past_.status(next_in_order_) == TaskStatus::succeeded) {
-            const TasksAdded& group = *past_.group_of(next_in_order_);
-            const std::size_t place = (next_in_order_ - group.first) * sizeof identity;
-            if (decode<std::uint64_t>(group.identities.substr(place, sizeof identity)) == identity)
-                return next_in_order_++;
-        }
+        if (past_.status(next_in_order_) == TaskStatus::succeeded &&
+            past_identity(*past_.group_of(next_in_order_), next_in_order_) == identity)
+            return next_in_order_++;
         index_the_rest();
     }
     const auto found = std::partition_point(known_.begin(), known_.end(), [&](const Known& known) {
@@ -194,11 +202,19 @@ std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat fo
                                stored.offsets[index + 1] - stored.offsets[index]);
 }
 
-Seconds Catalogue::typical_seconds(const NumberedJob& job) {
-    std::vector<Seconds>& durations =
-        durations_[job.kind() == command_kind ? "" : kernel_name(job.kind())];
-    durations = {quartiles_of(durations).median};  // a program may call map thousands of times
-    return durations[0];
+// Never more than the largest task took: a guess that is too high would keep a task from its try.
+Seconds Catalogue::Pace::expected(double size) const {
+    const Seconds by_size = size * seconds_per_size[0];
+    return std::isnan(by_size) ? durations[0] : std::min(by_size, seconds_of_largest);
+}
+
+// Reduced to medians, as a program may call map thousands of times.
+const Catalogue::Pace& Catalogue::past_pace(const NumberedJob& job) {
+    Pace& pace = paces_[job.kind() == command_kind ? "" : kernel_name(job.kind())];
+    for (std::vector<Seconds>* values : {&pace.durations, &pace.seconds_per_size}) {
+        if (values->size() != 1) *values = {quartiles_of(*values).median};
+    }
+    return pace;
 }
 
 void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position) {
@@ -216,15 +232,15 @@ void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position
                            largest_batch * 16 > last.largest_batch &&
                            largest_batch < last.largest_batch * 16;
         if (last.tasks.end() == task && last.attempts == work.attempts &&
-            !std::islessgreater(last.size, work.size) && last.failures == work.failures && alike &&
-            last_position_ + 1 == position) {
+            !std::islessgreater(last.size, work.size) && last.failures == work.failures &&
+            last.losses == work.losses && alike && last_position_ + 1 == position) {
             ++last.tasks.count;
             last_position_ = position;
             return;
         }
     }
     job.places_[task] = {position, job.work.size()};
-    job.work.emplace_back(work).largest_batch = largest_batch;
+    job.work.emplace_back(work).largest_batch = work.losses > 0 ? 1 : largest_batch;
     last_position_ = position;
 }
 
@@ -263,10 +279,8 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         identities.clear();
         if (!sizes.empty()) journal(TaskSizes{first, std::exchange(sizes, {})});
     };
-    Work fresh{.tasks = {},
-               .kind = job.kind(),
-               .expected_seconds = typical_seconds(job),
-               .most_held = commands ? 8U : 1U};
+    Work fresh{.tasks = {}, .kind = job.kind(), .most_held = commands ? 8U : 1U};
+    const Pace& pace = past_pace(job);
     TasksRequeued again;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
@@ -275,6 +289,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         if (known == 0 && past_.last_task() != 0 && seeds.seed_by_name)
             known = claim(job.identity(position, *seeds.seed_by_name));
         fresh.size = job.size(position);
+        fresh.expected_seconds = pace.expected(fresh.size);
         if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;
         if (known == 0) {
             fresh.tasks = {++last_task_, 1};
@@ -288,6 +303,8 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
             work.tasks = {known, 1};
             work.attempts = past_.attempts(known);
             work.failures = std::min(past_.failures(known), failures_kept_);
+            // One that has failed by its losses gets one more try.
+            work.losses = std::min(past_.losses(known), losses_to_fail - 1);
             queue(job, work, position);
             if (again.ranges.empty() || again.ranges.back().end() != known)
                 again.ranges.push_back({known, 0});

@@ -4,11 +4,14 @@
 
 #include "core/farm_state.hpp"
 #include "master/kernel_identity.hpp"
+#include "master/moved_project.hpp"
 #include "master/output_order.hpp"
 #include "master/plan.hpp"
-#include "record/stored_run.hpp"
+#include "record/history.hpp"
 
 namespace gruppetto {
+
+struct Receipt;
 
 // A submission with its tasks numbered and its inputs indexed.
 class NumberedJob {
@@ -44,6 +47,9 @@ public:
     std::uint64_t reused = 0;
     std::uint64_t succeeded = 0;
     OutputOrder output_order;
+    std::shared_ptr<Receipt> receipt;  // once something of it is to be published
+    Seconds answered_at = 0;
+    bool awaited = false;  // until a caller asks for it, a failure can still be taken back
 
 private:
     friend class Catalogue;
@@ -61,16 +67,28 @@ private:
 
 class Catalogue {
 public:
-    // `run` must outlive it. In a `requeued` job, failures and used retries stand.
-    Catalogue(const StoredRun& run, const Options& options, bool requeued);
+    // `past` must outlive it. In a `requeued` job, failures and used retries stand.
+    Catalogue(const History& past, const std::string& run_folder, const Options& options,
+              bool requeued);
 
     // Fills in the job's work and its reused results, and passes on what the journal must learn.
     void admit(NumberedJob& job, const std::function<void(const Entry&)>& journal);
+    const WorkFolder& place() const { return place_; }
+    const MovedProject& moved_project() const { return moved_; }
 
 private:
     struct Known {
         std::uint64_t identity;
         TaskNumber task;
+    };
+    // Of the tasks of one kind that have succeeded.
+    struct Pace {
+        std::vector<Seconds> durations;
+        std::vector<Seconds> seconds_per_size;
+        double largest_size = 0;
+        Seconds seconds_of_largest = unknown;
+
+        Seconds expected(double size) const;
     };
     struct StoredResults {
         TaskRange tasks;
@@ -80,19 +98,21 @@ private:
 
     KernelIdentity identity_seeds(const NumberedJob& job);
     TaskNumber claim(std::uint64_t identity);
+    std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
     void index_the_rest();
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                detail::ItemFormat format);
-    Seconds typical_seconds(const NumberedJob& job);
+    const Pace& past_pace(const NumberedJob& job);
     void queue(NumberedJob& job, const Work& work, std::uint64_t position);
 
     const History& past_;
-    std::string workdir_;
     std::map<KindId, KernelIdentity> kernels_;
+    WorkFolder place_;
+    MovedProject moved_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
-    std::map<std::string, std::vector<Seconds>> durations_;  // by kernel; commands have no name
+    std::map<std::string, Pace> paces_;  // by kernel; commands have no name
     // While the input repeats the past in order, nothing is searched. 0 once it has not.
     TaskNumber next_in_order_ = 1;
     std::vector<Known> known_;  // sorted

@@ -1,6 +1,8 @@
-// The latest state of each task that checkpoints, and which attempts work in whose folders.
+// The latest state of each task that checkpoints, and which attempts work in whose folders. States
+// live on disk. Memory holds those on their way there, and a bounded cache.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <set>
@@ -12,15 +14,23 @@ namespace gruppetto {
 
 class CheckpointStore {
 public:
-    using Shared = std::shared_ptr<const StoredCheckpoint>;
+    struct Kept {
+        StoredCheckpoint checkpoint;              // without its state, unless that is cached
+        std::weak_ptr<const Bytes> in_memory{};   // while it is cached or not yet written
+        std::shared_ptr<const void> is_latest{};  // a write that waits for its turn watches this
+    };
 
     // With those that earlier sessions left.
     CheckpointStore(const StoredRun& past, std::uint32_t session);
 
-    const std::map<TaskNumber, Shared>& latest() const { return latest_; }
-    void keep(TaskNumber task, Shared checkpoint);
+    const std::map<TaskNumber, Kept>& latest() const { return latest_; }
+    // Copies the state. Returns the write to disk, for any thread.
+    std::function<void()> keep(TaskNumber task, StoredCheckpoint checkpoint);
+    // With its state. None if that is no longer on disk.
+    std::optional<StoredCheckpoint> load(TaskNumber task) const;
     // False if there was none.
-    bool drop(TaskNumber task) { return latest_.erase(task) > 0; }
+    bool drop(TaskNumber task);
+    std::size_t unwritten_bytes() const { return unwritten_bytes_; }
 
     void take_over(AttemptId attempt, FolderOwner folder) { taken_over_[attempt] = folder; }
     FolderOwner folder_of(AttemptId attempt) const;
@@ -31,8 +41,13 @@ public:
     bool ever_had_one(TaskNumber task) const { return ever_.contains(task); }
 
 private:
+    Kept& replace(TaskNumber task, StoredCheckpoint checkpoint);
+
+    RunFolder folder_;
     std::uint32_t session_;
-    std::map<TaskNumber, Shared> latest_;
+    std::map<TaskNumber, Kept> latest_;
+    std::size_t cached_bytes_ = 0;
+    std::atomic<std::size_t> unwritten_bytes_{0};
     std::set<TaskNumber> ever_;
     std::map<AttemptId, FolderOwner> taken_over_;
 };

@@ -125,7 +125,7 @@ void Console::end_job() {
 }
 
 void Console::erase_bar() {
-    if (std::exchange(bar_shown_, false)) write_error_stream("\r\x1b[K");
+    if (bar_shown_.exchange(false)) write_error_stream("\r\x1b[K");
 }
 
 }  // namespace gruppetto

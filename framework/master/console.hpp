@@ -1,7 +1,9 @@
 // What the user sees while a run goes: tasks' output, notices, and a progress bar on a terminal or
-// occasional plain lines in a log. One thread uses it.
+// occasional plain lines in a log. One thread prints standard output and another does the rest,
+// at the same time only while one of the two is blocked.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,9 +40,9 @@ private:
     void erase_bar();
 
     std::optional<std::string> terminal_;  // the path by which to ask for its width
-    bool bar_shown_ = false;
-    bool mid_line_ = false;
-    bool error_stream_mid_line_ = false;
+    std::atomic<bool> bar_shown_{false};
+    std::atomic<bool> mid_line_{false};
+    std::atomic<bool> error_stream_mid_line_{false};
     bool output_closed_ = false;
     std::optional<std::string> output_failure_;
     Seconds next_line_at_;

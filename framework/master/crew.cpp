@@ -6,27 +6,36 @@
 
 #include <csignal>
 
+#include "base/awake_clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/waiting.hpp"
 #include "probes/host.hpp"
+#include "worker/keeper.hpp"
 #include "worker/kernel_table.hpp"
+
+// RHEL 8's headers lack these. The numbers are the same on all architectures that run MPI.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
 
 namespace gruppetto {
 namespace {
 
 constexpr Seconds patience_for_hello = 5;  // latecomers are enrolled when they come
-constexpr Seconds patience_for_goodbye = 1.5;
+constexpr Seconds patience_for_answer = 1.5;
 constexpr std::size_t most_pidfds = 256;
 
 }  // namespace
 
 template <class Done>
 void Crew::listen(Seconds patience, const Wire::Handler& handle, Done done) {
-    const Seconds start = steady_now();
-    for (;;) {
+    for (AwakeClock clock;;) {
         wire_.exchange(handle);
-        const Seconds waited = steady_now() - start;
+        const Seconds waited = clock.now();
         if (done() || waited > patience) return;
         sleep_for(poll_pause(waited));
     }
@@ -67,14 +76,19 @@ std::set<int> Crew::dismiss(const std::set<int>& silent) {
     wire_.hold(false);
     // On the fast lane: the ordered one may be choked with inputs that no longer matter.
     for (const int rank : missing) send(rank, Dismiss{}, Lane::pulse);
-    listen(
-        patience_for_goodbye,
-        [&](int rank, const Bytes& message) {
-            if (!std::holds_alternative<Goodbye>(decode<WorkerMessage>(message))) return;
+    std::set<int> leaving;
+    const Wire::Handler hear = [&](int rank, const Bytes& bytes) {
+        const auto message = decode<WorkerMessage>(bytes);
+        if (std::holds_alternative<Leaving>(message)) {
             awaited.erase(rank);
+            leaving.insert(rank);
+        } else if (std::holds_alternative<Goodbye>(message)) {
+            leaving.erase(rank);
             missing.erase(rank);
-        },
-        [&] { return awaited.empty(); });
+        }
+    };
+    listen(patience_for_answer, hear, [&] { return awaited.empty(); });
+    listen(keeper::longest_exit + patience_for_answer, hear, [&] { return leaving.empty(); });
     return missing;
 }
 

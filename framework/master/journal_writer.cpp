@@ -120,11 +120,12 @@ void JournalWriter::fail(const std::exception& error) {
 
 // Output first: an entry must never refer to bytes that are not there.
 void JournalWriter::write(const Pending& pending) {
+    if (pending.empty()) return;
+    run_.claim->verify_if_due();
     if (pending.journal.empty() && pending.output.empty()) return;
-    // The last guard where the file system has no locks.
-    if (file_size(run_.journal.get()) != journal_written_) {
-        throw std::runtime_error("another process is writing " + run_.name + "/journal");
-    }
+    // Gruppetto 0.1 knows nothing of claims.
+    if (file_size(run_.journal.get()) != journal_written_)
+        run_.claim->give_up("has a journal that another process has changed");
     write_all(run_.output.get(), pending.output, run_.name + "/output");
     write_all(run_.journal.get(), pending.journal, run_.name + "/journal");
     journal_written_ += pending.journal.size();

@@ -11,10 +11,17 @@ namespace gruppetto {
 namespace {
 
 // Enough for a task that ignores TERM to get KILL.
-constexpr Seconds patience_for_cancels = 1.3;
+constexpr Seconds time_to_kill = 1.1;
 constexpr Seconds worth_a_sleep = 100e-6;
 
 }  // namespace
+
+std::unique_lock<std::mutex> Master::lock() {
+    ++callers_;
+    std::unique_lock lock(mutex_);
+    --callers_;
+    return lock;
+}
 
 // On a user's thread, which leaves a failure to the master's.
 void Master::drive(const auto& steps) {
@@ -29,7 +36,10 @@ void Master::drive(const auto& steps) {
 detail::Answers Master::run(Submission submission) {
     std::unique_lock lock(mutex_, std::defer_lock);
     const auto ticket = start(std::move(submission), lock);
-    await([&] { return !ticket->job; }, lock);
+    ticket->job->awaited = true;
+    // Nothing follows a list of commands but the close, which writes the record before it waits.
+    const bool is_last = ticket->job->kind() == KindId{};
+    await([&] { return !ticket->job; }, lock, is_last ? nullptr : ticket.get());
     return std::move(ticket->answers);
 }
 
@@ -50,13 +60,13 @@ std::shared_ptr<detail::Ticket> Master::start(Submission submission,
     std::fflush(stdout);
 
     const std::lock_guard turn(turn_);
-    lock.lock();
+    lock = this->lock();
     if (close_wanted_) throw std::logic_error("the farm has ended");
     for_user_.wait(lock, [this] { return phase_ == Phase::running; });
     admitting_ = true;
     lock.unlock();
     session_.recorder().admit(*job);
-    lock.lock();
+    lock = this->lock();
     admitting_ = false;
     for_user_.wait(lock, [this] { return phase_ == Phase::running; });
     auto ticket = std::make_shared<detail::Ticket>(detail::Ticket{this, job->first_task, job});
@@ -66,15 +76,22 @@ std::shared_ptr<detail::Ticket> Master::start(Submission submission,
 }
 
 void Master::await(const std::function<bool()>& done) {
-    std::unique_lock lock(mutex_);
+    auto lock = this->lock();
     await(done, lock);
+}
+
+void Master::await(const detail::Ticket& ticket) {
+    auto lock = this->lock();
+    if (ticket.job) ticket.job->awaited = true;
+    await([&] { return !ticket.job; }, lock, &ticket);
 }
 
 void Master::await_all() {
     await([this] { return tickets_.empty(); });
 }
 
-void Master::await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock) {
+void Master::await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
+                   const detail::Ticket* ticket) {
     // In a tight loop of maps, handing each to another thread and back would take most of the time.
     drive([&] {
         if (done()) return;
@@ -89,15 +106,23 @@ void Master::await(const std::function<bool()>& done, std::unique_lock<std::mute
     }
     users_spinner_.end_wait();
     const bool is_open = phase_ == Phase::running;
+    const Receipt* const receipt = ticket != nullptr ? ticket->receipt.get() : nullptr;
     lock.unlock();
     // Results that are not in the journal are shown to nobody. The master's thread ends the run.
-    while (is_open && !session_.recorder().catch_up()) sleep_for(3600);
+    if (receipt != nullptr) ++awaiting_output_;
+    while (is_open && !session_.recorder().catch_up(receipt)) sleep_for(3600);
+    if (receipt != nullptr) --awaiting_output_;
+}
+
+bool Master::has_ended(const detail::Ticket& ticket) {
+    if (ticket.job && !std::exchange(ticket.job->awaited, true) && ticket.job->answered())
+        drive([this] { step(); });
+    return !ticket.job;
 }
 
 bool Master::cancel(detail::Ticket& ticket) {
-    const std::lock_guard lock(mutex_);
-    if (phase_ != Phase::running || !ticket.job || ticket.job->reused + ticket.job->succeeded > 0)
-        return false;
+    const auto lock = this->lock();
+    if (phase_ != Phase::running || !ticket.job || ticket.job->answered()) return false;
     session_.cancel(*ticket.job);
     end_job(*ticket.job);
     wake_master();
@@ -113,6 +138,7 @@ bool Master::step() {
 void Master::end_job(NumberedJob& job) {
     const auto ticket = std::move(tickets_.extract(&job).mapped());
     ticket->answers = std::move(job.answers);
+    ticket->receipt = job.receipt;
     ticket->job.reset();
     for (const auto& waiting : std::exchange(ticket->inboxes, {})) {
         if (const auto inbox = waiting.lock()) inbox->tickets.push_back(ticket);
@@ -161,7 +187,7 @@ int Master::serve(std::unique_lock<std::mutex>& lock, const Interruptions& inter
             last_event = steady_now();
             spinner_.end_wait();
         }
-        advance();
+        advance(interruptions);
         if (phase_ == Phase::closed) {
             if (exit_code_) return *exit_code_;
             if (was_cut_short() || interruptions.stop) return exit_code::resumable;
@@ -179,7 +205,7 @@ void Master::take_requests(const Interruptions& interruptions) {
             "draining: running tasks finish or save their state, and no more start");
         session_.drain();
     }
-    if (const auto failure = session_.recorder().failure()) {
+    if (const auto failure = session_.failure()) {
         cut_short(Cause::cannot_write, "stopping: " + *failure);
     } else if (close_wanted_) {
         begin_stop();
@@ -189,8 +215,10 @@ void Master::take_requests(const Interruptions& interruptions) {
         cut_short(Cause::task_failed, "stopping at the first failure");
     } else if (const auto why = session_.out_of_time()) {
         cut_short(Cause::out_of_time, "stopping: " + *why);
-    } else if (session_.has_job() && core.all_lost()) {
-        cut_short(Cause::workers_lost, "stopping: every worker is lost");
+    } else if (awaiting_output_ > 0 && session_.time_is_up()) {
+        cut_short(Cause::out_of_time, "stopping: the time is up");
+    } else if (const auto lack = session_.lack_of_workers()) {
+        cut_short(Cause::workers_lost, "stopping: " + *lack);
     } else if (session_.has_job() && core.state().draining && core.state().live_attempts == 0) {
         cut_short(Cause::drained, "drained");
     }
@@ -198,22 +226,21 @@ void Master::take_requests(const Interruptions& interruptions) {
 
 void Master::cut_short(RunEnd::Cause cause, const std::string& why) {
     cause_ = cause;
-    if (session_.recorder().failure()) {
-        say(why);  // the recorder's own way leads through the journal
-    } else {
-        session_.recorder().say(why);
-    }
+    session_.recorder().say(why);
     begin_stop();
 }
 
 void Master::begin_stop() {
     phase_ = Phase::stopping;
-    stop_deadline_ = steady_now() + patience_for_cancels;
+    stop_deadline_ = stop_clock_.now() + session_.core().time_to_halt() + time_to_kill;
     session_.stop();
 }
 
-void Master::advance() {
-    if (phase_ == Phase::stopping && (session_.quiet() || steady_now() > stop_deadline_)) {
+void Master::advance(const Interruptions& interruptions) {
+    if (phase_ == Phase::writing)
+        hurry_ =
+            interruptions.stop || cause_ == RunEnd::Cause::out_of_time || session_.time_is_up();
+    if (phase_ == Phase::stopping && (session_.quiet() || stop_clock_.now() > stop_deadline_)) {
         if (admitting_) return;
         const bool complete = !was_cut_short() && !abandoned_ && !session_.has_job();
         // Another thread may still hold a future. After a cut it waits for the process to end.
@@ -222,8 +249,9 @@ void Master::advance() {
             end_job(*job);
         }
         // On another thread, because the workers need their leases however long this takes.
-        writing_ = std::async(std::launch::async,
-                              [this, complete] { return session_.recorder().close(complete); });
+        writing_ = std::async(std::launch::async, [this, complete] {
+            return session_.recorder().close(complete, hurry_);
+        });
         phase_ = Phase::writing;
     }
     if (phase_ == Phase::writing &&
@@ -236,7 +264,13 @@ void Master::advance() {
 
 void Master::pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event) {
     const Seconds slack = session_.slack();
-    if (session_.has_job() && slack < worth_a_sleep && spinner_.spin()) return;
+    if (session_.has_job() && slack < worth_a_sleep && spinner_.spin()) {
+        // A mutex is not fair, so letting go of it for a moment would not do.
+        lock.unlock();
+        while (callers_ > 0) sched_yield();
+        lock.lock();
+        return;
+    }
     const std::chrono::duration<double> length(std::max(slack, poll_pause(since_last_event)));
     for_master_.wait_for(lock, length, [this] { return request_pending_; });
 }

@@ -8,6 +8,7 @@
 #include <future>
 #include <mutex>
 
+#include "base/awake_clock.hpp"
 #include "base/waiting.hpp"
 #include "master/run_end.hpp"
 #include "master/session.hpp"
@@ -38,10 +39,15 @@ public:
     std::shared_ptr<detail::Ticket> submit(Submission submission);
     // `done` is asked under the lock.
     void await(const std::function<bool()>& done);
+    // Also for the job's folders and output.
+    void await(const detail::Ticket& ticket);
     void await_all();
 
+    // The caller must hold the lock.
+    bool has_ended(const detail::Ticket& ticket);
     bool cancel(detail::Ticket& ticket);
-    std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+    // The master's thread makes way for whoever calls this.
+    std::unique_lock<std::mutex> lock();
     // Ends the run, as incomplete if `abandoned`. False if some of it could not be written.
     bool close(bool abandoned = false);
     void leave(int code);
@@ -51,7 +57,8 @@ private:
 
     std::shared_ptr<detail::Ticket> start(Submission submission,
                                           std::unique_lock<std::mutex>& lock);
-    void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock);
+    void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
+               const detail::Ticket* ticket = nullptr);
     void drive(const auto& steps);
     bool step();
     void end_job(NumberedJob& job);
@@ -62,17 +69,21 @@ private:
     void cut_short(RunEnd::Cause cause, const std::string& why);
     bool was_cut_short() const { return cause_ != RunEnd::Cause::finished; }
     void begin_stop();
-    void advance();
+    void advance(const Interruptions& interruptions);
     void pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event);
 
     bool wants_requeue_;
-    std::mutex turn_;  // to admit a job, whichever thread calls
+    std::mutex turn_;                      // to admit a job, whichever thread calls
+    std::atomic<int> awaiting_output_{0};  // callers whose job has ended
+    std::atomic<int> callers_{0};          // that wait for the lock
 
     std::mutex mutex_;  // for all below, and for MPI; the master's thread lets go of it to sleep
     Session session_;
     Phase phase_ = Phase::running;
     RunEnd::Cause cause_ = RunEnd::Cause::finished;
+    AwakeClock stop_clock_;
     Seconds stop_deadline_ = never;
+    std::atomic<bool> hurry_{false};  // the end must not wait for a reader of the output
     std::future<bool> writing_;
     Spinner spinner_;
     Spinner users_spinner_;

@@ -60,6 +60,7 @@ void OpenJobs::settle(NumberedJob& job, const AttemptFact& attempt, std::string_
             block = results;
         }
     }
+    job.answered_at = attempt.end;
     if (job.answered()) answered_.push_back(&job);
 }
 
@@ -70,17 +71,19 @@ void OpenJobs::reopen(TaskNumber task) {
 }
 
 void OpenJobs::cancel(NumberedJob& job) {
-    tally_.failed -= job.answers.errors.size();
     --tally_.tasks;
     job.answers.errors = {{0, TaskError(job.first_task, "it was cancelled")}};
     singles_.erase(job.first_task);
-    std::erase(answered_, &job);
 }
 
-std::vector<NumberedJob*> OpenJobs::take_ended(const std::function<bool(TaskNumber)>& may_reopen) {
+std::vector<NumberedJob*> OpenJobs::take_ended(
+    Seconds now, const std::function<std::optional<Seconds>(TaskNumber)>& time_to_doubt) {
     std::vector<NumberedJob*> ended;
     std::erase_if(answered_, [&](NumberedJob* job) {
-        const auto in_doubt = [&](const auto& error) { return may_reopen(error.second.task()); };
+        const auto in_doubt = [&](const auto& error) {
+            const std::optional<Seconds> doubt = time_to_doubt(error.second.task());
+            return doubt && (!job->awaited || now < job->answered_at + *doubt);
+        };
         if (std::any_of(job->answers.errors.begin(), job->answers.errors.end(), in_doubt))
             return false;
         if (job->count() == 1) singles_.erase(job->first_task);

@@ -34,10 +34,12 @@ public:
     void settle(NumberedJob& job, const AttemptFact& attempt, std::string_view results,
                 const std::string& cause);
     void reopen(TaskNumber task);
-    // Of a job of one task.
+    // Of a job of one task that has no answer yet.
     void cancel(NumberedJob& job);
-    // Removes and returns the jobs whose answers are all final.
-    std::vector<NumberedJob*> take_ended(const std::function<bool(TaskNumber)>& may_reopen);
+    // Removes and returns the jobs whose answers are all there, unless it is too early to pass on
+    // one of their failures.
+    std::vector<NumberedJob*> take_ended(
+        Seconds now, const std::function<std::optional<Seconds>(TaskNumber)>& time_to_doubt);
 
 private:
     std::unordered_map<TaskNumber, NumberedJob*> singles_;

@@ -15,7 +15,8 @@
 namespace gruppetto {
 namespace {
 
-constexpr std::size_t most_backlog = 32U << 20U;
+constexpr std::size_t most_journal_backlog = 32U << 20U;
+constexpr std::size_t most_unwritten_states = 64U << 20U;
 constexpr int most_told_per_action = 20;
 
 // Results of a program that has changed are never reused in silence.
@@ -69,6 +70,11 @@ WritableRun open_run(const Plan& plan) {
                             [&](const History& past) { check_program(plan, past); });
 }
 
+const std::shared_ptr<Receipt>& receipt_of(NumberedJob& job) {
+    if (!job.receipt) job.receipt = std::make_shared<Receipt>();
+    return job.receipt;
+}
+
 }  // namespace
 
 Recorder::Recorder(const Plan& plan)
@@ -80,7 +86,8 @@ Recorder::Recorder(const Plan& plan)
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
-      catalogue_(*run_.past, plan.options, is_requeued(plan, run_.past->history())),
+      catalogue_(run_.past->history(), run_.folder.path(), plan.options,
+                 is_requeued(plan, run_.past->history())),
       checkpoints_(*run_.past, session_),
       output_(run_.folder),
       journal_(run_) {
@@ -92,6 +99,8 @@ Recorder::Recorder(const Plan& plan)
                                    options.idle_watts, options.peak_watts, host_name(),
                                    plan.program, allocation.job, allocation.node_list,
                                    allocation.restarts, is_requeued(plan, run_.past->history())});
+    if (!plan.kernels) journal_.append(catalogue_.place());
+    if (const auto& remark = catalogue_.moved_project().remark()) say(*remark);
 }
 
 Seconds Recorder::now() const {
@@ -101,7 +110,7 @@ Seconds Recorder::now() const {
 void Recorder::admit(NumberedJob& job) {
     catalogue_.admit(job, [this](const Entry& entry) {
         journal_.append(entry);
-        if (journal_.backlog() > most_backlog / 8) journal_.catch_up();
+        if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
     });
     reused_ += job.reused;
     if (job.kind() == KindId{}) {
@@ -130,8 +139,8 @@ void Recorder::store(const Output& output) {
         unclaimed_output_[output.attempt].push_back(journal_.store(output));
         return;
     }
-    publish([this, text = std::string(output.bytes), error = output.stream == Stream::err] {
-        console_.print(text, error);
+    journal_.then([this, text = std::string(output.bytes), stream = output.stream] {
+        publisher_.print(stream, [text] { return text; });
     });
 }
 
@@ -153,112 +162,136 @@ std::string Recorder::record(const AttemptFact& attempt, const Delivery* deliver
         const bool too_large =
             journal_limit_ > 0 && delivery->results.size() / attempt.tasks.count > journal_limit_;
         if (!too_large) ended.results = delivery->results;
-    } else if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
+    } else if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out ||
+               attempt.failed_for_good) {
         const std::uint64_t position = job->position_of(attempt.tasks.first);
         name = job->name(position);
         ended.origin = job->origin(position);
-        ended.cause = attempt.outcome == Outcome::failed
-                          ? delivery->cause
-                          : "timed out after " + format_duration(timeout_);
+        if (attempt.outcome == Outcome::failed) ended.cause = delivery->cause;
+        if (attempt.outcome == Outcome::timed_out)
+            ended.cause = "timed out after " + format_duration(timeout_);
+        if (attempt.outcome == Outcome::lost) {
+            ended.cause = fmt::format(
+                "{} workers were lost while they ran it, so it may be what takes them down",
+                losses_to_fail);
+        }
     } else {
         if (!checkpoints_.ever_had_one(attempt.tasks.first)) journal_.discard(ended.output);
         ended.output.clear();
     }
     journal_.append(ended);
 
-    OutputOrder::Extents held_until_now;
-    std::string cause = ended.cause;
-    if (attempt.failed_for_good && !failures_told_.insert(attempt.tasks.first).second) name.clear();
-    if (attempt.settles_tasks() && joblog_) log(attempt, *delivery, *job);
-    if (attempt.settles_tasks() && keep_order_) {
-        const bool won = attempt.outcome == Outcome::succeeded;
-        held_until_now = job->output_order.release(
-            job->work, [job](TaskNumber task) { return job->position_of(task); }, attempt.tasks,
-            won ? std::exchange(ended.output, {}) : OutputOrder::Extents{});
-    }
-    if (attempt.outcome == Outcome::succeeded) drop_state(attempt.tasks.first);
-    std::optional folders = checkpoints_.folder_of(attempt.id);
+    const bool won = attempt.outcome == Outcome::succeeded;
+    if (attempt.settles_tasks() && joblog_)
+        log(attempt, delivery != nullptr ? delivery->status : 0, *job);
+    if (won) drop_state(attempt.tasks.first);
+    const FolderOwner owner = checkpoints_.folder_of(attempt.id);
     checkpoints_.forget(attempt.id);
-    const bool has_folders = delivery == nullptr ? attempt.tasks.count == 1 : delivery->has_folders;
-    if (!has_folders || checkpoints_.needs({attempt.tasks.first, *folders})) folders.reset();
-    if (folders || !ended.output.empty() || attempt.failed_for_good) {
-        ended.results = {};
-        publish([this, ended = std::move(ended), folders, name = std::move(name)] {
-            publish_attempt(ended, folders, name);
-        });
+    if (delivery != nullptr) {
+        for (const TaskNumber task : delivery->folders) settle_folder({task, owner}, attempt, job);
+    } else if (attempt.tasks.count == 1) {
+        settle_folder({attempt.tasks.first, owner}, attempt, job);
     }
-    print(std::move(held_until_now));
-    return cause;
+    if (attempt.failed_for_good && failures_told_.insert(attempt.tasks.first).second)
+        tell_failure(ended, std::move(name));
+    if (!attempt.settles_tasks()) return ended.cause;
+
+    OutputOrder::Extents output = won ? std::move(ended.output) : OutputOrder::Extents{};
+    if (keep_order_) {
+        output = job->output_order.release(
+            job->work, [job](TaskNumber task) { return job->position_of(task); }, attempt.tasks,
+            std::move(output));
+    }
+    print(std::move(output), *job);
+    return ended.cause;
 }
 
-void Recorder::log(const AttemptFact& attempt, const Delivery& delivery, const NumberedJob& job) {
-    publish([this, attempt, status = delivery.status, host = hosts_.at(attempt.worker),
-             name = job.name(job.position_of(attempt.tasks.first)),
-             origin = read_clock(CLOCK_REALTIME) - now()] {
-        joblog_->add(attempt, status, host, name, origin);
+void Recorder::change_files(TaskNumber task, std::function<void()> change,
+                            std::shared_ptr<Receipt> receipt) {
+    journal_.then([this, task, change = std::move(change), receipt = std::move(receipt)]() mutable {
+        publisher_.change_files(
+            task,
+            [this, change = std::move(change)] {
+                run_.claim->verify();
+                change();
+            },
+            receipt.get());
     });
 }
 
-void Recorder::print(std::vector<OutputExtent> output) {
+void Recorder::settle_folder(const AttemptKey& folder, const AttemptFact& attempt,
+                             NumberedJob* job) {
+    if (checkpoints_.needs(folder)) return;
+    const auto settle = [this, folder, attempt] {
+        if (run_.folder.settle(folder, attempt)) return;
+        journal_.append(TasksRequeued{{{folder.task, 1}}});
+        throw std::runtime_error(
+            fmt::format("task {} succeeded, but its folder {} is gone; a resume runs it again",
+                        folder.task, printable(run_.folder.attempt_folder(folder).string(), 4096)));
+    };
+    change_files(folder.task, settle, attempt.settles_tasks() ? receipt_of(*job) : nullptr);
+}
+
+void Recorder::tell_failure(const AttemptEnded& failure, std::string name) {
+    journal_.then([this, failure, name = std::move(name)] {
+        publisher_.say([this, failure, name] {
+            std::string message = describe_failure(failure, name);
+            for (const std::string& line : output_.error_lines(failure.output))
+                message += "\n    " + line;
+            return message;
+        });
+    });
+}
+
+void Recorder::log(const AttemptFact& attempt, int status, const NumberedJob& job) {
+    const auto add = [this, attempt, status, host = hosts_.at(attempt.worker),
+                      name = job.name(job.position_of(attempt.tasks.first)),
+                      origin = read_clock(CLOCK_REALTIME) - now()] {
+        joblog_->add(attempt, status, host, name, origin);
+    };
+    journal_.then([this, add] { publisher_.log(add); });
+}
+
+void Recorder::print(std::vector<OutputExtent> output, NumberedJob& job) {
     if (output.empty()) return;
-    publish([this, output = std::move(output)] {
-        for (const OutputExtent& extent : output)
-            console_.print(output_.read(extent), extent.is_error_stream);
+    journal_.then([this, output = std::move(output), receipt = receipt_of(job)] {
+        for (const OutputExtent& extent : output) {
+            publisher_.print(
+                extent.is_error_stream ? Stream::err : Stream::out,
+                [this, extent] { return output_.read(extent); }, receipt.get());
+        }
     });
 }
 
 void Recorder::keep(Snapshot snapshot) {
     if (snapshot_pending_.exchange(true)) return;
     snapshot_writer_.post([this, snapshot = std::move(snapshot)] {
-        write_snapshot(run_.folder, snapshot);
         snapshot_pending_ = false;
+        run_.claim->verify();
+        write_snapshot(run_.folder, snapshot);
     });
 }
 
-Origin Recorder::origin_of(const Assign& assign) {
+Origin Recorder::origin_of(const Assign& assign, const StoredCheckpoint* from) {
     const FolderOwner own{session_, assign.attempt};
-    if (!assign.continues) return {own, false, {}};
-    const StoredCheckpoint& checkpoint = *checkpoints_.latest().at(assign.tasks.first);
-    if (!checkpoint.output.empty()) unclaimed_output_[assign.attempt] = checkpoint.output;
-    if (!checkpoint.has_folder) return {own, false, checkpoint.state};
-    checkpoints_.take_over(assign.attempt, checkpoint.folder);
-    journal_.append(FolderTakenOver{own, checkpoint.folder});
-    return {checkpoint.folder, true, checkpoint.state};
+    if (from == nullptr) return {own, false, {}};
+    if (!from->output.empty()) unclaimed_output_[assign.attempt] = from->output;
+    if (!from->has_folder) return {own, false, {}};
+    checkpoints_.take_over(assign.attempt, from->folder);
+    journal_.append(FolderTakenOver{own, from->folder});
+    return {from->folder, true, {}};
 }
 
 void Recorder::keep_state(TaskNumber task, const Handin& handin) {
     const Saved& saved = handin.saved;
-    const auto checkpoint = std::make_shared<const StoredCheckpoint>(StoredCheckpoint{
-        saved.points, saved.cost, saved.has_folder, checkpoints_.folder_of(saved.attempt),
-        unclaimed_output_[saved.attempt], Bytes(handin.state)});
-    checkpoints_.keep(task, checkpoint);
-    // One that a newer has replaced before its turn is not written.
-    publish([this, task, wanted = std::weak_ptr(checkpoint)] {
-        if (const auto still = wanted.lock()) write_checkpoint(run_.folder, task, *still);
-    });
+    change_files(task, checkpoints_.keep(task, {saved.points, saved.cost, saved.has_folder,
+                                                checkpoints_.folder_of(saved.attempt),
+                                                unclaimed_output_[saved.attempt], handin.state}));
 }
 
 void Recorder::drop_state(TaskNumber task) {
-    if (checkpoints_.drop(task)) publish([this, task] { remove_checkpoint(run_.folder, task); });
-}
-
-// A failure without a name has been told before.
-void Recorder::publish_attempt(const AttemptEnded& ended, std::optional<FolderOwner> folders,
-                               const std::string& name) {
-    const AttemptFact& attempt = ended.attempt;
-    for (TaskNumber task = attempt.tasks.first; folders && task < attempt.tasks.end(); ++task) {
-        run_.folder.settle({task, *folders}, attempt);
-    }
-    if (attempt.outcome == Outcome::succeeded) {
-        for (const OutputExtent& extent : ended.output) {
-            console_.print(output_.read(extent), extent.is_error_stream);
-        }
-    } else if (attempt.failed_for_good && !name.empty()) {
-        std::string message = describe_failure(ended, name);
-        for (const std::string& line : output_.error_lines(ended.output))
-            message += "\n    " + line;
-        console_.say(message);
-    }
+    if (checkpoints_.drop(task))
+        change_files(task, [this, task] { remove_checkpoint(run_.folder, task); });
 }
 
 void Recorder::record(const Decision& decision) {
@@ -284,32 +317,29 @@ void Recorder::notice(const Notice& notice) {
     if (topics_.insert(notice.topic).second) say("warning: " + printable(notice.text, 1000));
 }
 
+// In its place among the tasks' output, which passes through the journal, while that can be
+// written.
 void Recorder::say(std::string message) {
-    publish([this, message = std::move(message)] { console_.say(message); });
+    const auto post = [this, message = std::move(message)] {
+        publisher_.say([message] { return message; });
+    };
+    if (failure()) return post();
+    journal_.then(post);
 }
 
-void Recorder::show(Status status) {
-    if (status_pending_.exchange(true)) return;
+void Recorder::show(const Status& status) {
     status_shown_ = true;
-    publish([this, status = std::move(status)] {
-        console_.show(status);
-        status_pending_ = false;
-    });
+    publisher_.show(status);
 }
 
 void Recorder::end_job() {
-    if (std::exchange(status_shown_, false)) publish([this] { console_.end_job(); });
+    if (std::exchange(status_shown_, false)) publisher_.end_job();
 }
 
-bool Recorder::catch_up() {
+bool Recorder::catch_up(const Receipt* receipt) {
     journal_.catch_up();
-    publisher_.wait_until_idle();
+    publisher_.wait_for(receipt);
     return !failure();
-}
-
-void Recorder::publish(std::function<void()> action) {
-    journal_.then(
-        [this, action = std::move(action)]() mutable { publisher_.post(std::move(action)); });
 }
 
 void Recorder::flush() {
@@ -321,48 +351,70 @@ void Recorder::flush() {
 }
 
 bool Recorder::overloaded() const {
-    return journal_.backlog() > most_backlog;
+    return journal_.backlog() > most_journal_backlog ||
+           checkpoints_.unwritten_bytes() > most_unwritten_states;
 }
 
 std::optional<std::string> Recorder::failure() const {
+    if (auto loss = run_.claim->loss()) return loss;
     const auto failure = journal_.failure();
     return failure ? failure : publisher_.failure();
 }
 
-bool Recorder::close(bool complete) {
+// Returns what to say about it.
+std::vector<std::string> Recorder::write_record(bool& whole) {
+    std::vector<std::string> lines;
+    try {
+        run_.claim->verify();
+        const StoredRun run(run_.folder);
+        const RunFigures figures(run.history());
+        lines = gruppetto::describe(figures.summary);
+        run_.claim->verify();
+        run.tidy();
+        write_hdf5_record(figures, run_.folder.record());
+        lines.push_back(fmt::format("the record is {}/run.h5", printable(run_.name, 4096)));
+    } catch (const std::exception& error) {
+        whole = false;
+        if (run_.claim->loss()) return {};
+        lines.push_back(
+            fmt::format("{}; `gruppetto report {}` will build the record from the journal",
+                        error.what(), path_as_typed(run_.name)));
+    }
+    return lines;
+}
+
+bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     const bool failed_before = failure().has_value();
     for (const auto& [attempt, extents] : unclaimed_output_) {
         if (!extents.empty() && !checkpoints_.ever_had_one(extents[0].task))
             journal_.discard(extents);
     }
+    journal_.catch_up();
+    publisher_.wait_for_files();
     journal_.append(SessionEnded{now(), complete});
     journal_.close();
-    publisher_.finish();
-    snapshot_writer_.finish();
-    remove_snapshot(run_.folder);
-    console_.end_job();
-    if (const auto why = failure(); why && !failed_before) console_.say(*why);
-    if (!told_reused_ && reused_ > 0) {
-        console_.say(
-            fmt::format("resuming: skipped {} with a result, 0 to run", counted(reused_, "task")));
-    }
+    snapshot_writer_.wait_for(snapshot_writer_.last());
 
-    bool whole = !failure() && !console_.output_failure();
-    try {
-        const StoredRun run(run_.folder);
-        for (const std::string& line : gruppetto::describe(summarise(run.history())))
-            console_.say(line);
-        run.tidy();
-        write_hdf5_record(run.history(), run_.folder.record());
-        console_.say(fmt::format("the record is {}/run.h5", printable(run_.name, 4096)));
-    } catch (const std::exception& error) {
-        whole = false;
-        console_.say(fmt::format("{}; `gruppetto report {}` will build the record from the journal",
-                                 error.what(), path_as_typed(run_.name)));
+    // The run is whole on disk and free for others before anything waits for a reader.
+    bool whole = true;
+    std::vector<std::string> lines = write_record(whole);
+    if (!told_reused_ && reused_ > 0) {
+        lines.insert(lines.begin(), fmt::format("resuming: skipped {} with a result, 0 to run",
+                                                counted(reused_, "task")));
     }
-    if (!complete) console_.say(resume_hint(run_.name, overwrote_));
-    run_.claim.reset();
-    return whole;
+    if (!complete && !run_.claim->loss()) lines.push_back(resume_hint(run_.name, overwrote_));
+    run_.claim->leave();
+
+    const bool all_shown = publisher_.finish(hurry);
+    const auto why = failure();
+    if (why && !failed_before) lines.insert(lines.begin(), *why);
+    if (publisher_.has_given_up()) {
+        lines.push_back(
+            fmt::format("the output's reader has stalled; `gruppetto output {}` has it all",
+                        path_as_typed(run_.name)));
+    }
+    publisher_.last_words(lines, hurry);
+    return whole && all_shown && !why;
 }
 
 }  // namespace gruppetto

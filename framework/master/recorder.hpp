@@ -1,5 +1,5 @@
-// One session's record, and what follows from it. Each fact is journalled first. Only then, on a
-// third thread, is its folder moved and its output shown, so a blocked reader stalls nothing else.
+// One session's record, and what follows from it. Each fact is journalled first, and only then
+// handed to the publisher.
 #pragma once
 
 #include <map>
@@ -7,10 +7,9 @@
 
 #include "master/catalogue.hpp"
 #include "master/checkpoint_store.hpp"
-#include "master/console.hpp"
 #include "master/joblog.hpp"
 #include "master/journal_writer.hpp"
-#include "master/serial_queue.hpp"
+#include "master/publisher.hpp"
 #include "record/snapshot.hpp"
 
 namespace gruppetto {
@@ -21,13 +20,16 @@ public:
     explicit Recorder(const Plan& plan);
 
     const RunFolder& folder() const { return run_.folder; }
+    // As it was before this session.
+    const History& past() const { return run_.past->history(); }
     // The run's clock.
     Seconds now() const;
 
     // From the thread that submits.
     void admit(NumberedJob& job);
-    // Returns once all that has been recorded is journalled and shown. False if it cannot be.
-    bool catch_up();
+    // Returns once all that has been recorded is journalled, and what the receipt names is
+    // published. False if it cannot be.
+    bool catch_up(const Receipt* receipt = nullptr);
 
     // From the master's thread.
     void enrol(const WorkerEnrolled& worker);
@@ -37,9 +39,9 @@ public:
     // For an entry from which nothing follows.
     void append(const Entry& entry) { journal_.append(entry); }
     void keep(Snapshot snapshot);
-    void print(std::vector<OutputExtent> output);
-    // Valid until the task's next checkpoint.
-    Origin origin_of(const Assign& assign);
+    void print(std::vector<OutputExtent> output, NumberedJob& job);
+    // `from` is the checkpoint that the attempt goes on from, if there is one.
+    Origin origin_of(const Assign& assign, const StoredCheckpoint* from = nullptr);
     void keep_state(TaskNumber task, const Handin& handin);
     void drop_state(TaskNumber task);
     const CheckpointStore& checkpoints() const { return checkpoints_; }
@@ -47,7 +49,7 @@ public:
     void record(const Sample& sample);
     void notice(const Notice& notice);
     void say(std::string message);
-    void show(Status status);
+    void show(const Status& status);
     void end_job();
     // After each burst of events.
     void flush();
@@ -56,13 +58,16 @@ public:
     std::optional<std::string> failure() const;
 
     // Ends the journal, writes run.h5 and prints the summary. False if anything was not written.
-    bool close(bool complete);
+    // It waits for a slow reader of the output, until `hurry` is set.
+    bool close(bool complete, const std::atomic<bool>& hurry);
 
 private:
-    void publish(std::function<void()> action);
-    void publish_attempt(const AttemptEnded& ended, std::optional<FolderOwner> folders,
-                         const std::string& name);
-    void log(const AttemptFact& attempt, const Delivery& delivery, const NumberedJob& job);
+    void change_files(TaskNumber task, std::function<void()> change,
+                      std::shared_ptr<Receipt> receipt = {});
+    void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
+    void tell_failure(const AttemptEnded& failure, std::string name);
+    void log(const AttemptFact& attempt, int status, const NumberedJob& job);
+    std::vector<std::string> write_record(bool& whole);
 
     Seconds timeout_;
     bool keep_order_;
@@ -75,10 +80,6 @@ private:
     Catalogue catalogue_;
     CheckpointStore checkpoints_;
     OutputFile output_;
-    Console console_;
-    SerialQueue publisher_;
-    SerialQueue snapshot_writer_;  // apart, so that neither a blocked reader nor a map waits for it
-    JournalWriter journal_;
 
     std::map<WorkerId, std::string> hosts_;
     std::map<WorkerId, Seconds> last_samples_;
@@ -87,11 +88,15 @@ private:
     std::set<std::string> topics_;
     std::map<Action, int> decisions_told_;
     Seconds next_pulse_ = 0;
-    std::atomic<bool> status_pending_{false};
     std::atomic<bool> snapshot_pending_{false};
     bool status_shown_ = false;
     std::uint64_t reused_ = 0;
     bool told_reused_ = false;
+
+    // Last, as their threads use the above.
+    Publisher publisher_;
+    WorkQueue snapshot_writer_;  // apart, so that no map waits for it
+    JournalWriter journal_;
 };
 
 }  // namespace gruppetto

@@ -12,6 +12,7 @@
 #include "base/waiting.hpp"
 #include "probes/host.hpp"
 #include "probes/process_tree.hpp"
+#include "worker/farm_trouble.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/running_task.hpp"
 
@@ -103,20 +104,23 @@ void SerialFarm::run_task(NumberedJob& job, Work work, const detail::SharedValue
         } else {
             run_command(job.input(job.position_of(work.tasks.first)), delivery);
         }
+        check_folder(delivery);
         fact.end = recorder_.now();
         fact.cpu_seconds = own_and_children_cpu_seconds() - cpu_before;
         if (delivery.ended.ending == Ending::failed) {
-            fact.outcome = serial_interrupted ? Outcome::interrupted : Outcome::failed;
+            const bool blameless = serial_interrupted || hindrance_;
+            fact.outcome = blameless ? Outcome::interrupted : Outcome::failed;
             fact.failed_for_good =
-                !serial_interrupted &&
-                ++work.failures > static_cast<std::uint32_t>(plan_.options.retries);
+                !blameless && ++work.failures > static_cast<std::uint32_t>(plan_.options.retries);
         }
         has_failure_ = has_failure_ || fact.failed_for_good;
         const std::string cause = recorder_.record(fact, &delivery, &job);
         settled = fact.settles_tasks();
         if (settled) jobs_.settle(job, fact, delivery.results, cause);
         recorder_.flush();
-        if (!recorder_.catch_up()) cut_short("stopping: the run cannot be written");
+        if (!recorder_.catch_up(job.receipt.get())) cut_short("stopping: " + *recorder_.failure());
+        if (!settled && hindrance_) cut_short("stopping: " + hindrance_->cause);
+        hindrance_.reset();
     }
 }
 
@@ -146,7 +150,6 @@ void SerialFarm::call_kernel(const NumberedJob& job, const detail::SharedValues&
     std::cout.flush();
     std::fflush(stdout);
     delivery.results = result_;
-    delivery.has_folders = made_folder_;
 }
 
 void SerialFarm::run_command(std::string_view command, Delivery& delivery) {
@@ -156,18 +159,41 @@ void SerialFarm::run_command(std::string_view command, Delivery& delivery) {
     welcome.run_folder = recorder_.folder().path();
     welcome.workdir = plan_.options.workdir;
     welcome.environment = plan_.environment;
-    delivery.status = wait_for_command(
-        CommandSpawner(welcome, scratch).spawn(attempt_, folder_, std::string(command)));
+    made_folder_ = uses_out_folder(command);
+    try {
+        delivery.status = wait_for_command(
+            CommandSpawner(welcome, scratch).spawn(attempt_, folder_, std::string(command)));
+    } catch (const FarmTrouble& trouble) {
+        hindrance_ = trouble.hindrance();
+    }
     std::filesystem::remove_all(scratch);
-    delivery.has_folders = uses_out_folder(command);
-    if (delivery.status == 0) return;
+    if (delivery.status == 0 && !hindrance_) return;
     delivery.ended.ending = Ending::failed;
     delivery.cause = describe_exit(delivery.status);
 }
 
 std::filesystem::path SerialFarm::output_dir() {
-    made_folder_ = true;
-    return make_attempt_folder(recorder_.folder().path(), folder_, attempt_.tasks.first);
+    try {
+        std::string folder =
+            make_attempt_folder(recorder_.folder().path(), folder_, attempt_.tasks.first);
+        made_folder_ = true;
+        return folder;
+    } catch (const FarmTrouble& trouble) {
+        hindrance_ = trouble.hindrance();
+        throw;
+    }
+}
+
+void SerialFarm::check_folder(Delivery& delivery) {
+    const RunFolder& run = recorder_.folder();
+    const TaskNumber task = attempt_.tasks.first;
+    if (made_folder_) delivery.folders = {task};
+    if (delivery.ended.ending == Ending::failed) {
+        if (!hindrance_) hindrance_ = find_full_disk(run.path(), "");
+    } else if (made_folder_ && folder_has_vanished(run.attempt_folder({task, folder_}))) {
+        delivery.ended.ending = Ending::failed;
+        delivery.cause = folder_is_gone;
+    }
 }
 
 void SerialFarm::cut_short(const std::string& why) {
@@ -178,7 +204,8 @@ void SerialFarm::cut_short(const std::string& why) {
 
 bool SerialFarm::close(bool abandoned) {
     const std::lock_guard turn(turn_);
-    if (!closed_whole_) closed_whole_ = recorder_.close(!abandoned && jobs_.empty());
+    if (!closed_whole_)
+        closed_whole_ = recorder_.close(!abandoned && jobs_.empty(), serial_interrupted);
     return *closed_whole_;
 }
 

@@ -25,6 +25,7 @@ private:
     void call_kernel(const NumberedJob& job, const detail::SharedValues& shared,
                      Delivery& delivery);
     void run_command(std::string_view command, Delivery& delivery);
+    void check_folder(Delivery& delivery);
     [[noreturn]] void cut_short(const std::string& why);
 
     std::filesystem::path output_dir() override;
@@ -38,7 +39,8 @@ private:
     OpenJobs jobs_;
     Assign attempt_;
     FolderOwner folder_;
-    bool made_folder_ = false;
+    std::atomic<bool> made_folder_{false};
+    std::optional<Hindrance> hindrance_;
     bool has_failure_ = false;
     std::string result_;
     detail::Gauge gauge_;

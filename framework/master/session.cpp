@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/errors.hpp"
-#include "base/hints.hpp"
 #include "base/text.hpp"
 #include "master/outlook.hpp"
 #include "policies.hpp"
@@ -44,20 +43,6 @@ Placement placement_for(const Plan& plan) {
     return {plan.options,
             plan.allocation && wanted <= *std::max_element(plan.allocation->cpus.begin(),
                                                            plan.allocation->cpus.end())};
-}
-
-// How long tasks may run, which leaves time to stop them and to write the record.
-Seconds time_for_tasks(const Plan& plan) {
-    Seconds left = never;
-    if (plan.options.walltime > 0) left = plan.options.walltime;
-    if (plan.allocation) {
-        const auto in_job = slurm_time_left(*plan.allocation, plan.environment);
-        if (!in_job && left == never)
-            say(fmt::format("warning: Slurm does not say when the job ends; --walltime{} would",
-                            where_options_go()));
-        left = std::min(left, in_job.value_or(never));
-    }
-    return left - std::min(std::clamp(left / 20, 5.0, 60.0), left / 4);
 }
 
 // Runs before the run's folder is touched.
@@ -102,13 +87,45 @@ Session::Session(Plan plan, Crew& crew)
       placement_(placement_for(plan_)),
       recorder_(plan_),
       core_(settings_for(plan_.options, crew.workers()), make_policy(plan_.options.policy), *this) {
-    const Seconds start = recorder_.now();
-    core_.set_deadline(start + time_for_tasks(plan_));
+    core_.set_deadline(deadline_.time());
+    // Two attempts of an idempotent task may overlap, but not in one folder.
+    if (!plan_.options.idempotent || !recorder_.checkpoints().latest().empty())
+        earlier_leases_.emplace(recorder_.past(), read_clock(CLOCK_REALTIME));
+    mind_leases(started_at_);
+    if (earlier_leases_) {
+        recorder_.say(
+            fmt::format("waiting up to {}, as workers of the last session may still run its tasks",
+                        format_duration(earlier_leases_->last_for())));
+    }
     for (const auto& [rank, hello] : crew.present()) ++workers_on_[hello.pid_space];
     for (const auto& [rank, hello] : crew.present()) enrol(rank, hello);
 }
 
-void Session::enrol(int rank, const Hello& hello) {
+// Due once a report period.
+void Session::mind_leases(Seconds now) {
+    if (earlier_leases_) {
+        const Seconds end = started_at_ + earlier_leases_->last_for();
+        core_.withhold_leases_until(end);
+        if (now >= end) earlier_leases_.reset();
+    }
+    // Ahead of the leases' growth, and allowing for the second between two entries.
+    const Seconds longest = std::max(core_.longest_lease(), core_.shortest_lease());
+    if (longest + 1.5 > lease_bound_) recorder_.append(LeaseBound{lease_bound_ = longest + 2});
+}
+
+// What would have refused the run at its start now costs only this rank.
+void Session::enrol_latecomer(int rank, const Hello& hello) {
+    try {
+        crew_.greet(rank, hello);
+        enrol(rank, hello);
+    } catch (const UsageError& error) {
+        recorder_.say(
+            fmt::format("warning: worker {} came late and gets no tasks: {}", rank, error.what()));
+        enrol(rank, hello, true);
+    }
+}
+
+void Session::enrol(int rank, const Hello& hello, bool refused) {
     const WorkerId id{static_cast<std::uint32_t>(rank)};
     Welcome welcome{id,
                     core_.state().settings.timing,
@@ -120,18 +137,20 @@ void Session::enrol(int rank, const Hello& hello) {
                     {},
                     core_.wants_probe(),
                     plan_.options.progress_regex,
-                    static_cast<double>(workers_on_[hello.pid_space]) / hello.host_cpus};
+                    static_cast<double>(workers_on_[hello.pid_space]) / hello.host_cpus,
+                    own_process_};
     std::erase_if(welcome.injections, [&](const Injection& fault) { return fault.worker != id; });
     // An excluded rank holds no task, but needs leases as a sign that the master lives.
-    const bool excluded = is_excluded(plan_.options, hello.host);
+    const bool excluded = refused || is_excluded(plan_.options, hello.host);
     if (excluded) {
-        welcome.kernels = false;
+        welcome.kernels = welcome.probe = false;
     } else {
         welcome.share = placement_.take(rank, hello);
         const std::string cpu_set =
             format_cpus(welcome.share.cpus.empty() ? hello.cpus : welcome.share.cpus);
         core_.enrol(recorder_.now(), id, hello.host, cpu_set);
         recorder_.enrol({id, hello.host, cpu_set, hello.host_cpus});
+        recorder_.append(WorkerProcess{id, hello.pid_space, hello.pid, hello.birth});
     }
     crew_.send(rank, welcome);
     if (!excluded) watchers_.enrol(core_.state().workers[id]);
@@ -139,7 +158,6 @@ void Session::enrol(int rank, const Hello& hello) {
 
 void Session::start(NumberedJob& job) {
     const Seconds now = recorder_.now();
-    pass_on_cancels();
     if (jobs_.empty()) next_status_ = now + status_period;
     jobs_.add(job, now);
     core_.submit(now, with_checkpoints_apart(job.work));
@@ -147,14 +165,9 @@ void Session::start(NumberedJob& job) {
 
 void Session::cancel(NumberedJob& job) {
     jobs_.cancel(job);
-    cancelled_.insert(job.first_task);
     recorder_.append(TaskCancelled{job.first_task});
+    core_.cancel(recorder_.now(), job.first_task);
     if (jobs_.empty()) recorder_.end_job();
-}
-
-// Together, as each call searches the queue. Due before any other event.
-void Session::pass_on_cancels() {
-    if (!cancelled_.empty()) core_.cancel(recorder_.now(), std::exchange(cancelled_, {}));
 }
 
 // Tells the core of the job's checkpoints, and makes each of their tasks a range of its own.
@@ -168,9 +181,10 @@ std::vector<Work> Session::with_checkpoints_apart(const std::vector<Work>& job) 
         TaskNumber next = work.tasks.first;
         for (auto found = checkpoints.lower_bound(next);
              found != checkpoints.end() && work.tasks.contains(found->first); ++found) {
-            const auto& [task, stored] = *found;
+            const TaskNumber task = found->first;
+            const StoredCheckpoint& stored = found->second.checkpoint;
             core_.recall_checkpoint(task, work.kind,
-                                    {stored->points, stored->cost, stored->has_folder});
+                                    {stored.points, stored.cost, stored.has_folder});
             add(next, task);
             add(task, next = task + 1);
         }
@@ -180,7 +194,6 @@ std::vector<Work> Session::with_checkpoints_apart(const std::vector<Work>& job) 
 }
 
 bool Session::step() {
-    pass_on_cancels();
     bool eventful = false;
     Wire& wire = crew_.wire();
     wire.hold(recording_ && recorder_.overloaded());
@@ -192,8 +205,10 @@ bool Session::step() {
     if (now >= next_tick_) {
         next_tick_ = now + core_.state().settings.timing.report_period;
         core_.tick(now);
+        if (recording_) mind_leases(now);
     }
     wire.flush();
+    if (deadline_.follow(now) && recording_) core_.set_deadline(deadline_.time());
     if (recording_) keep_time(now);
     return eventful || transferring;
 }
@@ -221,6 +236,18 @@ void Session::take_news(const Worker& worker, const HostNews& news) {
     core_.receive(recorder_.now(), worker.id, news.reading.load);
 }
 
+void Session::take_hindrance(WorkerId worker, const Hindrance& hindrance) {
+    last_hindrance_ = printable(hindrance.cause, 4096);
+    ++hindrances_in_a_row_;
+    if (hindrance.stops_run) {
+        no_room_ = last_hindrance_;
+    } else {
+        recorder_.notice(
+            {last_hindrance_, fmt::format("worker {} rests, and its task runs again: {}",
+                                          rank_of(worker), hindrance.cause)});
+    }
+}
+
 bool Session::handle(int rank, const WorkerMessage& message) {
     const WorkerId id{static_cast<std::uint32_t>(rank)};
     const Seconds now = recorder_.now();
@@ -235,6 +262,7 @@ bool Session::handle(int rank, const WorkerMessage& message) {
     if (!recording_) return false;
     std::visit(
         Overloaded{[&](const Delivery& delivery) {
+                       if (delivery.ended.ending != Ending::stopped) hindrances_in_a_row_ = 0;
                        delivery_ = &delivery;
                        core_.receive(now, id, delivery.ended);
                        delivery_ = nullptr;
@@ -249,10 +277,8 @@ bool Session::handle(int rank, const WorkerMessage& message) {
                        const bool wanted = attempt != attempts.end() && !attempt->second.superseded;
                        if (wanted || output.attempt == AttemptId::none) recorder_.store(output);
                    },
-                   [&](const Hello& hello) {
-                       crew_.greet(rank, hello);
-                       enrol(rank, hello);
-                   },
+                   [&](const Hello& hello) { enrol_latecomer(rank, hello); },
+                   [&](const Hindrance& hindrance) { take_hindrance(id, hindrance); },
                    [&](const HostNews& news) { take_news(core_.state().workers[id], news); },
                    [&](const DrainWanted&) { drain_wanted_ = true; },
                    [&](const Notice& notice) { recorder_.notice(notice); }, [](const auto&) {}},
@@ -262,8 +288,13 @@ bool Session::handle(int rank, const WorkerMessage& message) {
 }
 
 std::vector<NumberedJob*> Session::take_ended() {
-    auto ended = jobs_.take_ended([this](TaskNumber task) { return core_.may_reopen(task); });
+    auto ended = jobs_.take_ended(core_.state().now,
+                                  [this](TaskNumber task) { return core_.time_to_doubt(task); });
     if (ended.empty()) return ended;
+    for (const NumberedJob* job : ended) {
+        for (const auto& [position, error] : job->answers.errors)
+            core_.confirm_failure(error.task());
+    }
     for (const int rank : std::exchange(borrowers_, {})) crew_.wire().copy_loans(rank);
     if (jobs_.empty()) recorder_.end_job();
     return ended;
@@ -285,18 +316,17 @@ Seconds Session::slack() const {
 }
 
 void Session::drain() {
-    pass_on_cancels();
     core_.drain(recorder_.now());
 }
 
 void Session::stop() {
-    pass_on_cancels();
     core_.stop(recorder_.now());
     watchers_.ask_for_last_readings();
 }
 
 std::vector<NumberedJob*> Session::give_up() {
     core_.give_up(recorder_.now());
+    recorder_.append(LeaseBound{std::max(core_.strays_end() - recorder_.now(), 0.0)});
     try {
         core_.save_history();
     } catch (const std::exception& error) {
@@ -305,7 +335,7 @@ std::vector<NumberedJob*> Session::give_up() {
     recording_ = false;
     next_status_ = never;
     std::vector<NumberedJob*> open = std::exchange(jobs_, {}).all();
-    for (NumberedJob* job : open) recorder_.print(job->output_order.release_all());
+    for (NumberedJob* job : open) recorder_.print(job->output_order.release_all(), *job);
     return open;
 }
 
@@ -319,12 +349,33 @@ std::set<int> Session::silent_ranks() const {
     return ranks;
 }
 
-std::optional<std::string> Session::out_of_time() const {
+std::optional<std::string> Session::lack_of_workers() {
+    constexpr Seconds patience_for_first_worker = 60;
+    if (core_.all_lost()) return has_job() ? std::optional("every worker is lost") : std::nullopt;
+    if (core_.workers_left() == 0) {
+        const bool all_came = std::ssize(crew_.present()) == crew_.workers();
+        if ((roll_clock_.now() < patience_for_first_worker && !all_came) || !has_job())
+            return std::nullopt;
+        return all_came ? "no worker can take tasks" : "no worker has reported for work";
+    }
+    if (!has_job() || hindrances_in_a_row_ < core_.workers_left()) return std::nullopt;
+    const auto& attempts = core_.state().attempts;
+    const auto is_running = [](const auto& attempt) { return attempt.second.report.has_value(); };
+    if (std::any_of(attempts.begin(), attempts.end(), is_running)) return std::nullopt;
+    return "no worker can run tasks: " + last_hindrance_;
+}
+
+bool Session::time_is_up() {
+    const Seconds now = recorder_.now();
+    return now >= deadline_.time() && deadline_.confirm(now);
+}
+
+std::optional<std::string> Session::out_of_time() {
     const FarmState& state = core_.state();
     if (!has_job()) return std::nullopt;
+    if (time_is_up()) return "the time is up";
+    if (!core_.out_of_time() || !deadline_.confirm(recorder_.now())) return std::nullopt;
     const Seconds left = state.deadline - recorder_.now();
-    if (left <= 0) return "the time is up";
-    if (!core_.out_of_time()) return std::nullopt;
     return fmt::format(
         "the waiting tasks take about {} each, and {} is left for them",
         format_duration(state.typical_seconds(state.postponed.begin()->second.front())),
@@ -348,7 +399,11 @@ void Session::send(WorkerId worker, const ToWorker& message) {
                    {job.shared()[index], job.owner()});
     }
     const std::uint64_t position = job.position_of(assign->tasks.first);
-    const Batch batch{*assign, recorder_.origin_of(*assign), {}};
+    const auto from =
+        assign->continues ? recorder_.checkpoints().load(assign->tasks.first) : std::nullopt;
+    if (from) crew_.send(rank, StartingState{}, {}, {from->state, from->owner});
+    Batch batch{*assign, recorder_.origin_of(*assign, from ? &*from : nullptr), {}};
+    batch.assign.continues = from.has_value();
     const std::string_view loan = job.loan(position);
     if (loan.empty())
         return crew_.send(rank, batch, {},
@@ -362,12 +417,13 @@ void Session::send(WorkerId worker, const ToWorker& message) {
 void Session::record(const AttemptFact& attempt) {
     if (!recording_) return;
     failed_fast_ = failed_fast_ || (attempt.failed_for_good && plan_.options.fail_fast);
-    made_progress_ = made_progress_ || attempt.outcome == Outcome::succeeded ||
+    made_progress_ = made_progress_ || attempt.settles_tasks() ||
                      attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out;
     const bool delivered = delivery_ != nullptr && delivery_->ended.attempt == attempt.id;
     NumberedJob* const job = jobs_.running(attempt.tasks.first);
     const std::string cause = recorder_.record(attempt, delivered ? delivery_ : nullptr, job);
-    if (attempt.settles_tasks()) jobs_.settle(*job, attempt, delivery_->results, cause);
+    if (attempt.settles_tasks())
+        jobs_.settle(*job, attempt, delivered ? delivery_->results : "", cause);
 }
 
 void Session::keep_state(TaskNumber task) {

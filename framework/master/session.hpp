@@ -2,8 +2,11 @@
 // uses it.
 #pragma once
 
+#include "base/awake_clock.hpp"
 #include "core/master_core.hpp"
 #include "master/crew.hpp"
+#include "master/deadline.hpp"
+#include "master/earlier_leases.hpp"
 #include "master/host_watchers.hpp"
 #include "master/open_jobs.hpp"
 #include "master/placement.hpp"
@@ -38,16 +41,23 @@ public:
     std::set<int> silent_ranks() const;
 
     // Why the job cannot go on in the time that is left, once that is so.
-    std::optional<std::string> out_of_time() const;
+    std::optional<std::string> out_of_time();
+    bool time_is_up();
+    // Why no worker can take the job on, once that is so.
+    std::optional<std::string> lack_of_workers();
+    // Why the run cannot be written any more.
+    std::optional<std::string> failure() const { return no_room_ ? no_room_ : recorder_.failure(); }
     bool drain_wanted() const { return drain_wanted_; }
     bool failed_fast() const { return failed_fast_; }
     bool made_progress() const { return made_progress_; }
 
 private:
-    void enrol(int rank, const Hello& hello);
+    void enrol(int rank, const Hello& hello, bool refused = false);
+    void enrol_latecomer(int rank, const Hello& hello);
+    void take_hindrance(WorkerId worker, const Hindrance& hindrance);
+    void mind_leases(Seconds now);
     bool handle(int rank, const WorkerMessage& message);
     std::vector<Work> with_checkpoints_apart(const std::vector<Work>& job);
-    void pass_on_cancels();
     void keep_time(Seconds now);
     void take_news(const Worker& worker, const HostNews& news);
 
@@ -64,6 +74,12 @@ private:
     Placement placement_;
     Recorder recorder_;
     MasterCore core_;
+    Deadline deadline_{plan_, recorder_.now()};
+    Seconds started_at_ = recorder_.now();
+    std::optional<EarlierLeases> earlier_leases_;  // until they have run out
+    Seconds lease_bound_ = 0;                      // as the journal has it
+    AwakeClock roll_clock_;
+    ProcessIdentity own_process_ = ProcessIdentity::own();
     HostWatchers watchers_{core_.state().workers, crew_};
     std::map<std::string, unsigned> workers_on_;
     bool recording_ = true;
@@ -71,13 +87,15 @@ private:
     bool drain_wanted_ = false;
     bool made_progress_ = false;
     bool failed_fast_ = false;
+    std::optional<std::string> no_room_;
+    std::size_t hindrances_in_a_row_ = 0;
+    std::string last_hindrance_;
     Seconds next_tick_ = 0;
     Seconds next_status_ = never;
     Seconds next_snapshot_ = 0;
     Seconds last_step_ = never;
 
     OpenJobs jobs_;
-    std::set<TaskNumber> cancelled_;  // of which the core has yet to hear
     std::set<int> borrowers_;  // ranks that were sent inputs straight from the caller's memory
     const Delivery* delivery_ = nullptr;  // while the core handles it
     const Handin* handin_ = nullptr;      // likewise

@@ -5,14 +5,14 @@
 namespace gruppetto::detail {
 
 const Answers& await(Ticket& ticket) {
-    if (ticket.master != nullptr) ticket.master->await([&] { return !ticket.job; });
+    if (ticket.master != nullptr) ticket.master->await(ticket);
     return ticket.answers;
 }
 
 bool has_ended(const Ticket& ticket) {
     if (ticket.master == nullptr) return true;
     const auto lock = ticket.master->lock();
-    return !ticket.job;
+    return ticket.master->has_ended(ticket);
 }
 
 bool cancel(Ticket& ticket) {
@@ -32,6 +32,7 @@ void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticke
     if (ticket->master != nullptr) lock = ticket->master->lock();
     inbox->master = ticket->master;
     if (ticket->job) {
+        ticket->job->awaited = true;
         ticket->inboxes.push_back(inbox);
     } else {
         inbox->tickets.push_back(ticket);

@@ -7,6 +7,7 @@
 namespace gruppetto {
 class Master;
 class NumberedJob;
+struct Receipt;
 }  // namespace gruppetto
 
 namespace gruppetto::detail {
@@ -16,6 +17,7 @@ struct Ticket {
     std::uint64_t first_task = 0;
     std::shared_ptr<NumberedJob> job{};  // until it has ended
     Answers answers{};                   // from then on
+    std::shared_ptr<Receipt> receipt{};  // likewise, if it has files or output
     std::vector<std::weak_ptr<Inbox>> inboxes{};
 };
 

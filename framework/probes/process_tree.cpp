@@ -121,6 +121,32 @@ void ProcessTree::signal(int number) {
     for (const ProcessInfo& process : scan()) kill(process.pid, number);
 }
 
+bool is_stopped_child(pid_t child) {
+    siginfo_t change{};
+    waitid(P_PID, static_cast<id_t>(child), &change, WSTOPPED | WNOHANG | WNOWAIT);
+    return change.si_pid == child;
+}
+
+// Each link in /proc/PID/fd has the permissions with which its file was opened. Only those with the
+// right name are followed, as others may lead to a file server that hangs.
+bool is_open_for_writing(const std::filesystem::path& file,
+                         const std::vector<ProcessInfo>& processes) {
+    namespace fs = std::filesystem;
+    for (const ProcessInfo& process : processes) {
+        std::error_code gone;
+        fs::directory_iterator link(fmt::format("/proc/{}/fd", process.pid), gone);
+        for (; !gone && link != fs::directory_iterator(); link.increment(gone)) {
+            std::error_code closed;
+            if (fs::read_symlink(*link, closed).filename() != file.filename()) continue;
+            const fs::perms mode = fs::symlink_status(*link, closed).permissions();
+            if ((mode & fs::perms::owner_write) != fs::perms::none &&
+                fs::equivalent(*link, file, closed))
+                return true;
+        }
+    }
+    return false;
+}
+
 Seconds own_and_children_cpu_seconds() {
     rusage children{};
     getrusage(RUSAGE_CHILDREN, &children);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -48,6 +49,12 @@ private:
     std::vector<ProcessInfo> family_;      // at the last glance
     std::unordered_set<pid_t> strangers_;  // spares reading the whole host's files on each scan
 };
+
+// Whether a child of this process is stopped by a signal.
+bool is_stopped_child(pid_t child);
+// Whether one of the processes has the file open for writing.
+bool is_open_for_writing(const std::filesystem::path& file,
+                         const std::vector<ProcessInfo>& processes);
 
 // Of this process and the children that it has waited for.
 Seconds own_and_children_cpu_seconds();

@@ -13,10 +13,10 @@
 namespace gruppetto {
 namespace {
 
-Bytes checkpoint_header(std::string_view content) {
+Bytes checkpoint_header(std::uint64_t checksum) {
     constexpr std::uint32_t version = 1;
     Bytes header = "GRUPPCKP";
-    Encoder{header}(version, hash_bytes(content));
+    Encoder{header}(version, checksum);
     return header;
 }
 
@@ -24,15 +24,40 @@ std::filesystem::path checkpoint_path(const RunFolder& run, TaskNumber task) {
     return run.checkpoints() / std::to_string(task);
 }
 
+std::optional<StoredCheckpoint> open_checkpoint(const RunFolder& run, TaskNumber task,
+                                                bool checks) {
+    try {
+        const auto file = std::make_shared<const MappedFile>(checkpoint_path(run, task));
+        const std::string_view bytes = file->bytes();
+        const std::string_view content =
+            bytes.substr(std::min(bytes.size(), checkpoint_header(0).size()));
+        if (checks && !bytes.starts_with(checkpoint_header(hash_bytes(content))))
+            return std::nullopt;
+        auto checkpoint = decode<StoredCheckpoint>(content);
+        checkpoint.owner = file;
+        return checkpoint;
+    } catch (const std::runtime_error&) {
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 void write_checkpoint(const RunFolder& run, TaskNumber task, const StoredCheckpoint& checkpoint) {
     std::filesystem::create_directory(run.checkpoints());
-    const std::filesystem::path temporary = run.attempts() / "checkpoint";
-    const Bytes content = encode(checkpoint);
-    const Fd file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
-    write_all(file.get(), checkpoint_header(content), temporary);
-    write_all(file.get(), content, temporary);
+    const std::filesystem::path temporary = run.attempts() / fmt::format("checkpoint-{}", task);
+    // The state is the last field, and too large to copy.
+    StoredCheckpoint rest = checkpoint;
+    rest.state = {};
+    Bytes head = encode(rest);
+    head.resize(head.size() - sizeof(std::uint32_t));
+    Encoder{head}(static_cast<std::uint32_t>(checkpoint.state.size()));
+    {
+        const Fd file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
+        write_all(file.get(), checkpoint_header(hash_joined(head, checkpoint.state, 0)) + head,
+                  temporary);
+        write_all(file.get(), checkpoint.state, temporary);
+    }
     std::filesystem::rename(temporary, checkpoint_path(run, task));
 }
 
@@ -42,19 +67,18 @@ void remove_checkpoint(const RunFolder& run, TaskNumber task) {
 
 std::optional<StoredCheckpoint> read_checkpoint(const RunFolder& run, TaskNumber task,
                                                 std::uint64_t output_size) {
-    const std::string file = try_read_file(checkpoint_path(run, task)).value_or("");
-    const std::string_view content =
-        std::string_view(file).substr(std::min(file.size(), checkpoint_header("").size()));
-    if (file.starts_with(checkpoint_header(content))) {
-        auto checkpoint = decode<StoredCheckpoint>(content);
-        const auto is_stored = [&](const OutputExtent& extent) {
-            return extent.offset + extent.size <= output_size;
-        };
-        if (std::all_of(checkpoint.output.begin(), checkpoint.output.end(), is_stored))
-            return checkpoint;
-    }
+    auto checkpoint = open_checkpoint(run, task, true);
+    const auto is_stored = [&](const OutputExtent& extent) {
+        return extent.offset + extent.size <= output_size;
+    };
+    if (checkpoint && std::all_of(checkpoint->output.begin(), checkpoint->output.end(), is_stored))
+        return checkpoint;
     say(fmt::format("the checkpoint of task {} is damaged, so the task starts again", task));
     return std::nullopt;
+}
+
+std::optional<StoredCheckpoint> map_checkpoint(const RunFolder& run, TaskNumber task) {
+    return open_checkpoint(run, task, false);
 }
 
 std::vector<TaskNumber> tasks_with_checkpoints(const RunFolder& run) {

@@ -3,6 +3,8 @@
 // StoredCheckpoint.
 #pragma once
 
+#include <memory>
+
 #include "record/entries.hpp"
 #include "record/run_folder.hpp"
 
@@ -14,7 +16,8 @@ struct StoredCheckpoint {
     bool has_folder = false;
     FolderOwner folder;
     std::vector<OutputExtent> output;  // what the task had printed by then
-    Bytes state;
+    std::string_view state;
+    std::shared_ptr<const void> owner{};  // keeps the state's bytes in place
 
     void fields(auto& visit) { visit(points, cost, has_folder, folder, output, state); }
 };
@@ -25,6 +28,8 @@ void remove_checkpoint(const RunFolder& run, TaskNumber task);
 // None, with a warning, if it is damaged or refers to output beyond `output_size`.
 std::optional<StoredCheckpoint> read_checkpoint(const RunFolder& run, TaskNumber task,
                                                 std::uint64_t output_size);
+// For one that this process has written or read before. The state is neither read nor checked.
+std::optional<StoredCheckpoint> map_checkpoint(const RunFolder& run, TaskNumber task);
 std::vector<TaskNumber> tasks_with_checkpoints(const RunFolder& run);
 
 }  // namespace gruppetto

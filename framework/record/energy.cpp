@@ -77,23 +77,25 @@ std::string describe_sources(EnergySources sources) {
 
 EnergyLedger::EnergyLedger(const History& history) {
     Session* session = nullptr;
-    history.replay([&](const Entry& entry) {
-        if (const auto* started = std::get_if<SessionStarted>(&entry)) {
-            session = &(sessions_[started->session] = {});
-            session->start = session->end = started->time;
-            session->idle_watts = plausible(started->idle_watts);
-            session->peak_watts = std::max(session->idle_watts, plausible(started->peak_watts));
-            session->hosts[started->master_host];
-        }
-        if (session == nullptr) return;
-        session->end = std::max(session->end, time_of(entry));
-        if (const auto* sample = std::get_if<HostSample>(&entry)) session->take(*sample);
-        if (const auto* enrolled = std::get_if<WorkerEnrolled>(&entry)) {
-            Host& host = session->hosts[enrolled->host];
-            host.cpus = std::max(host.cpus, enrolled->host_cpus);
-            session->host_of[enrolled->worker] = &host;
-        }
-    });
+    std::size_t index = 0;
+    history.replay_of<SessionStarted, HostSample, WorkerEnrolled>(Overloaded{
+        [&](const SessionStarted& started) {
+            session = &(sessions_[started.session] = {});
+            session->start = started.time;
+            session->end = history.end_of_session(index++);
+            session->idle_watts = plausible(started.idle_watts);
+            session->peak_watts = std::max(session->idle_watts, plausible(started.peak_watts));
+            session->hosts[started.master_host];
+        },
+        [&](const HostSample& sample) {
+            if (session != nullptr) session->take(sample);
+        },
+        [&](const WorkerEnrolled& enrolled) {
+            if (session == nullptr) return;
+            Host& host = session->hosts[enrolled.host];
+            host.cpus = std::max(host.cpus, enrolled.host_cpus);
+            session->host_of[enrolled.worker] = &host;
+        }});
     for (auto& [number, each] : sessions_) {
         for (auto& [name, host] : each.hosts) each.model_gaps(host.own);
     }

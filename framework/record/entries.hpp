@@ -1,5 +1,6 @@
-// What a journal holds. Users keep these files: any change here needs a new journal_version and a
-// reader for the old one. Decoded views point into the journal.
+// What a journal holds. Users keep these files, so an entry's fields never change. New kinds go at
+// the end of Entry, and readers pass over kinds that they do not know. Decoded views point into the
+// journal.
 #pragma once
 
 #include <string>
@@ -8,11 +9,12 @@
 #include "base/bytes.hpp"
 #include "core/facts.hpp"
 #include "probes/host_reading.hpp"
+#include "probes/process_identity.hpp"
 #include "probes/program_files.hpp"
 
 namespace gruppetto {
 
-constexpr std::uint32_t journal_version = 1;
+constexpr std::uint32_t journal_version = 2;
 
 // A session is one start of the master. A resume goes on at the time where the journal left off.
 struct SessionStarted {
@@ -141,8 +143,38 @@ struct MasterDelay {
     void fields(auto& visit) { visit(time, seconds); }
 };
 
-using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver,
-                           TaskCancelled, HostSample, MasterDelay>;
+// From here on, the kinds are new in version 2.
+
+// Where the session's commands run, and where the run lay at that time. Both paths are absolute.
+struct WorkFolder {
+    std::string workdir;
+    std::string run_folder;
+    TaskNumber first_new_task = 0;
+
+    void fields(auto& visit) { visit(workdir, run_folder, first_new_task); }
+};
+
+struct WorkerProcess {
+    WorkerId worker{};
+    std::string pid_space;
+    std::int32_t pid = 0;
+    std::uint64_t birth = 0;
+
+    ProcessIdentity process() const { return {pid_space, pid, birth}; }
+    void fields(auto& visit) { visit(worker, pid_space, pid, birth); }
+};
+
+// If the session's entries end before its next LeaseBound, its tasks run for at most this long
+// after.
+struct LeaseBound {
+    Seconds seconds = 0;
+
+    void fields(auto& visit) { visit(seconds); }
+};
+
+using Entry =
+    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
+                 Decision, Pulse, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled,
+                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound>;
 
 }  // namespace gruppetto

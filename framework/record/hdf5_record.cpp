@@ -9,7 +9,8 @@
 namespace gruppetto {
 namespace {
 
-void write_file(const History& history, const std::filesystem::path& path) {
+void write_file(const RunFigures& run, const std::filesystem::path& path) {
+    const History& history = run.history;
     const hdf5::File file(path);
     file.set_attribute("format_version", record_format_version);
     if (!history.sessions().empty()) {
@@ -24,7 +25,7 @@ void write_file(const History& history, const std::filesystem::path& path) {
     }
     for (const RecordTable& content : record_tables) {
         hdf5::Table table(file, content.name);
-        content.write(table, history);
+        content.write(table, run);
         table.flush();
     }
     file.finish();
@@ -32,13 +33,13 @@ void write_file(const History& history, const std::filesystem::path& path) {
 
 }  // namespace
 
-void write_hdf5_record(const History& history, const std::filesystem::path& path) {
+void write_hdf5_record(const RunFigures& run, const std::filesystem::path& path) {
     const std::filesystem::path temporary = path.string() + ".part";
     try {
         // A file that cannot even be begun is beyond what File can clean up.
         write_all(open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC).get(), std::string(4096, '\0'),
                   path);
-        write_file(history, temporary);
+        write_file(run, temporary);
         std::filesystem::rename(temporary, path);
     } catch (...) {
         unlink(temporary.c_str());

@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
-#include "record/history.hpp"
+#include "record/summary.hpp"
 
 namespace gruppetto {
 
 constexpr std::int64_t record_format_version = 1;
 
 // Under a temporary name first, so that `path` is whole or absent.
-void write_hdf5_record(const History& history, const std::filesystem::path& path);
+void write_hdf5_record(const RunFigures& run, const std::filesystem::path& path);
 
 }  // namespace gruppetto

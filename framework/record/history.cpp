@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -25,15 +26,26 @@ Seconds time_of(const Entry& entry) {
 
 History::History(std::string_view journal, std::uint64_t output_size)
     : journal_(journal), output_size_(output_size) {
-    scan_ = scan_journal(journal, [this](const Entry& entry) {
-        if (in_bounds(entry)) take(entry);
+    scan_ = scan_journal(journal, [this](const Entry& entry, std::uint64_t offset) {
+        if (!in_bounds(entry)) return;
+        places_.push_back(
+            {offset & 0xFF'FFFF'FFFF'FFFFU, static_cast<std::uint8_t>(entry.index())});
+        take(entry);
+        if (!sessions_.empty())
+            session_ends_.back() = std::max(session_ends_.back(), time_of(entry));
     });
 }
 
 void History::replay(const std::function<void(const Entry&)>& visit) const {
-    scan_journal(journal_, [&](const Entry& entry) {
-        if (in_bounds(entry)) visit(entry);
-    });
+    replay_kinds(UINT32_MAX, visit);
+}
+
+void History::replay_kinds(std::uint32_t kinds,
+                           const std::function<void(const Entry&)>& visit) const {
+    static_assert(std::variant_size_v<Entry> <= 32);
+    for (const Place place : places_) {
+        if ((kinds >> place.kind & 1U) != 0) visit(entry_at(journal_, place.offset));
+    }
 }
 
 // Every task takes up room in the journal, which bounds the numbers that can be true.
@@ -72,6 +84,7 @@ void History::take(const Entry& entry) {
                        for (const TaskRange tasks : again.ranges) enqueue(tasks);
                    },
                    [&](const AttemptEnded& ended) { take_attempt(ended); },
+                   [&](const Decision& decision) { take_decision(decision); },
                    [&](const TaskCancelled& cancelled) {
                        if (status(cancelled.task) != TaskStatus::absent)
                            tasks_[cancelled.task - 1].status = TaskStatus::dropped;
@@ -90,11 +103,23 @@ void History::take(const Entry& entry) {
 
 void History::take_session(const SessionStarted& started) {
     sessions_.push_back(started);
+    session_ends_.push_back(started.time);
+    lost_on_.clear();
     last_session_ = std::max(last_session_, started.session);
     for (TaskState& task : tasks_) {
         if (!started.requeued) task.failures = 0;
         if (!started.requeued || task.status != TaskStatus::failed) task.in_last_session = false;
     }
+}
+
+void History::take_decision(const Decision& decision) {
+    if (decision.action != Action::rejoin) return;
+    for (const TaskNumber task : std::exchange(lost_on_[decision.worker], {})) --losses_[task];
+}
+
+std::uint32_t History::losses(TaskNumber task) const {
+    const auto found = losses_.find(task);
+    return found == losses_.end() ? 0 : found->second;
 }
 
 void History::enqueue(TaskRange tasks) {
@@ -116,12 +141,17 @@ void History::take_attempt(const AttemptEnded& ended) {
         });
     const bool won = attempt.outcome == Outcome::succeeded;
     if (won && !has_output) ++wins_without_output_;
+    if (attempt.outcome == Outcome::lost && attempt.tasks.count == 1) {
+        ++losses_[attempt.tasks.first];
+        lost_on_[attempt.worker].push_back(attempt.tasks.first);
+    }
     for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
         TaskState& task = tasks_[number - 1];
         if (task.status == TaskStatus::absent) continue;
         task.in_last_session = true;
         task.attempts = std::max(task.attempts, static_cast<std::uint16_t>(attempt.number));
-        if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out)
+        if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out ||
+            attempt.failed_for_good)
             ++task.failures;
         if (won && has_output) task.status = TaskStatus::succeeded;
         if (attempt.failed_for_good) task.status = TaskStatus::failed;
@@ -136,6 +166,16 @@ std::uint64_t History::count(TaskStatus status) const {
     return static_cast<std::uint64_t>(
         std::count_if(tasks_.begin(), tasks_.end(),
                       [&](const TaskState& task) { return task.status == status; }));
+}
+
+std::map<TaskNumber, AttemptEnded> History::final_failures() const {
+    std::map<TaskNumber, AttemptEnded> failures;
+    replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        const TaskNumber task = ended.attempt.tasks.first;
+        if (ended.attempt.failed_for_good && status(task) == TaskStatus::failed)
+            failures[task] = ended;
+    });
+    return failures;
 }
 
 std::vector<double> History::declared_sizes() const {
@@ -174,6 +214,11 @@ std::vector<std::string> History::complaints() const {
         complaints.push_back(
             fmt::format("the journal's end is cut off or damaged: its last {} are skipped",
                         counted(journal_.size() - scan_.sound_end, "byte")));
+    }
+    if (scan_.unknown_entries > 0) {
+        complaints.push_back(
+            fmt::format("the journal has {} from a newer Gruppetto, kept but not used",
+                        counted(scan_.unknown_entries, "entry", "entries")));
     }
     if (wins_without_output_ > 0) {
         complaints.push_back(fmt::format("the stored output is cut short: {} no longer count",

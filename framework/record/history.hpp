@@ -1,7 +1,9 @@
-// A journal, read: what each task has come to. Whoever needs more replays the entries.
+// A journal, read: what each task has come to. Whoever needs more replays the entries. Only
+// the first reading checks them, and a replay touches only those of the kinds that it asks for.
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "record/journal.hpp"
 
@@ -20,11 +22,16 @@ public:
 
     // Skips entries that contradict the rest, so the ranges that `visit` sees are in bounds.
     void replay(const std::function<void(const Entry&)>& visit) const;
+    template <class... Wanted>
+    void replay_of(const auto& visit) const {
+        replay_kinds(((1U << Entry(Wanted{}).index()) | ...), [&](const Entry& entry) {
+            ((std::holds_alternative<Wanted>(entry) ? visit(std::get<Wanted>(entry)) : void()),
+             ...);
+        });
+    }
     template <class Wanted>
     void replay_only(const auto& visit) const {
-        replay([&](const Entry& entry) {
-            if (const auto* wanted = std::get_if<Wanted>(&entry)) visit(*wanted);
-        });
+        replay_of<Wanted>([&](const Wanted& entry) { visit(entry); });
     }
 
     TaskNumber last_task() const { return tasks_.size(); }
@@ -32,6 +39,10 @@ public:
     std::uint32_t attempts(TaskNumber task) const { return tasks_[task - 1].attempts; }
     // Since a person last started the run.
     std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
+    // The workers that were lost under it, in any session, and did not come back.
+    std::uint32_t losses(TaskNumber task) const;
+    // The entry behind each task that stands as failed.
+    std::map<TaskNumber, AttemptEnded> final_failures() const;
     std::uint64_t count(TaskStatus status) const;
     const std::vector<TasksAdded>& groups() const { return groups_; }
     // By task number; `unknown`, or beyond its end, where none was declared.
@@ -40,6 +51,8 @@ public:
     const TasksAdded* group_of(TaskNumber task) const;
 
     const std::vector<SessionStarted>& sessions() const { return sessions_; }
+    // The time of the last entry of sessions()[index].
+    Seconds end_of_session(std::size_t index) const { return session_ends_[index]; }
     std::uint32_t last_session() const { return last_session_; }
     Seconds last_time() const { return last_time_; }
     bool ended() const { return ended_; }
@@ -55,18 +68,30 @@ private:
         std::uint16_t failures = 0;
     };
 
+    struct Place {
+        std::uint64_t offset : 56;
+        std::uint64_t kind : 8;
+    };
+
+    // `kinds` has a bit for each index of Entry.
+    void replay_kinds(std::uint32_t kinds, const std::function<void(const Entry&)>& visit) const;
     bool in_bounds(const Entry& entry) const;
     void take(const Entry& entry);
     void take_session(const SessionStarted& started);
     void take_attempt(const AttemptEnded& ended);
+    void take_decision(const Decision& decision);
     void enqueue(TaskRange tasks);
 
     std::string_view journal_;
     std::uint64_t output_size_;
     JournalScan scan_;
+    std::vector<Place> places_;  // of the entries that count
     std::vector<TaskState> tasks_;
-    std::vector<TasksAdded> groups_;  // in order of their numbers
+    std::map<TaskNumber, std::uint32_t> losses_;
+    std::map<WorkerId, std::vector<TaskNumber>> lost_on_;  // in the last session
+    std::vector<TasksAdded> groups_;                       // in order of their numbers
     std::vector<SessionStarted> sessions_;
+    std::vector<Seconds> session_ends_;
     std::uint32_t last_session_ = 0;
     Seconds last_time_ = 0;
     bool ended_ = false;

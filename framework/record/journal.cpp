@@ -27,8 +27,8 @@ void refuse_newer_format(std::string_view journal) {
     }
 }
 
-// The record's length, if a sound one starts at `offset`.
-std::optional<std::size_t> read_record(std::string_view journal, std::size_t offset, Entry& entry) {
+// The record's content, if a sound one starts at `offset`.
+std::optional<std::string_view> read_record(std::string_view journal, std::size_t offset) {
     const std::string_view rest = journal.substr(offset);
     if (rest.size() < record_header_size || !rest.starts_with(marker)) return std::nullopt;
     std::uint32_t length = 0;
@@ -36,19 +36,22 @@ std::optional<std::size_t> read_record(std::string_view journal, std::size_t off
     Decoder(rest.substr(marker.size()))(length, checksum);
     const std::string_view content = rest.substr(record_header_size, length);
     if (content.size() != length || hash_bytes(content, offset) != checksum) return std::nullopt;
+    return content;
+}
+
+std::optional<Entry> known_entry(std::string_view content) {
     try {
-        entry = decode<Entry>(content);
+        return decode<Entry>(content);
     } catch (const DecodeError&) {
         return std::nullopt;
     }
-    return record_header_size + length;
 }
 
 }  // namespace
 
-Bytes journal_header() {
+Bytes journal_header(std::uint32_t version) {
     Bytes header(magic);
-    Encoder{header}(journal_version, ~journal_version);
+    Encoder{header}(version, ~version);
     return header;
 }
 
@@ -62,24 +65,38 @@ void append_record(Bytes& out, std::uint64_t offset, const Entry& entry) {
     out.replace(start, record_header_size, header);
 }
 
-JournalScan scan_journal(std::string_view journal, const std::function<void(const Entry&)>& visit) {
+Entry entry_at(std::string_view journal, std::uint64_t offset) {
+    Entry entry;
+    Decoder(journal.substr(offset + record_header_size))(entry);
+    return entry;
+}
+
+JournalScan scan_journal(std::string_view journal,
+                         const std::function<void(const Entry&, std::uint64_t)>& visit) {
     refuse_newer_format(journal);
     JournalScan scan;
-    const Bytes header = journal_header();
-    if (journal.starts_with(header)) scan.sound_end = header_size;
-    Entry entry;
+    bool is_cut_in_header = false;
+    for (std::uint32_t version = 1; version <= journal_version; ++version) {
+        const Bytes header = journal_header(version);
+        if (journal.starts_with(header)) scan.sound_end = header_size;
+        is_cut_in_header = is_cut_in_header || header.starts_with(journal);
+    }
     for (std::size_t offset = header_size; offset < journal.size();) {
-        const auto length = read_record(journal, offset, entry);
-        if (!length) {
+        const auto content = read_record(journal, offset);
+        if (!content) {
             offset = journal.find(marker, offset + 1);
             continue;
         }
         if (offset > scan.sound_end)
             scan.damage.push_back({scan.sound_end, offset - scan.sound_end});
-        visit(entry);
-        scan.sound_end = offset += *length;
+        if (const auto entry = known_entry(*content)) {
+            visit(*entry, offset);
+        } else {
+            ++scan.unknown_entries;
+        }
+        scan.sound_end = offset += record_header_size + content->size();
     }
-    if (scan.sound_end == 0 && !header.starts_with(journal)) {
+    if (scan.sound_end == 0 && !is_cut_in_header) {
         throw UsageError("its file `journal` is no Gruppetto journal");
     }
     return scan;

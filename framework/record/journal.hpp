@@ -9,7 +9,7 @@
 
 namespace gruppetto {
 
-Bytes journal_header();
+Bytes journal_header(std::uint32_t version = journal_version);
 // `offset` is where in the file the end of `out` will lie.
 void append_record(Bytes& out, std::uint64_t offset, const Entry& entry);
 
@@ -20,9 +20,14 @@ struct JournalScan {
     };
     std::vector<Damage> damage;
     std::uint64_t sound_end = 0;  // of the last sound record; what follows was cut off or spoilt
+    std::uint64_t unknown_entries = 0;  // sound, but of a kind that a later Gruppetto has added
 };
 
-// Visits the sound records in order. Throws UsageError for a newer format or another kind of file.
-JournalScan scan_journal(std::string_view journal, const std::function<void(const Entry&)>& visit);
+// Visits the sound records in order, each with its offset. Throws UsageError for a newer format or
+// another kind of file.
+JournalScan scan_journal(std::string_view journal,
+                         const std::function<void(const Entry&, std::uint64_t)>& visit);
+// Of a record that a scan has visited. It is not checked again.
+Entry entry_at(std::string_view journal, std::uint64_t offset);
 
 }  // namespace gruppetto

@@ -169,7 +169,8 @@ RunClaim::RunClaim(const RunFolder& folder)
     }
 }
 
-RunClaim::~RunClaim() {
+void RunClaim::leave() {
+    if (!thread_.joinable()) return;
     {
         const std::lock_guard lock(mutex_);
         leaving_ = true;
@@ -178,6 +179,7 @@ RunClaim::~RunClaim() {
     thread_.join();
     file_ = {};  // or NFS would keep it under another name
     unlink(path_.c_str());
+    journal_ = {};
 }
 
 void RunClaim::keep_renewing() {
@@ -209,17 +211,18 @@ void RunClaim::renew() {
 }
 
 void RunClaim::verify() {
-    std::optional<std::string> why = loss();
-    if (!why && inode_at(folder_.journal()) != inode_of(journal_)) {
-        why = "was moved or removed, or its journal was";
-    } else if (!why && inode_at(path_) == 0) {
-        why = "was taken over by another master while this one did not answer";
-    }
-    if (!why) return;
+    if (const auto why = loss()) throw std::runtime_error(*why);
+    if (inode_at(folder_.journal()) != inode_of(journal_))
+        give_up("was moved or removed, or its journal was");
+    if (inode_at(path_) == 0)
+        give_up("was taken over by another master, or its writer.* file removed");
+}
+
+void RunClaim::give_up(std::string_view why) {
     const std::lock_guard lock(mutex_);
     if (!loss_)
         loss_ =
-            fmt::format("the run's folder {} {}", printable(folder_.path().string(), 4096), *why);
+            fmt::format("the run's folder {} {}", printable(folder_.path().string(), 4096), why);
     throw std::runtime_error(*loss_);
 }
 

@@ -36,13 +36,17 @@ public:
     explicit RunClaim(const RunFolder& folder);
     RunClaim(const RunClaim&) = delete;
     RunClaim& operator=(const RunClaim&) = delete;
-    ~RunClaim();
+    ~RunClaim() { leave(); }
+
+    void leave();
 
     // Throws once the claim or the folder is lost. Due before each change by path, as the path may
     // lead to another's run by now.
     void verify();
     // The same for writes to open files. It asks the file system only if the claim may have lapsed.
     void verify_if_due();
+    // For a writer that has found another's changes. Throws.
+    [[noreturn]] void give_up(std::string_view why);
     // Why it is lost, as far as that has been noticed.
     std::optional<std::string> loss() const;
 

@@ -24,21 +24,27 @@ std::optional<AttemptKey> RunFolder::parse_attempt_folder(const fs::path& folder
     return AttemptKey{*task, {static_cast<std::uint32_t>(*session), AttemptId{*attempt}}};
 }
 
-void RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const {
+// Each call may be a round trip to a server, so the usual case makes only one.
+bool RunFolder::settle(const AttemptKey& key, const AttemptFact& attempt) const {
     const fs::path folder = attempt_folder(key);
     const fs::path failed = path_ / "failed" / std::to_string(key.task);
     const bool won = attempt.outcome == Outcome::succeeded;
     // A lost worker may still be writing here; what it leaves goes when the run ends.
-    std::error_code ignored;
-    if (won) fs::remove_all(failed, ignored);
+    std::error_code error;
+    if (won && attempt.number > 1) fs::remove_all(failed, error);
     if (!attempt.settles_tasks()) {
-        fs::remove_all(folder, ignored);
-    } else if (fs::exists(fs::symlink_status(folder))) {
-        const fs::path target = won ? path_ / "results" / std::to_string(key.task) : failed;
-        fs::create_directory(target.parent_path());
-        fs::remove_all(target);
-        fs::rename(folder, target);
+        fs::remove_all(folder, error);
+        return true;
     }
+    const fs::path target = won ? path_ / "results" / std::to_string(key.task) : failed;
+    fs::rename(folder, target, error);
+    if (!error) return true;
+    // A reader that took the master for dead may have moved it already.
+    if (!fs::exists(fs::symlink_status(folder))) return !won || fs::exists(target);
+    fs::create_directory(target.parent_path());
+    fs::remove_all(target);
+    fs::rename(folder, target);
+    return true;
 }
 
 void RunFolder::clear() const {

@@ -33,8 +33,9 @@ public:
     static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);
 
     // Does with the folder of one attempt of one task, if there is one, what the journal says:
-    // a winner's goes to results/, a final failure's to failed/, and any other is removed.
-    void settle(const AttemptKey& key, const AttemptFact& attempt) const;
+    // a winner's goes to results/, a final failure's to failed/, and any other is removed. False if
+    // a winner's is missing.
+    bool settle(const AttemptKey& key, const AttemptFact& attempt) const;
     // Removes all that a run has written but its journal.
     void clear() const;
 

@@ -63,8 +63,8 @@ WritableRun open_folder(const fs::path& path,
     fs::remove(folder.record());
     run.past->tidy();
     truncate_to(run.journal, history.sound_end());
-    if (history.sound_end() == 0) write_all(run.journal.get(), journal_header(), "the journal");
-    run.past = std::make_unique<StoredRun>(folder);  // the old mapping reaches past the new end
+    // This also brings version 1 up to date, as version 2 only adds kinds of entry.
+    write_all(open_file(folder.journal(), O_WRONLY).get(), journal_header(), "the journal");
     fs::create_directory(folder.attempts());
     run.output = open_file(folder.output(), O_RDWR | O_CREAT | O_APPEND);
     fsync(open_file(path, O_RDONLY).get());

@@ -29,7 +29,7 @@ std::unique_ptr<StoredRun> mend_after_its_end(const RunFolder& folder) {
     if (!claim) return nullptr;
     auto run = std::make_unique<StoredRun>(folder);
     run->tidy();
-    write_hdf5_record(run->history(), folder.record());
+    write_hdf5_record(RunFigures(run->history()), folder.record());
     return run;
 }
 
@@ -41,7 +41,7 @@ std::unique_ptr<StoredRun> mend_in_silence(const RunFolder& folder) {
     run->roll_forward();
     // Without a claim, others may be doing the same.
     const fs::path own = fmt::format("{}.{}.{}", folder.record().string(), host_name(), getpid());
-    write_hdf5_record(run->history(), own);
+    write_hdf5_record(RunFigures(run->history()), own);
     fs::rename(own, folder.record());
     return run;
 }
@@ -101,17 +101,6 @@ StoredRun::StoredRun(const RunFolder& folder) try
                                  printable(folder.path().string()), error.what()));
 }
 
-std::map<TaskNumber, AttemptEnded> StoredRun::failures() const {
-    std::map<TaskNumber, AttemptEnded> failures;
-    history_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-        const TaskNumber task = ended.attempt.tasks.first;
-        if (ended.attempt.failed_for_good && history_.status(task) == TaskStatus::failed) {
-            failures[task] = ended;
-        }
-    });
-    return failures;
-}
-
 // Returns the folders that the remaining checkpoints need.
 std::set<fs::path> StoredRun::prune_checkpoints() const {
     std::set<fs::path> needed;
@@ -150,21 +139,20 @@ void StoredRun::roll_forward() const {
         if (const auto key = RunFolder::parse_attempt_folder(folder))
             left.emplace(key->owner, *key);
     }
-    if (!left.empty()) {
-        history_.replay([&](const Entry& entry) {
-            if (const auto* taken = std::get_if<FolderTakenOver>(&entry)) {
-                if (const auto folder = left.find(taken->folder); folder != left.end())
-                    left.emplace(taken->attempt, folder->second);
-            }
-            const auto* ended = std::get_if<AttemptEnded>(&entry);
-            if (ended == nullptr || !ended->attempt.settles_tasks()) return;
-            const auto [first, last] = left.equal_range({ended->session, ended->attempt.id});
+    if (left.empty()) return;
+    history_.replay_of<FolderTakenOver, AttemptEnded>(Overloaded{
+        [&](const FolderTakenOver& taken) {
+            if (const auto folder = left.find(taken.folder); folder != left.end())
+                left.emplace(taken.attempt, folder->second);
+        },
+        [&](const AttemptEnded& ended) {
+            if (!ended.attempt.settles_tasks()) return;
+            const auto [first, last] = left.equal_range({ended.session, ended.attempt.id});
             for (auto folder = first; folder != last; ++folder) {
-                if (ended->attempt.tasks.contains(folder->second.task))
-                    folder_.settle(folder->second, ended->attempt);
+                if (ended.attempt.tasks.contains(folder->second.task))
+                    folder_.settle(folder->second, ended.attempt);
             }
-        });
-    }
+        }});
 }
 
 std::unique_ptr<StoredRun> open_and_mend(const fs::path& path) {

@@ -35,8 +35,6 @@ public:
     const History& history() const { return history_; }
     const OutputFile& output() const { return output_; }
 
-    // The entry behind each task that stands as failed.
-    std::map<TaskNumber, AttemptEnded> failures() const;
     // Moves the folders of the attempts that the journal has settled, as their master would.
     void roll_forward() const;
     // The same, and removes what other attempts have left. Only for the holder of the run's claim.

@@ -10,13 +10,12 @@ namespace {
 
 class Summariser {
 public:
-    explicit Summariser(const History& history) : energy_(history) {
+    Summariser(const History& history, const EnergyLedger& energy) : energy_(energy) {
         summary_.succeeded = history.count(TaskStatus::succeeded);
         summary_.failed = history.count(TaskStatus::failed);
         summary_.unfinished = history.count(TaskStatus::unfinished);
-        history.replay([this](const Entry& entry) {
-            std::visit([this](const auto& content) { this->take(content); }, entry);
-        });
+        history.replay_of<SessionStarted, WorkerEnrolled, Sample, AttemptEnded, Decision>(
+            [this](const auto& entry) { this->take(entry); });
     }
 
     Summary finish() {
@@ -31,8 +30,6 @@ public:
     }
 
 private:
-    void take(const auto& /*other*/) {}
-
     void take(const SessionStarted& started) {
         close_session();
         summary_.policy = started.policy;
@@ -125,7 +122,7 @@ private:
         }
     }
 
-    EnergyLedger energy_;
+    const EnergyLedger& energy_;
     Summary summary_;
     Seconds first_dispatch_ = never;
     Seconds last_result_ = 0;
@@ -137,8 +134,11 @@ private:
 
 }  // namespace
 
+RunFigures::RunFigures(const History& run)
+    : history(run), energy(run), summary(Summariser(run, energy).finish()) {}
+
 Summary summarise(const History& history) {
-    return Summariser(history).finish();
+    return RunFigures(history).summary;
 }
 
 }  // namespace gruppetto

@@ -49,6 +49,16 @@ struct Summary {
 };
 
 Summary summarise(const History& history);
+
+// A history with the figures that several tables need, worked out once.
+struct RunFigures {
+    explicit RunFigures(const History& run);
+
+    const History& history;
+    EnergyLedger energy;
+    Summary summary;
+};
+
 std::vector<std::string> describe(const Summary& summary);
 
 // One sentence. `host` is that of the decision's worker.

@@ -36,24 +36,23 @@ std::size_t longest_host(const History& history) {
     return width;
 }
 
-void write_tasks(TableWriter& table, const History& history) {
-    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+void write_tasks(TableWriter& table, const RunFigures& run) {
+    const bool kernels = !run.history.sessions().empty() && run.history.sessions().back().kernels;
     const auto width =
-        longest(history.groups(), [](const TasksAdded& group) { return group.name; });
+        longest(run.history.groups(), [](const TasksAdded& group) { return group.name; });
     table.begin({integer_column("task"), text_column(kernels ? "kernel" : "command", width),
                  text_column("status", word), real_column("size", "as declared")});
-    const std::vector<double> sizes = history.declared_sizes();
-    for (const TasksAdded& group : history.groups()) {
+    const std::vector<double> sizes = run.history.declared_sizes();
+    for (const TasksAdded& group : run.history.groups()) {
         for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            table.add(task, group.name, name_of(history.status(task)),
+            table.add(task, group.name, name_of(run.history.status(task)),
                       task < sizes.size() ? sizes[task] : unknown);
         }
     }
 }
 
-void write_workers(TableWriter& table, const History& history) {
-    const Summary summary = summarise(history);
-    const auto& workers = summary.workers;
+void write_workers(TableWriter& table, const RunFigures& run) {
+    const auto& workers = run.summary.workers;
     table.begin(
         {integer_column("worker"),
          text_column("host",
@@ -71,17 +70,16 @@ void write_workers(TableWriter& table, const History& history) {
     }
 }
 
-void write_attempts(TableWriter& table, const History& history) {
-    const EnergyLedger energy(history);
+void write_attempts(TableWriter& table, const RunFigures& run) {
     table.begin(with_usage(
         {integer_column("task"), integer_column("count", "tasks"), integer_column("attempt"),
          integer_column("worker"), integer_column("session"), integer_column("copy"),
          real_column("dispatched", "s"), real_column("start", "s"), real_column("end", "s"),
          text_column("outcome", word), real_column("cpu_seconds", "s"),
          real_column("energy_joules", "J"), text_column("energy_source", 2 * word)}));
-    history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+    run.history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const AttemptFact& attempt = ended.attempt;
-        const Charge charge = energy.charge_of(ended);
+        const Charge charge = run.energy.charge_of(ended);
         add_with_usage(table, attempt.usage, attempt.tasks.first, attempt.tasks.count,
                        attempt.number, rank_of(attempt.worker), ended.session, attempt.copy,
                        attempt.dispatched, attempt.start, attempt.end, name_of(attempt.outcome),
@@ -89,13 +87,13 @@ void write_attempts(TableWriter& table, const History& history) {
     });
 }
 
-void write_progress(TableWriter& table, const History& history) {
+void write_progress(TableWriter& table, const RunFigures& run) {
     table.begin(with_usage({real_column("time", "s"), integer_column("task"),
                             integer_column("attempt"), integer_column("worker"),
                             real_column("done", "points"), real_column("total", "points"),
                             real_column("im", im_units), text_column("measure", word),
                             text_column("class", word), real_column("cpu_seconds", "s")}));
-    history.replay_only<Sample>([&](const Sample& sample) {
+    run.history.replay_only<Sample>([&](const Sample& sample) {
         add_with_usage(table, sample.usage, sample.time, sample.task, sample.number,
                        rank_of(sample.worker), sample.done, sample.total, sample.speed.im,
                        name_of(sample.speed.measure), name_of(sample.speed_class),
@@ -103,9 +101,9 @@ void write_progress(TableWriter& table, const History& history) {
     });
 }
 
-void write_decisions(TableWriter& table, const History& history) {
+void write_decisions(TableWriter& table, const RunFigures& run) {
     std::size_t width = 0;
-    history.replay_only<Decision>(
+    run.history.replay_only<Decision>(
         [&](auto& decision) { width = std::max(width, decision.reason.size()); });
     constexpr std::string_view units = "as Im, or s for a stall";
     table.begin({real_column("time", "s"), text_column("action", word), integer_column("task"),
@@ -113,7 +111,7 @@ void write_decisions(TableWriter& table, const History& history) {
                  real_column("median", units), real_column("q3", units),
                  real_column("fence", units), real_column("value", units),
                  text_column("reason", width)});
-    history.replay_only<Decision>([&](const Decision& decision) {
+    run.history.replay_only<Decision>([&](const Decision& decision) {
         const Evidence& evidence = decision.evidence;
         table.add(decision.time, name_of(decision.action), decision.task, rank_of(decision.worker),
                   rank_of(decision.target), evidence.q1, evidence.median, evidence.q3,
@@ -121,8 +119,8 @@ void write_decisions(TableWriter& table, const History& history) {
     });
 }
 
-void write_sessions(TableWriter& table, const History& history) {
-    const auto& sessions = history.sessions();
+void write_sessions(TableWriter& table, const RunFigures& run) {
+    const auto& sessions = run.history.sessions();
     table.begin(
         {integer_column("session"), real_column("start", "s"), real_column("unix_time", "s"),
          text_column("slurm_job", longest(sessions, [](auto& each) { return each.slurm_job; })),
@@ -134,33 +132,30 @@ void write_sessions(TableWriter& table, const History& history) {
     }
 }
 
-void write_energy(TableWriter& table, const History& history) {
-    table.begin({text_column("host", longest_host(history)), real_column("start", "s"),
+void write_energy(TableWriter& table, const RunFigures& run) {
+    table.begin({text_column("host", longest_host(run.history)), real_column("start", "s"),
                  real_column("end", "s"), real_column("utilisation", "1"),
                  real_column("energy_joules", "J"), text_column("source", word),
                  text_column("scope", word)});
-    EnergyLedger(history).each_interval(
-        [&](const std::string& host, const EnergyInterval& interval) {
-            table.add(host, interval.start, interval.end, interval.utilisation, interval.joules,
-                      name_of(interval.source), scope_of(interval.source));
-        });
+    run.energy.each_interval([&](const std::string& host, const EnergyInterval& interval) {
+        table.add(host, interval.start, interval.end, interval.utilisation, interval.joules,
+                  name_of(interval.source), scope_of(interval.source));
+    });
 }
 
-void write_hosts(TableWriter& table, const History& history) {
-    table.begin({real_column("time", "s"), text_column("host", longest_host(history)),
+void write_hosts(TableWriter& table, const RunFigures& run) {
+    table.begin({real_column("time", "s"), text_column("host", longest_host(run.history)),
                  real_column("cpu_use", "1"), real_column("load", "threads/CPU"),
                  real_column("memory_use", "1"), real_column("disk_use", "1"),
                  real_column("disk_rate", "B/s"), real_column("network_rate", "B/s")});
     std::map<WorkerId, std::string> hosts;
-    history.replay([&](const Entry& entry) {
-        if (const auto* enrolled = std::get_if<WorkerEnrolled>(&entry))
-            hosts[enrolled->worker] = enrolled->host;
-        const auto* sample = std::get_if<HostSample>(&entry);
-        if (sample == nullptr) return;
-        const HostLoad& load = sample->reading.load;
-        table.add(sample->time, hosts[sample->worker], load.cpu_use, load.load, load.memory_use,
-                  load.disk_use, load.disk_bytes_per_second, load.network_bytes_per_second);
-    });
+    run.history.replay_of<WorkerEnrolled, HostSample>(Overloaded{
+        [&](const WorkerEnrolled& enrolled) { hosts[enrolled.worker] = enrolled.host; },
+        [&](const HostSample& sample) {
+            const HostLoad& load = sample.reading.load;
+            table.add(sample.time, hosts[sample.worker], load.cpu_use, load.load, load.memory_use,
+                      load.disk_use, load.disk_bytes_per_second, load.network_bytes_per_second);
+        }});
 }
 
 }  // namespace

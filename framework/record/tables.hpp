@@ -53,7 +53,7 @@ private:
 
 struct RecordTable {
     const char* name;
-    void (*write)(TableWriter& table, const History& history);
+    void (*write)(TableWriter& table, const RunFigures& run);
 };
 
 extern const std::array<RecordTable, 8> record_tables;

@@ -12,6 +12,9 @@ public:
 
     // `core` lives until the session ends.
     virtual void session_started(const MasterCore& /*core*/) {}
+    // What a session has left of this work. Without a journal, that is all of it.
+    virtual std::vector<Work> still_to_do(const std::vector<Work>& job) { return job; }
+    virtual void cancelled(TaskNumber /*task*/) {}
     virtual void submitted(const std::vector<Work>& /*job*/) {}
     virtual void sent(WorkerId /*worker*/, const ToWorker& /*message*/) {}
     virtual void attempt_recorded(const AttemptFact& /*attempt*/) {}
@@ -22,6 +25,8 @@ public:
 
     virtual void execution_started(const Execution& /*execution*/) {}
     virtual void execution_ended(const Execution& /*execution*/, Ending /*ending*/) {}
+    // Its worker is cut off as the session ends, so it really runs until its lease does.
+    virtual void execution_strays(const Execution& /*execution*/, Seconds /*until*/) {}
 };
 
 }  // namespace gruppetto::sim

@@ -1,5 +1,5 @@
 // The truth of a simulated run. The cores learn of it only through their messages.
-// Times are true times, which the master's clock shows.
+// Times are true times, which the master's clock shows until the first Pause.
 #pragma once
 
 #include <functional>
@@ -38,6 +38,7 @@ struct Behaviour {
     Seconds saving_cost = 0;        // as it tells the master
     bool has_folder = false;
     Appetite appetite{};
+    bool kills_worker = false;  // as it starts
 };
 
 // From this time on the worker gets only this share of its core, as under `--inject slow`.
@@ -76,6 +77,7 @@ struct WorkerModel {
     Seconds runner_stop = 0;   // from a cancellation to the task's end
     std::vector<std::shared_ptr<const LoadCycle>> cycles{};  // their shares multiply the loads'
     std::shared_ptr<const LoadCycle> host_load{};  // the one among them that strangers cause
+    Seconds joins_after = 0;                       // the start of each session
 };
 
 struct NetworkModel {
@@ -97,6 +99,20 @@ struct Interruption {
     Seconds at = 0;
 };
 
+// Every process is stopped and continued. No true time passes, but all clocks jump.
+struct Pause {
+    Seconds at = 0;
+    Seconds length = 0;
+};
+
+// A task that is submitted alone, while other work runs. Its times count from each session's start.
+struct Future {
+    Work work;
+    Seconds submitted_after = 0;
+    Seconds cancelled_after = never;
+    bool awaited = true;  // so its caller is soon told of a failure
+};
+
 struct Scenario {
     std::uint64_t seed = 1;
     FarmSettings settings;
@@ -106,14 +122,16 @@ struct Scenario {
 
     // Each job is submitted when the one before it is settled.
     std::vector<std::vector<Work>> jobs;
+    std::vector<Future> futures;
     // Must depend on nothing but its argument; see Draws.
     std::function<Behaviour(const Execution&)> behaviour;
 
     std::vector<WorkerModel> workers;  // rank 1 first
     NetworkModel network;
     std::vector<Outage> master_freezes;       // in order of time
+    std::vector<Pause> pauses;                // in order of time
     std::vector<Interruption> interruptions;  // in order of time
-    std::uint32_t most_sessions = 1;
+    std::uint32_t most_sessions = 1;          // more need an Observer that keeps a journal
     Seconds between_sessions = 1;
     Seconds horizon = 1e6;  // a run that lasts longer is given up
 };

@@ -54,8 +54,9 @@ void SimulatedRunner::start_task(Seconds now) {
     task_start_ = moved_at_ = now;
     work_shown_ = execution_.from_share * behaviour_.work;
     if (behaviour_.hangs_at < execution_.from_share) behaviour_.hangs_at = execution_.from_share;
-    task_end_ =
-        behaviour_.hangs_at <= 1 ? never : time_of_work(model_, now, behaviour_.work - work_shown_);
+    task_end_ = behaviour_.hangs_at <= 1 || behaviour_.kills_worker
+                    ? never
+                    : time_of_work(model_, now, behaviour_.work - work_shown_);
     execution_.start = now;
     execution_.due = task_end_;
     observer_.execution_started(execution_);

@@ -2,6 +2,7 @@
 // is killed when it is stopped or its lease runs out. All times are true times.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "core/worker_core.hpp"
@@ -18,10 +19,15 @@ public:
     void ask_for_state(Seconds now, bool halt);
     // Its points are the share of the work that is done. If it has halted, it waits to be stopped.
     std::optional<Saved> take_state(bool& halted);
-    void hold_lease(Seconds until) { lease_until_ = until; }
+    void hold_lease(Seconds until) { lease_until_ = std::max(lease_until_, until); }
     std::uint64_t trim() { return limit_ = succeeded_ + (busy_ || end_->next ? 1 : 0); }
     void stop(Seconds now);
     void kill(Seconds now);
+    void leave_running() const {
+        if (busy_)
+            observer_.execution_strays(execution_, std::min({lease_until_, task_end_, kill_at_}));
+    }
+    bool kills_worker() const { return busy_ && behaviour_.kills_worker; }
     Observation observe(Seconds now);
 
     // When advance() is next due.

@@ -111,7 +111,7 @@ void SimulatedWorker::work() {
         core_.batch_ended(now, end);
     }
     core_.tick(now);
-    if (core_.abandoned(now)) die();
+    if (core_.abandoned()) die();
 }
 
 void SimulatedWorker::start(const Assign& batch) {
@@ -124,8 +124,15 @@ void SimulatedWorker::die() {
     runner_.kill(world_.now);
 }
 
+void SimulatedWorker::end_with_session() {
+    if (first_time_without(Outage::Kind::cut, outages_, world_.now) > world_.now)
+        runner_.leave_running();
+    die();
+}
+
 void SimulatedWorker::plan_wake() {
     const Seconds now = world_.now;
+    if (runner_.kills_worker()) dies_at_ = now;
     const Seconds due = runner_.has_ended() || runner_.has_state()
                             ? now
                             : std::max(now, true_time(core_.next_tick()));
@@ -138,7 +145,7 @@ void SimulatedWorker::plan_wake() {
 
 // A little late, so that rounding cannot wake the worker before its own clock says so.
 Seconds SimulatedWorker::true_time(Seconds local_time) const {
-    return (local_time - model_.clock_offset) / model_.clock_rate + 1e-8;
+    return (local_time - world_.paused_for - model_.clock_offset) / model_.clock_rate + 1e-8;
 }
 
 Observation SimulatedWorker::on_local_clock(Observation seen) const {

@@ -26,6 +26,7 @@ struct World {
     Observer& observer;
     Seconds now = 0;
     std::uint32_t session = 1;
+    Seconds paused_for = 0;  // by this much, pauses have put all clocks ahead
     Agenda<Letter> agenda{};
     std::map<AttemptId, SavedState> origins{};  // of attempts that go on from a checkpoint
 
@@ -46,6 +47,7 @@ public:
     void receive(const ToWorker& message);
     void wake();
     void die();
+    void end_with_session();
     // Makes this worker send its host's load, to which `neighbour` adds.
     void report_load_of(const SimulatedWorker& neighbour) {
         on_host_.push_back(&neighbour.runner_);
@@ -64,7 +66,9 @@ private:
     void send_load_if_due();
     void work();
     void plan_wake();
-    Seconds local(Seconds time) const { return model_.clock_offset + model_.clock_rate * time; }
+    Seconds local(Seconds time) const {
+        return model_.clock_offset + model_.clock_rate * time + world_.paused_for;
+    }
     Seconds true_time(Seconds local_time) const;
     Observation on_local_clock(Observation seen) const;
 

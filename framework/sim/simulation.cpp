@@ -12,59 +12,22 @@ namespace {
 
 constexpr Seconds patience_for_cancels = 2;
 
-// As much of the journal as a resume needs.
-class Journal {
-public:
-    void add(const AttemptFact& attempt) {
-        if (attempt.tasks.end() > tasks_.size()) tasks_.resize(attempt.tasks.end());
-        for (TaskNumber task = attempt.tasks.first; task < attempt.tasks.end(); ++task) {
-            tasks_[task].attempts = std::max(tasks_[task].attempts, attempt.number);
-            if (attempt.outcome == Outcome::succeeded) tasks_[task].succeeded = true;
-        }
-        if (attempt.outcome == Outcome::succeeded) checkpoints.erase(attempt.tasks.first);
-        if (attempt.settles_tasks()) last_result_ = std::max(last_result_, attempt.end);
-    }
-
-    std::vector<Work> still_to_do(const std::vector<Work>& job) const {
-        std::vector<Work> rest;
-        for (const Work& whole : job) {
-            bool joins = false;
-            for (TaskNumber task = whole.tasks.first; task < whole.tasks.end(); ++task) {
-                const Past past = task < tasks_.size() ? tasks_[task] : Past{};
-                joins = joins && !checkpoints.contains(task);
-                if (!past.succeeded && !(joins && rest.back().attempts == past.attempts)) {
-                    rest.push_back(whole);
-                    rest.back().tasks = {task, 0};
-                    rest.back().attempts = past.attempts;
-                }
-                if (!past.succeeded) ++rest.back().tasks.count;
-                joins = !past.succeeded && !checkpoints.contains(task);
-            }
-        }
-        return rest;
-    }
-
-    Seconds last_result() const { return last_result_; }
-
+// What one session leaves to the next, beside the observer's journal.
+struct Legacy {
     std::map<TaskNumber, SavedState> checkpoints;
     std::uint32_t sessions = 0;
-
-private:
-    struct Past {
-        std::uint32_t attempts = 0;
-        bool succeeded = false;
-    };
-    std::vector<Past> tasks_;
-    Seconds last_result_ = 0;
+    Seconds last_result = 0;
+    Seconds paused_for = 0;
+    Seconds leases_end = -never;  // on the master's clock
 };
 
 // One life of the master, with workers of its own.
 class Session : private MasterOrders {
 public:
-    Session(const Scenario& scenario, Observer& observer, Journal& journal, Seconds start,
+    Session(const Scenario& scenario, Observer& observer, Legacy& legacy, Seconds start,
             Interruption interruption)
-        : world_{scenario, observer, start, ++journal.sessions},
-          journal_(journal),
+        : world_{scenario, observer, start, ++legacy.sessions, legacy.paused_for},
+          legacy_(legacy),
           interruption_(interruption),
           core_(
               scenario.settings,
@@ -73,23 +36,37 @@ public:
           next_tick_(start) {
         core_.use_virtual_time();
         observer.session_started(core_);
-        for (const WorkerModel& model : scenario.workers) {
-            const WorkerId id{static_cast<std::uint32_t>(workers_.size() + 1)};
-            workers_.emplace_back(world_, id, core_.wants_probe());
-            core_.enrol(start, id, model.host, "");
+        workers_.resize(scenario.workers.size());
+        for (std::uint32_t rank = 1; rank <= workers_.size(); ++rank) {
+            const Seconds delay = scenario.workers[rank - 1].joins_after;
+            if (delay == 0) enrol(WorkerId{rank});
+            if (delay > 0) script_.emplace(start + delay, [this, rank] { enrol(WorkerId{rank}); });
         }
+        for (const Pause& pause : scenario.pauses) {
+            if (pause.at >= start) script_.emplace(pause.at, [this, pause] { skip(pause.length); });
+        }
+        for (const Future& future : scenario.futures) plan(future);
+        if (!scenario.settings.idempotent) core_.withhold_leases_until(legacy.leases_end);
         std::map<std::string_view, SimulatedWorker*> first_on_host;
         for (std::size_t index = 0; scenario.sends_host_loads && index < workers_.size(); ++index) {
-            first_on_host.emplace(scenario.workers[index].host, &workers_[index])
-                .first->second->report_load_of(workers_[index]);
+            if (!workers_[index]) continue;
+            first_on_host.emplace(scenario.workers[index].host, &*workers_[index])
+                .first->second->report_load_of(*workers_[index]);
         }
-        if (interruption.kind == Interruption::Kind::deadline) core_.set_deadline(interruption.at);
+        set_deadline();
     }
 
     RunEnd run() {
         const RunEnd end = work();
         if (!crashed_ && end != RunEnd::past_horizon) close();
-        for (SimulatedWorker& worker : workers_) worker.die();
+        for (auto& each : workers_) {
+            if (each) each->end_with_session();
+        }
+        constexpr double slowest_clock = 0.98;
+        legacy_.paused_for = world_.paused_for;
+        legacy_.leases_end =
+            std::max(legacy_.leases_end, crashed_ ? clock() + core_.longest_lease() / slowest_clock
+                                                  : core_.strays_end());
         return end;
     }
 
@@ -97,21 +74,80 @@ public:
     std::uint64_t events() const { return events_; }
 
 private:
-    RunEnd work() {
-        const Scenario& scenario = world_.scenario;
-        for (const std::vector<Work>& whole : scenario.jobs) {
-            const std::vector<Work> job = journal_.still_to_do(whole);
-            world_.observer.submitted(job);
-            for (const Work& work : job) {
-                const auto found = journal_.checkpoints.find(work.tasks.first);
-                if (found == journal_.checkpoints.end()) continue;
-                const Saved& saved = found->second.saved;
-                core_.recall_checkpoint(found->first, work.kind,
-                                        {saved.points, saved.cost, saved.has_folder});
-            }
-            core_.submit(world_.now, job);
+    Seconds clock() const { return world_.now + world_.paused_for; }
+    SimulatedWorker& worker(WorkerId id) { return *workers_[rank_of(id) - 1]; }
+
+    void enrol(WorkerId id) {
+        workers_[rank_of(id) - 1].emplace(world_, id, core_.wants_probe());
+        core_.enrol(clock(), id, world_.scenario.workers[rank_of(id) - 1].host, "");
+    }
+
+    void set_deadline() {
+        if (interruption_.kind == Interruption::Kind::deadline)
+            core_.set_deadline(interruption_.at + world_.paused_for);
+    }
+
+    // Slurm does not count a suspension against a job's limit.
+    void skip(Seconds pause) {
+        world_.paused_for += pause;
+        set_deadline();
+    }
+
+    void plan(const Future& future) {
+        const TaskNumber task = future.work.tasks.first;
+        ++futures_to_come_;
+        script_.emplace(world_.now + future.submitted_after, [this, &future, task] {
+            --futures_to_come_;
+            if (!closing_ && submit({future.work})) open_futures_[task] = future.awaited;
+        });
+        script_.emplace(world_.now + future.cancelled_after, [this, task] {
+            if (closing_ || failed_futures_.contains(task) || open_futures_.erase(task) == 0)
+                return;
+            world_.observer.cancelled(task);
+            core_.cancel(clock(), task);
             world_.observer.after_master_event();
-            while (!core_.settled()) {
+        });
+    }
+
+    // A task that has a checkpoint is a range of its own. False if nothing is left to do.
+    bool submit(const std::vector<Work>& whole) {
+        std::vector<Work> job;
+        for (const Work& work : world_.observer.still_to_do(whole)) {
+            TaskNumber next = work.tasks.first;
+            const auto add_until = [&](TaskNumber end) {
+                if (end > next) job.emplace_back(work).tasks = {next, end - next};
+                next = end;
+            };
+            for (const auto& [task, state] : legacy_.checkpoints) {
+                if (!work.tasks.contains(task)) continue;
+                const Saved& saved = state.saved;
+                core_.recall_checkpoint(task, work.kind,
+                                        {saved.points, saved.cost, saved.has_folder});
+                add_until(task);
+                add_until(task + 1);
+            }
+            add_until(work.tasks.end());
+        }
+        world_.observer.submitted(job);
+        core_.submit(clock(), job);
+        world_.observer.after_master_event();
+        return !job.empty();
+    }
+
+    void pass_on_failures() {
+        std::erase_if(failed_futures_, [this](const auto& failure) {
+            const auto [task, time] = failure;
+            const std::optional<Seconds> doubt = core_.time_to_doubt(task);
+            if (doubt && (!open_futures_.at(task) || clock() < time + *doubt)) return false;
+            core_.confirm_failure(task);
+            return open_futures_.erase(task) > 0;
+        });
+    }
+
+    RunEnd work() {
+        for (const std::vector<Work>& job : world_.scenario.jobs) {
+            submit(job);
+            while (!core_.settled() || futures_to_come_ > 0) {
                 if (const auto end = reason_to_end()) return *end;
                 if (!step_before(interruption_.at) && !interrupt()) return RunEnd::interrupted;
             }
@@ -133,26 +169,36 @@ private:
         interruption_.at = never;
         crashed_ = interruption_.kind == Interruption::Kind::crash;
         if (interruption_.kind != Interruption::Kind::drain) return false;
-        core_.drain(world_.now);
+        core_.drain(clock());
         return true;
     }
 
     void close() {
-        core_.stop(world_.now);
+        closing_ = true;
+        core_.stop(clock());
         world_.observer.after_master_event();
         const Seconds give_up_at = world_.now + patience_for_cancels;
         while (!core_.quiet() && step_before(give_up_at)) {
         }
-        core_.give_up(world_.now);
+        core_.give_up(clock());
         world_.observer.after_master_event();
     }
 
     // False if the next event lies beyond `limit`.
     bool step_before(Seconds limit) {
-        const Seconds next = std::min(world_.agenda.next_time(), next_tick_);
+        const Seconds scripted =
+            script_.empty()
+                ? never
+                : first_time_without(Outage::Kind::freeze, world_.scenario.master_freezes,
+                                     script_.begin()->first);
+        const Seconds next = std::min({world_.agenda.next_time(), next_tick_, scripted});
         if (next >= limit) return false;
         world_.now = next;
         ++events_;
+        if (next == scripted) {
+            script_.extract(script_.begin()).mapped()();
+            return true;
+        }
         if (world_.agenda.next_time() > next_tick_) {
             tick();
             return true;
@@ -160,7 +206,7 @@ private:
         if (world_.agenda.alarm_is_next()) {
             const WorkerId woken = world_.agenda.take_alarm();
             fetch_worker(world_.agenda.next_to_wake());
-            workers_[rank_of(woken) - 1].wake();
+            worker(woken).wake();
         } else {
             fetch_worker(world_.agenda.next_addressee());
             deliver(world_.agenda.take_letter());
@@ -173,9 +219,9 @@ private:
     [[gnu::always_inline]] void fetch_worker(WorkerId id) const {
         constexpr std::size_t cache_line = 64;
         if (id == WorkerId::none) return;
-        const auto* worker = reinterpret_cast<const char*>(&workers_[rank_of(id) - 1]);
+        const auto* start = reinterpret_cast<const char*>(&workers_[rank_of(id) - 1]);
         for (std::size_t at = 0; at < sizeof(SimulatedWorker); at += cache_line) {
-            __builtin_prefetch(worker + at);
+            __builtin_prefetch(start + at);
         }
         __builtin_prefetch(&core_.state().workers[id]);
         __builtin_prefetch(&world_.scenario.workers[rank_of(id) - 1].speed);
@@ -184,13 +230,13 @@ private:
 
     void deliver(const Letter& letter) {
         if (const auto* order = std::get_if<ToWorker>(&letter.message)) {
-            return workers_[rank_of(letter.worker) - 1].receive(*order);
+            return worker(letter.worker).receive(*order);
         }
         const auto& message = std::get<ToMaster>(letter.message);
         saved_ = std::get_if<Saved>(&message);
         if (const auto* load = std::get_if<HostLoad>(&message))
             world_.observer.load_recorded(world_.now, letter.worker, *load);
-        core_.receive(world_.now, letter.worker, message);
+        core_.receive(clock(), letter.worker, message);
         world_.observer.after_master_event();
     }
 
@@ -198,34 +244,54 @@ private:
         const Scenario& scenario = world_.scenario;
         next_tick_ = first_time_without(Outage::Kind::freeze, scenario.master_freezes,
                                         world_.now + scenario.settings.timing.report_period);
-        core_.tick(world_.now);
+        pass_on_failures();
+        core_.tick(clock());
         world_.observer.after_master_event();
     }
 
-    void send(WorkerId worker, const ToWorker& message) override {
-        world_.observer.sent(worker, message);
+    void send(WorkerId id, const ToWorker& message) override {
+        world_.observer.sent(id, message);
         if (const auto* assign = std::get_if<Assign>(&message);
             assign != nullptr && assign->continues) {
-            world_.origins[assign->attempt] = journal_.checkpoints.at(assign->tasks.first);
+            world_.origins[assign->attempt] = legacy_.checkpoints.at(assign->tasks.first);
         }
-        workers_[rank_of(worker) - 1].post(message);
+        worker(id).post(message);
     }
     void keep_state(TaskNumber task) override {
-        journal_.checkpoints[task] = {*saved_, world_.folder_of(saved_->attempt)};
+        legacy_.checkpoints[task] = {*saved_, world_.folder_of(saved_->attempt)};
     }
-    void drop_state(TaskNumber task) override { journal_.checkpoints.erase(task); }
+    void drop_state(TaskNumber task) override { legacy_.checkpoints.erase(task); }
+    void reopen(TaskNumber task) override {
+        const auto is_it = [task](const Future& future) { return future.work.tasks.first == task; };
+        const std::vector<Future>& futures = world_.scenario.futures;
+        if (failed_futures_.erase(task) == 0 && std::any_of(futures.begin(), futures.end(), is_it))
+            throw std::logic_error("a failure is taken back after its caller was told");
+    }
     void record(const AttemptFact& attempt) override {
-        journal_.add(attempt);
+        const TaskNumber task = attempt.tasks.first;
+        if (attempt.outcome == Outcome::succeeded) {
+            legacy_.checkpoints.erase(task);
+            open_futures_.erase(task);
+        }
+        if (attempt.failed_for_good && open_futures_.contains(task))
+            failed_futures_[task] = attempt.end;
+        if (attempt.settles_tasks())
+            legacy_.last_result = std::max(legacy_.last_result, attempt.end);
         world_.observer.attempt_recorded(attempt);
     }
     void record(const Decision& decision) override { world_.observer.decision_recorded(decision); }
     void record(const Sample& sample) override { world_.observer.sample_recorded(sample); }
 
     World world_;
-    Journal& journal_;
+    Legacy& legacy_;
     Interruption interruption_;
     MasterCore core_;
-    std::deque<SimulatedWorker> workers_;
+    std::deque<std::optional<SimulatedWorker>> workers_;    // once they have joined
+    std::multimap<Seconds, std::function<void()>> script_;  // what is to happen to the master
+    std::size_t futures_to_come_ = 0;
+    std::map<TaskNumber, bool> open_futures_;       // and whether each is awaited
+    std::map<TaskNumber, Seconds> failed_futures_;  // whose callers have not been told
+    bool closing_ = false;
     Seconds next_tick_;
     const Saved* saved_ = nullptr;  // while the core handles it
     bool crashed_ = false;
@@ -235,15 +301,15 @@ private:
 }  // namespace
 
 RunResult simulate(const Scenario& scenario, Observer& observer) {
-    Journal journal;
+    Legacy legacy;
     RunResult result;
     for (Seconds start = 0;;) {
         const auto next = std::find_if(scenario.interruptions.begin(), scenario.interruptions.end(),
                                        [&](const Interruption& one) { return one.at > start; });
         const Interruption interruption =
             next == scenario.interruptions.end() ? Interruption{.at = never} : *next;
-        Session session(scenario, observer, journal, start, interruption);
-        result = {session.run(), journal.last_result(), session.now(), result.sessions + 1,
+        Session session(scenario, observer, legacy, start, interruption);
+        result = {session.run(), legacy.last_result, session.now(), result.sessions + 1,
                   result.events + session.events()};
         if (result.end == RunEnd::finished || result.end == RunEnd::past_horizon ||
             result.sessions >= scenario.most_sessions) {

@@ -100,6 +100,7 @@ void Channel::accept(std::string_view frame) {
             detail::reserve_at_once(state.partial, state.partial.size() + piece.size() + to_come);
         }
         state.partial.append(piece);
+        state.missing = to_come;
         if (to_come == 0) arrived_.push_back(std::exchange(state.partial, {}));
     }
 }

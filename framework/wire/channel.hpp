@@ -40,7 +40,8 @@ public:
     // Throws DecodeError.
     void accept(std::string_view frame);
     std::optional<Bytes> next_message();
-    bool mid_message() const { return !lanes_[0].partial.empty(); }
+    // The whole size of the ordered message that has begun to arrive; 0 if there is none.
+    std::size_t arriving() const { return lanes_[0].partial.size() + lanes_[0].missing; }
 
 private:
     struct LaneState {
@@ -51,6 +52,7 @@ private:
         std::size_t unconfirmed_bytes = 0;
 
         Bytes partial;
+        std::uint32_t missing = 0;  // of the partial message's bytes
         std::uint8_t owed_frames = 0;
         std::size_t owed_bytes = 0;
 

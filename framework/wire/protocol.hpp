@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "core/messages.hpp"
 #include "probes/host_reading.hpp"
+#include "probes/process_identity.hpp"
 #include "wire/channel.hpp"
 
 namespace gruppetto {
@@ -19,9 +20,10 @@ struct Hello {
     std::vector<std::string> gpus;
     std::uint32_t host_cpus = 0;
     std::int32_t pid = 0;
-    std::string pid_space;  // equal where process ids mean the same
+    std::string pid_space;    // equal where process ids mean the same
+    std::uint64_t birth = 0;  // of the process
 
-    void fields(auto& visit) { visit(build, host, cpus, gpus, host_cpus, pid, pid_space); }
+    void fields(auto& visit) { visit(build, host, cpus, gpus, host_cpus, pid, pid_space, birth); }
 };
 
 enum class Stream : std::uint8_t { out, err };
@@ -40,11 +42,11 @@ struct Output {
 struct Delivery {
     Ended ended;
     std::string_view results;
-    std::string cause;  // of a failure
-    bool has_folders = false;
-    std::int32_t status = 0;  // of a failed process, as wait() gives it
+    std::string cause;                  // of a failure
+    std::vector<TaskNumber> folders{};  // the tasks that have one
+    std::int32_t status = 0;            // of a failed process, as wait() gives it
 
-    void fields(auto& visit) { visit(ended, results, cause, has_folders, status); }
+    void fields(auto& visit) { visit(ended, results, cause, folders, status); }
 };
 
 // A Saved with the state.
@@ -63,6 +65,17 @@ struct Notice {
     void fields(auto& visit) { visit(topic, text); }
 };
 
+// The farm's own trouble kept a task from running. Comes before its Delivery, which costs no retry.
+struct Hindrance {
+    std::string cause;
+    bool stops_run = false;  // as no other worker would fare better
+
+    void fields(auto& visit) { visit(cause, stops_run); }
+};
+
+// The worker has heard its dismissal, and is ending its runner.
+struct Leaving {};
+
 // The worker's runner is gone.
 struct Goodbye {};
 
@@ -77,8 +90,8 @@ struct HostNews {
     void fields(auto& visit) { visit(reading, is_last); }
 };
 
-using WorkerMessage =
-    std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted, Handin, HostNews>;
+using WorkerMessage = std::variant<Hello, ToMaster, Output, Delivery, Notice, Goodbye, DrainWanted,
+                                   Handin, HostNews, Hindrance, Leaving>;
 
 struct Injection {
     enum class Fault : std::uint8_t { slow, freeze, kill };
@@ -111,10 +124,11 @@ struct Welcome {
     bool probe = false;
     std::string progress_regex{};
     double crowding = 1;  // workers for each CPU of the host
+    ProcessIdentity master{};
 
     void fields(auto& visit) {
         visit(worker, timing, kernels, run_folder, workdir, environment, injections, share, probe,
-              progress_regex, crowding);
+              progress_regex, crowding, master);
     }
 };
 
@@ -131,9 +145,16 @@ struct SharedArgument {
 struct Origin {
     FolderOwner folder;      // itself, unless it goes on in an earlier one's folder
     bool has_files = false;  // in that folder already
-    std::string_view state;  // if it continues
+    std::string_view state;  // if it continues; on the wire it travels apart
 
     void fields(auto& visit) { visit(folder, has_files, state); }
+};
+
+// For the Batch that follows.
+struct StartingState {
+    std::string_view bytes;
+
+    void fields(auto& visit) { visit(bytes); }
 };
 
 // An Assign with its inputs.
@@ -162,7 +183,7 @@ struct WatchHost {
     void fields(auto& visit) { visit(goes_on); }
 };
 
-using MasterMessage =
-    std::variant<Welcome, ToWorker, SharedArgument, Batch, Dismiss, Release, WatchHost>;
+using MasterMessage = std::variant<Welcome, ToWorker, SharedArgument, Batch, Dismiss, Release,
+                                   WatchHost, StartingState>;
 
 }  // namespace gruppetto

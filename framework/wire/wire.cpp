@@ -1,6 +1,17 @@
 #include "wire/wire.hpp"
 
+#include <algorithm>
+
+#include "base/clock.hpp"
+
 namespace gruppetto {
+namespace {
+
+constexpr std::size_t large_message = 1U << 20U;
+constexpr std::size_t bytes_arriving_at_once = 64U << 20U;
+constexpr std::size_t least_transfers_at_once = 2;
+
+}  // namespace
 
 void Wire::send(int peer, Lane lane, Bytes message, Tail tail) {
     channels_[peer].send(lane, std::move(message), std::move(tail));
@@ -10,12 +21,41 @@ void Wire::send(int peer, Lane lane, Bytes message, Tail tail) {
 void Wire::flush() {
     for (const int peer : touched_) {
         Channel& channel = channels_[peer];
-        while (auto frame = channel.next_frame(held_)) {
+        const bool hold = !may_go_on(peer, channel) || held_;
+        while (auto frame = channel.next_frame(hold)) {
             transferring_ = transferring_ || channel.backlog() > 0;
             link_->send({peer, std::move(*frame)});
         }
     }
     touched_.clear();
+}
+
+bool Wire::may_go_on(int peer, const Channel& channel) {
+    if (channel.arriving() < large_message || transfers_.contains(peer)) return true;
+    if (std::find(awaiting_turn_.begin(), awaiting_turn_.end(), peer) == awaiting_turn_.end())
+        awaiting_turn_.push_back(peer);
+    return false;
+}
+
+void Wire::review_transfers() {
+    constexpr Seconds patience = 2;  // its peer may be dead, and must not keep its turn
+    if (awaiting_turn_.empty()) return;
+    const Seconds now = steady_now();
+    for (auto& [peer, transfer] : transfers_) {
+        if (held_) transfer.moved_at = now;
+    }
+    std::erase_if(transfers_,
+                  [&](const auto& each) { return now - each.second.moved_at > patience; });
+    std::size_t bytes = 0;
+    for (const auto& [peer, transfer] : transfers_) bytes += transfer.size;
+    for (; !awaiting_turn_.empty(); awaiting_turn_.pop_front()) {
+        const int peer = awaiting_turn_.front();
+        const std::size_t size = channels_[peer].arriving();
+        bytes += size;
+        if (bytes > bytes_arriving_at_once && transfers_.size() >= least_transfers_at_once) return;
+        if (size >= large_message) transfers_[peer] = {size, now};
+        touched_.insert(peer);
+    }
 }
 
 bool Wire::exchange(const Handler& handle) {
@@ -26,10 +66,15 @@ bool Wire::exchange(const Handler& handle) {
         Channel& channel = channels_[frame->peer];
         channel.accept(frame->bytes);
         touched_.insert(frame->peer);
-        transferring_ = transferring_ || channel.mid_message();
+        transferring_ = transferring_ || channel.arriving() > 0;
+        if (const auto transfer = transfers_.find(frame->peer); transfer != transfers_.end()) {
+            transfer->second.moved_at = steady_now();
+            if (channel.arriving() != transfer->second.size) transfers_.erase(transfer);
+        }
         while (auto message = channel.next_message()) handle(frame->peer, *message);
         flush();
     }
+    review_transfers();
     flush();
     return std::exchange(transferring_, false);
 }

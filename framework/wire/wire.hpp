@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/seconds.hpp"
 #include "wire/channel.hpp"
 #include "wire/link.hpp"
 
@@ -28,9 +29,19 @@ public:
     void hold(bool held);
 
 private:
+    bool may_go_on(int peer, const Channel& channel);
+    void review_transfers();
+
     std::unique_ptr<Link> link_;
     std::map<int, Channel> channels_;
     std::set<int> touched_;
+    // Large messages take turns, so that a thousand peers cannot each send a gigabyte at once.
+    struct Transfer {
+        std::size_t size = 0;
+        Seconds moved_at = 0;
+    };
+    std::map<int, Transfer> transfers_;
+    std::deque<int> awaiting_turn_;
     bool held_ = false;
     bool transferring_ = false;
 };

@@ -10,27 +10,20 @@
 #include "base/clock.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "probes/host.hpp"
+#include "worker/checkpoint_watch.hpp"
 #include "worker/command_spawner.hpp"
 #include "worker/runner.hpp"
 
 namespace gruppetto {
 namespace {
 
-// Changes whenever the file is replaced. All zero if there is none.
-using FileVersion = std::tuple<ino_t, Seconds, off_t>;
-
-FileVersion version_of(const std::string& path) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return {status.st_ino, to_seconds(status.st_mtim), status.st_size};
-}
-
 class CommandRunner : public Runner {
 public:
     CommandRunner(Keeper& keeper, const Welcome& welcome) : Runner(keeper) {
         const std::string scratch = make_scratch_folder(welcome.environment);
         progress_path_ = scratch + progress_file;
-        checkpoint_path_ = scratch + checkpoint_file;
+        checkpoint_.emplace(scratch + checkpoint_file, tree());
         open_file(progress_path_, O_WRONLY | O_CREAT);
         keeper.ask(keeper::Configure{welcome, scratch});
     }
@@ -38,12 +31,15 @@ public:
     bool ready() const override { return true; }
     std::uint64_t trim() override { return 1; }
     std::uint64_t position() const override { return 0; }
-    void stop() override { keeper().ask(keeper::Stop{}); }
+    void stop() override {
+        if (not_started_) return;
+        checkpoint_->look_before_stop();
+        keeper().ask(keeper::Stop{});
+    }
 
     void start(const Batch& work, const SharedBytes& /*shared*/) override {
         const Assign& batch = work.assign;
         std::string_view inputs = work.inputs;
-        restore(work);
         const std::string_view command = detail::ItemFormat{}.take(inputs);
         if (progress_written_)
             Fd(open(progress_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
@@ -52,78 +48,73 @@ public:
         has_folder_ = uses_out_folder(command);
         seen_ = {.task_start = steady_now()};
         meter().begin_task(seen_.task_start, true);
+        try {
+            checkpoint_->begin(batch.continues ? std::optional(work.origin.state) : std::nullopt);
+        } catch (const std::system_error& error) {
+            not_started_ = true;
+            return hinder({fmt::format("host {} {}", host_name(), error.what())});
+        }
         keeper().ask(keeper::RunCommand{batch, work.origin.folder, std::string(command)});
     }
 
     std::optional<BatchEnd> poll() override {
+        if (std::exchange(not_started_, false)) return BatchEnd{0, Ending::stopped, seen_};
         const auto exit = keeper().take_exit();
         if (!exit) return std::nullopt;
         read_progress();
         seen_.batch_cpu_seconds = exit->cpu_seconds;
-        asked_ = asked_ && exit->stopped;
-        awaited_after_ = handed_in_;  // there will be no newer one
-        if (exit->stopped) return BatchEnd{0, Ending::stopped, seen_};
+        checkpoint_->end(exit->stopped, exit->status == 0);
+        if (!exit->hindrance.cause.empty()) hinder(exit->hindrance);
+        if (exit->stopped || !exit->hindrance.cause.empty())
+            return BatchEnd{0, Ending::stopped, seen_};
         if (exit->ended_leftovers) {
             notice({"leftovers", fmt::format("task {} left processes running, which were ended; a "
-                                             "command that uses & must end with `wait`",
+                                             "command that starts any must end with `wait` or `&`",
                                              task_)});
         }
-        if (exit->status == 0 && exit->failure_to_start.empty()) return BatchEnd{1, {}, seen_};
+        if (exit->status == 0 && exit->failure.empty()) return BatchEnd{1, {}, seen_};
         status_ = exit->status;
-        cause_ = exit->status != 0 ? describe_exit(exit->status) : exit->failure_to_start;
+        cause_ = exit->status != 0 ? describe_exit(exit->status) : exit->failure;
         return BatchEnd{0, Ending::failed, seen_};
     }
 
     Observation observe() override {
         read_progress();
-        seen_.checkpoints = seen_.checkpoints || version_of(checkpoint_path_) != FileVersion{};
+        seen_.checkpoints = seen_.checkpoints || checkpoint_->exists();
         seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, measure(seen_.usage));
         return seen_;
     }
 
-    // A halt waits for the next checkpoint, so that no work is lost.
     void ask_for_state(bool halt) override {
-        asked_ = true;
         halting_ = halt;
-        awaited_after_ = halt ? version_of(checkpoint_path_) : handed_in_;
+        checkpoint_->ask(halt);
     }
 
     std::optional<State> take_state() override {
-        const FileVersion version = asked_ ? version_of(checkpoint_path_) : FileVersion{};
-        if (version == FileVersion{} || version == awaited_after_) return std::nullopt;
-        asked_ = false;
-        if (static_cast<std::size_t>(std::get<2>(version)) > detail::largest_item) {
+        try {
+            auto state = checkpoint_->take(keeper().channels().control.being_stopped);
+            if (!state) return std::nullopt;
+            state_ = std::move(*state);
+        } catch (const std::length_error&) {
             notice({"checkpoint", fmt::format("the checkpoint of task {} is over 1 GiB and is not "
                                               "kept; put its bulk in {{out}}",
                                               task_)});
             return std::nullopt;
         }
-        auto bytes = try_read_file(checkpoint_path_);
-        if (!bytes) return std::nullopt;
-        state_ = std::move(*bytes);
-        handed_in_ = version;
         read_progress();
         return State{{{}, seen_.done, time_to_carry(state_.size()), has_folder_}, state_, halting_};
     }
 
+    void go_on() override { Bytes().swap(state_); }
+
     void complete(Delivery& delivery) override {
-        delivery.has_folders = has_folder_;
+        if (has_folder_) delivery.folders = {task_};
         if (delivery.ended.ending != Ending::failed) return;
         delivery.cause = cause_;
         delivery.status = status_;
     }
 
 private:
-    void restore(const Batch& work) {
-        asked_ = false;
-        unlink(checkpoint_path_.c_str());
-        handed_in_ = {};
-        if (!work.assign.continues) return;
-        write_all(open_file(checkpoint_path_, O_WRONLY | O_CREAT).get(), work.origin.state,
-                  checkpoint_path_);
-        handed_in_ = version_of(checkpoint_path_);
-    }
-
     // By name and from the end, so that a task may append, overwrite or replace the file.
     void read_progress() {
         constexpr off_t tail = 512;
@@ -147,10 +138,8 @@ private:
     }
 
     std::string progress_path_;
-    std::string checkpoint_path_;
-    FileVersion handed_in_;
-    FileVersion awaited_after_;
-    bool asked_ = false;
+    std::optional<CheckpointWatch> checkpoint_;
+    bool not_started_ = false;
     bool halting_ = false;
     std::string state_;
     bool progress_written_ = false;

@@ -14,6 +14,7 @@
 #include "probes/host.hpp"
 #include "record/run_folder.hpp"
 #include "worker/direct_command.hpp"
+#include "worker/farm_trouble.hpp"
 
 namespace gruppetto {
 namespace {
@@ -26,9 +27,36 @@ std::string find_bash(const Environment& environment) {
     return "/bin/bash";
 }
 
+// What a BASH_ENV file prints is no part of a task's result. So bash starts with its standard
+// output on standard error and the real one parked, and this puts it back.
+constexpr int parked_output = 9;
+constexpr std::string_view restore_output = "exec >&9 9>&-; ";
+
+// With the status of the last job. It changes nothing for a command that has started none.
+constexpr std::string_view wait_for_jobs =
+    "\ngruppetto_status=$?; [ -z \"$!\" ] || wait $! || gruppetto_status=$?; wait; "
+    "exit $gruppetto_status";
+
+// As lines do that come from a shell script. A comment may follow.
+bool ends_in_ampersand(std::string_view command) {
+    for (auto at = command.find('&'); at != std::string_view::npos;
+         at = command.find('&', at + 1)) {
+        const std::string_view rest = trim(command.substr(at + 1));
+        const bool escaped = at > 0 && command[at - 1] == '\\';
+        if (!escaped && (rest.empty() || rest.starts_with('#'))) return true;
+    }
+    return false;
+}
+
 // Returns an errno value.
 int start_process(pid_t& child, const std::string& program, const std::vector<std::string>& words,
-                  const Environment& environment) {
+                  const Environment& environment, bool parks_output = false) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    if (parks_output) {
+        posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, parked_output);
+        posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    }
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t signals;
@@ -38,9 +66,10 @@ int start_process(pid_t& child, const std::string& program, const std::vector<st
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(
         &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    const int error = posix_spawn(&child, program.c_str(), nullptr, &attributes,
+    const int error = posix_spawn(&child, program.c_str(), &files, &attributes,
                                   c_strings(words).data(), c_strings(environment).data());
     posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
@@ -49,6 +78,7 @@ int start_process(pid_t& child, const std::string& program, const std::vector<st
 CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& scratch)
     : run_folder_(welcome.run_folder),
       environment_(welcome.environment),
+      has_startup_file_(!value_in(environment_, "BASH_ENV").value_or("").empty()),
       shell_(find_bash(environment_)) {
     set_in(environment_, "GRUPPETTO_WORKER", std::to_string(rank_of(welcome.worker)));
     set_in(environment_, "GRUPPETTO_PROGRESS", scratch + progress_file);
@@ -58,11 +88,6 @@ CommandSpawner::CommandSpawner(const Welcome& welcome, const std::string& scratc
                                      differs)) {
         set_in(environment_, "PWD", welcome.workdir);  // as bash would
     }
-    // Our shell must not read this start-up file, but scripts that it calls would.
-    if (const auto file = value_in(environment_, "BASH_ENV")) {
-        preamble_ = fmt::format("export BASH_ENV={}; ", shell_quote(*file));
-        erase_from(environment_, "BASH_ENV");
-    }
 }
 
 pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::string& command) {
@@ -71,9 +96,10 @@ pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::
     set_in(environment_, "GRUPPETTO_SEED", std::to_string(seed_of(task)));
     set_in(environment_, "GRUPPETTO_ATTEMPT", std::to_string(assign.number));
     const ShellTemplate text(command, out_placeholder);
-    const std::string folder =
-        text.has_placeholder() ? make_attempt_folder(run_folder_, owner, task) : "";
-    const std::string line = preamble_ + text.fill({folder});
+    folder_ = text.has_placeholder() ? make_attempt_folder(run_folder_, owner, task) : "";
+    std::string line = text.fill({folder_});
+    if (ends_in_ampersand(command)) line += wait_for_jobs;
+    if (has_startup_file_) line.insert(0, restore_output);
 
     pid_t child = 0;
     // Whatever goes wrong here, bash will meet it too, and knows what to say or do.
@@ -83,10 +109,13 @@ pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::
         if (!program.empty() && start_process(child, program, *words, environment_) == 0)
             return child;
     }
-    const int error =
-        start_process(child, shell_, {"bash", "--norc", "-c", "--", line}, environment_);
-    if (error != 0) throw std::runtime_error("cannot start " + shell_ + ": " + errno_text(error));
-    return child;
+    const int error = start_process(child, shell_, {"bash", "--norc", "-c", "--", line},
+                                    environment_, has_startup_file_);
+    if (error == 0) return child;
+    const std::string why = fmt::format("cannot start {}: {}", shell_, errno_text(error));
+    if (is_systems_fault(error))
+        throw FarmTrouble({fmt::format("host {} {}", host_name(), why)}, error);
+    throw std::runtime_error(why);
 }
 
 std::string make_scratch_folder(const Environment& environment) {
@@ -105,9 +134,10 @@ bool uses_out_folder(std::string_view command) {
 std::string make_attempt_folder(const std::string& run_folder, FolderOwner owner, TaskNumber task) {
     std::string path = RunFolder(run_folder).attempt_folder({task, owner});
     if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
-        const std::string why = errno_text(errno);
-        throw std::runtime_error(fmt::format("host {} cannot write to the run's folder {}: {}",
-                                             host_name(), run_folder, why));
+        const int error = errno;
+        const Hindrance hindrance = run_folder_hindrance(run_folder, error);
+        if (is_systems_fault(error)) throw FarmTrouble(hindrance, error);
+        throw std::runtime_error(hindrance.cause);
     }
     return path;
 }

@@ -14,19 +14,24 @@ class CommandSpawner {
 public:
     CommandSpawner(const Welcome& welcome, const std::string& scratch);
 
-    // In a process group of its own. Throws if it cannot start.
+    // In a process group of its own. Throws if it cannot start: FarmTrouble, unless the command or
+    // the host's set-up is to blame.
     pid_t spawn(const Assign& assign, FolderOwner owner, const std::string& command);
+
+    // The {out} folder of the latest command; empty if it has none.
+    const std::string& folder() const { return folder_; }
 
 private:
     std::string run_folder_;
     Environment environment_;
-    std::string preamble_;
+    bool has_startup_file_;
+    std::string folder_;
     std::string shell_;
 };
 
 std::string make_scratch_folder(const Environment& environment);
 bool uses_out_folder(std::string_view command);
-// Makes the folder private to one attempt of one task, and returns its path.
+// Makes the folder private to one attempt of one task, and returns its path. Throws as spawn().
 std::string make_attempt_folder(const std::string& run_folder, FolderOwner owner, TaskNumber task);
 
 }  // namespace gruppetto

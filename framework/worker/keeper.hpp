@@ -8,11 +8,17 @@
 #include <functional>
 #include <memory>
 
+#include "base/awake_clock.hpp"
 #include "worker/runner_channels.hpp"
 
 namespace gruppetto {
 
 namespace keeper {
+
+// A process stuck in the kernel, on a dead file server say, must not hold up the worker.
+constexpr Seconds time_to_die = 5;
+// From the rank's last word to the keeper's end.
+constexpr Seconds longest_exit = time_to_die + 1;
 
 struct Configure {
     Welcome welcome;
@@ -42,13 +48,14 @@ using Request = std::variant<Configure, RunCommand, StartRunner, RunProbe, Stop>
 // Answers each RunCommand, StartRunner and RunProbe, once the last of its processes is gone.
 struct Exit {
     int status = 0;
-    std::string failure_to_start;
+    std::string failure;  // that the status does not show
+    Hindrance hindrance;  // none if it has no cause
     bool stopped = false;
     bool ended_leftovers = false;
     Seconds cpu_seconds = 0;
 
     void fields(auto& visit) {
-        visit(status, failure_to_start, stopped, ended_leftovers, cpu_seconds);
+        visit(status, failure, hindrance, stopped, ended_leftovers, cpu_seconds);
     }
 };
 
@@ -63,18 +70,26 @@ public:
     Keeper& operator=(const Keeper&) = delete;
     ~Keeper();
 
-    void ask(const keeper::Request& request) const;
-    // Throws if the keeper has died.
-    std::optional<keeper::Exit> take_exit() const;
+    void ask(const keeper::Request& request);
+    // Call often. Throws if the keeper has died or hangs.
+    std::optional<keeper::Exit> take_exit();
 
     RunnerChannels& channels() { return channels_; }
     pid_t pid() const { return pid_; }
     int fd() const { return socket_.get(); }
 
 private:
+    void keep_watch();
+
     RunnerChannels channels_;
     Fd socket_;
     pid_t pid_ = 0;
+    bool has_run_tasks_ = false;
+    std::string scratch_;
+    AwakeClock clock_;
+    Seconds next_look_ = 0;
+    Seconds seen_running_at_ = 0;
+    Seconds stop_due_ = never;
 };
 
 }  // namespace gruppetto

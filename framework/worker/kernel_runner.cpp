@@ -8,11 +8,14 @@
 #include <gruppetto/task.hpp>
 #include <iostream>
 #include <map>
+#include <mutex>
 
 #include "base/errors.hpp"
 #include "base/waiting.hpp"
 #include "probes/process_tree.hpp"
+#include "record/run_folder.hpp"
 #include "worker/command_spawner.hpp"
+#include "worker/farm_trouble.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/running_task.hpp"
 #include "worker/task_runner.hpp"
@@ -68,8 +71,15 @@ public:
     }
 
     std::filesystem::path output_dir() override {
-        control_.made_folder = true;
-        return make_attempt_folder(welcome_.run_folder, origin_.folder, task_.id());
+        try {
+            std::string folder =
+                make_attempt_folder(welcome_.run_folder, origin_.folder, task_.id());
+            note_folder();
+            return folder;
+        } catch (const FarmTrouble& trouble) {
+            control_.folder_error = trouble.error();  // the kernel may pass on another exception
+            throw;
+        }
     }
 
     std::optional<std::string_view> restored_state() const override {
@@ -96,6 +106,14 @@ public:
     }
 
 private:
+    // Any of the task's threads may ask for its folder.
+    void note_folder() {
+        const std::lock_guard lock(folders_mutex_);
+        if (std::exchange(has_folder_, true)) return;
+        control_.folders.at(control_.folder_count) = task_.id();
+        ++control_.folder_count;
+    }
+
     void await_bell() {
         while (!channels_.to_runner.was_rung()) {
             pollfd bell{};
@@ -106,6 +124,7 @@ private:
 
     void run_batch() {
         results_size_ = 0;
+        has_folder_ = false;
         std::uint64_t index = 0;
         // Claimed first, so that whatever goes wrong below is some task's failure.
         if (!claim(index)) return;
@@ -121,21 +140,27 @@ private:
             const SharedValues& shared = update_shared(kernel, request);
             origin_ = request.origin;
             continues_ = request.assign.continues;
-            // An earlier attempt's files are this one's, even if it never asks for the folder.
-            control_.made_folder = origin_.has_files;
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
                 number(task_, request.assign.tasks.first + index);
+                has_folder_ = false;
+                // An earlier attempt's files are this one's, even if it never asks for the folder.
+                if (origin_.has_files) note_folder();
                 if (!run_task(kernel, kernel.input.take(inputs), shared)) return;
                 const bool is_last = index + 1 == request.assign.tasks.count;
                 if (!is_last && (watched || control_.kernels_print || __fpending(stdout) > 0))
                     hand_over_output();
                 if (is_last) flush_output();
                 control_.finished.store(++index, std::memory_order_release);
-            } while (results_size_ < result_bytes_per_batch && claim(index));
+            } while (results_size_ < result_bytes_per_batch &&
+                     control_.folder_count.load(std::memory_order_relaxed) <
+                         control_.folders.size() &&
+                     claim(index));
         } catch (...) {
             constexpr std::size_t longest_cause = 4000;
             store(ItemFormat{}, describe_current_exception().substr(0, longest_cause));
+            if (has_folder_ && control_.folder_error == 0)
+                control_.folder_error = lack_of_room_in(RunFolder(welcome_.run_folder).attempts());
             control_.threw = true;
         }
     }
@@ -181,6 +206,11 @@ private:
         result_.clear();
         kernel.call(input, shared, task_, result_);
         if (control_.gauge.cancelled.load(std::memory_order_relaxed)) return false;
+        if (has_folder_ &&
+            folder_has_vanished(
+                RunFolder(welcome_.run_folder).attempt_folder({task_.id(), origin_.folder})))
+            throw std::runtime_error(std::string(folder_is_gone));
+        control_.folder_error.store(0, std::memory_order_relaxed);
         if (result_.size() > largest_item) {
             throw std::runtime_error(fmt::format(
                 "its result of {} bytes is too large: the limit is 1 GiB; write it to output_dir()",
@@ -222,6 +252,8 @@ private:
     Spinner spinner_;
     Origin origin_;
     bool continues_ = false;
+    std::mutex folders_mutex_;
+    bool has_folder_ = false;
     std::string init_failure_;
     std::map<KindId, SharedValues> shared_;
     std::string result_;

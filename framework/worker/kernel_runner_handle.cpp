@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 #include <map>
 
 #include "base/clock.hpp"
+#include "worker/farm_trouble.hpp"
 #include "worker/kernel_table.hpp"
 #include "worker/runner.hpp"
 
@@ -18,7 +20,10 @@ constexpr Seconds time_to_notice_cancel = 1;
 class KernelRunnerHandle : public Runner {
 public:
     KernelRunnerHandle(Keeper& keeper, const Welcome& welcome)
-        : Runner(keeper), channels_(keeper.channels()), control_(channels_.control) {
+        : Runner(keeper),
+          channels_(keeper.channels()),
+          control_(channels_.control),
+          run_folder_(welcome.run_folder) {
         keeper.ask(keeper::Configure{welcome, ""});
         restart();
     }
@@ -42,7 +47,9 @@ public:
         control_.gauge.cancelled = false;
         control_.gauge.kernel_checks_cancelled = false;
         control_.gauge.done = control_.gauge.total = control_.earlier_progress = 0;
-        control_.threw = control_.batch_over = control_.made_folder = false;
+        control_.threw = control_.batch_over = false;
+        control_.folder_count = 0;
+        control_.folder_error = 0;
         control_.finished = 0;
         control_.cursor = ControlBlock::cursor_of(0, batch.tasks.count);
         if (stillborn_) return channels_.to_rank.ring();
@@ -64,10 +71,15 @@ public:
     std::optional<BatchEnd> poll() override {
         channels_.to_rank.was_rung();
         if (running_ && stillborn_) {
-            cause_ = *stillborn_;
+            const Hindrance hindrance = stillborn_->hindrance;
+            const bool hindered = !hindrance.cause.empty();
+            if (hindered) hinder(hindrance);
+            cause_ = stillborn_->failure.empty()
+                         ? "Options::init ended its process: " + describe_exit(stillborn_->status)
+                         : stillborn_->failure;
             running_ = false;
             restart();
-            return BatchEnd{0, Ending::failed, seen_};
+            return BatchEnd{0, hindered ? Ending::stopped : Ending::failed, seen_};
         }
         const bool over = running_ && !being_killed_ && control_.batch_over;
         if (const auto exit = over ? std::nullopt : keeper().take_exit())
@@ -118,7 +130,7 @@ public:
         halted_ = halting_;
         const std::size_t size = control_.state_size;
         return State{
-            {{}, seen_.done, control_.saving_cost + time_to_carry(size), control_.made_folder},
+            {{}, seen_.done, control_.saving_cost + time_to_carry(size), control_.folder_count > 0},
             {channels_.state.reserve(size), size},
             halted_};
     }
@@ -135,7 +147,10 @@ public:
     }
 
     void complete(Delivery& delivery) override {
-        delivery.has_folders = control_.made_folder;
+        for (std::size_t index = 0; index < control_.folder_count; ++index) {
+            const TaskNumber task = control_.folders.at(index);
+            if (delivery.ended.tasks.contains(task)) delivery.folders.push_back(task);
+        }
         const std::string_view unread = channels_.results.whole().substr(results_read_);
         std::string_view rest = unread;
         if (delivery.ended.ending == Ending::succeeded) {
@@ -151,6 +166,8 @@ public:
 
 private:
     void restart() {
+        // Or the keeper could kill the new runner for the lease of the old one's batch.
+        control_.busy = false;
         stillborn_.reset();
         being_killed_ = false;
         control_.runner_ready = false;
@@ -166,23 +183,30 @@ private:
     std::optional<BatchEnd> runner_ended(const keeper::Exit& exit) {
         const std::string how = describe_exit(exit.status);
         if (!control_.runner_ready) {
-            // Each task then fails for this reason, and the next gets a fresh try.
-            stillborn_ = exit.failure_to_start.empty() ? "Options::init ended its process: " + how
-                                                       : exit.failure_to_start;
+            const bool killed = WIFSIGNALED(exit.status) && WTERMSIG(exit.status) == SIGKILL;
+            if (exit.stopped || (killed && !std::exchange(killed_in_init_, true))) {
+                restart();
+            } else {
+                stillborn_ =
+                    exit;  // each task then fails for this reason, and the next gets a fresh try
+            }
             return std::nullopt;
         }
+        killed_in_init_ = false;
         std::optional<BatchEnd> end;
         if (running_) {
             watch();
             status_ = exit.status;
             cause_ = WIFEXITED(exit.status) ? "the kernel ended its process with " + how : how;
-            end = end_batch(exit.cpu_seconds, exit.stopped ? Ending::stopped : Ending::failed);
+            end = end_batch(exit.cpu_seconds, exit.stopped ? Ending::stopped : Ending::failed,
+                            exit.hindrance);
         }
         restart();
         return end;
     }
 
-    BatchEnd end_batch(Seconds runner_cpu_seconds, std::optional<Ending> death) {
+    BatchEnd end_batch(Seconds runner_cpu_seconds, std::optional<Ending> death,
+                       Hindrance hindrance = {}) {
         running_ = false;
         channels_.request.shed();
         seen_.batch_cpu_seconds = std::max(0.0, runner_cpu_seconds - control_.cpu_at_start);
@@ -190,6 +214,12 @@ private:
         if (ControlBlock::started_in(control_.cursor) > end.succeeded) {
             const bool failed = control_.threw || death == Ending::failed;
             end.next = failed && !control_.gauge.cancelled ? Ending::failed : Ending::stopped;
+        }
+        if (const int error = control_.folder_error)
+            hindrance = run_folder_hindrance(run_folder_, error);
+        if (end.next == Ending::failed && !hindrance.cause.empty()) {
+            hinder(hindrance);
+            end.next = Ending::stopped;
         }
         return end;
     }
@@ -227,7 +257,9 @@ private:
     RunnerChannels& channels_;
     ControlBlock& control_;
     std::map<KindId, SharedBytes> in_runner_;
-    std::optional<std::string> stillborn_;  // why the latest runner never became ready
+    std::string run_folder_;
+    std::optional<keeper::Exit> stillborn_;  // of the latest runner, if it never became ready
+    bool killed_in_init_ = false;            // once may be chance
     bool being_killed_ = false;
 
     bool running_ = false;

@@ -43,6 +43,8 @@ public:
 
     // What the user should know.
     std::vector<Notice> take_notices() { return std::exchange(notices_, {}); }
+    // Why the batch that has just ended as stopped could not run, if the farm is to blame.
+    std::optional<Hindrance> take_hindrance() { return std::exchange(hindrance_, {}); }
 
 protected:
     // An estimate for a network, as no rank can measure it.
@@ -51,6 +53,8 @@ protected:
     // Fills in `usage`, and returns the CPU time of all the processes that the task has now.
     Seconds measure(Usage& usage);
     UsageMeter& meter() { return meter_; }
+    ProcessTree& tree() { return tree_; }
+    void hinder(Hindrance hindrance) { hindrance_ = std::move(hindrance); }
 
     Keeper& keeper() const { return keeper_; }
     void notice(Notice notice) { notices_.push_back(std::move(notice)); }
@@ -60,6 +64,7 @@ private:
     ProcessTree tree_;
     UsageMeter meter_;
     std::vector<Notice> notices_;
+    std::optional<Hindrance> hindrance_;
     unsigned most_threads_seen_ = 1;
 };
 

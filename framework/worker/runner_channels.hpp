@@ -3,6 +3,7 @@
 
 #include <gruppetto/detail/gauge.hpp>
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <string>
@@ -27,6 +28,7 @@ struct ControlBlock {
     // The rank's word to the keeper: a task runs, and may until then.
     std::atomic<bool> busy{false};
     std::atomic<Seconds> lease_until{0};
+    std::atomic<bool> being_stopped{false};  // the keeper has signalled the task
 
     // The low half counts the batch's tasks that have started, the high half is how many may. Being
     // one word lets the rank cut a batch short without racing the runner.
@@ -39,7 +41,11 @@ struct ControlBlock {
     std::atomic<bool> runner_ready{false};
     std::atomic<bool> batch_over{false};
     std::atomic<bool> threw{false};  // the message follows the results
-    std::atomic<bool> made_folder{false};
+    std::atomic<int> folder_error{
+        0};  // the errno value of the farm's trouble with the task's folder
+    // The batch's tasks that have a folder, in order. The batch ends early when this is full.
+    std::array<std::atomic<TaskNumber>, 256> folders{};
+    std::atomic<std::size_t> folder_count{0};
     std::atomic<bool> kernels_print{false};
 
     std::atomic<bool> checkpoints{false};  // the task has offered its state

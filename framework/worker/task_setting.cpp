@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "probes/gpus.hpp"
+#include "probes/host.hpp"
 #include "probes/node_environment.hpp"
 #include "probes/slurm.hpp"
 
@@ -42,6 +43,8 @@ void keep_mpi_in_its_share(Environment& environment, const Share& share) {
             erase_from(environment, for_srun);
         }
     }
+    // A worker that has the whole host has nothing to stay within.
+    if (share.cpus.empty() && allowed_cpus().size() == host_cpus()) return;
     for (const auto& [name, value] : stay_on_these_cpus) {
         if (!share.cpus.empty() || !value_in(environment, name)) set_in(environment, name, value);
     }

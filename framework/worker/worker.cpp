@@ -7,6 +7,7 @@
 #include <csignal>
 #include <map>
 
+#include "base/awake_clock.hpp"
 #include "base/text.hpp"
 #include "base/waiting.hpp"
 #include "probes/gpus.hpp"
@@ -38,11 +39,12 @@ public:
 
     WorkerEnd run() {
         post(Hello{kernels_fingerprint(), host_name(), allowed_cpus(), visible_gpus(), host_cpus(),
-                   getpid(), pid_space()});
+                   getpid(), pid_space(), ProcessIdentity::own().birth});
         const Wire::Handler handler = [this](int /*peer*/, Bytes& bytes) {
             const auto message = decode<MasterMessage>(bytes);
             if (const auto* batch = std::get_if<Batch>(&message)) {
-                waiting_[batch->assign.attempt] = {std::move(bytes), shared_[batch->assign.kind]};
+                waiting_[batch->assign.attempt] = {std::move(bytes), shared_[batch->assign.kind],
+                                                   std::exchange(next_state_, {})};
             }
             std::visit([this](const auto& content) { this->on(content); }, message);
         };
@@ -53,7 +55,8 @@ public:
                 work();
             wire_.flush();
             const Seconds now = steady_now();
-            if (core_ ? core_->abandoned(now) : now > give_up_at_) return WorkerEnd::abandoned;
+            if (core_ ? core_->abandoned() : patience_clock_.now() > give_up_at_)
+                return WorkerEnd::abandoned;
             if (!end_) wait(now);
         }
         return *end_;
@@ -67,6 +70,7 @@ private:
         injections_ = welcome.injections;
         kernels_ = welcome.kernels;
         report_period_ = welcome.timing.report_period;
+        rest_after_hindrance_ = welcome.timing.lost_after;
         // Dozens of ranks that poll on one core would leave it no time for tasks.
         if (welcome.crowding > 4) shortest_pause_ = welcome.crowding * 100e-6;
         if (!welcome.progress_regex.empty()) printed_.emplace(welcome.progress_regex);
@@ -88,6 +92,7 @@ private:
         if (argument.index >= shared.size()) shared.resize(argument.index + 1);
         shared[argument.index] = std::make_shared<const std::string>(argument.bytes);
     }
+    void on(const StartingState& state) { next_state_ = state.bytes; }
     void on(const Batch& batch) {
         note_event();
         on(ToWorker{batch.assign});
@@ -101,13 +106,15 @@ private:
         }
     }
     void on(const Dismiss& /*dismiss*/) {
+        post(Leaving{}, Lane::pulse);
+        wire_.flush();
         core_.reset();
         host_watch_.reset();
         runner_.reset();
         keeper_.reset();
-        post(Goodbye{});
+        post(Goodbye{}, Lane::pulse);
         last_event_ = steady_now();
-        give_up_at_ = last_event_ + patience_for_release;
+        give_up_at_ = patience_clock_.now() + patience_for_release;
     }
     void on(const Release& release) {
         end_ = release.finalize ? WorkerEnd::finalize : WorkerEnd::leave;
@@ -132,6 +139,10 @@ private:
         hand_in_state();
         if (ended) {
             keeper_->channels().control.busy = false;
+            if (const auto hindrance = runner_->take_hindrance()) {
+                post(*hindrance);
+                resting_until_ = steady_now() + rest_after_hindrance_;
+            }
             add_printed_progress(ended->last);
             core_->batch_ended(note_event(), *ended);
         }
@@ -224,12 +235,16 @@ private:
         keeper_->channels().control.busy = true;
         if (printed_) printed_->begin();
         const auto waiting = waiting_.extract(batch.attempt);
-        runner_->start(std::get<Batch>(decode<MasterMessage>(waiting.mapped().message)),
-                       waiting.mapped().shared);
+        Batch work = std::get<Batch>(decode<MasterMessage>(waiting.mapped().message));
+        work.origin.state = waiting.mapped().state;
+        runner_->start(work, waiting.mapped().shared);
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
-    bool runner_ready() const override { return runner_ && runner_->ready(); }
+    bool runner_ready() const override {
+        if (resting_until_ > 0 && steady_now() < resting_until_) return false;
+        return runner_ && runner_->ready();
+    }
     Observation observe() override {
         Observation seen = runner_->observe();
         add_printed_progress(seen);
@@ -251,7 +266,9 @@ private:
     struct Waiting {
         Bytes message;
         SharedBytes shared;
+        Bytes state;
     };
+    Bytes next_state_;
     std::map<AttemptId, Waiting> waiting_;
     std::map<KindId, SharedBytes> shared_;
     std::optional<PrintedProgress> printed_;
@@ -263,13 +280,16 @@ private:
 
     bool kernels_ = false;
     Seconds report_period_ = 0;
+    Seconds rest_after_hindrance_ = 0;
+    Seconds resting_until_ = 0;  // or it would take every task only to give it back
     Seconds shortest_pause_ = 0;
     Spinner spinner_;
     bool spinning_ = false;  // then there is no time for system calls that find nothing
     Seconds last_event_ = steady_now();
     Seconds last_transfer_ = 0;
     Seconds welcomed_at_ = 0;
-    Seconds give_up_at_ = steady_now() + patience_for_welcome;
+    AwakeClock patience_clock_;
+    Seconds give_up_at_ = patience_for_welcome;
     std::optional<WorkerEnd> end_;
 };
 

@@ -5,24 +5,31 @@
 #include <stdexcept>
 #include <vector>
 
-#include "sim/observer.hpp"
+#include "journalled_run.hpp"
 
 namespace gruppetto::sim {
 
-class Invariants : public Observer {
+class Invariants : public JournalledRun {
 public:
-    explicit Invariants(const Scenario& scenario) : settings_(scenario.settings) {
-        TaskNumber end = 0;
-        for (const std::vector<Work>& job : scenario.jobs) {
-            for (const Work& work : job) end = std::max(end, work.tasks.end());
-        }
-        tasks_.resize(end);
-    }
+    explicit Invariants(const Scenario& scenario)
+        : JournalledRun(scenario),
+          settings_(scenario.settings),
+          tasks_(last_task_of(scenario) + 1) {}
 
     void session_started(const MasterCore& core) override {
+        JournalledRun::session_started(core);
         state_ = &core.state();
-        for (Task& task : tasks_) task = {.has_result = task.has_result};
+        for (Task& task : tasks_)
+            task = {.has_result = task.has_result,
+                    .losses = task.losses,
+                    .strays_until = task.strays_until};
         open_ = {};
+    }
+
+    void cancelled(TaskNumber task) override {
+        JournalledRun::cancelled(task);
+        tasks_[task].cancelled = true;
+        set_open(task, false);
     }
 
     void submitted(const std::vector<Work>& job) override {
@@ -43,10 +50,12 @@ public:
                 "work goes to a silent or benched worker");
         for (TaskNumber task = assign->tasks.first; task < assign->tasks.end(); ++task) {
             require(!tasks_[task].has_result, "a task with a result is handed out");
+            require(!tasks_[task].cancelled, "a cancelled task is handed out");
         }
     }
 
     void attempt_recorded(const AttemptFact& attempt) override {
+        JournalledRun::attempt_recorded(attempt);
         require(attempt.dispatched <= attempt.start && attempt.start <= attempt.end,
                 "an attempt's times are out of order");
         for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
@@ -59,7 +68,12 @@ public:
             if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
                 ++task.failures;
             }
-            if (attempt.failed_for_good) {
+            if (attempt.outcome == Outcome::lost) ++task.losses;
+            require(!task.cancelled || !attempt.settles_tasks(), "a cancelled task gets a result");
+            if (attempt.failed_for_good && attempt.outcome == Outcome::lost) {
+                require(task.losses >= losses_to_fail, "a task fails for too few losses");
+                ++task.failures;
+            } else if (attempt.failed_for_good) {
                 require(!task.has_result, "a task fails after its result");
                 require(task.failures > settings_.retries, "a task fails with retries left");
             }
@@ -68,6 +82,7 @@ public:
     }
 
     void decision_recorded(const Decision& decision) override {
+        JournalledRun::decision_recorded(decision);
         if (decision.action != Action::copy && decision.action != Action::rerun) return;
         require(settings_.idempotent, "a task that is not idempotent is copied");
         require(decision.target != decision.worker, "a copy goes to the same worker");
@@ -77,6 +92,8 @@ public:
     void execution_started(const Execution& execution) override {
         const bool overlaps = tasks_[execution.task].executions++ > 0;
         require(settings_.idempotent || !overlaps, "a task that is not idempotent overlaps itself");
+        require(settings_.idempotent || execution.start >= tasks_[execution.task].strays_until,
+                "a task that is not idempotent overlaps an earlier session's attempt");
         require(folders_in_use_.emplace(execution.task, execution.folder).second,
                 "two attempts work in one folder");
     }
@@ -88,14 +105,19 @@ public:
         if (ending == Ending::succeeded) task.computed = true;
     }
 
+    void execution_strays(const Execution& execution, Seconds until) override {
+        tasks_[execution.task].strays_until = until;
+    }
+
     void after_master_event() override {
         check_every_open_task_is_held_once();
         check_workers();
     }
 
     bool every_task_is_settled() const {
-        return std::all_of(tasks_.begin() + 1, tasks_.end(),
-                           [](const Task& task) { return task.has_result || task.failed(); });
+        return std::all_of(tasks_.begin() + 1, tasks_.end(), [](const Task& task) {
+            return task.has_result || task.failed() || task.cancelled;
+        });
     }
 
 private:
@@ -105,6 +127,9 @@ private:
         std::uint32_t failures = 0;  // in this session
         int executions = 0;
         bool computed = false;
+        bool cancelled = false;
+        std::uint32_t losses = 0;
+        Seconds strays_until = 0;
 
         bool failed() const { return !open && failures > 0; }
     };
@@ -137,6 +162,7 @@ private:
     void check_every_open_task_is_held_once() const {
         Checksum held;
         const auto hold = [&](const Work& work) {
+            if (state_->is_cancelled(work)) return;
             const Task& first = tasks_[work.tasks.first];
             require(!first.has_result, "a task with a result is still wanted");
             // A failure may be taken back, when its worker is under suspicion.

@@ -20,6 +20,7 @@ public:
         pick_workers();
         pick_tasks();
         pick_master_faults();
+        pick_latecomers_and_pauses();
     }
 
     const Scenario& scenario() const { return scenario_; }
@@ -122,6 +123,11 @@ private:
                 next = work.tasks.end();
             }
         }
+        const TaskNumber deadly =
+            !copy_must_end_hang_ && scenario_.workers.size() > 1 && draws_.chance(0.1)
+                ? 1 + draws_.below(next - 1)
+                : 0;
+        pick_futures(next);
         const bool timeout = scenario_.settings.timing.timeout != never;
         const TaskNumber hanging = copy_must_end_hang_ || timeout ? 1 + draws_.below(next - 1) : 0;
         const double failing = draws_.chance(0.3) ? draws_.uniform() * draws_.uniform() : 0;
@@ -137,6 +143,7 @@ private:
                 task.checkpoints = of_task.between(2, 50);
                 task.has_folder = of_task.chance(0.5);
             }
+            task.kills_worker = execution.task == deadly;
             if (execution.task != hanging) {
                 task.fails = of_task.chance(failing) || of_attempt.chance(failing / 2);
             } else if (execution.number == 1) {
@@ -144,6 +151,28 @@ private:
             }
             return task;
         };
+    }
+
+    void pick_futures(TaskNumber first) {
+        const std::uint64_t count = draws_.chance(0.4) ? draws_.below(30) : 0;
+        const Seconds spread = draws_.between(0, last_fault / 2);
+        for (TaskNumber task = first; task < first + count; ++task) {
+            Future future{{.tasks = {task, 1}}, draws_.between(0, spread)};
+            if (draws_.chance(0.4))
+                future.cancelled_after = future.submitted_after + draws_.between(0, 1);
+            future.awaited = draws_.chance(0.5);
+            scenario_.futures.push_back(future);
+        }
+    }
+
+    void pick_latecomers_and_pauses() {
+        for (WorkerModel& worker : scenario_.workers) {
+            if (draws_.chance(0.1)) worker.joins_after = draws_.between(0, last_fault);
+        }
+        for (Seconds time = 0; draws_.chance(0.2);) {
+            time += draws_.between(0, last_fault / 2);
+            scenario_.pauses.push_back({time, draws_.between(1, 100)});
+        }
     }
 
     void pick_master_faults() {

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -200,6 +201,15 @@ class Farm:
             return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
 
         return wait_until(find, f"rank {number}")
+
+    def signal_all(self, number):
+        """Also those that are born meanwhile."""
+        done = set()
+        while fresh := set(self.processes()) - done:
+            for pid in fresh:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+            done |= fresh
 
     def until_no_process(self):
         wait_until(lambda: not self.processes(), "the last process to end")

@@ -29,6 +29,10 @@ foreach(preloaded funneled_mpi hdf5_spy)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 
+add_library(odd_file_system MODULE odd_file_system.cpp)
+set_target_properties(odd_file_system PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 add_executable(c_kernels c_kernels.c)
 target_link_libraries(c_kernels PRIVATE gruppetto::gruppetto)
 

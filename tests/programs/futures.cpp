@@ -3,6 +3,7 @@
 #include <fstream>
 #include <gruppetto/gruppetto.hpp>
 #include <iostream>
+#include <numeric>
 #include <thread>
 
 using gruppetto::AsCompleted;
@@ -29,6 +30,17 @@ std::string gated(const std::string& name) {
 long scaled(int number, long factor) {
     if (number < 0) throw std::runtime_error("a negative number");
     return number * factor;
+}
+
+void shout(int bytes) {
+    std::cout << std::string(static_cast<std::size_t>(bytes), '!');
+}
+
+// Every third has a folder, and one of those removes it.
+int use_folder(int number, gruppetto::Task& task) {
+    if (number % 3 == 0) task.output_dir();
+    if (number == 1500) std::filesystem::remove(task.output_dir());
+    return number;
 }
 
 template <class T>
@@ -77,6 +89,29 @@ void cancel(Farm& farm) {
     std::cout << futures[1].cancel() << '\n';
 }
 
+// Neither a task that goes on nor one whose output nobody reads holds up another's answer.
+void unrelated(Farm& farm) {
+    const auto endless = farm.submit<gated>("endless");
+    const auto loud = farm.submit<shout>(1'000'000);
+    std::ofstream answers("answers");
+    for (const int number : {-1, -2, -3, -4, 5}) {
+        try {
+            answers << farm.submit<scaled>(number, 1L).get() << std::endl;
+        } catch (const gruppetto::TaskError& error) {
+            answers << error.task() << " failed" << std::endl;
+        }
+    }
+    touch("endless.go");
+}
+
+void folders(Farm& farm) {
+    std::vector<int> numbers(3000);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    for (const auto& result : farm.try_map<use_folder>(numbers)) {
+        if (!result) std::cout << result.error().what() << '\n';
+    }
+}
+
 // It calls nothing while the tasks run, and awaits none.
 void unattended(Farm& farm) {
     for (int number = 0; number < 10; ++number)
@@ -101,11 +136,9 @@ void threads(Farm& farm) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::map<std::string, void (*)(Farm&)> programs{{"cancel", cancel},
-                                                          {"many", many},
-                                                          {"order", order},
-                                                          {"threads", threads},
-                                                          {"unattended", unattended}};
+    const std::map<std::string, void (*)(Farm&)> programs{
+        {"cancel", cancel},   {"folders", folders},       {"many", many},          {"order", order},
+        {"threads", threads}, {"unattended", unattended}, {"unrelated", unrelated}};
     Farm farm(argc, argv, {.workers = 2, .out = "run"});
     programs.at(argv[1])(farm);
 }

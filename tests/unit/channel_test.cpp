@@ -113,7 +113,7 @@ TEST(Channel, APulseOvertakesALargeMessage) {
     sender.send(Lane::pulse, "beat");
     pass(sender, receiver);
     EXPECT_EQ(messages_of(receiver), std::vector<Bytes>{"beat"});
-    EXPECT_TRUE(receiver.mid_message());
+    EXPECT_GT(receiver.arriving(), 0U);
 }
 
 TEST(Channel, HoldingStopsOrderedMessagesButNotPulses) {

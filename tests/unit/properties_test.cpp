@@ -86,8 +86,8 @@ struct RandomJournal {
 
 std::pair<std::vector<Bytes>, JournalScan> read(std::string_view journal) {
     std::vector<Bytes> entries;
-    JournalScan scan =
-        scan_journal(journal, [&](const Entry& entry) { entries.push_back(encode(entry)); });
+    JournalScan scan = scan_journal(
+        journal, [&](const Entry& entry, std::uint64_t) { entries.push_back(encode(entry)); });
     return {entries, scan};
 }
 

@@ -1,0 +1,56 @@
+// Does what follows from journalled facts: moves folders, writes checkpoints and the job log, and
+// prints. Each of these can block for long, on a file server or on a reader such as `less`, so each
+// has a queue of its own and holds up none of the others.
+#pragma once
+
+#include "master/console.hpp"
+#include "master/work_queue.hpp"
+#include "wire/protocol.hpp"
+
+namespace gruppetto {
+
+// How far the queues must get before all that concerns one job is published.
+struct Receipt {
+    std::atomic<WorkQueue::Mark> files{0};
+    std::atomic<WorkQueue::Mark> out{0};
+    std::atomic<WorkQueue::Mark> err{0};
+};
+
+class Publisher {
+public:
+    using Action = std::function<void()>;
+    using Text = std::function<std::string()>;  // read only when its turn comes
+
+    // Changes for different tasks overlap, as each may take a round trip to a server.
+    void change_files(TaskNumber task, Action action, Receipt* receipt = nullptr);
+    void log(Action action) { log_.post(std::move(action)); }
+    // After the receipt's files, so that whoever reads a task's output finds its folder.
+    void print(Stream stream, Text text, Receipt* receipt = nullptr);
+    void say(Text message);
+    void show(const Status& status);
+    void end_job();
+
+    // Waits for what the receipt names, and for the rest unless that is held up.
+    void wait_for(const Receipt* receipt);
+    void wait_for_files() { files_.wait_for(files_.last()); }
+    // Waits for all. Once `hurry` is set, readers have only a moment left. False if output is lost.
+    bool finish(const std::atomic<bool>& hurry);
+    bool has_given_up() const { return output_given_up_; }
+    void last_words(const std::vector<std::string>& lines, const std::atomic<bool>& hurry);
+    std::optional<std::string> failure() const;
+
+private:
+    static constexpr std::size_t most_calls_at_once = 32;
+
+    WorkQueue::Mark on_console(Stream stream, Action action);
+
+    Console console_;
+    std::atomic<bool> status_pending_{false};
+    std::atomic<bool> output_given_up_{false};
+    WorkQueue files_{most_calls_at_once};
+    WorkQueue log_;
+    WorkQueue out_;
+    WorkQueue err_;
+};
+
+}  // namespace gruppetto

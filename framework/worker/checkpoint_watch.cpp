@@ -1,0 +1,82 @@
+#include "worker/checkpoint_watch.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <gruppetto/detail/job.hpp>
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+
+namespace gruppetto {
+
+CheckpointWatch::Version CheckpointWatch::version() const {
+    struct stat status {};
+    if (stat(path_.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    return {status.st_ino, to_seconds(status.st_mtim), status.st_size};
+}
+
+bool CheckpointWatch::is_being_written() {
+    return is_open_for_writing(path_, task_.glance());
+}
+
+void CheckpointWatch::begin(std::optional<std::string_view> state) {
+    asked_ = ended_ = false;
+    handed_in_ = seen_whole_ = {};
+    inode_at_stop_ = 0;
+    unlink(path_.c_str());
+    if (!state) return;
+    write_all(open_file(path_, O_WRONLY | O_CREAT).get(), *state, path_);
+    handed_in_ = version();
+}
+
+void CheckpointWatch::ask(bool halt) {
+    asked_ = true;
+    awaited_after_ = halt && !is_being_written() ? version() : handed_in_;
+}
+
+void CheckpointWatch::look_before_stop() {
+    if (!asked_) return;
+    const Version before = version();
+    inode_at_stop_ = std::get<0>(before);
+    if (!is_being_written() && version() == before) seen_whole_ = before;
+}
+
+// A task may save its state when it is told to stop. That is whole if the task then ended well, or
+// put a new file in the old one's place.
+void CheckpointWatch::end(bool stopped, bool exited_well) {
+    ended_ = true;
+    asked_ = asked_ && stopped;
+    if (!asked_) return;
+    awaited_after_ = handed_in_;  // there will be no newer one
+    const Version last = version();
+    const bool replaced = inode_at_stop_ != 0 && std::get<0>(last) != inode_at_stop_;
+    asked_ = last == seen_whole_ || exited_well || replaced;
+}
+
+std::optional<Bytes> CheckpointWatch::take(bool being_stopped) {
+    constexpr Seconds between_looks_at_open_files = 0.02;
+    if (!asked_ || (!ended_ && (being_stopped || steady_now() < next_look_))) return std::nullopt;
+    const Version found = version();
+    if (found == Version{} || found == awaited_after_) return std::nullopt;
+    if (static_cast<std::size_t>(std::get<2>(found)) > detail::largest_item) {
+        asked_ = false;
+        throw std::length_error("the checkpoint is too large");
+    }
+    next_look_ = steady_now() + between_looks_at_open_files;
+    if (!ended_ && is_being_written()) return std::nullopt;
+    auto state = try_read_file(path_);
+    // The next write may have begun meanwhile. A file that was replaced is still whole as it was
+    // read.
+    const Version after = version();
+    const bool replaced = after != Version{} && std::get<0>(after) != std::get<0>(found);
+    if (!state || (!replaced && after != found) || (!ended_ && is_being_written()))
+        return std::nullopt;
+    asked_ = false;
+    next_look_ = 0;
+    handed_in_ = found;
+    return state;
+}
+
+}  // namespace gruppetto
