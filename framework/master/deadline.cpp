@@ -30,6 +30,7 @@ Deadline::Deadline(const Plan& plan, Seconds now)
         say(fmt::format("warning: Slurm does not say when the job ends; --walltime{} would",
                         where_options_go()));
     set(now + left.value_or(never));
+    if (allocation_) ask(now);  // the environment has the end as it was at the job's start
 }
 
 void Deadline::set(Seconds job_end) {
@@ -64,7 +65,10 @@ bool Deadline::follow(Seconds now) {
     if (!answer_.valid() || answer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
         return false;
     const std::optional<Seconds> left = answer_.get();
-    if (!left || !(std::abs(asked_at_ + *left - job_end_) > least_move)) return false;
+    // A job that never had a limit may have been given an end through its environment.
+    has_had_limit_ = has_had_limit_ || left.value_or(never) < never;
+    if (!left || !has_had_limit_ || !(std::abs(asked_at_ + *left - job_end_) > least_move))
+        return false;
     set(asked_at_ + *left);
     return true;
 }

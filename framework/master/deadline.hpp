@@ -30,6 +30,7 @@ private:
     Seconds walltime_end_;
     Seconds job_end_ = never;
     Seconds time_ = never;
+    bool has_had_limit_ = false;
     Seconds last_step_;
     Seconds asked_at_;
     std::future<std::optional<Seconds>> answer_;
