@@ -58,10 +58,10 @@ void Deadline::ask(Seconds now) {
 bool Deadline::follow(Seconds now) {
     if (!allocation_) return false;
     const bool was_paused = now - std::exchange(last_step_, now) > least_move;
+    // Limits are changed mostly soon after the start, or shortly before the end.
+    const Seconds period = std::clamp(std::min((now - start_) / 2, (time_ - now) / 8), 5.0, 120.0);
     // An answer from before a pause is out of date.
-    if (was_paused ||
-        (!answer_.valid() && now - asked_at_ > std::clamp((time_ - now) / 8, 5.0, 120.0)))
-        ask(now);
+    if (was_paused || (!answer_.valid() && now - asked_at_ > period)) ask(now);
     if (!answer_.valid() || answer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
         return false;
     const std::optional<Seconds> left = answer_.get();

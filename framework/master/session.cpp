@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "master/crew_checks.hpp"
 #include "master/outlook.hpp"
 #include "policies.hpp"
 #include "probes/host.hpp"
@@ -24,59 +25,6 @@ FarmSettings settings_for(const Options& options, int workers) {
     if (options.timeout > 0) timing.timeout = options.timeout;
     return {timing, options.idempotent, static_cast<std::uint32_t>(options.retries),
             options.fail_fast};
-}
-
-// With or without the domain.
-bool names_host(std::string_view name, std::string_view host) {
-    const auto short_name = [](std::string_view full) { return full.substr(0, full.find('.')); };
-    return name == host || name == short_name(host) || short_name(name) == host;
-}
-
-bool is_excluded(const Options& options, std::string_view host) {
-    return std::any_of(options.exclude.begin(), options.exclude.end(),
-                       [&](const std::string& name) { return names_host(name, host); });
-}
-
-// Slurm may count CPUs that the ranks cannot see, and then its word holds.
-Placement placement_for(const Plan& plan) {
-    const auto wanted = static_cast<unsigned>(plan.options.cpus_per_task);
-    return {plan.options,
-            plan.allocation && wanted <= *std::max_element(plan.allocation->cpus.begin(),
-                                                           plan.allocation->cpus.end())};
-}
-
-// Runs before the run's folder is touched.
-Plan checked_against(Plan plan, const Crew& crew) {
-    for (const Injection& injection : plan.injections) {
-        if (rank_of(injection.worker) > static_cast<std::uint32_t>(crew.workers())) {
-            throw UsageError(
-                fmt::format("--inject names rank {}, but the workers are ranks 1 to {}",
-                            rank_of(injection.worker), crew.workers()));
-        }
-    }
-    const auto& present = crew.present();
-    const auto excluded = [&](const auto& rank) {
-        return is_excluded(plan.options, rank.second.host);
-    };
-    if (!present.empty() && std::all_of(present.begin(), present.end(), excluded)) {
-        throw UsageError("--exclude leaves no worker");
-    }
-    for (const std::string& name : plan.options.exclude) {
-        const auto named = [&](const auto& rank) { return names_host(name, rank.second.host); };
-        if (std::none_of(present.begin(), present.end(), named)) {
-            say(fmt::format("warning: --exclude {} matches no worker's host", printable(name)));
-        }
-    }
-    Placement trial = placement_for(plan);
-    for (const auto& rank : present) {
-        if (!excluded(rank)) trial.take(rank.first, rank.second);
-    }
-    if (!trial.crowded_host().empty()) {
-        say(fmt::format(
-            "warning: {} has too few CPUs for --cpus-per-task {}, so its workers share them",
-            printable(trial.crowded_host()), plan.options.cpus_per_task));
-    }
-    return plan;
 }
 
 }  // namespace

@@ -38,8 +38,11 @@ def test_a_limit_that_was_raised_outranks_the_jobs_environment(farm, cluster):
 
 
 def test_a_limit_that_is_cut_stops_the_run_in_good_order(farm, cluster):
-    start_job(farm, cluster, 1)
-    cluster.call("scontrol", "update", "JobId=1", "EndTime=now+14")
+    # Slurm's limits are whole minutes, so a stand-in tells of the cut.
+    farm.write("squeue", "#!/bin/sh\n[ -e cut ] && echo 1 0:01 || echo 1 10:00\n")
+    (farm.folder / "squeue").chmod(0o755)
+    start_job(farm, cluster, 10, "PATH=$PWD:$PATH")
+    farm.write("cut", "")
     wait_until(lambda: "stopping: the time is up" in "".join(farm.lines("out")))
 
 

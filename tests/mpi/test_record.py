@@ -64,6 +64,19 @@ def test_a_stopped_run_of_format_1_goes_on_from_its_checkpoint(farm):
     assert farm.lines("run/results/1/f") == ["kept"]
 
 
+def test_a_run_of_format_1_whose_project_has_moved_resumes(farm):
+    shutil.copytree(SOURCE / "tests/formats/v1", farm.folder / "run")
+    for new in ("seven", "eight"):
+        assert farm.run("--resume", "echo", ":::", "two", new).out == f"{new}\n"
+
+
+def test_a_run_with_a_journal_of_format_2_opens_and_resumes(farm):
+    shutil.copytree(SOURCE / "tests/formats/v2", farm.folder / "run")
+    assert farm.call("gruppetto", "output", "run").out == "one\ntwo\n"
+    again = farm.run("--resume", "--workdir", "/", "echo", ":::", "two", "three")
+    assert again.out == "three\n" and "damaged" not in again.err and "newer" not in again.err
+
+
 @needs("unshare", root=True)
 @pytest.mark.parametrize("free", [0, 4096, 20_000, 200_000])
 def test_a_record_that_does_not_fit_is_absent_and_can_be_built_later(farm, free):

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "record_fixture.hpp"
 
@@ -18,6 +19,39 @@ TEST_F(Record, ANewerJournalOrAnotherKindOfFileIsRefused) {
     EXPECT_THROW(history(), UsageError);
     journal = "Dear diary, today the cluster was slow.\n";
     EXPECT_THROW(history(), UsageError);
+}
+
+TEST_F(Record, ASoundEntryOfAnUnknownKindIsKeptAndIsNoDamage) {
+    start_session();
+    const Bytes content = "\xC8 from the future";
+    const std::uint64_t checksum = hash_bytes(content, journal.size());
+    journal += "\xF7GR\x9D" + encode(static_cast<std::uint32_t>(content.size())) +
+               encode(checksum) + content;
+    EXPECT_EQ(history().sound_end(), journal.size());
+    EXPECT_EQ(join(history().complaints(), "; "),
+              "the journal has 1 entry from a newer Gruppetto, kept but not used");
+}
+
+TEST_F(Record, AReplayReadsNeitherChecksumsNorResults) {
+    start_session();
+    add_tasks(1, 1);
+    AttemptEnded win = attempt({});
+    win.results = "result";
+    add(win);
+    const History read = history();
+    journal.back() ^= 1;
+    EXPECT_EQ(summarise(read).busy_seconds, 1);
+}
+
+TEST_F(Record, LossesAddUpOverSessionsUnlessTheWorkerComesBack) {
+    start_session();
+    add_tasks(1, 1);
+    add(attempt({.worker = 1, .outcome = Outcome::lost}));
+    start_session(1);
+    add(attempt({.worker = 1, .outcome = Outcome::lost}));
+    add(attempt({.worker = 2, .outcome = Outcome::lost}));
+    add(Decision{2, Action::rejoin, WorkerId{1}});
+    EXPECT_EQ(history().losses(1), 2U);
 }
 
 TEST_F(Record, OnlyAWinOrAFinalFailureSettlesATask) {

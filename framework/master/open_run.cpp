@@ -1,0 +1,64 @@
+#include "master/open_run.hpp"
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/hints.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+namespace {
+
+// Results of a program that has changed are never reused in silence.
+void check_program(const Plan& plan, const History& past) {
+    if (past.count(TaskStatus::succeeded) == 0) return;
+    std::map<std::string, std::uint64_t> before;
+    for (const SessionStarted& session : past.sessions()) {
+        if (session.kernels != plan.kernels) {
+            throw UsageError(fmt::format("cannot resume: --out holds a run of {}",
+                                         session.kernels ? "linked kernels" : "commands"));
+        }
+        for (const ProgramFile& file : session.program) before[file.name] = file.hash;
+    }
+    std::vector<std::string> changed;
+    for (const ProgramFile& file : plan.program) {
+        const auto known = before.find(file.name);
+        const bool differs = known == before.end() ? plan.kernels : known->second != file.hash;
+        if (differs) changed.push_back(printable(file.name));
+    }
+    if (changed.empty()) return;
+    const std::string what = fmt::format("{} {} changed since the run's results were made",
+                                         join(changed, ", "), changed.size() == 1 ? "has" : "have");
+    if (plan.kernels && !plan.options.force_resume) {
+        throw UsageError(
+            fmt::format("cannot resume: {}; in place of --resume{}, use --resume=force to keep "
+                        "them, or --overwrite to start again",
+                        what, where_options_go()));
+    }
+    say(fmt::format(
+        "warning: {}; they are kept, and --overwrite in place of --resume{} would start again",
+        what, where_options_go()));
+    if (plan.kernels && has_nameless_kernel())
+        say("a changed program cannot tell lambdas or namesakes apart, so their tasks run again");
+}
+
+}  // namespace
+
+bool is_requeued(const Plan& plan, const History& past) {
+    if (!plan.allocation || past.sessions().empty()) return false;
+    const SessionStarted& last = past.sessions().back();
+    return last.slurm_job == plan.allocation->job &&
+           last.slurm_restarts < plan.allocation->restarts;
+}
+
+WritableRun open_run(const Plan& plan) {
+    const Options& options = plan.options;
+    const auto if_occupied = [&](const History& past) {
+        if (options.resume || is_requeued(plan, past)) return IfOccupied::resume;
+        return options.overwrite ? IfOccupied::overwrite : IfOccupied::refuse;
+    };
+    return open_for_writing(options.out, if_occupied,
+                            [&](const History& past) { check_program(plan, past); });
+}
+
+}  // namespace gruppetto
