@@ -7,6 +7,11 @@
 
 namespace gruppetto {
 
+// The first thread starts now, before tasks can have used up a limit on processes.
+WorkQueue::WorkQueue(std::size_t most_threads) : most_threads_(most_threads) {
+    threads_.emplace_back([this] { serve(); });
+}
+
 WorkQueue::~WorkQueue() {
     wait_for(last());
     {
@@ -23,7 +28,6 @@ WorkQueue::Mark WorkQueue::post(std::function<void()> action, std::uint64_t key)
         try {
             threads_.emplace_back([this] { serve(); });
         } catch (const std::system_error&) {
-            if (threads_.empty()) throw;
             most_threads_ = threads_.size();  // under a limit of processes, fewer will do
         }
     }

@@ -1,4 +1,4 @@
-// Runs actions that may block, on threads that it starts as it needs them.
+// Runs actions that may block, on a thread of its own, and on more as it needs them.
 #pragma once
 
 #include <atomic>
@@ -21,7 +21,7 @@ public:
     // Stands for an action and all that were posted before it.
     using Mark = std::uint64_t;
 
-    explicit WorkQueue(std::size_t most_threads = 1) : most_threads_(most_threads) {}
+    explicit WorkQueue(std::size_t most_threads = 1);
     WorkQueue(const WorkQueue&) = delete;
     WorkQueue& operator=(const WorkQueue&) = delete;
     // Runs what is left.
