@@ -30,6 +30,7 @@ foreach(preloaded funneled_mpi hdf5_spy)
 endforeach()
 
 add_library(odd_file_system MODULE odd_file_system.cpp)
+target_link_libraries(odd_file_system PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(odd_file_system PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 

@@ -1,10 +1,9 @@
 // For LD_PRELOAD: a file system whose locks hold only on one host, so that each is granted. With
 // RENAMES_AT_ONCE=N, no folder reaches results/ until N of them are on their way.
-#include <fcntl.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -12,12 +11,11 @@ extern "C" int flock(int /*fd*/, int /*operation*/) {
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 extern "C" int rename(const char* from, const char* to) noexcept {
     static std::atomic<long> begun{0};
     const char* const wanted = std::getenv("RENAMES_AT_ONCE");
     if (wanted != nullptr && std::strstr(to, "/results/") != nullptr) {
         for (++begun; begun < std::strtol(wanted, nullptr, 10);) usleep(1000);
     }
-    return renameat(AT_FDCWD, from, AT_FDCWD, to);
+    return reinterpret_cast<decltype(&rename)>(dlsym(RTLD_NEXT, "rename"))(from, to);
 }
