@@ -33,8 +33,9 @@ struct Work {
     std::uint64_t most_held = 1;  // batches that may wait at a worker, where they cannot grow
     std::uint32_t failed_copies = 0;
     double size = unknown;     // of each of its tasks, as the user declares it; any unit
-    std::uint32_t losses = 0;  // of workers, in its batches and in earlier sessions
-    bool long_shot = false;    // before the deadline, it fits only if its size overstates it
+    std::uint32_t losses = 0;  // of workers, in earlier sessions
+    bool lost_in_batch = false;
+    bool long_shot = false;  // before the deadline, it fits only if its size overstates it
 };
 
 // What the core knows of a task's latest saved state. The driver holds the state.

@@ -12,14 +12,19 @@ namespace gruppetto {
 
 class Losses {
 public:
-    // The worker has fallen silent while it held the task. A batch's losses count in its Work.
-    void note(TaskNumber task, WorkerId worker) {
-        ++counts_[task];
-        tasks_on_[worker].push_back(task);
+    // The worker has fallen silent while it held these tasks.
+    void note(TaskRange tasks, WorkerId worker) {
+        if (tasks.count > 1) {
+            batches_.emplace(worker, tasks);
+            return;
+        }
+        ++counts_[tasks.first];
+        tasks_on_[worker].push_back(tasks.first);
     }
 
     // The worker answers again, so no task has taken it down.
     void forgive(WorkerId worker) {
+        batches_.erase(worker);
         const auto tasks = tasks_on_.extract(worker);
         if (tasks.empty()) return;
         for (const TaskNumber task : tasks.mapped()) {
@@ -28,9 +33,13 @@ public:
     }
 
     std::uint32_t of(const Work& work) const {
-        if (counts_.empty()) return work.losses;
-        const auto found = counts_.find(work.tasks.first);
-        return work.losses + (found == counts_.end() ? 0 : found->second);
+        std::uint32_t losses = work.losses;
+        if (const auto found = counts_.find(work.tasks.first); found != counts_.end())
+            losses += found->second;
+        if (!work.lost_in_batch) return losses;
+        for (const auto& [worker, batch] : batches_)
+            losses += batch.contains(work.tasks.first) ? 1U : 0U;
+        return losses;
     }
     // One more loss fails it.
     bool has_last_chance(const Work& work) const { return of(work) + 1 >= losses_to_fail; }
@@ -39,6 +48,7 @@ public:
 private:
     std::unordered_map<TaskNumber, std::uint32_t> counts_;
     std::map<WorkerId, std::vector<TaskNumber>> tasks_on_;
+    std::multimap<WorkerId, TaskRange> batches_;
 };
 
 }  // namespace gruppetto

@@ -108,7 +108,7 @@ void MasterCore::fall_silent(Worker& worker) {
     for (const AttemptId id : std::vector(worker.attempts)) {
         Attempt& attempt = state_.attempts.at(id);
         if (!attempt.superseded && !worker.left_by_master && attempt.work.tasks.count == 1)
-            losses_.note(attempt.work.tasks.first, worker.id);
+            losses_.note(attempt.work.tasks, worker.id);
         if (!state_.settings.idempotent) continue;
         if (holds_folder(attempt)) continue;  // waiting for its checkpoint beats starting over
         if (!attempt.superseded && losses_.are_too_many_for(attempt.work)) continue;

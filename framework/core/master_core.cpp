@@ -327,7 +327,8 @@ void MasterCore::write_off(Attempt& attempt, Outcome outcome) {
         // Any of its tasks may be the cause. Smaller batches narrow that down to one.
         constexpr std::uint64_t parts = 64;
         work.largest_batch = std::max<std::uint64_t>(work.tasks.count / parts, 1);
-        ++work.losses;
+        work.lost_in_batch = true;
+        losses_.note(work.tasks, worker.id);
     }
     fact.failed_for_good = fact.outcome == Outcome::lost && is_over &&
                            losses_.are_too_many_for(work) &&

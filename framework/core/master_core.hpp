@@ -90,6 +90,7 @@ private:
 
     void dispatch();
     void dispatch_retries();
+    bool pass_over_last_chances();
     WorkerId worker_for_retry(const Work& work) const;
     bool runs_last_chance(const std::string& host) const;
     void assign_batch(Worker& worker);

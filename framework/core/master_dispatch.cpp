@@ -19,13 +19,29 @@ void MasterCore::dispatch() {
 }
 
 void MasterCore::dispatch_retries() {
-    while (next_retry_has_time()) {
+    while (next_retry_has_time() && !state_.workers.idle().empty()) {
         const WorkerId id = worker_for_retry(state_.retries.front());
-        if (id == WorkerId::none) return;
+        if (id == WorkerId::none) {
+            if (pass_over_last_chances()) continue;
+            return;
+        }
         const Work work = state_.retries.front();
         state_.retries.pop_front();
         assign(state_.workers[id], work);
     }
+}
+
+// Those may wait for long, and must not hold up other retries. False if none other comes up.
+bool MasterCore::pass_over_last_chances() {
+    constexpr std::size_t most_at_once = 256;
+    std::deque<Work>& retries = state_.retries;
+    const auto is_last_chance = [&] { return losses_.has_last_chance(retries.front()); };
+    if (!is_last_chance()) return false;
+    for (auto left = std::min(retries.size(), most_at_once); left > 0 && is_last_chance(); --left) {
+        retries.push_back(retries.front());
+        retries.pop_front();
+    }
+    return !is_last_chance();
 }
 
 // None where the task had better wait for a worker that is not failing.

@@ -267,7 +267,8 @@ void Master::pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event)
     if (session_.has_job() && slack < worth_a_sleep && spinner_.spin()) {
         // A mutex is not fair, so letting go of it for a moment would not do.
         lock.unlock();
-        while (callers_ > 0) sched_yield();
+        for (const Seconds end = steady_now() + worth_a_sleep; callers_ > 0 && steady_now() < end;)
+            sched_yield();
         lock.lock();
         return;
     }

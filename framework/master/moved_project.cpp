@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -14,9 +15,31 @@ std::filesystem::path way_to_run(const WorkFolder& place) {
     return std::filesystem::path(place.run_folder).lexically_relative(place.workdir);
 }
 
-// The run has moved along with the directory.
+// Whether one folder that holds both the directory and the run has got another path.
 bool has_moved(const WorkFolder& before, const WorkFolder& now) {
-    return before.run_folder != now.run_folder && way_to_run(before) == way_to_run(now);
+    const std::filesystem::path way = way_to_run(now);
+    if (before.run_folder == now.run_folder || way_to_run(before) != way) return false;
+    std::filesystem::path old_place = before.workdir;
+    std::filesystem::path new_place = now.workdir;
+    for (auto step = way.begin(); step != way.end() && *step == ".."; ++step) {
+        if (old_place.filename() != new_place.filename()) return false;
+        old_place = old_place.parent_path();
+        new_place = new_place.parent_path();
+    }
+    return true;
+}
+
+// The paths that the last place's directory has had, through any number of moves.
+std::set<std::string> paths_of_last(const std::vector<WorkFolder>& places) {
+    std::set<std::string> paths{places.back().workdir};
+    for (auto place = places.rbegin(); place != places.rend(); ++place) {
+        const auto leads_here = [&](const WorkFolder& later) {
+            return paths.contains(later.workdir) && has_moved(*place, later);
+        };
+        if (!paths.contains(place->workdir) && std::any_of(places.rbegin(), place, leads_here))
+            paths.insert(place->workdir);
+    }
+    return paths;
 }
 
 bool was_run_under(const TasksAdded& command, std::uint64_t seed) {
@@ -34,12 +57,11 @@ MovedProject::MovedProject(const History& past, const WorkFolder& now)
         places.push_back(place);
         first_with_place = std::min(first_with_place, place.first_new_task);
     });
-    for (const WorkFolder& place : places) {
-        const std::uint64_t seed = hash_bytes(place.workdir);
-        if (has_moved(place, now) &&
-            std::count(former_seeds_.begin(), former_seeds_.end(), seed) == 0)
-            former_seeds_.push_back(seed);
+    places.push_back(now);
+    for (const std::string& path : paths_of_last(places)) {
+        if (path != now.workdir) former_seeds_.push_back(hash_bytes(path));
     }
+    places.pop_back();
     if (!places.empty() && places.back().workdir != now.workdir) {
         const std::string before = printable(places.back().workdir, 4096);
         remark_ = has_moved(places.back(), now)

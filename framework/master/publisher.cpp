@@ -23,8 +23,15 @@ bool await_readers(std::initializer_list<const WorkQueue*> queues, const std::at
 }  // namespace
 
 void Publisher::change_files(TaskNumber task, Action action, Receipt* receipt) {
-    const WorkQueue::Mark mark = files_.post(std::move(action), task);
-    if (receipt != nullptr) receipt->files = mark;
+    if (receipt != nullptr) {
+        receipt->files = files_.post(std::move(action), task);
+    } else {
+        chores_.post(std::move(action), task);
+    }
+}
+
+void Publisher::wait_for_files() {
+    for (WorkQueue* queue : {&files_, &chores_}) queue->wait_for(queue->last());
 }
 
 // The two streams keep their common order, as they often share a terminal, until one falls behind.
@@ -88,7 +95,7 @@ void Publisher::last_words(const std::vector<std::string>& lines, const std::ato
 }
 
 std::optional<std::string> Publisher::failure() const {
-    for (const WorkQueue* queue : {&files_, &log_, &out_, &err_}) {
+    for (const WorkQueue* queue : {&files_, &chores_, &log_, &out_, &err_}) {
         if (auto failure = queue->failure()) return failure;
     }
     return std::nullopt;

@@ -22,7 +22,8 @@ public:
     using Text = std::function<std::string()>;  // read only when its turn comes
 
     // Changes for different tasks overlap, as each may take a round trip to a server.
-    void change_files(TaskNumber task, Action action, Receipt* receipt = nullptr);
+    // Those without a receipt, such as a large checkpoint's, never delay a result.
+    void change_files(TaskNumber task, Action action, Receipt* receipt);
     void log(Action action) { log_.post(std::move(action)); }
     // After the receipt's files, so that whoever reads a task's output finds its folder.
     void print(Stream stream, Text text, Receipt* receipt = nullptr);
@@ -32,7 +33,7 @@ public:
 
     // Waits for what the receipt names, and for the rest unless that is held up.
     void wait_for(const Receipt* receipt);
-    void wait_for_files() { files_.wait_for(files_.last()); }
+    void wait_for_files();
     // Waits for all. Once `hurry` is set, readers have only a moment left. False if output is lost.
     bool finish(const std::atomic<bool>& hurry);
     bool has_given_up() const { return output_given_up_; }
@@ -48,6 +49,7 @@ private:
     std::atomic<bool> status_pending_{false};
     std::atomic<bool> output_given_up_{false};
     WorkQueue files_{most_calls_at_once};
+    WorkQueue chores_{most_calls_at_once / 2};
     WorkQueue log_;
     WorkQueue out_;
     WorkQueue err_;

@@ -23,8 +23,9 @@ bool CheckpointWatch::is_being_written() {
 
 void CheckpointWatch::begin(std::optional<std::string_view> state) {
     asked_ = ended_ = false;
-    handed_in_ = seen_whole_ = {};
-    inode_at_stop_ = 0;
+    handed_in_ = {};
+    at_stop_.reset();
+    open_at_stop_ = false;
     unlink(path_.c_str());
     if (!state) return;
     write_all(open_file(path_, O_WRONLY | O_CREAT).get(), *state, path_);
@@ -38,21 +39,20 @@ void CheckpointWatch::ask(bool halt) {
 
 void CheckpointWatch::look_before_stop() {
     if (!asked_) return;
-    const Version before = version();
-    inode_at_stop_ = std::get<0>(before);
-    if (!is_being_written() && version() == before) seen_whole_ = before;
+    at_stop_ = version();
+    open_at_stop_ = is_being_written();
 }
 
-// A task may save its state when it is told to stop. That is whole if the task then ended well, or
-// put a new file in the old one's place.
-void CheckpointWatch::end(bool stopped, bool exited_well) {
+// A task may save its state when it is told to stop, which is whole if the task got to its end. If
+// the signal came from elsewhere, unseen, only a new file in the old one's place is trusted.
+void CheckpointWatch::end(bool stopped, bool killed) {
     ended_ = true;
-    asked_ = asked_ && stopped;
+    asked_ = asked_ && stopped && !open_at_stop_;
     if (!asked_) return;
     awaited_after_ = handed_in_;  // there will be no newer one
     const Version last = version();
-    const bool replaced = inode_at_stop_ != 0 && std::get<0>(last) != inode_at_stop_;
-    asked_ = last == seen_whole_ || exited_well || replaced;
+    const bool replaced = handed_in_ != Version{} && std::get<0>(last) != std::get<0>(handed_in_);
+    asked_ = last == at_stop_ || (!killed && (at_stop_ || replaced));
 }
 
 std::optional<Bytes> CheckpointWatch::take(bool being_stopped) {

@@ -24,7 +24,7 @@ public:
     std::optional<Bytes> take(bool being_stopped);
     // Due just before the task is signalled, while its open files can still be seen.
     void look_before_stop();
-    void end(bool stopped, bool exited_well);
+    void end(bool stopped, bool killed);
 
 private:
     // Changes whenever the file does: its inode, time and size. All zero if there is none.
@@ -39,8 +39,8 @@ private:
     bool ended_ = false;
     Version handed_in_;
     Version awaited_after_;
-    Version seen_whole_;
-    ino_t inode_at_stop_ = 0;
+    std::optional<Version> at_stop_;
+    bool open_at_stop_ = false;
     Seconds next_look_ = 0;
 };
 

@@ -32,7 +32,7 @@ public:
     std::uint64_t trim() override { return 1; }
     std::uint64_t position() const override { return 0; }
     void stop() override {
-        if (not_started_) return;
+        if (!running_) return;
         checkpoint_->look_before_stop();
         keeper().ask(keeper::Stop{});
     }
@@ -54,6 +54,7 @@ public:
             not_started_ = true;
             return hinder({fmt::format("host {} {}", host_name(), error.what())});
         }
+        running_ = true;
         keeper().ask(keeper::RunCommand{batch, work.origin.folder, std::string(command)});
     }
 
@@ -63,7 +64,8 @@ public:
         if (!exit) return std::nullopt;
         read_progress();
         seen_.batch_cpu_seconds = exit->cpu_seconds;
-        checkpoint_->end(exit->stopped, exit->status == 0);
+        running_ = false;
+        checkpoint_->end(exit->stopped, exit->killed);
         if (!exit->hindrance.cause.empty()) hinder(exit->hindrance);
         if (exit->stopped || !exit->hindrance.cause.empty())
             return BatchEnd{0, Ending::stopped, seen_};
@@ -140,6 +142,7 @@ private:
     std::string progress_path_;
     std::optional<CheckpointWatch> checkpoint_;
     bool not_started_ = false;
+    bool running_ = false;
     bool halting_ = false;
     std::string state_;
     bool progress_written_ = false;

@@ -51,11 +51,12 @@ struct Exit {
     std::string failure;  // that the status does not show
     Hindrance hindrance;  // none if it has no cause
     bool stopped = false;
+    bool killed = false;  // TERM was not enough, or there was no time for it
     bool ended_leftovers = false;
     Seconds cpu_seconds = 0;
 
     void fields(auto& visit) {
-        visit(status, failure, hindrance, stopped, ended_leftovers, cpu_seconds);
+        visit(status, failure, hindrance, stopped, killed, ended_leftovers, cpu_seconds);
     }
 };
 

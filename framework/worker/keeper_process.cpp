@@ -104,6 +104,7 @@ private:
                                    spawner_->spawn(run.assign, run.folder, run.command);
                                folder_ = spawner_->folder();
                                runs_command_ = true;
+                               attempt_number_ = run.assign.number;
                                return shell;
                            });
                        },
@@ -173,6 +174,7 @@ private:
         channels_.control.being_stopped = true;
         // What a command has left running past its lease may be part of its work.
         exit_.stopped = exit_.stopped || child_ != 0 || lease_has_ended();
+        exit_.killed = how == Phase::killing;
         tree_.forget();
         signal_all(how == Phase::killing ? SIGKILL : SIGTERM);
         signal_all(SIGCONT);
@@ -270,8 +272,11 @@ private:
     void look_for_cause() {
         if (exit_.stopped || !exit_.hindrance.cause.empty()) return;
         if (exit_.status != 0) {
-            exit_.hindrance = find_full_disk(settings_.welcome.run_folder, settings_.scratch)
-                                  .value_or(Hindrance{});
+            // A task that meets a full TMPDIR again and again may be what fills it.
+            constexpr std::uint32_t most_excused = 2;
+            const std::string scratch = attempt_number_ <= most_excused ? settings_.scratch : "";
+            exit_.hindrance =
+                find_full_disk(settings_.welcome.run_folder, scratch).value_or(Hindrance{});
         } else if (!folder_.empty() && folder_has_vanished(folder_)) {
             exit_.failure = folder_is_gone;
         }
@@ -304,6 +309,7 @@ private:
     Seconds lease_renewed_at_ = 0;
     pid_t child_ = 0;
     bool runs_command_ = false;
+    std::uint32_t attempt_number_ = 0;
     std::string folder_;  // the command's {out}, if it has one
     Seconds child_seen_running_at_ = 0;
     bool paused_ = false;

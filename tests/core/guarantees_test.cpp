@@ -63,6 +63,18 @@ TEST(DeadlyTask, TwoOnTheirLastChanceNeverShareAHost) {
     EXPECT_NE((rank_of(run.attempts[0].worker) - 1) / 2, (rank_of(run.attempts[1].worker) - 1) / 2);
 }
 
+TEST(DeadlyTask, ThoseThatWaitForTheirLastChanceHoldUpNoRetry) {
+    Scenario scenario = farm_of(3, 0);
+    scenario.settings.retries = 1;
+    scenario.jobs = {{{.tasks = {1, 3}, .losses = losses_to_fail - 1}, {.tasks = {4, 1}}}};
+    scenario.behaviour = [](const Execution& execution) {
+        Behaviour task = silent(execution.task == 4 ? 1 : 10);
+        task.fails = execution.task == 4 && execution.number == 1;
+        return task;
+    };
+    EXPECT_NEAR(CheckedRun(scenario).attempts_of(4).back().end, 2, 0.2);
+}
+
 TEST(DeadlyTask, AWorkerThatComesBackWasNotTakenDown) {
     Scenario scenario = farm_of(2, 1, silent(20));
     scenario.settings.idempotent = false;

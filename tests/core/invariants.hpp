@@ -21,6 +21,7 @@ public:
         state_ = &core.state();
         for (Task& task : tasks_)
             task = {.has_result = task.has_result,
+                    .failures = is_requeued() ? task.failures : 0,
                     .losses = task.losses,
                     .strays_until = task.strays_until};
         open_ = {};

@@ -12,7 +12,9 @@ namespace gruppetto::sim {
 class JournalledRun : public Observer {
 public:
     explicit JournalledRun(const Scenario& scenario)
-        : last_task_(last_task_of(scenario)), resumes_(scenario.most_sessions > 1) {}
+        : last_task_(last_task_of(scenario)), resumes_(scenario.most_sessions > 1) {
+        options_.retries = static_cast<int>(scenario.settings.retries);
+    }
 
     static TaskNumber last_task_of(const Scenario& scenario) {
         TaskNumber end = 1;
@@ -31,13 +33,16 @@ public:
         const History past(before, 0);
         SessionStarted started;
         started.session = session_ = past.last_session() + 1;
+        started.requeued = requeued_;
         add(started);
         Submission commands;
         commands.job.count = last_task_;
         for (TaskNumber task = 1; task <= last_task_; ++task)
             Encoder{commands.job.inputs}(std::to_string(task));
         NumberedJob job(std::move(commands));
-        Catalogue(past, "/run", {}, false).admit(job, [this](const Entry& entry) { add(entry); });
+        Catalogue(past, "/run", options_, requeued_).admit(job, [this](const Entry& entry) {
+            add(entry);
+        });
         left_ = job.work;
     }
 
@@ -63,8 +68,13 @@ public:
     void cancelled(TaskNumber task) override { add(TaskCancelled{task}); }
     void attempt_recorded(const AttemptFact& attempt) override {
         add(AttemptEnded{session_, attempt, {}, {}, {}, {}});
+        if (attempt.failed_for_good && attempt.outcome == Outcome::lost) requeued_ = true;
     }
     void decision_recorded(const Decision& decision) override { add(decision); }
+
+    // Once a task has proved deadly, nobody asks for it again: the job is requeued, and failures
+    // stand.
+    bool is_requeued() const { return requeued_; }
 
 private:
     void add(const Entry& entry) {
@@ -73,6 +83,8 @@ private:
 
     TaskNumber last_task_;
     bool resumes_;
+    bool requeued_ = false;
+    Options options_;
     Bytes journal_ = journal_header();
     std::uint32_t session_ = 0;
     std::vector<Work> left_;

@@ -133,3 +133,13 @@ def test_a_full_disk_stops_the_run_and_fails_no_task(farm, limit, program):
     job = farm.call("unshare", "--mount", "bash", "-c", script, env=env, code=None)
     own_failures = "1" if program == "futures folders" else "0"
     assert job.out.split() == ["75", "0", own_failures] and "No space left on device" in job.err
+
+
+@needs("unshare", root=True)
+def test_a_full_tmpdir_excuses_a_failure_but_not_for_ever(farm):
+    run = "TMPDIR=$PWD/small gruppetto run -n 1 --out run --resume tasks.txt; echo $?"
+    farm.tasks("head -c 99999999 /dev/zero > $TMPDIR/filler", "true")
+    script = f"""mkdir small; mount -t tmpfs -o size=40m small small
+        for session in 1 2 3; do {run}; rm small/filler; done"""
+    assert farm.call("unshare", "--mount", "bash", "-c", script).out.split() == ["75", "75", "1"]
+    assert farm.report()["succeeded"] == 1

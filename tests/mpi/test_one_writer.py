@@ -128,6 +128,8 @@ def test_a_project_that_moves_with_its_run_resumes(farm, move):
     assert job.out == "b\n" and "the project has moved" in job.err
     move(farm.folder / "new", farm.folder / "newer")
     assert run_in("newer", "b", "c", "a").out == "c\n"
+    move(farm.folder / "newer/run", farm.folder / "run")
+    assert farm.run("--workdir", "newer", "--resume", "echo", ":::", *"abcd").out == "d\n"
 
 
 def test_the_same_command_in_another_directory_is_another_task(farm):
@@ -136,3 +138,13 @@ def test_the_same_command_in_another_directory_is_another_task(farm):
         job = farm.run("-n", 1, "--resume", "--workdir", folder, farm.tasks("pwd"))
         assert job.out == f"{farm.folder}/{folder}\n"
     assert "another directory is another task" in job.err
+
+
+def test_a_move_does_not_make_one_directory_of_two(farm):
+    for name in "ab":
+        (farm.folder / "old" / name).mkdir(parents=True)
+    words = ["gruppetto", "run", "-n", 1, "--resume", farm.tasks("basename $PWD")]
+    farm.call(*words, "--workdir", "old/a", "--out", "old/run")
+    shutil.move(farm.folder / "old", farm.folder / "new")
+    assert farm.call(*words, "--workdir", "new/b", "--out", "new/run").out == "b\n"
+    assert farm.call(*words, "--workdir", "new/a", "--out", "new/run").out == ""

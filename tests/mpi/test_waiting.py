@@ -70,6 +70,26 @@ def test_a_checkpoint_that_is_being_written_never_replaces_a_whole_one(farm, sto
     assert farm.run("--resume", "tasks.txt").out == "whole\n"
 
 
+@pytest.mark.parametrize(
+    "on_term, state",
+    [
+        ("echo newer > $f; exit 1", "newer"),
+        ("rm $f; { printf torn; sleep 999; } > $f", "whole"),
+    ],
+    ids=["finished", "killed"],
+)
+def test_a_state_that_is_saved_on_sigterm_counts_only_if_it_is_finished(farm, on_term, state):
+    task = (
+        f"f=$GRUPPETTO_CHECKPOINT; [ -e $f ] && exec cat $f; echo whole > $f; trap '{on_term}' TERM;"
+        f"{until_file('run/checkpoints/1')}; echo >> log; sleep 999 & wait"
+    )
+    job = farm.launch("-n", 1, farm.tasks(task))
+    farm.until_lines("log", 1)
+    job.process.terminate()
+    job.wait(75)
+    assert farm.run("--resume", "tasks.txt").out == f"{state}\n"
+
+
 @pytest.mark.parametrize("flags", [[], ["--serial"]], ids=["farm", "serial"])
 def test_a_line_that_ends_in_an_ampersand_is_waited_for(farm, flags):
     tasks = farm.tasks(
