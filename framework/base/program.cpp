@@ -27,8 +27,11 @@ int spawn(pid_t& child, const std::vector<std::string>& words, const Environment
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int error = posix_spawnp(&child, words[0].c_str(), &files, &attributes,
-                                   c_strings(words).data(), c_strings(environment).data());
+    // A rank's own PATH is not the user's: mpirun puts its folder in front.
+    const std::string found = find_program(words[0], environment);
+    const int error =
+        posix_spawnp(&child, (found.empty() ? words[0] : found).c_str(), &files, &attributes,
+                     c_strings(words).data(), c_strings(environment).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;

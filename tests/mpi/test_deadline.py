@@ -7,7 +7,7 @@ import pytest
 from cluster import Cluster
 from harness import needs, until_file, wait_until
 
-pytestmark = needs("slurmctld", "munged", "ip", root=True)
+pytestmark = [pytest.mark.slurm, needs("slurmctld", "munged", "ip", root=True)]
 
 
 @pytest.fixture

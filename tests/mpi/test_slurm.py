@@ -9,7 +9,7 @@ from cluster import SANDBOX, Cluster
 from harness import MPICH, MPIRUN, OPEN_MPI_4, SOURCE
 from harness import needs, parent_of, steps, until_file, wait_until
 
-pytestmark = needs("slurmctld", "munged", "ip", root=True)
+pytestmark = [pytest.mark.slurm, needs("slurmctld", "munged", "ip", root=True)]
 WHERE = "echo $(hostname) $SLURMD_NODENAME $OMP_NUM_THREADS"
 HELD = f"echo $GRUPPETTO_TASK >> log; {until_file('go')}; echo $GRUPPETTO_TASK"
 

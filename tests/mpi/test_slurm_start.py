@@ -10,7 +10,7 @@ import pytest
 from cluster import Cluster
 from harness import MPICH, OPEN_MPI_4, needs, parent_of, until_file
 
-pytestmark = needs("slurmctld", "munged", "ip", root=True)
+pytestmark = [pytest.mark.slurm, needs("slurmctld", "munged", "ip", root=True)]
 MPI = "--mpi=pmi2" if MPICH else "--mpi=pmix"
 two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="needs CPUs 0 and 1")
 
