@@ -53,11 +53,18 @@ def send(pid: int, number: int) -> None:
         os.kill(pid, number)
 
 
+def parent_of(pid: int) -> int:
+    with suppress(OSError):
+        return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
+    return 0
+
+
 class Trial:
     def __init__(self, seed: int, folder: Path) -> None:
         self.random = random.Random(seed)
         self.folder = folder
         self.faults: list[str] = []
+        self.spared: set[int] = set()
         self.workers = self.random.randint(2, 5)
         self.count = self.workers * 5
         self.kernels = self.random.random() < 0.4
@@ -97,12 +104,7 @@ class Trial:
     def family(self, supervisor: int) -> dict[str, list[int]]:
         """Each kind of process is a generation of the supervisor's descendants."""
         processes = self.processes()
-        parents = {}
-        for pid in processes:
-            with suppress(OSError):
-                parents[pid] = int(
-                    Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1]
-                )
+        parents = {pid: parent_of(pid) for pid in processes}
 
         def children(of: list[int]) -> list[int]:
             return sorted(pid for pid, parent in parents.items() if parent in of)
@@ -120,6 +122,18 @@ class Trial:
         # A command's shell is the user's own process.
         family["runner"] = children(family["keeper"]) if self.kernels else []
         return family
+
+    def spare_guard_of(self, victim: int, kind: str, supervisor: int) -> None:
+        """Processes guard each other in pairs, and nothing is promised if both are struck."""
+        family = self.family(supervisor)
+        if kind == "worker":
+            self.spared |= {pid for pid in family["keeper"] if parent_of(pid) == victim}
+        elif kind == "keeper":
+            self.spared.add(parent_of(victim))
+        elif kind == "supervisor":
+            self.spared |= {*family["master"], *family["mpirun"]}
+        elif kind in ("master", "mpirun"):
+            self.spared.add(supervisor)
 
     def signal_all(self, number: int) -> None:
         done: set[int] = set()
@@ -148,8 +162,9 @@ class Trial:
             supervisor.send_signal(signal.SIGCONT)
         elif not target:
             supervisor.send_signal(signal.SIGTERM if fault == "term" else signal.SIGUSR1)
-        elif candidates := self.family(supervisor.pid)[target]:
+        elif candidates := sorted(set(self.family(supervisor.pid)[target]) - self.spared):
             victim = self.random.choice(candidates)
+            self.spare_guard_of(victim, target, supervisor.pid)
             send(victim, signal.SIGKILL if action == "kill" else signal.SIGSTOP)
             if action == "pause":
                 time.sleep(length)
