@@ -129,12 +129,22 @@ void LaunchWatch::note_master(pid_t master) {
     ranks_ = ranks_among(tree_.scan());
 }
 
-void LaunchWatch::continue_abandoned_master() const {
-    const auto is_worker = [&](pid_t pid) {
-        return pid != master_ && state_of(pid) != '?' && state_of(pid) != 'Z';
-    };
-    if (state_of(master_) == 'T' && std::none_of(ranks_.begin(), ranks_.end(), is_worker))
-        kill(master_, SIGCONT);
+// If no worker has ended, the whole job may merely be paused.
+void LaunchWatch::continue_abandoned_master() {
+    bool one_has_ended = false;
+    bool one_runs = false;
+    for (const pid_t pid : ranks_) {
+        if (pid == master_) continue;
+        const char state = state_of(pid);
+        const bool has_ended = state == '?' || state == 'Z';
+        one_has_ended = one_has_ended || has_ended;
+        one_runs = one_runs || (!has_ended && state != 'T');
+    }
+    const bool had_workers = ranks_.size() > 1;
+    std::set<pid_t> stopped;
+    if (state_of(master_) == 'T' && !one_runs && (one_has_ended || !had_workers))
+        stopped.insert(master_);
+    continue_if_still_stopped(stopped);
 }
 
 void LaunchWatch::continue_mpirun() const {

@@ -27,7 +27,7 @@ public:
     std::optional<std::string> look_at_start(Seconds now);
     void note_master(pid_t master);
     // If it is stopped and its workers have given it up, so that the run comes to an end.
-    void continue_abandoned_master() const;
+    void continue_abandoned_master();
     // If it is stopped. A run needs it again only to end.
     void continue_mpirun() const;
 

@@ -32,6 +32,7 @@ class HeldRun:
         supervisor, master = self.job.process.pid, farm.rank(0)
         (mpirun,) = [pid for pid in farm.processes() if parent_of(pid) == supervisor]
         self.pids = {"supervisor": supervisor, "mpirun": mpirun, "master": master}
+        self.pids["worker"] = farm.rank(1)
         self._segments = re.findall(r"/dev/shm/\S+", Path(f"/proc/{master}/maps").read_text())
 
     def assert_nothing_is_left(self):
@@ -63,8 +64,10 @@ def test_a_run_finishes_with_a_frozen_launcher(farm, run, victim):
     run.assert_nothing_is_left()
 
 
-def test_a_run_ends_by_itself_with_a_frozen_master(run):
-    os.kill(run.pids["master"], signal.SIGSTOP)
+@pytest.mark.parametrize("frozen", [["master"], ["worker", "master"], ["mpirun", "master"]])
+def test_a_run_ends_by_itself_with_a_frozen_master(run, frozen):
+    for victim in frozen:
+        os.kill(run.pids[victim], signal.SIGSTOP)
     assert "every worker is lost" in run.job.wait(75).err
     run.assert_nothing_is_left()
 

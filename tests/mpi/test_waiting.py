@@ -80,8 +80,8 @@ def test_a_checkpoint_that_is_being_written_never_replaces_a_whole_one(farm, sto
 )
 def test_a_state_that_is_saved_on_sigterm_counts_only_if_it_is_finished(farm, on_term, state):
     task = (
-        f"f=$GRUPPETTO_CHECKPOINT; [ -e $f ] && exec cat $f; echo whole > $f; trap '{on_term}' TERM;"
-        f"{until_file('run/checkpoints/1')}; echo >> log; sleep 999 & wait"
+        "f=$GRUPPETTO_CHECKPOINT; [ -e $f ] && exec cat $f; echo whole > $f;"
+        f"trap '{on_term}' TERM; {until_file('run/checkpoints/1')}; echo >> log; sleep 999 & wait"
     )
     job = farm.launch("-n", 1, farm.tasks(task))
     farm.until_lines("log", 1)
