@@ -130,20 +130,25 @@ void LaunchWatch::note_master(pid_t master) {
 }
 
 // If no worker has ended, the whole job may merely be paused.
-void LaunchWatch::continue_abandoned_master() {
+bool LaunchWatch::is_master_abandoned() const {
     bool one_has_ended = false;
-    bool one_runs = false;
     for (const pid_t pid : ranks_) {
         if (pid == master_) continue;
         const char state = state_of(pid);
-        const bool has_ended = state == '?' || state == 'Z';
-        one_has_ended = one_has_ended || has_ended;
-        one_runs = one_runs || (!has_ended && state != 'T');
+        if (state != '?' && state != 'Z' && state != 'T') return false;
+        one_has_ended = one_has_ended || state != 'T';
     }
-    const bool had_workers = ranks_.size() > 1;
+    return one_has_ended || ranks_.size() <= 1;
+}
+
+void LaunchWatch::look_at_run() {
     std::set<pid_t> stopped;
-    if (state_of(master_) == 'T' && !one_runs && (one_has_ended || !had_workers))
-        stopped.insert(master_);
+    if (state_of(master_) == 'T') {
+        if (is_master_abandoned()) stopped.insert(master_);
+    } else if (state_of(mpirun_) == 'T') {
+        // Open MPI reports a broken connection through mpirun, and the rank waits for that.
+        stopped.insert(mpirun_);
+    }
     continue_if_still_stopped(stopped);
 }
 

@@ -26,9 +26,9 @@ public:
     // Until the master is up. Returns why the start has failed, if it has.
     std::optional<std::string> look_at_start(Seconds now);
     void note_master(pid_t master);
-    // If it is stopped and its workers have given it up, so that the run comes to an end.
-    void continue_abandoned_master();
-    // If it is stopped. A run needs it again only to end.
+    // Continues a stopped mpirun, and a stopped master whose workers have given it up.
+    void look_at_run();
+    // If it is stopped, at once.
     void continue_mpirun() const;
 
     const std::set<pid_t>& ranks() const { return ranks_; }
@@ -36,6 +36,7 @@ public:
 private:
     std::set<pid_t> ranks_among(const std::vector<ProcessInfo>& processes) const;
     bool is_still_launching(const std::vector<ProcessInfo>& processes) const;
+    bool is_master_abandoned() const;
     void continue_if_still_stopped(const std::set<pid_t>& stopped);
 
     pid_t mpirun_;

@@ -119,7 +119,7 @@ private:
         if (now > give_up_at_) master_gone_ = true;
         if (now < next_look_ || mpirun_ == 0) return;
         next_look_ = now + (connected_ ? between_looks_at_run : between_looks_at_start);
-        if (connected_) return watch_->continue_abandoned_master();
+        if (connected_) return watch_->look_at_run();
         start_failure_ = watch_->look_at_start(now).value_or("");
     }
 

@@ -64,6 +64,13 @@ def test_a_run_finishes_with_a_frozen_launcher(farm, run, victim):
     run.assert_nothing_is_left()
 
 
+def test_a_frozen_mpirun_is_continued_while_tasks_still_run(run):
+    os.kill(run.pids["mpirun"], signal.SIGSTOP)
+    time.sleep(0.2)  # for the signal to take effect
+    wait_until(lambda: not is_stopped(run.pids["mpirun"]), "mpirun to be continued")
+    assert run.job.process.poll() is None
+
+
 @pytest.mark.parametrize("frozen", [["master"], ["worker", "master"], ["mpirun", "master"]])
 def test_a_run_ends_by_itself_with_a_frozen_master(run, frozen):
     for victim in frozen:
