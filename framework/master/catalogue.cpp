@@ -264,6 +264,14 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
     return true;
 }
 
+// Version 0.1.0 knew a kernel by its name alone, so its tasks are looked for under that too.
+TaskNumber Catalogue::claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
+                            const KernelIdentity& seeds) {
+    const TaskNumber known = claim(identity);
+    if (known != 0 || !seeds.seed_by_name) return known;
+    return claim(job.identity(position, *seeds.seed_by_name));
+}
+
 void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>& journal) {
     const bool commands = job.kind() == command_kind;
     const detail::ItemFormat format =
@@ -285,9 +293,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const std::uint64_t identity = job.identity(position, seed);
-        TaskNumber known = past_.last_task() == 0 ? 0 : claim(identity);
-        if (known == 0 && past_.last_task() != 0 && seeds.seed_by_name)
-            known = claim(job.identity(position, *seeds.seed_by_name));
+        const TaskNumber known = past_.last_task() == 0 ? 0 : claim(job, position, identity, seeds);
         fresh.size = job.size(position);
         fresh.expected_seconds = pace.expected(fresh.size);
         if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;

@@ -98,6 +98,8 @@ private:
 
     KernelIdentity identity_seeds(const NumberedJob& job);
     TaskNumber claim(std::uint64_t identity);
+    TaskNumber claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
+                     const KernelIdentity& seeds);
     std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
     void index_the_rest();
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);

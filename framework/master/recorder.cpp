@@ -94,18 +94,24 @@ void Recorder::store(const Output& output) {
     });
 }
 
+// What the attempt's tasks have printed. The rest of a batch that was cut down stays held.
+std::vector<OutputExtent> Recorder::claim_output(const AttemptFact& attempt) {
+    const auto held = unclaimed_output_.find(attempt.id);
+    if (held == unclaimed_output_.end()) return {};
+    std::vector<OutputExtent>& extents = held->second;
+    const auto later = std::stable_partition(extents.begin(), extents.end(), [&](auto& extent) {
+        return extent.task < attempt.tasks.end();
+    });
+    std::vector<OutputExtent> claimed(extents.begin(), later);
+    extents.erase(extents.begin(), later);
+    if (extents.empty()) unclaimed_output_.erase(held);
+    return claimed;
+}
+
 std::string Recorder::record(const AttemptFact& attempt, const Delivery* delivery,
                              NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
-    if (const auto held = unclaimed_output_.find(attempt.id); held != unclaimed_output_.end()) {
-        std::vector<OutputExtent>& extents = held->second;
-        const auto later = std::stable_partition(extents.begin(), extents.end(), [&](auto& extent) {
-            return extent.task < attempt.tasks.end();
-        });
-        ended.output.assign(extents.begin(), later);
-        extents.erase(extents.begin(), later);
-        if (extents.empty()) unclaimed_output_.erase(held);
-    }
+    ended.output = claim_output(attempt);
     std::string name;
     if (attempt.outcome == Outcome::succeeded) {
         // A command has no result but its success, and a resume runs a kernel without one again.

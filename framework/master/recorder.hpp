@@ -62,6 +62,7 @@ public:
     bool close(bool complete, const std::atomic<bool>& hurry);
 
 private:
+    std::vector<OutputExtent> claim_output(const AttemptFact& attempt);
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);

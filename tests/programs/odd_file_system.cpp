@@ -11,11 +11,14 @@ extern "C" int flock(int /*fd*/, int /*operation*/) {
     return 0;
 }
 
-extern "C" int rename(const char* from, const char* to) noexcept {
+// Declared under another name, as the C library's header gives the parameters reserved ones.
+int gated_rename(const char* from, const char* to) __asm__("rename");
+
+int gated_rename(const char* from, const char* to) {
     static std::atomic<long> begun{0};
     const char* const wanted = std::getenv("RENAMES_AT_ONCE");
     if (wanted != nullptr && std::strstr(to, "/results/") != nullptr) {
         for (++begun; begun < std::strtol(wanted, nullptr, 10);) usleep(1000);
     }
-    return reinterpret_cast<decltype(&rename)>(dlsym(RTLD_NEXT, "rename"))(from, to);
+    return reinterpret_cast<decltype(&gated_rename)>(dlsym(RTLD_NEXT, "rename"))(from, to);
 }

@@ -56,8 +56,7 @@ TEST(Trace, ReadsAsPeopleSaveIt) {
     for (const char* text : {
              "\xEF\xBB\xBFjob,task,start,end,status\r\na,1,0,1.5,ok\r\na,2,1,3,ok",
              "job,task,start,end,status\ra,1,0,1.5,ok\r\r,,,,\ra,2,1,3,ok\r",
-             "sep=;\n# made by \"x\njob;task;start;end;status\na;1;0;1,5;ok\n# "
-             "note;;\na;2;1;3;ok\n",
+             "sep=;\n# by \"x\njob;task;start;end;status\na;1;0;1,5;ok\n# note;;\na;2;1;3;ok\n",
              "My jobs\n\nStatus;END;Start;Task;Job\nOK;1,5;0;1;a\nok;3;1;2;a\n",
              "job\ttask\tstart\tend\tstatus\na\t1\t0\t 1.5 \tok\t\na\t2\t1\t3\tok\n",
              "\"job\",task,start,end,status,note\na,1,0,\"1.5\",ok,\"x,\"\"\ny\"\na,2,1,3,ok\n",
