@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds into build/, and runs the tests. Arguments go to CMake.
-# The tests against real Slurm daemons are in `.ci/run slurm`.
+# The slowest ones, and those against real Slurm daemons, are in `.ci/run heavy slurm`.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -11,5 +11,4 @@ install_missing libgtest-dev librapidcheck-dev libbenchmark-dev python3-pytest \
 configure build -DGRUPPETTO_BUILD_TESTS=ON "$@"
 build build
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure
-pytest -m 'not alone and not slurm' --numprocesses 4
-pytest -m 'alone and not slurm'
+pytest -m 'not (alone or heavy or slurm)' --numprocesses 4

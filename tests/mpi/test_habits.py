@@ -126,7 +126,8 @@ def test_the_joblog_is_gnu_parallels(farm):
 
 def test_the_joblog_tells_endings_apart_and_is_never_lost(farm):
     tasks = farm.tasks("exit 7", "kill -9 $$", "sleep 999", "echo\ta")
-    flags = ["-n", 2, "--timeout", 3, "--joblog", "log"]
+    # One worker: of two, one that got all three failures would have a task rechecked by the other.
+    flags = ["-n", 1, "--timeout", 3, "--joblog", "log"]
     farm.run(*flags, tasks, code=1)
     rows = sorted(line.split("\t") for line in farm.lines("log")[1:])
     assert [row[6:8] for row in rows] == [["7", "0"], ["0", "9"], ["-1", "15"], ["0", "0"]]

@@ -85,6 +85,7 @@ def test_the_guides_ways_to_instrument_give_ticks(farm):
 
 
 @needs("git", "clang", "pkg-config")
+@pytest.mark.heavy
 def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm):
     """One test, because it builds the whole library."""
     upstream = farm.folder / "upstream"
@@ -116,6 +117,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
 
 
 @needs("dpkg-shlibdeps", "file", root=True)
+@pytest.mark.heavy
 def test_the_deb_installs_and_runs(farm):
     farm.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", farm.folder / "packed")
     (deb,) = farm.folder.glob("packed/gruppetto_*.deb")
