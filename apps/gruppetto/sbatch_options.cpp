@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/errors.hpp"
+#include "base/hints.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
 #include "launch/launcher.hpp"
@@ -77,6 +78,26 @@ void check_sbatch_options(const Arguments& users, const Environment& environment
         throw UsageError("--sbatch=--wrap would replace the job's script; leave it out");
     if (has_option(users, {"-Q", "--qu"}))
         throw UsageError("--sbatch=--quiet would hide the job's id; leave it out");
+}
+
+std::optional<std::string> advice_on_sbatch_option(std::string_view word, std::string_view next) {
+    // The last name of each is the long one.
+    const auto options = split(
+        "-N --nodes,-t --time,-p --partition,-A --account,-J --job-name,-w --nodelist,-G --gpus,"
+        "--ntasks,--ntasks-per-node,--mem,--mem-per-cpu,--gres,--qos,--constraint,--reservation",
+        ',');
+    if (word == "--exclusive") return "--exclusive is sbatch's; write --sbatch=--exclusive";
+    const bool is_long = word.starts_with("--");
+    const std::string_view name = word.substr(0, is_long ? word.find('=') : 2);
+    const std::string_view value =
+        name == word ? next : word.substr(name.size() + (is_long ? 1 : 0));
+    for (const std::string_view option : options) {
+        const auto names = split(option, ' ');
+        if (std::find(names.begin(), names.end(), name) == names.end()) continue;
+        return fmt::format("{} is sbatch's; write --sbatch={}={}", name, names.back(),
+                           as_typed(value));
+    }
+    return std::nullopt;
 }
 
 Arguments sbatch_options(const Options& options, const Arguments& users) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gruppetto/options.hpp>
+#include <optional>
 
 #include "base/process.hpp"
 #include "launch/command_line.hpp"
@@ -10,6 +11,9 @@ namespace gruppetto {
 
 // Throws UsageError for what would not make one job that runs the script.
 void check_sbatch_options(const Arguments& users, const Environment& environment);
+
+// For one of sbatch's usual options that was given to `submit` itself. `next` is the word after it.
+std::optional<std::string> advice_on_sbatch_option(std::string_view word, std::string_view next);
 
 // Gruppetto's options and then the user's, which override them. `options.out` is absolute.
 Arguments sbatch_options(const Options& options, const Arguments& users);

@@ -63,11 +63,12 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
     job.is_program = dashes != arguments.end() && !has_argument_sources(arguments);
     if (job.is_program) {
-        const Arguments stray = line.parse({arguments.begin(), dashes});
+        const Arguments stray =
+            parse_task_words(line, {arguments.begin(), dashes}, advice_on_sbatch_option);
         if (!stray.empty()) throw UsageError(fmt::format("'{}' is no option", printable(stray[0])));
         job.words.assign(dashes + 1, arguments.end());
     } else {
-        job.words = parse_task_words(line, arguments);
+        job.words = parse_task_words(line, arguments, advice_on_sbatch_option);
     }
     constexpr std::array own{"--sbatch", "--dry-run", "--wait", "--out", "--requeue"};
     for (const Arguments& use : line.given()) {

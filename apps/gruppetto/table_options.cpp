@@ -51,14 +51,15 @@ void refuse_parallel_values(const CommandLine& line) {
     }
 }
 
-[[noreturn]] void advise_on(const UnknownOption& error) {
+[[noreturn]] void advise_on(const UnknownOption& error, OptionAdvice own_advice) {
     if (error.follows_positional) {
         throw UsageError(fmt::format(
             "{}; if it is a command's, end the line with ::: ARG..., or with :::: - to read "
             "arguments from standard input",
             error.what()));
     }
-    const auto advice = advice_on_parallel_option(error.word, error.next);
+    auto advice = own_advice != nullptr ? own_advice(error.word, error.next) : std::nullopt;
+    if (!advice) advice = advice_on_parallel_option(error.word, error.next);
     throw UsageError(advice.value_or(error.what()));
 }
 
@@ -89,14 +90,14 @@ bool is_table_option(const std::string& name) {
     return name == "--colsep" || name == "--header" || name == "--comment" || name == "--null";
 }
 
-Arguments parse_task_words(CommandLine& line, Arguments arguments) {
+Arguments parse_task_words(CommandLine& line, Arguments arguments, OptionAdvice own_advice) {
     drop_header_value(arguments);
     try {
         Arguments words = line.parse(arguments, has_argument_sources(arguments));
         refuse_parallel_values(line);
         return words;
     } catch (const UnknownOption& error) {
-        advise_on(error);
+        advise_on(error, own_advice);
     }
 }
 

@@ -1,6 +1,8 @@
 // The options that say how to read a user's files. A linked program has no use for them.
 #pragma once
 
+#include <optional>
+
 #include "argument_table.hpp"
 #include "launch/command_line.hpp"
 
@@ -13,6 +15,9 @@ void add_table_options(CommandLine& line, TableFormat& format);
 // By its long name.
 bool is_table_option(const std::string& name);
 // Returns the words that say what to run. It knows GNU parallel's spellings, and advises on them.
-Arguments parse_task_words(CommandLine& line, Arguments arguments);
+// `own_advice` on an unknown option goes first.
+using OptionAdvice = std::optional<std::string> (*)(std::string_view word, std::string_view next);
+Arguments parse_task_words(CommandLine& line, Arguments arguments,
+                           OptionAdvice own_advice = nullptr);
 
 }  // namespace gruppetto

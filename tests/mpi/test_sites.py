@@ -54,6 +54,23 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
+@pytest.mark.parametrize(
+    "given, meant",
+    [
+        ("-N 3", "--nodes=3"),
+        ("-t10", "--time=10"),
+        ("--partition=long", "--partition=long"),
+        ("--exclusive", "--exclusive"),
+    ],
+)
+def test_an_option_of_sbatch_gets_a_hint_that_works(farm, given, meant):
+    for work in [farm.tasks("true")], ["--", "true"]:
+        hint = submit(farm, *given.split(), *work, code=2).err.split("is sbatch's; write ")[1]
+        assert hint.strip() == f"--sbatch={meant}"
+    submit(farm, hint.strip(), "tasks.txt")
+    assert meant in farm.lines("sbatch.words")
+
+
 def test_the_job_runs_the_task_file_as_it_was_when_submitted(farm):
     submit(farm, "-n", 1, farm.tasks("# two tasks", "echo old", "", "false"))
     farm.tasks("echo new")
