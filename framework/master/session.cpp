@@ -196,6 +196,16 @@ void Session::take_hindrance(WorkerId worker, const Hindrance& hindrance) {
     }
 }
 
+void Session::take_delivery(WorkerId worker, const Delivery& delivery) {
+    Ended ended = delivery.ended;
+    // The disk may not have looked full to this worker: the folders of stopped tasks are removed.
+    if (no_room_ && ended.ending == Ending::failed) ended.ending = Ending::stopped;
+    if (ended.ending != Ending::stopped) hindrances_in_a_row_ = 0;
+    delivery_ = &delivery;
+    core_.receive(recorder_.now(), worker, ended);
+    delivery_ = nullptr;
+}
+
 bool Session::handle(int rank, const WorkerMessage& message) {
     const WorkerId id{static_cast<std::uint32_t>(rank)};
     const Seconds now = recorder_.now();
@@ -209,12 +219,7 @@ bool Session::handle(int rank, const WorkerMessage& message) {
     }
     if (!recording_) return false;
     std::visit(
-        Overloaded{[&](const Delivery& delivery) {
-                       if (delivery.ended.ending != Ending::stopped) hindrances_in_a_row_ = 0;
-                       delivery_ = &delivery;
-                       core_.receive(now, id, delivery.ended);
-                       delivery_ = nullptr;
-                   },
+        Overloaded{[&](const Delivery& delivery) { take_delivery(id, delivery); },
                    [&](const Handin& handin) {
                        handin_ = &handin;
                        core_.receive(now, id, handin.saved);

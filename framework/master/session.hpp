@@ -55,6 +55,7 @@ private:
     void enrol(int rank, const Hello& hello, bool refused = false);
     void enrol_latecomer(int rank, const Hello& hello);
     void take_hindrance(WorkerId worker, const Hindrance& hindrance);
+    void take_delivery(WorkerId worker, const Delivery& delivery);
     void mind_leases(Seconds now);
     bool handle(int rank, const WorkerMessage& message);
     std::vector<Work> with_checkpoints_apart(const std::vector<Work>& job);

@@ -221,6 +221,17 @@ TEST_F(SessionOverLocalLink, TheFarmsTroubleCostsNoTaskAndStopsTheRunOnlyIfItMus
     EXPECT_EQ(stored_status(1), TaskStatus::unfinished);
 }
 
+TEST_F(SessionOverLocalLink, NoTaskFailsOnceTheDiskHasBeenFoundFull) {
+    open_with_worker();
+    start({"before", "after"});
+    end_batch(0, Ending::failed);
+    say(Hindrance{"no space", true});
+    end_batch(1, Ending::failed);
+    close(false);
+    EXPECT_EQ(stored_status(1), TaskStatus::failed);
+    EXPECT_EQ(stored_status(2), TaskStatus::unfinished);
+}
+
 TEST_F(SessionOverLocalLink, ANewSessionGrantsNoLeaseWhileOneOfTheLastMayHold) {
     for (const bool idempotent : {false, true}) {
         plan.options.idempotent = idempotent;
