@@ -17,6 +17,8 @@ namespace {
 constexpr std::string_view witness_words = "ended before MPI had started";
 // A rank of Open MPI that has failed may then hang, and not exit.
 constexpr std::string_view open_mpis_words = "before MPI_INIT completed";
+// mpirun could not answer a rank, which may then wait in MPI_Init for ever.
+constexpr std::string_view shortage_words = "PMIX ERROR: OUT-OF-RESOURCE";
 constexpr Seconds patience_for_next_rank = 3;
 constexpr Seconds patience_for_first_rank = 120;  // mpirun may be waiting for a name server
 constexpr Seconds first_notice_after = 10;
@@ -53,8 +55,11 @@ LaunchWatch::LaunchWatch(pid_t mpirun, const Launch& launch, Seconds now)
 void LaunchWatch::overhear(std::string_view text) {
     last_heard_.erase(0, last_heard_.size() - std::min(last_heard_.size(), witness_words.size()));
     last_heard_ += text;
-    for (const std::string_view words : {witness_words, open_mpis_words})
-        witnessed_death_ = witnessed_death_ || last_heard_.find(words) != std::string::npos;
+    const auto heard = [this](std::string_view words) {
+        return last_heard_.find(words) != std::string::npos;
+    };
+    witnessed_death_ = witnessed_death_ || heard(witness_words) || heard(open_mpis_words);
+    heard_of_shortage_ = heard_of_shortage_ || heard(shortage_words);
 }
 
 // Those that run this program, and are not below another that does. Parents come first.
@@ -114,6 +119,8 @@ std::optional<std::string> LaunchWatch::look_at_start(Seconds now) {
         fmt::format("{} of this host's {} ranks are running", ranks_.size(), expected_);
     if (ranks_.size() < expected_ && now - last_progress_ > patience)
         return fmt::format("{}, and mpirun starts no more", count);
+    if (heard_of_shortage_ && now - last_progress_ > patience)
+        return "mpirun ran out of a resource while MPI was starting";
     if (now > next_notice_) {
         next_notice_ = now + between_notices;
         say(fmt::format("still starting: {}{}", count,

@@ -49,6 +49,7 @@ private:
     std::set<pid_t> stopped_;  // at the last look
     std::string last_heard_;
     bool witnessed_death_ = false;
+    bool heard_of_shortage_ = false;
     Seconds last_progress_;
     Seconds next_notice_;
 };

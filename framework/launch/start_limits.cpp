@@ -87,7 +87,7 @@ std::vector<HostLimit> host_limits(unsigned ranks) {
         {"`ulimit -v`", "MiB of memory", soft_limit(RLIMIT_AS) / mebibyte, 0, ample_address_space},
         {"`ulimit -d`", "MiB of memory", soft_limit(RLIMIT_DATA) / mebibyte, 0, 256},
         {"`ulimit -s`", "KiB of stack", soft_limit(RLIMIT_STACK) / 1024, 0, 1024},
-        {"`ulimit -f`", "MiB in a file", soft_limit(RLIMIT_FSIZE) / mebibyte, 0, 16}};
+        {"`ulimit -f`", "KiB in a file", soft_limit(RLIMIT_FSIZE) / 1024, 0, 16 * 1024}};
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ def test_an_mpirun_that_runs_out_of_descriptors_is_not_waited_for(farm):
 @open_mpi_4
 def test_ranks_that_fail_in_mpi_init_are_not_waited_for(farm):
     err = farm.call("bash", "-c", f"ulimit -f 100; {RUN} -n 3 echo ::: 1", code=70).err
-    assert "`ulimit -f`" in err and not farm.processes()
+    assert "`ulimit -f` allows 100 KiB" in err and not farm.processes()
 
 
 def test_more_workers_than_any_host_holds_are_refused(farm):
@@ -60,6 +60,12 @@ def test_too_few_processes_are_named(farm, processes):
 def test_a_rank_that_dies_before_mpi_has_started_ends_the_start(farm):
     job = farm.call("doomed_rank", 2, env={"GRUPPETTO_OPTIONS": "-n 2"}, code=70)
     assert "cannot start" in job.err and not farm.processes()
+
+
+def test_a_rank_that_mpirun_could_not_answer_ends_the_start(farm):
+    complaint = "[node:1] PMIX ERROR: OUT-OF-RESOURCE in file pmix_server.c at line 4475"
+    job = farm.call("doomed_rank", 2, complaint, env={"GRUPPETTO_OPTIONS": "-n 2"}, code=70)
+    assert "cannot start: mpirun ran out of a resource" in job.err and not farm.processes()
 
 
 @needs("unshare", root=True)
