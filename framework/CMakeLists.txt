@@ -5,7 +5,8 @@ target_include_directories(gruppetto-internals INTERFACE
 target_compile_definitions(gruppetto-internals INTERFACE GRUPPETTO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gruppetto-internals INTERFACE fmt::fmt xxHash::xxhash)
 
-set(dependencies MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS} ${HDF5_C_LIBRARIES} PCRE2::8BIT)
+# Before glibc 2.34, timers are in librt.
+set(dependencies MPI::MPI_CXX Threads::Threads rt ${CMAKE_DL_LIBS} ${HDF5_C_LIBRARIES} PCRE2::8BIT)
 if(GRUPPETTO_HAS_BOOST_MPI)
   list(APPEND dependencies Boost::mpi)
 endif()

@@ -284,7 +284,7 @@ private:
         will_.ranks_missing = !missing.empty();
         if (tether_) {
             tether_->send(will_);
-            tether_->wake_supervisor();
+            tether_->await_end_heard();
         } else {
             requeue_if_worthwhile(will_.end, environment_);
         }

@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
+#include <ctime>
+#include <optional>
 #include <vector>
 
 #include "probes/process_tree.hpp"
@@ -56,6 +59,16 @@ void stop_as_by_ctrl_z() {
     send_to_this_thread(SIGTSTP);
 }
 
+// None if the user's limit of pending signals leaves no room for it.
+std::optional<timer_t> make_timer(int signal) {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = signal;
+    timer_t timer{};
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) return std::nullopt;
+    return timer;
+}
+
 }  // namespace
 
 Fd watch_signals(bool job_control) {
@@ -75,6 +88,13 @@ void pause_with_descendants_of(pid_t root) {
     const std::vector<pid_t> stopped = root != 0 ? stop_descendants(root) : std::vector<pid_t>{};
     stop_as_by_ctrl_z();
     std::for_each(stopped.rbegin(), stopped.rend(), [](pid_t pid) { kill(pid, SIGCONT); });
+}
+
+void continue_this_process_after(Seconds delay) {
+    static const std::optional<timer_t> timer = make_timer(SIGCONT);
+    itimerspec once{};
+    if (delay != never) once.it_value.tv_sec = static_cast<time_t>(std::ceil(delay));
+    if (timer) timer_settime(*timer, 0, &once, nullptr);
 }
 
 }  // namespace gruppetto

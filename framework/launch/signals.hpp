@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/file.hpp"
+#include "base/seconds.hpp"
 
 namespace gruppetto {
 
@@ -14,5 +15,9 @@ Fd watch_signals(bool job_control);
 // Does what SIGTSTP would have done, and to the descendants of `root` as well, which Ctrl-Z does
 // not reach. With a `root` of 0 only this process stops. Returns once all go on.
 void pause_with_descendants_of(pid_t root);
+
+// Has the kernel continue this process after `delay`, should a signal have stopped it by then.
+// Each call replaces the one before, and `never` cancels it.
+void continue_this_process_after(Seconds delay);
 
 }  // namespace gruppetto

@@ -40,6 +40,7 @@ constexpr Seconds time_for_mpirun_to_end = 5;
 constexpr Seconds time_for_keepers = 0.5;
 constexpr Seconds time_for_last_words = 0.3;  // of a rank that has failed, to pass through mpirun
 constexpr Seconds time_for_urgent_parting = 10;  // beyond what the master itself waits for
+constexpr Seconds longest_stop_at_end = 2;
 constexpr Seconds between_looks_at_start = 0.25;
 constexpr Seconds between_looks_at_run = 1;
 
@@ -88,6 +89,7 @@ public:
 
 private:
     void step(Seconds timeout) {
+        stay_awake_if_last();
         std::array<pollfd, 5> watched{
             {{errors_.get(), POLLIN, 0},
              {connected_ || master_gone_ ? -1 : listener_.fd(), POLLIN, 0},
@@ -100,6 +102,11 @@ private:
         if (watched[1].revents != 0) accept_master();
         if (watched[3].revents != 0) take_signals();
         if (watched[4].revents != 0) hear_relay();
+    }
+
+    // Once the master has ended, nobody else is left to continue this process.
+    void stay_awake_if_last() const {
+        if (will_.ended || master_gone_) continue_this_process_after(longest_stop_at_end);
     }
 
     void accept_master() {
@@ -159,13 +166,19 @@ private:
     void hear_master() {
         if (const auto message = receive_message(master_.get())) {
             will_ = decode<Will>(*message);
-            if (will_.ended && mpirun_ != 0) watch_->continue_mpirun();
+            if (will_.ended) confirm_end();
             // Slurm's signal is followed by a kill, perhaps before the ranks have ended.
             if (will_.end.cause == RunEnd::Cause::signal) consider_requeue();
         } else {
             master_ = {};
             master_gone_ = true;
         }
+    }
+
+    void confirm_end() {
+        stay_awake_if_last();
+        send_message(master_.get(), encode(end_is_heard));
+        if (mpirun_ != 0) watch_->continue_mpirun();
     }
 
     void consider_requeue() {
@@ -214,7 +227,9 @@ private:
     // Workers on other hosts are out of reach, and would give up a master that had stopped.
     void pause(bool at_terminal) {
         if (at_terminal && !one_host_) say("the run goes on, as its other hosts cannot be paused");
+        continue_this_process_after(never);
         pause_with_descendants_of(one_host_ ? mpirun_ : 0);
+        stay_awake_if_last();
     }
 
     void wait_for_mpirun(Seconds patience) {

@@ -123,11 +123,23 @@ std::optional<Tether> Tether::connect(const std::string& name) {
 int Tether::take_signal() {
     if (!readable(socket_.get())) return 0;
     const auto message = receive_message(socket_.get());
-    if (message) return decode<std::int32_t>(*message);
+    if (message) {
+        const auto signal = decode<std::int32_t>(*message);
+        end_heard_ = end_heard_ || signal == end_is_heard;
+        return signal;
+    }
     std::error_code gone;
     if (!std::exchange(supervisor_died_, true) && !session_folder_.empty())
         std::filesystem::remove_all(session_folder_, gone);
     return SIGTERM;
+}
+
+void Tether::await_end_heard() {
+    constexpr Seconds patience = 5;
+    for (AwakeClock clock; !end_heard_ && !supervisor_died_ && clock.now() < patience;) {
+        wake_supervisor();
+        if (readable(socket_.get(), 0.1)) take_signal();
+    }
 }
 
 void Tether::wake_supervisor() const {

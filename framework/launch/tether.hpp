@@ -17,6 +17,8 @@
 namespace gruppetto {
 
 constexpr const char* tether_variable = "GRUPPETTO_SUPERVISOR";
+// The supervisor's answer to a will that has `ended`. Its other messages are signals.
+constexpr std::int32_t end_is_heard = 0;
 // A rank's descriptor, to which it writes a line once MPI is up.
 constexpr const char* witness_variable = "GRUPPETTO_WITNESS";
 
@@ -72,14 +74,18 @@ public:
     // A signal that the supervisor passed on, SIGTERM if it has died, or 0.
     int take_signal();
     void send(const Will& will) const;
-    // Continues the supervisor if a signal has stopped it, as the run cannot end without it.
-    void wake_supervisor() const;
+    // The run cannot end without the supervisor, so one that a signal has stopped is continued,
+    // until it has heard of the end and sees to that itself.
+    void await_end_heard();
 
 private:
+    void wake_supervisor() const;
+
     Fd socket_;
     Handover handover_;
     std::string session_folder_;
     bool supervisor_died_ = false;
+    bool end_heard_ = false;
 };
 
 }  // namespace gruppetto

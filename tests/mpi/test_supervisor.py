@@ -127,6 +127,19 @@ def test_a_stalled_reader_of_errors_does_not_keep_the_supervisor_from_tidying_up
     assert supervisor.wait(PATIENCE) == 70
 
 
+def test_a_supervisor_that_is_frozen_when_all_others_have_ended_goes_on(farm):
+    _reader, writer = full_pipe()
+    words = ["gruppetto", "run", "-n", "1", "--out", "run", farm.tasks(HELD)]
+    supervisor = subprocess.Popen(words, cwd=farm.folder, env=farm.env, stderr=writer)
+    farm.until_lines("log", 1)
+    os.kill(farm.rank(0), signal.SIGKILL)
+    wait_until(lambda: list(farm.processes()) == [supervisor.pid], "all others to end")
+    supervisor.send_signal(signal.SIGSTOP)
+    wait_until(lambda: is_stopped(supervisor.pid), "it to stop")
+    supervisor.terminate()
+    assert supervisor.wait(PATIENCE) == 70
+
+
 def test_a_stalled_reader_of_the_programs_own_output_holds_up_no_signal(farm):
     _reader, writer = full_pipe()
     env = {**farm.env, "GRUPPETTO_OPTIONS": "-n 1 --out run"}
