@@ -144,7 +144,10 @@ std::unique_ptr<RunClaim> RunClaim::take(const RunFolder& folder, Seconds patien
         if (judge_claims(folder, earlier, Proof::watching) <= WriterState::silent) {
             auto claim = std::make_unique<RunClaim>(folder);
             for (const fs::path& lapsed : earlier) fs::remove(lapsed);
-            if (claims_in(folder) == std::vector{claim->path_}) return claim;
+            if (claims_in(folder) == std::vector{claim->path_}) {
+                claim->renew();  // until its first renewal, every write would have to verify it
+                return claim;
+            }
         }
         if (steady_now() >= deadline) return nullptr;
         sleep_for(std::uniform_real_distribution(0.02, 0.1)(random));
