@@ -28,7 +28,8 @@ void WorkerCore::advance_to(Seconds now) {
     const Seconds pause = now - std::exchange(last_event_, now);
     if (pause < periods_to_pause * timing_.report_period) return;
     abandon_at_ += pause;
-    if (!running_) return;
+    // A rank that only had to wait its turn on a busy host was not suspended, and nor was its task.
+    if (!running_ || orders_.time_runnable() - runnable_at_heartbeat_ > pause / 2) return;
     running_->start = std::min(running_->start + pause, now);
     running_->halting_since += pause;
     running_->stop_at += pause;
@@ -120,6 +121,7 @@ void WorkerCore::tick(Seconds now) {
     advance_to(now);
     if (now >= next_heartbeat_) {
         next_heartbeat_ = now + timing_.report_period;
+        runnable_at_heartbeat_ = orders_.time_runnable();
         orders_.send(Heartbeat{now});
     }
     start_next(now);

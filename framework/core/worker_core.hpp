@@ -41,6 +41,8 @@ public:
     virtual void send(const ToMaster& message) = 0;
     // Past this time the runner is killed, even if this rank no longer runs.
     virtual void hold_lease(Seconds until) = 0;
+    // How long this rank has used a CPU or waited for one, in all.
+    virtual Seconds time_runnable() const { return unknown; }
 
     virtual bool runner_ready() const = 0;
     virtual void start(const Assign& batch) = 0;
@@ -109,6 +111,7 @@ private:
     Seconds lease_until_ = -never;
     Seconds abandon_at_;
     Seconds last_event_;
+    Seconds runnable_at_heartbeat_ = unknown;
     Seconds next_heartbeat_;
     Seconds next_look_ = never;
 };

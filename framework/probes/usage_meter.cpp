@@ -35,6 +35,11 @@ Seconds throttled_seconds(std::string_view cpu_stat) {
                      number_after(cpu_stat, "throttled_time") * 1e-9);
 }
 
+Seconds own_time_runnable() {
+    const std::string times = try_read_file("/proc/thread-self/schedstat").value_or("");
+    return (number_at(times, 0) + number_at(times, 1)) * 1e-9;
+}
+
 float UsageMeter::Counter::rise_to(double count) {
     const double rise = std::isnan(last) ? 0 * count : std::max(count - last, 0.0);
     last = std::fmax(last, count);

@@ -14,6 +14,8 @@ std::vector<std::filesystem::path> throttle_files(std::string_view proc_cgroup,
                                                   const std::filesystem::path& mount);
 // From a cpu.stat of either version of cgroups.
 Seconds throttled_seconds(std::string_view cpu_stat);
+// How long this thread has used a CPU or waited for one. Time that it was stopped is neither.
+Seconds own_time_runnable();
 
 class UsageMeter {
 public:

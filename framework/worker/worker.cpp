@@ -12,6 +12,7 @@
 #include "base/waiting.hpp"
 #include "probes/gpus.hpp"
 #include "probes/host.hpp"
+#include "probes/usage_meter.hpp"
 #include "wire/wire.hpp"
 #include "worker/host_watch.hpp"
 #include "worker/kernel_table.hpp"
@@ -241,6 +242,7 @@ private:
     }
 
     void hold_lease(Seconds until) override { keeper_->channels().control.lease_until = until; }
+    Seconds time_runnable() const override { return own_time_runnable(); }
     bool runner_ready() const override {
         if (resting_until_ > 0 && steady_now() < resting_until_) return false;
         return runner_ && runner_->ready();
