@@ -116,28 +116,30 @@ def full_pipe():
     return reader, writer
 
 
-def test_a_stalled_reader_of_errors_does_not_keep_the_supervisor_from_tidying_up(farm):
+@pytest.fixture
+def last_supervisor(farm):
+    """Its master was killed. It has tidied up, and waits for a stalled reader of its errors."""
     _reader, writer = full_pipe()
     words = ["gruppetto", "run", "-n", "1", "--out", "run", farm.tasks(HELD)]
     supervisor = subprocess.Popen(words, cwd=farm.folder, env=farm.env, stderr=writer)
     farm.until_lines("log", 1)
     os.kill(farm.rank(0), signal.SIGKILL)
     wait_until(lambda: list(farm.processes()) == [supervisor.pid], "all others to end")
-    supervisor.terminate()
-    assert supervisor.wait(PATIENCE) == 70
+    # A signal that came before the record could be what killed the master, and would give 75.
+    wait_until((farm.folder / "run/run.h5").exists, "it to write the record")
+    return supervisor
 
 
-def test_a_supervisor_that_is_frozen_when_all_others_have_ended_goes_on(farm):
-    _reader, writer = full_pipe()
-    words = ["gruppetto", "run", "-n", "1", "--out", "run", farm.tasks(HELD)]
-    supervisor = subprocess.Popen(words, cwd=farm.folder, env=farm.env, stderr=writer)
-    farm.until_lines("log", 1)
-    os.kill(farm.rank(0), signal.SIGKILL)
-    wait_until(lambda: list(farm.processes()) == [supervisor.pid], "all others to end")
-    supervisor.send_signal(signal.SIGSTOP)
-    wait_until(lambda: is_stopped(supervisor.pid), "it to stop")
-    supervisor.terminate()
-    assert supervisor.wait(PATIENCE) == 70
+def test_a_stalled_reader_of_errors_does_not_keep_the_supervisor_from_tidying_up(last_supervisor):
+    last_supervisor.terminate()
+    assert last_supervisor.wait(PATIENCE) == 70
+
+
+def test_a_supervisor_that_is_frozen_when_all_others_have_ended_goes_on(last_supervisor):
+    last_supervisor.send_signal(signal.SIGSTOP)
+    wait_until(lambda: is_stopped(last_supervisor.pid), "it to stop")
+    last_supervisor.terminate()
+    assert last_supervisor.wait(PATIENCE) == 70
 
 
 def test_a_stalled_reader_of_the_programs_own_output_holds_up_no_signal(farm):
