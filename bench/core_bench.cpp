@@ -113,7 +113,7 @@ private:
         if (done < total && !worker.cancelled) {
             const Speed speed{Measure::points, worker.speed * draws_.between(95, 105)};
             return heartbeat_.reports.push_back(
-                {id, {worker.attempt, age, done, total, true, 0, 0.01, age, {}, speed}});
+                {id, {worker.attempt, age, done, total, true, 0, 0.01, 0, age, {}, speed}});
         }
         const Ending ending = worker.cancelled ? Ending::stopped : Ending::succeeded;
         const AttemptId attempt = std::exchange(worker.attempt, AttemptId::none);

@@ -16,7 +16,8 @@ public:
         : policy_(std::move(policy)), faults_(faults), interval_(interval) {}
 
     OutlierSettings outlier_settings() const override { return policy_->outlier_settings(); }
-    bool wants_probe() const override { return policy_->wants_probe(); }
+    bool wants_long_probe() const override { return policy_->wants_long_probe(); }
+    bool waits_for_probes() const override { return policy_->waits_for_probes(); }
     void reported(const Attempt& attempt) override { policy_->reported(attempt); }
     void save_history() const override { policy_->save_history(); }
     void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {

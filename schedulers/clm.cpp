@@ -13,12 +13,12 @@ public:
     explicit ClmPolicy(const PolicyArguments& arguments)
         : LatePolicy(arguments), least_score_(arguments.number("score", 0, 100)) {}
 
-    bool wants_probe() const override { return true; }
+    bool wants_long_probe() const override { return true; }
 
     void tick(const FarmState& state, Proposals& core) override {
         const std::vector<Worker>& workers = state.workers.all();
         const auto probed = std::count_if(workers.begin(), workers.end(), [](const Worker& worker) {
-            return worker.probe.cpu > 0;
+            return worker.first_probe.cpu > 0;
         });
         if (std::exchange(probed_, probed) != probed) drop_low_scorers(state, core);
         LatePolicy::tick(state, core);
@@ -26,14 +26,15 @@ public:
 
 private:
     double score(const Worker& worker) const {
-        return 100 * std::min(worker.probe.cpu / best_.cpu, worker.probe.memory / best_.memory);
+        return 100 * std::min(worker.first_probe.cpu_score() / best_.cpu,
+                              worker.first_probe.memory_score() / best_.memory);
     }
 
     void drop_low_scorers(const FarmState& state, Proposals& core) {
         const std::vector<Worker>& workers = state.workers.all();
         for (const Worker& worker : workers)
-            best_ = {std::fmax(best_.cpu, worker.probe.cpu),
-                     std::fmax(best_.memory, worker.probe.memory)};
+            best_ = {std::fmax(best_.cpu, worker.first_probe.cpu_score()),
+                     std::fmax(best_.memory, worker.first_probe.memory_score())};
         double top = 0;
         for (const Worker& worker : workers) top = std::fmax(top, score(worker));
         for (const Worker& worker : workers) {

@@ -1,5 +1,5 @@
-// Gives each stalled task, and each task of a low outlier, one second attempt on the fastest idle
-// healthy worker. A task that checkpoints is moved there instead, unless it has stalled. Queued
+// Gives each overdue task, and each task of a low outlier, one second attempt on the fastest idle
+// healthy worker. A task that checkpoints is moved there instead, unless it is overdue. Queued
 // tasks go first, so this acts in a job's tail.
 #include "policies.hpp"
 
@@ -23,13 +23,15 @@ public:
             const WorkerId target = state.backup_target(attempt);
             if (target == WorkerId::none) return;
             const Worker& worker = state.workers[attempt.worker];
-            if (worker.flagged() && !attempt.stall && state.can_move(attempt)) {
+            if (worker.flagged() && !attempt.overdue && state.can_move(attempt)) {
                 core.propose(
                     {Action::move, attempt.id, target, "its worker is slow", worker.evidence});
             } else if (worker.flagged()) {
                 core.propose({action_, attempt.id, target, "its worker is slow", worker.evidence});
-            } else if (attempt.stall) {
-                core.propose({action_, attempt.id, target, "it has stalled", *attempt.stall});
+            } else if (attempt.overdue) {
+                core.propose({action_, attempt.id, target,
+                              attempt.stalled ? "it has stalled" : "it is overdue",
+                              *attempt.overdue});
             }
         }
     }

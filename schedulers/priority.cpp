@@ -1,7 +1,7 @@
 // The queue is kept largest first, so a sample that is spread over it holds tasks of all sizes.
 #include <algorithm>
 
-#include "forecast.hpp"
+#include "adaptive/forecast.hpp"
 #include "learning/model.hpp"
 #include "policies.hpp"
 
@@ -33,18 +33,18 @@ public:
         speeds_.clear();
     }
 
-    void ended(const FarmState& /*state*/, const Attempt& attempt,
-               const AttemptFact& fact) override {
-        if (formula_) forecast_.ended(attempt, fact);
+    void ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact) override {
+        if (formula_) forecast_.ended(state, attempt, fact);
     }
 
     void tick(const FarmState& state, Proposals& /*core*/) override {
         if (!formula_ || !state.backlog.has_queued()) return;
         forecast_.update(state);
+        const adaptive::StepForecast& step = forecast_.of(state.backlog.next().step);
         speeds_.assign(state.workers.all().size(), 1);
         double sum = 0;
         for (const Worker& worker : state.workers.all()) {
-            if (worker.usable()) sum += speeds_[number_of(worker.id)] = forecast_.speed(worker.id);
+            if (worker.usable()) sum += speeds_[number_of(worker.id)] = step.speed(worker.id);
         }
         mean_speed_ = sum > 0 ? sum / static_cast<double>(state.workers.usable()) : 1;
     }
@@ -74,7 +74,7 @@ private:
     std::optional<learning::Formula> formula_;
     TaskRange tasks_;
     double mean_size_ = unknown;
-    Forecast forecast_;
+    adaptive::Forecast forecast_;
     std::vector<double> speeds_;  // by worker number
     double mean_speed_ = 1;
 };

@@ -31,7 +31,7 @@ std::string as_json(const RunView& run) {
     std::vector<std::uint32_t> benched;
     std::size_t lost = 0;
     for (const auto& [id, worker] : summary.workers) {
-        if (worker.flag) flagged.push_back(number_of(id));
+        if (!worker.flags.empty()) flagged.push_back(number_of(id));
         if (worker.benched) benched.push_back(number_of(id));
         if (worker.lost) ++lost;
     }
@@ -74,10 +74,11 @@ std::string suspects_and_causes(const RunView& run) {
     std::vector<SuspectHost> suspects = rank_hosts(run, stragglers);
     suspects.resize(std::min(suspects.size(), most_named));
     for (const SuspectHost& host : suspects) {
-        text +=
-            fmt::format("suspect host {}: {}, which cost {}{}\n", printable(host.host),
-                        describe(host), format_duration(host.lost_seconds),
-                        host.findings.empty() ? "" : "; likely cause: " + describe(host.findings));
+        text += fmt::format(
+            "suspect host {}: {}{}{}{}\n", printable(host.host), describe(host),
+            host.lost_seconds > 0 ? ", which cost " + format_duration(host.lost_seconds) : "",
+            host.evidence.empty() ? "" : "; evidence: " + host.evidence,
+            host.findings.empty() ? "" : "; likely cause: " + describe(host.findings));
     }
     return text;
 }

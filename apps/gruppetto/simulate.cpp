@@ -65,6 +65,16 @@ Enum one_of(const char* flag, const std::string& text, const std::vector<std::st
         fmt::format("{} takes {}, not '{}'", flag, join(names, " or "), printable(text)));
 }
 
+void read_checkpoints(const std::string& text, sim::Conditions& conditions) {
+    constexpr std::uint64_t most_checkpoints = 1'000'000;
+    const auto [number, cost] = split_once(text, ':');
+    std::uint64_t count = 0;
+    whole_number(count, "--checkpoints", 1, most_checkpoints)(std::string(number));
+    conditions.checkpoints = static_cast<double>(count + 1);  // the last is the task's end
+    if (number.size() < text.size())
+        conditions.checkpoint_cost = time_between("--checkpoints", std::string(cost), 0, 1e6);
+}
+
 void add_workload_options(CommandLine& line, Question& question) {
     using Text = const std::string&;
     line.option(
@@ -95,6 +105,16 @@ void add_workload_options(CommandLine& line, Question& question) {
                 one_of<sim::Progress>("--progress", text, {"exact", "noisy", "phased", "none"});
         },
         "exact, noisy, phased or none (default: as recorded, else exact)");
+    line.option(
+        "--checkpoints", "N[:COST]",
+        [&](Text text) { read_checkpoints(text, question.conditions); },
+        "Each task offers its state N times, and so can be moved; carrying it takes COST");
+    line.option(
+        "--idempotent", "yes|no",
+        [&](Text text) {
+            question.conditions.idempotent = one_of<bool>("--idempotent", text, {"no", "yes"});
+        },
+        "Whether tasks may be copied (default yes; a real run's default is no)");
 }
 
 void add_cluster_options(CommandLine& line, Question& question) {
@@ -108,9 +128,10 @@ void add_cluster_options(CommandLine& line, Question& question) {
     line.option(
         "--inject", "FAULT",
         [&](Text text) { conditions.faults.push_back(sim::parse_fault(text)); },
-        "slow:WORKER:FACTOR[@T[..UNTIL]], bursts:WORKER:FACTOR:BURST:CALM,\n"
-        "freeze:WORKER@T[..UNTIL] or kill:WORKER@T. WORKER may be a share of the workers,\n"
-        "and a time a share of the job, such as 5%");
+        "slow:WORKER:FACTOR[@T[..UNTIL]], the same with slowcpu or slowio,\n"
+        "bursts:WORKER:FACTOR:BURST:CALM, freeze:WORKER@T[..UNTIL] or kill:WORKER@T.\n"
+        "WORKER may be a host, such as node2, or a share of the workers, and a time\n"
+        "a share of the job, such as 5%");
     line.option(
         "--delay", "T", [&](Text text) { conditions.delay = time_between("--delay", text, 0, 1); },
         "Of every message (default 0.05ms)");

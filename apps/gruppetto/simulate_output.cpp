@@ -65,8 +65,10 @@ const char* reading_of(sim::Slowness slowness) {
 
 nlohmann::ordered_json policy_json(const Comparison& comparison, const PolicyRuns& runs) {
     std::set<std::uint32_t> flagged;
+    std::set<std::string> flagged_hosts;
     for (const Figures& figures : runs.by_seed) {
         flagged.insert(figures.flagged_workers.begin(), figures.flagged_workers.end());
+        flagged_hosts.insert(figures.flagged_hosts.begin(), figures.flagged_hosts.end());
     }
     nlohmann::ordered_json json{{"job", comparison.job},
                                 {"policy", runs.policy},
@@ -75,6 +77,7 @@ nlohmann::ordered_json policy_json(const Comparison& comparison, const PolicyRun
                                 {"failed", 0},
                                 {"workers", comparison.workers},
                                 {"flagged_workers", flagged},
+                                {"flagged_hosts", flagged_hosts},
                                 {"energy_source", name_of(EnergySource::model)}};
     nlohmann::ordered_json intervals;
     const auto add = [&](const char* key, Estimate value) {
@@ -132,6 +135,7 @@ TableRow policy_row(const PolicyRuns& runs, const PolicyRuns& baseline) {
             count(&Figures::copies),
             count(&Figures::copies_won),
             count(&Figures::reruns),
+            count(&Figures::moves),
             share(&Figures::precision),
             share(&Figures::recall),
             share(&Figures::latency),
@@ -166,8 +170,8 @@ std::string comparison_table(const Comparison& comparison) {
         reading_of(comparison.slowness), counted(comparison.policies[0].by_seed.size(), "seed"),
         format_duration(comparison.report_period));
     std::vector<TableRow> rows{{"policy", "makespan s", "bound s", "change %", "wasted s",
-                                "model energy", "copies", "won", "reruns", "precision", "recall",
-                                "latency", "undetected", "fake"}};
+                                "model energy", "copies", "won", "reruns", "moves", "precision",
+                                "recall", "latency", "undetected", "fake"}};
     std::string notes;
     for (const PolicyRuns& runs : comparison.policies) {
         rows.push_back(policy_row(runs, comparison.policies.front()));

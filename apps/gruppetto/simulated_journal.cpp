@@ -25,6 +25,7 @@ public:
         add(AttemptEnded{1, attempt, {}, {}, {}, {}});
     }
     void decision_recorded(const Decision& decision) override { add(decision); }
+    void probe_recorded(const ProbeSample& sample) override { add(sample); }
 
     // On a large farm, only readings 1, 2, 4, 8... of an attempt are kept, so that they fit in
     // memory.
@@ -59,7 +60,7 @@ Bytes journal_of(const sim::Trial& trial, const sim::Conditions& conditions,
                                 .gruppetto_version = GRUPPETTO_VERSION,
                                 .kernels = true,
                                 .policy = policy,
-                                .idempotent = true,
+                                .idempotent = scenario.settings.idempotent,
                                 .idle_watts = power.idle_watts,
                                 .peak_watts = power.peak_watts,
                                 .master_host = scenario.workers[0].host,

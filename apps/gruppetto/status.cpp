@@ -147,9 +147,10 @@ std::string status_text(Standing standing, std::size_t most_workers) {
     if (run.tasks == 0 && run.workers.empty() && standing.state != "running") return text;
     text += fmt::format("{} of {} succeeded, {} failed, after {}", run.succeeded,
                         counted(run.tasks, "task"), run.failed, format_duration(run.elapsed));
+    const char* const why_not =
+        run.succeeded == 0 ? "; no baseline yet for the time left" : "; the time left is unknown";
     if (standing.state == "running")
-        text += std::isnan(run.left) ? "; no baseline yet for the time left"
-                                     : "; about " + format_duration(run.left) + " left";
+        text += std::isnan(run.left) ? why_not : "; about " + format_duration(run.left) + " left";
     text += fmt::format("\n\n{:>6}  {:<16} {:<8} {:<8} {:>10} {:>12} {:>9}\n", "worker", "host",
                         "class", "state", "task", "for", "progress");
     const std::size_t hidden = run.workers.size() - std::min(run.workers.size(), most_workers);

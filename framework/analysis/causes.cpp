@@ -7,6 +7,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "analysis/peers.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
@@ -16,52 +17,12 @@ constexpr double straggling = 1.5;
 constexpr double notable = 1.3;
 constexpr Seconds least_delay = 0.2;
 constexpr double cpu_bound = 0.3;  // of a CPU
+constexpr double whole_cpu = 0.9;
+constexpr double most_lateness = 1e6;
 constexpr double thrashing = 20;   // major faults a second
 constexpr double heavy_io = 10e6;  // bytes a second
 
-enum Figure : std::uint8_t {
-    task_seconds,
-    task_cpu,
-    cpu_share,
-    im,
-    points,
-    size,
-    queued,
-    held,
-    blocked,
-    fault_rate,
-    disk_rate,
-    figure_count
-};
-using Figures = std::array<double, figure_count>;
-
-Figures figures_of(const AttemptView& attempt) {
-    const Usage& usage = attempt.usage;
-    const auto share = [&](double amount) { return std::min(amount / attempt.seconds(), 1.0); };
-    const double throttled = std::fmax(usage.throttled_seconds, 0);
-    // A throttled process is also counted as waiting for a CPU.
-    return {attempt.seconds_each(),
-            attempt.cpu_seconds / static_cast<double>(attempt.tasks.count),
-            attempt.cpu_share(),
-            attempt.im,
-            attempt.points,
-            attempt.size,
-            share(usage.queue_seconds - throttled),
-            share(throttled + usage.stopped_seconds),
-            share(usage.blocked_seconds),
-            usage.major_faults / attempt.seconds(),
-            usage.disk_bytes / attempt.seconds()};
-}
-
-// Of two middle values the healthier, so that one slow task in two is seen.
-// Where only a few long tasks were watched, they are no yardstick for themselves.
-double usual_of(std::vector<double>& values, Figure figure, std::size_t peers) {
-    if (values.empty() || 2 * values.size() < peers) return unknown;
-    const auto middle =
-        values.begin() + (std::ssize(values) - (figure == im || figure == cpu_share ? 0 : 1)) / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return *middle;
-}
+using namespace figure;
 
 std::string percent(double share) {
     return fmt::format("{:.0f}%", 100 * std::fmax(share, 0));
@@ -69,56 +30,31 @@ std::string percent(double share) {
 
 class Diagnoser {
 public:
-    explicit Diagnoser(const RunView& run) : usual_(run.steps) {
-        std::vector<std::array<std::vector<double>, figure_count>> values(run.steps);
-        std::unordered_map<TaskNumber, std::pair<Seconds, Seconds>> saved;
+    explicit Diagnoser(const RunView& run) : run_(run), all_peers_(run) {
         for (const AttemptView& attempt : run.attempts) {
             if (attempt.number > 1) later_attempts_.emplace(attempt.tasks.first, &attempt);
-            if (attempt.outcome == Outcome::saved) {
-                saved[attempt.tasks.first].first += attempt.seconds();
-                saved[attempt.tasks.first].second += attempt.cpu_seconds;
-            }
-            if (attempt.outcome != Outcome::succeeded) continue;
-            Figures figures = figures_of(attempt);
-            if (const auto earlier = saved.find(attempt.tasks.first); earlier != saved.end()) {
-                figures[task_seconds] += earlier->second.first;
-                figures[task_cpu] += earlier->second.second;
-            }
-            for (std::size_t figure = 0; figure < figure_count; ++figure) {
-                if (std::isfinite(figures[figure]))
-                    values[attempt.step][figure].push_back(figures[figure]);
-            }
-        }
-        for (std::size_t step = 0; step < run.steps; ++step) {
-            for (std::size_t figure = 0; figure < figure_count; ++figure)
-                usual_[step][figure] = usual_of(values[step][figure], static_cast<Figure>(figure),
-                                                values[step][task_seconds].size());
-        }
-        for (const AttemptView& attempt : run.attempts) {
             if (attempt.outcome != Outcome::succeeded) continue;
             const bool is_long =
-                attempt.seconds_each() > notable * usual_[attempt.step][task_seconds];
+                attempt.seconds_each() > notable * all_peers_.usual_in(attempt.step)[task_seconds];
             ++(is_long ? records_[attempt.worker].long_ones : records_[attempt.worker].usual_ones);
         }
     }
 
     std::optional<Straggler> examine(const AttemptView& attempt) {
         attempt_ = &attempt;
-        own_ = figures_of(attempt);
-        peers_ = usual_[attempt.step];
+        own_ = all_peers_.figures_of(attempt);
+        peers_ = all_peers_.usual_in(attempt.step);
+        flag_ = run_.summary.workers.at(attempt.worker).flag_over(attempt);
+        if (flag_ != nullptr && !flag_->is_of_worker()) flag_ = nullptr;
         // A whole attempt's average says more than its last reading.
         const double average_speed = ratio(points) / ratio(task_seconds);
         if (attempt.outcome == Outcome::succeeded && attempt.number == 1 && average_speed > 0)
             own_[im] = peers_[im] * average_speed;
-        const bool computes = peers_[cpu_share] > cpu_bound &&
-                              attempt.seconds() > 2 * least_delay && attempt.cpu_seconds > 0;
-        const double by_speed = !std::isnan(ratio(im)) ? 1 / ratio(im)
-                                : computes             ? 1 / ratio(cpu_share)
-                                                       : unknown;
         // An attempt that was ended early shows its slowness only in its speed.
-        const double lateness = std::fmin(
-            std::fmax(ratio(task_seconds), attempt.outcome == Outcome::succeeded ? 1 : by_speed),
-            1e6);
+        const double by_speed = attempt.outcome == Outcome::succeeded ? 1 : measured_slowdown();
+        const double lateness =
+            std::fmin(std::fmax(std::fmax(ratio(task_seconds), ratio(seconds_for_size)), by_speed),
+                      most_lateness);
         const bool is_late =
             lateness >= straggling && attempt.seconds() * (1 - 1 / lateness) >= least_delay;
         const bool waited =
@@ -128,22 +64,11 @@ public:
         straggler_ = {&attempt, is_late
                                     ? lateness
                                     : 1 + attempt.master_wait / std::max(attempt.seconds(), 1e-3)};
-        if (is_late) {
-            find_waiting();
-            const bool is_larger = find_more_work();
-            const double of_worker = !std::isnan(ratio(im)) ? by_speed
-                                     : is_larger            ? std::fmax(by_speed, 1)
-                                                            : lateness;
-            if (of_worker > notable) straggler_.slowdown = std::min(of_worker, 1e6);
-        }
+        if (is_late) find_causes();
         if (waited)
             add(Cause::overloaded_master, "its worker first waited {} for the master",
                 format_duration(attempt.master_wait));
-        const auto& found = straggler_.findings;
-        if (found.empty() || (straggler_.slowdown > 1 && found[0].cause == Cause::larger_task)) {
-            add(Cause::unknown_cause, "nothing that is measured accounts for its speed");
-            std::reverse(straggler_.findings.begin(), straggler_.findings.end());
-        }
+        if (straggler_.findings.empty()) add_unknown();
         return std::move(straggler_);
     }
 
@@ -153,12 +78,77 @@ private:
         std::uint64_t usual_ones = 0;
     };
 
-    double ratio(Figure figure) const {
-        return peers_[figure] > 0 ? own_[figure] / peers_[figure] : unknown;
+    double ratio(Name name) const { return peers_[name] > 0 ? own_[name] / peers_[name] : unknown; }
+    bool computes() const {
+        return own_[cpu_share] > cpu_bound / 2 && peers_[cpu_share] > cpu_bound;
+    }
+
+    // By its Im, by the time for which it was denied a CPU, or by a verdict on its worker. A low
+    // share of a CPU is no measure, as a task may wait for its input.
+    double measured_slowdown() const {
+        if (!std::isnan(ratio(im))) return 1 / ratio(im);
+        const auto denied = [](const AttemptFigures& figures) {
+            return std::fmin(std::fmax(figures[queued], 0) + std::fmax(figures[held], 0), 0.99);
+        };
+        // With a whole CPU, it was only in its own way.
+        const double by_denial =
+            own_[cpu_share] > whole_cpu ? 1 : (1 - denied(peers_)) / (1 - denied(own_));
+        const bool is_affected =
+            flag_ != nullptr && (computes() || flag_->rests_on(Grounds::finished_tasks));
+        return std::max(by_denial, is_affected ? 1 / flag_->speed() : 1);
+    }
+
+    void find_causes() {
+        find_waiting();
+        const bool has_waited = !straggler_.findings.empty();
+        double slowdown = measured_slowdown();
+        if (has_waited && std::isnan(ratio(im)) && peers_[cpu_share] > cpu_bound)
+            slowdown = std::fmax(slowdown, std::fmin(1 / ratio(cpu_share), straggler_.lateness));
+        const AttemptView* const twin = find_twin();
+        if (twin != nullptr && is_as_slow(*twin)) {
+            add(Cause::larger_task, "it also ran for {} on worker {}, and no faster",
+                format_duration(twin->seconds()), number_of(twin->worker));
+            if (!has_waited) return;
+        } else if (twin != nullptr && is_faster(*twin)) {
+            straggler_.was_faster_elsewhere =
+                slowdown > notable || twin->cpu_seconds * notable < attempt_->cpu_seconds;
+            if (std::isnan(ratio(im)))
+                slowdown = std::max(slowdown, attempt_->seconds() / twin->seconds());
+        }
+        if (slowdown > notable) straggler_.slowdown = std::min(slowdown, most_lateness);
+        if (!has_waited) find_slower_processor(twin);
+        if (straggler_.findings.empty() && straggler_.slowdown > 1) add_unknown();
+        if (twin == nullptr || !is_as_slow(*twin)) find_more_work();
+    }
+
+    // Another attempt of its task, from the start and on another worker.
+    const AttemptView* find_twin() const {
+        const bool is_continued = !attempt_->is_final() && useful_seconds(*attempt_) > 0;
+        if (is_continued) return nullptr;
+        const AttemptView* found = nullptr;
+        const auto [first, last] = later_attempts_.equal_range(attempt_->tasks.first);
+        for (auto other = first; other != last; ++other) {
+            const AttemptView* const twin = other->second;
+            if (twin->worker == attempt_->worker) continue;
+            if (found == nullptr || twin->outcome == Outcome::succeeded) found = twin;
+        }
+        return found;
+    }
+
+    bool is_as_slow(const AttemptView& twin) const {
+        if (twin.im > 0 && own_[im] > 0)
+            return twin.im < notable * own_[im] && ratio(im) < 1 / notable;
+        return twin.outcome != Outcome::succeeded &&
+               twin.seconds() > notable * peers_[task_seconds] && measured_slowdown() <= notable;
+    }
+
+    bool is_faster(const AttemptView& twin) const {
+        if (twin.im > 0 && own_[im] > 0) return twin.im >= notable * own_[im];
+        return twin.outcome == Outcome::succeeded && notable * twin.seconds() < attempt_->seconds();
     }
 
     // Enough to account for a good part of the delay.
-    bool stands_out(Figure share) const {
+    bool stands_out(Name share) const {
         return own_[share] - std::fmax(peers_[share], 0) >
                std::max(0.15, 0.3 * (1 - 1 / straggler_.lateness));
     }
@@ -169,7 +159,7 @@ private:
             {cause, fmt::format(evidence, std::forward<Values>(values)...)});
     }
 
-    void add_share(Cause cause, std::string_view doing, Figure share) {
+    void add_share(Cause cause, std::string_view doing, Name share) {
         add(cause, "it {} for {} of its time, against {} for its peers", doing,
             percent(own_[share]), percent(peers_[share]));
     }
@@ -207,71 +197,72 @@ private:
         }
     }
 
-    // Whether the task is larger. The same CPU time can also be the mark of a slower processor.
-    bool find_more_work() {
-        const bool computes = own_[cpu_share] > cpu_bound / 2 && peers_[cpu_share] > cpu_bound;
+    void add_unknown() {
+        if (flag_ == nullptr || !flag_->rests_on(Grounds::finished_tasks))
+            return add(Cause::unknown_cause, "nothing that is measured accounts for its speed");
+        add(Cause::unknown_cause,
+            "its worker's tasks took {:.2g} times as long as others', and nothing that is measured "
+            "says why",
+            1 / flag_->speed());
+    }
+
+    // More CPU time alone may as well be the mark of a larger task.
+    void find_slower_processor(const AttemptView* twin) {
+        if (!computes()) return;
         const double work_per_cpu = ratio(im) / ratio(cpu_share);
-        if (computes && work_per_cpu < 1 / notable && straggler_.findings.empty())
+        const bool by_tasks = flag_ != nullptr && flag_->rests_on(Grounds::finished_tasks);
+        if (flag_ != nullptr && !by_tasks) {
+            add(Cause::slower_processor, "the probe of its worker ran at {} of the usual speed",
+                percent(flag_->speed()));
+        } else if (work_per_cpu < 1 / notable) {
             add(Cause::slower_processor, "a second of CPU time got it {} as far as its peers",
                 percent(work_per_cpu));
-        for (const auto& [figure, what] :
-             {std::pair(size, "declared size"), std::pair(points, "total of progress")}) {
-            if (!(ratio(figure) > notable)) continue;
-            add(Cause::larger_task, "its {} is {:.3g} times its peers'", what, ratio(figure));
-            return true;
-        }
-        if (!std::isnan(ratio(im)) && !std::isnan(ratio(points))) return false;
-        if (ratio(im) > 1 / notable && ratio(task_seconds) > notable) {
-            add(Cause::larger_task, "it ran at its peers' speed, for {:.3g} times as long",
-                ratio(task_seconds));
-            return true;
-        }
-        return straggler_.findings.empty() &&
-               compare_without_progress(computes && ratio(task_cpu) > notable);
-    }
-
-    // By another attempt of the task, or else by the worker's other tasks.
-    bool compare_without_progress(bool used_more_cpu) {
-        const auto [first, last] = later_attempts_.equal_range(attempt_->tasks.first);
-        for (auto other = first; other != last; ++other) {
-            const AttemptView& twin = *other->second;
-            if (twin.worker == attempt_->worker) continue;
-            if (twin.seconds() > notable * peers_[task_seconds]) {
-                add(Cause::larger_task, "it also ran for {} on worker {}",
-                    format_duration(twin.seconds()), number_of(twin.worker));
-                return true;
-            }
-            if (twin.outcome != Outcome::succeeded) continue;
-            if (used_more_cpu)
-                add(Cause::slower_processor, "it used {} of CPU time, where worker {} needed {}",
-                    format_duration(attempt_->cpu_seconds), number_of(twin.worker),
-                    format_duration(twin.cpu_seconds));
-            return false;
-        }
-        const Record record = records_[attempt_->worker];
-        if (record.usual_ones > 0 && 2 * record.usual_ones >= record.long_ones) {
-            if (peers_[cpu_share] > cpu_bound && !used_more_cpu) return false;
-            add(Cause::larger_task,
-                "it took {:.3g} times as long as its peers, and its worker did {} in the usual "
-                "time",
-                ratio(task_seconds), counted(record.usual_ones, "other task"));
-            return true;
-        }
-        if (used_more_cpu && record.long_ones > 1)
+        } else if (twin != nullptr && twin->outcome == Outcome::succeeded &&
+                   attempt_->cpu_seconds > notable * twin->cpu_seconds) {
+            add(Cause::slower_processor, "it used {} of CPU time, where worker {} needed {}",
+                format_duration(attempt_->cpu_seconds), number_of(twin->worker),
+                format_duration(twin->cpu_seconds));
+        } else if (by_tasks && ratio(cpu_share) > 1 / notable) {
             add(Cause::slower_processor,
-                "it used {:.3g} times its peers' CPU time, and {} of its worker's {} were long",
-                ratio(task_cpu), record.long_ones,
-                counted(record.long_ones + record.usual_ones, "task"));
-        return false;
+                "it computed all the while, and its worker's tasks took {:.2g} times as long as "
+                "others'",
+                1 / flag_->speed());
+        }
     }
 
-    std::vector<Figures> usual_;  // by step
+    void find_more_work() {
+        if (std::pow(ratio(size), all_peers_.power_of_size(attempt_->step)) > notable)
+            return add(Cause::larger_task, "its declared size is {:.3g} times its peers'",
+                       ratio(size));
+        if (ratio(points) > notable)
+            return add(Cause::larger_task, "its total of progress is {:.3g} times its peers'",
+                       ratio(points));
+        if (!std::isnan(ratio(im)) && !std::isnan(ratio(points))) return;
+        if (ratio(im) > 1 / notable && ratio(task_seconds) > notable)
+            return add(Cause::larger_task, "it ran at its peers' speed, for {:.3g} times as long",
+                       ratio(task_seconds));
+        // Without progress, only its worker's other tasks tell.
+        const Record record = records_[attempt_->worker];
+        const bool only_waited = peers_[cpu_share] > cpu_bound && !(ratio(task_cpu) > notable);
+        if (!straggler_.findings.empty() || only_waited ||
+            attempt_->outcome != Outcome::succeeded || !(ratio(task_seconds) > notable) ||
+            record.usual_ones == 0 || 2 * record.usual_ones < record.long_ones)
+            return;
+        add(Cause::larger_task,
+            "it took {:.3g} times as long as its peers, and its worker did {} in the usual time",
+            ratio(task_seconds), counted(record.usual_ones, "other task"));
+    }
+
+    const RunView& run_;
+    Peers all_peers_;
     std::unordered_multimap<TaskNumber, const AttemptView*> later_attempts_;
     std::unordered_map<WorkerId, Record> records_;
 
+    // Of the attempt that is being examined.
     const AttemptView* attempt_ = nullptr;
-    Figures own_{};
-    Figures peers_{};
+    const FlagSpan* flag_ = nullptr;  // by its worker's probes or finished tasks
+    AttemptFigures own_{};
+    AttemptFigures peers_{};
     Straggler straggler_;
 };
 

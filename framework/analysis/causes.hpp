@@ -29,7 +29,8 @@ struct Finding {
 struct Straggler {
     const AttemptView* attempt = nullptr;
     double lateness = 1;  // the factor by which it was longer or slower than its peers
-    double slowdown = 1;  // the part of that factor which lay with its worker
+    double slowdown = 1;  // the part of that factor which is shown to have lain with its worker
+    bool was_faster_elsewhere = false;  // another attempt of its task was
     std::vector<Finding> findings{};
 
     // Of its worker's time, beyond what a usual worker would have needed.

@@ -21,21 +21,31 @@ Axis time_axis(const RunView& run) {
     return {0, std::max(run.history.last_time(), 1e-3), Axis::Unit::seconds};
 }
 
-// The workers' latest readings at each step of time.
+// The workers' latest readings at each step of time. Without a measure, those of their probes.
 class SpeedSeries {
 public:
     SpeedSeries(const RunView& run, Measure measure) {
         constexpr std::size_t most_followed = 8;
         for (const auto& [id, worker] : run.summary.workers) {
-            if (worker.flag && flagged.size() < most_followed) flagged[id];
+            if (!worker.flags.empty() && flagged.size() < most_followed) flagged[id];
         }
         const Seconds step = time_axis(run).high / time_steps;
         Seconds now = step;
-        run.history.replay_only<Sample>([&](const Sample& sample) {
-            for (; now < sample.time; now += step) note(now);
-            if (sample.speed.measure == measure && sample.speed.im < 1e30)
-                latest_[sample.worker] = sample.speed.im;
-        });
+        const auto take = [&](Seconds time, WorkerId worker, double reading) {
+            for (; now < time; now += step) note(now);
+            if (reading < 1e30) latest_[worker] = reading;
+        };
+        if (measure == Measure::none) {
+            run.history.replay_only<ProbeSample>([&](const ProbeSample& sample) {
+                take(sample.time, sample.worker, sample.probe.cpu_score() / 1e6);
+            });
+        } else {
+            run.history.replay_only<Sample>([&](const Sample& sample) {
+                take(sample.time, sample.worker,
+                     sample.speed.measure == measure ? sample.speed.im : unknown);
+            });
+        }
+        take(time_axis(run).high, {}, unknown);
         note(now);
     }
 
@@ -81,26 +91,40 @@ std::string speed_chart(const RunView& run) {
     const bool has_points = std::any_of(workers.begin(), workers.end(), [](const auto& worker) {
         return worker.second.speed.measure == Measure::points;
     });
-    const SpeedSeries series(run, has_points ? Measure::points : Measure::cpu_share);
+    const bool is_probed = std::ranges::any_of(
+        workers, [](const auto& worker) { return worker.second.probe.has_value(); });
+    const bool is_denied_cpu = std::ranges::any_of(workers, [](const auto& worker) {
+        const FlagSpan* const flag = worker.second.main_flag();
+        return flag != nullptr && flag->rests_on(Grounds::cpu_share);
+    });
+    Measure measure = is_probed && !is_denied_cpu ? Measure::none : Measure::cpu_share;
+    if (has_points) measure = Measure::points;
+    const SpeedSeries series(run, measure);
     if (!(series.top > 0))
         return "<p class=note>No task ran for long enough to give a reading.</p>";
     Plot plot("The workers' speeds over time", half_width, chart_height, time_axis(run),
               {0, 1.08 * series.top});
     plot.band(series.q1, series.q3, "spread");
-    plot.line(series.low_fence, "fence");
-    plot.line(series.high_fence, "fence");
+    // The rule does not judge a plain share of a CPU, as a task may wait for its input.
+    if (measure != Measure::cpu_share) {
+        plot.line(series.low_fence, "fence");
+        plot.line(series.high_fence, "fence");
+    }
     plot.line(series.median, "median");
     for (const auto& [worker, points] : series.flagged)
         plot.line(points, "slow", fmt::format("worker {}", number_of(worker)));
     for (const auto& [worker, points] : series.flagged) {
-        const Decision& flag = *workers.at(worker).flag;
-        plot.mark({flag.time, flag.evidence.value}, "flag", describe(flag, run.host_of(worker)));
+        const Decision& flag = workers.at(worker).main_flag()->flag;
+        const auto then = std::ranges::lower_bound(points, flag.time, {}, &Point::x);
+        plot.mark({flag.time, then == points.end() ? 0 : std::fmax(then->y, 0)}, "flag",
+                  describe(flag, run.host_of(worker)));
     }
-    return plot.finish() +
-           legend({{"median", has_points ? "median Im, points/s" : "median share of a CPU"},
-                   {"spread", "quartiles"},
-                   {"fence", "fences"},
-                   {"slow", "flagged workers"}});
+    constexpr std::array medians{"median probe, million steps/s", "median Im, points/s",
+                                 "median share of a CPU"};
+    return plot.finish() + legend({{"median", medians.at(index_of(measure))},
+                                   {"spread", "quartiles"},
+                                   {"fence", "fences"},
+                                   {"slow", "flagged workers"}});
 }
 
 std::string task_times_chart(const RunView& run) {

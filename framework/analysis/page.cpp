@@ -16,6 +16,7 @@ namespace gruppetto {
 namespace {
 
 constexpr std::size_t most_listed = 20;
+constexpr double least_saving_shown = 0.02;  // of the makespan; the estimate is no finer
 
 using Cells = std::vector<std::string>;
 
@@ -46,14 +47,18 @@ std::string cards(const Summary& summary, Seconds unmitigated) {
         return fmt::format("<div><b>{}</b><small>{}</small></div>", escaped(figure),
                            escaped(meaning));
     };
-    const std::string saved =
-        std::isnan(unmitigated)
-            ? card("Nothing saved", summary.refused_copies > 0
-                                        ? "copies need --idempotent"
-                                        : "no task was copied, moved or held back")
-            : card(format_duration(std::max(unmitigated - summary.makespan, 0.0)) + " saved",
-                   fmt::format("estimated by simulation: {} without mitigation",
-                               format_duration(unmitigated)));
+    const Seconds saving = unmitigated - summary.makespan;
+    std::string saved = card(format_duration(std::fmax(saving, 0)) + " saved",
+                             fmt::format("estimated by simulation: {} without mitigation",
+                                         format_duration(std::fmax(unmitigated, 0))));
+    if (std::isnan(unmitigated)) {
+        saved = card("Nothing saved", summary.refused_copies > 0
+                                          ? "copies need --idempotent"
+                                          : "no task was copied, moved or held back");
+    } else if (saving < least_saving_shown * summary.makespan) {
+        saved =
+            card("No saving shown", "by what was measured, a plain queue would have done as well");
+    }
     return "<div class=cards>" +
            card(format_duration(summary.makespan),
                 fmt::format("{} of {} succeeded on {}", summary.succeeded,
@@ -80,8 +85,10 @@ std::string hosts_table(const std::vector<SuspectHost>& suspects) {
     std::string rows;
     for (std::size_t index = 0; index < std::min(suspects.size(), most_listed); ++index) {
         const SuspectHost& host = suspects[index];
-        rows += table_row({std::to_string(index + 1), host.host, format_duration(host.lost_seconds),
-                           describe(host), describe(host.findings)});
+        rows += table_row({std::to_string(index + 1), host.host,
+                           host.lost_seconds > 0 ? format_duration(host.lost_seconds) : "-",
+                           describe(host) + (host.evidence.empty() ? "" : ": " + host.evidence),
+                           host.findings.empty() ? "unknown" : describe(host.findings)});
     }
     return table_of({"", "host", "time lost", "what happened", "likely cause"}, rows,
                     suspects.size(), "None.");

@@ -5,12 +5,21 @@
 #include <unordered_map>
 #include <utility>
 
+#include "record/command_steps.hpp"
+
 namespace gruppetto {
 namespace {
 
 class ViewBuilder {
 public:
-    explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history.declared_sizes()) {}
+    explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history.declared_sizes()) {
+        const auto& sessions = view.history.sessions();
+        if (sessions.empty() || sessions.back().kernels) return;
+        view.history.replay_only<TasksAdded>(
+            [&](const TasksAdded& group) { programs_.count(group.name); });
+        programs_.settle();
+        view.steps = static_cast<std::uint32_t>(programs_.size());
+    }
 
     void take(const auto& /*other*/) {}
     void take(const SessionStarted& started) { kernels_ = started.kernels; }
@@ -39,7 +48,9 @@ public:
         if (kernels_) {
             const auto next = static_cast<std::uint32_t>(steps_.size());
             attempt.step = steps_.try_emplace(view_.name_of_task(task), next).first->second;
-            view_.steps = static_cast<std::uint32_t>(steps_.size());
+            view_.steps = std::max(view_.steps, static_cast<std::uint32_t>(steps_.size()));
+        } else if (programs_.size() > 1) {
+            attempt.step = static_cast<std::uint32_t>(programs_.step_of(view_.name_of_task(task)));
         }
         if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
         const HostLoad& load = loads_[view_.host_of(attempt.worker)];
@@ -75,7 +86,8 @@ private:
     RunView& view_;
     std::vector<double> sizes_;
     bool kernels_ = false;
-    std::map<std::string_view, std::uint32_t> steps_;
+    std::map<std::string_view, std::uint32_t> steps_;  // by kernel
+    CommandSteps programs_;
     std::unordered_map<WorkerId, Trail> workers_;
     std::unordered_map<std::string, HostLoad> loads_;
     std::vector<MasterDelay> delays_;

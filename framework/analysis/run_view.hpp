@@ -14,8 +14,6 @@ struct AttemptView : AttemptFact {
     float host_memory_use = unmeasured;
     float master_wait = 0;  // before it, for which its worker idled because the master was away
 
-    Seconds seconds() const { return end - start; }
-    Seconds seconds_each() const { return seconds() / static_cast<double>(tasks.count); }
     double cpu_share() const { return cpu_seconds / seconds(); }
     bool useful() const { return is_useful(*this); }
 };

@@ -68,8 +68,15 @@ Seconds makespan_unmitigated(const RunView& run, const std::vector<Straggler>& s
         const double slowdown = straggled ? straggler++->slowdown : 1;
         // A short attempt that lost shows nothing.
         if (straggled || attempt.useful()) speeds[attempt.worker].add(attempt.start, slowdown);
-        if (attempt.useful()) work.emplace_back(attempt.tasks.first, attempt.seconds() / slowdown);
+        if (const Seconds useful = useful_seconds(attempt); useful > 0 || attempt.useful())
+            work.emplace_back(attempt.tasks.first, useful / slowdown);
         origin = std::min(origin, attempt.dispatched);
+    }
+    for (const auto& [id, worker] : run.summary.workers) {
+        // Of a worker that was kept from all tasks, only its probe is known.
+        const FlagSpan* const flag = worker.main_flag();
+        if (worker.busy_seconds == 0 && flag != nullptr && flag->rests_on(Grounds::probe))
+            speeds[id].add(0, 1 / flag->speed());
     }
     for (const Decision& decision : run.decisions) {
         if (decision.action == Action::silent) speeds[decision.worker].gone_at = decision.time;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/quartiles.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
@@ -51,23 +52,35 @@ private:
 };
 
 std::string numbers_behind(const Decision& decision, bool by_forecast) {
-    const auto& [q1, median, q3, fence, value] = decision.evidence;
+    const Evidence& evidence = decision.evidence;
+    const double value = evidence.value;
+    const double fence = evidence.fence;
+    const bool has_quartiles = !std::isnan(evidence.q1) && !std::isnan(evidence.q3);
     if (decision.action == Action::stall)
         return fmt::format("; that has lasted {}, and the limit was {}", format_duration(value),
                            format_duration(fence));
-    if (decision.action == Action::flag)
-        return fmt::format("; the workers' quartiles are {:.3g} and {:.3g}", q1, q3);
-    if (decision.action == Action::cancel || std::isnan(value)) return "";
-    if (!std::isnan(q1) && !std::isnan(q3))
+    if (decision.action == Action::flag && has_quartiles)
+        return fmt::format("; the workers' quartiles are {:.3g} and {:.3g}", evidence.q1,
+                           evidence.q3);
+    const bool needs_none = decision.action == Action::cancel || decision.action == Action::flag ||
+                            decision.action == Action::clear;
+    if (needs_none || std::isnan(value)) return "";
+    if (has_quartiles)
         return fmt::format(
-            " ({:.3g}, against quartiles of {:.3g} and {:.3g} and a fence at {:.3g})", value, q1,
-            q3, fence);
+            " ({:.3g}, against quartiles of {:.3g} and {:.3g} and a fence at {:.3g})", value,
+            evidence.q1, evidence.q3, fence);
+    if (decision.action == Action::flag_host) return "";
     if (!by_forecast) {
         return std::isnan(fence)
                    ? fmt::format(" (the policy's figure is {:.3g})", value)
                    : fmt::format(" (the policy's figure is {:.3g}, and its threshold {:.3g})",
                                  value, fence);
     }
+    if (!std::isnan(evidence.median))
+        return fmt::format(" (it had run for {}, where a usual task takes {})",
+                           format_duration(value), format_duration(evidence.median));
+    // Version 0.1.0 recorded a forecast even for a copy that did not rest on it.
+    if (!(value > fence)) return "";
     return fmt::format(" (it was forecast to need {} where it was, against {})",
                        value == never ? "for ever" : format_duration(value) + " more",
                        format_duration(fence));
@@ -98,11 +111,28 @@ std::string verdict_on(const Straggler& straggler) {
                        straggler.lateness, describe(straggler.findings));
 }
 
+std::string describe(const Probe& probe, const Summary& summary) {
+    std::vector<double> scores;
+    for (const auto& [id, worker] : summary.workers) {
+        if (worker.probe) scores.push_back(worker.probe->cpu_score());
+    }
+    const std::string counters =
+        probe.cycles > 0 && probe.instructions > 0
+            ? fmt::format(", at {:.2f} GHz and {:.2f} instructions a cycle", probe.cycles / 1e9,
+                          probe.instructions / probe.cycles)
+            : "";
+    return fmt::format("Its last probe on record ran at {:.2f} of the middle worker's speed{}.\n",
+                       probe.cpu_score() / upper_median(scores), counters);
+}
+
 std::string why_left_alone(const RunView& run, const Straggler& straggler) {
     const AttemptView& attempt = *straggler.attempt;
     if (run.summary.policy == "none") return "the policy `none` does nothing about stragglers";
     if (straggler.slowdown == 1)
-        return "its worker was not to blame, so another would have been no faster";
+        return "nothing shows that its worker was to blame, or that another would have been faster";
+    const auto& sessions = run.history.sessions();
+    if (!sessions.empty() && !sessions.back().idempotent)
+        return "copies need --idempotent, and moves need checkpoints";
     const auto queued_later = [&](const AttemptView& other) {
         return other.number == 1 && other.dispatched >= attempt.end;
     };
@@ -175,7 +205,8 @@ std::string story_of_worker(const RunView& run, WorkerId worker) {
                             summary.speed.measure == Measure::points ? "Im" : "share of a CPU",
                             summary.speed.im, name_of(summary.speed_class));
     }
-    if (!summary.flag) text += "It was never flagged as slow.\n";
+    if (summary.probe) text += describe(*summary.probe, run.summary);
+    if (summary.flags.empty()) text += "It was never flagged as slow.\n";
     Chronicle chronicle;
     for (const Decision& decision : run.decisions) {
         if (decision.worker == worker || decision.target == worker)
@@ -199,7 +230,10 @@ std::string main_finding(const RunView& run, const std::vector<Straggler>& strag
     if (run.attempts.empty()) return "No task has run.";
     if (suspects.empty()) {
         const auto causes = count_causes(stragglers);
-        if (causes.empty()) return "No worker was slow, and no task straggled.";
+        if (causes.empty())
+            return run.summary.flagged_workers.empty()
+                       ? "No worker was seen to be slow, and no task straggled."
+                       : "No host is suspect, and no task straggled.";
         const auto commonest = std::max_element(
             causes.begin(), causes.end(), [](auto& a, auto& b) { return a.second < b.second; });
         return fmt::format("No host is suspect. {} straggled; the commonest cause is {}.",
@@ -207,8 +241,8 @@ std::string main_finding(const RunView& run, const std::vector<Straggler>& strag
     }
     const SuspectHost& first = suspects.front();
     std::string text = fmt::format("On {}, {}", printable(first.host), describe(first));
-    if (first.worst != nullptr) {
-        text += fmt::format(", by a factor of {:.1f}", first.worst->slowdown);
+    if (first.slowdown > 1) {
+        text += fmt::format(", by a factor of {:.1f}", first.slowdown);
         if (!first.findings.empty() && first.findings[0].cause != Cause::unknown_cause)
             text += fmt::format(", likely from {}", words_for(first.findings[0].cause));
     }

@@ -7,6 +7,90 @@
 #include "base/text.hpp"
 
 namespace gruppetto {
+namespace {
+
+// A flag that was cleared sooner may have been a passing disturbance.
+constexpr Seconds lasting_flag = 10;
+// Without such a flag, its stragglers must have taken this share of a worker's busy time.
+constexpr double telling_share = 1.0 / 3;
+
+using Stragglers = std::vector<const Straggler*>;
+
+const FlagSpan* firm_flag_of(const WorkerSummary& worker) {
+    const FlagSpan* found = nullptr;
+    for (const FlagSpan& span : worker.flags) {
+        const bool lasted = span.cleared_because.empty() ||
+                            span.cleared_because == cleared_by_expiry ||
+                            span.until - span.flag.time >= lasting_flag;
+        if (span.is_of_worker() && lasted) found = &span;
+    }
+    return found;
+}
+
+// Where the farm has more workers than the host has CPUs, they are in each other's way.
+std::set<std::string> crowded_hosts(const Summary& summary) {
+    std::map<std::string, std::uint32_t> workers;
+    std::set<std::string> crowded;
+    for (const auto& [id, worker] : summary.workers) {
+        const WorkerEnrolled& enrolled = worker.enrolled;
+        if (++workers[enrolled.host] > enrolled.host_cpus) crowded.insert(enrolled.host);
+    }
+    return crowded;
+}
+
+// One task may itself be costly, or hungry for memory or I/O. It does not throttle itself, or bring
+// strangers to its CPU.
+bool point_to_worker(const Stragglers& stragglers, const WorkerSummary& worker) {
+    Seconds seconds = 0;
+    bool is_from_outside = false;
+    for (const Straggler* straggler : stragglers) {
+        const Cause cause = straggler->findings[0].cause;
+        seconds += straggler->attempt->seconds();
+        is_from_outside = is_from_outside || cause == Cause::throttling ||
+                          cause == Cause::cpu_contention || straggler->was_faster_elsewhere;
+    }
+    constexpr std::size_t repeated = 3;
+    return (is_from_outside || stragglers.size() >= repeated) &&
+           seconds >= telling_share * worker.busy_seconds;
+}
+
+void add_slow_worker(SuspectHost& host, WorkerId id, const FlagSpan* flag,
+                     const Stragglers& stragglers) {
+    const Seconds lost_before = host.lost_seconds;
+    const Straggler* worst = nullptr;
+    for (const Straggler* straggler : stragglers) {
+        host.lost_seconds += straggler->lost_seconds();
+        if (worst == nullptr || straggler->lost_seconds() > worst->lost_seconds())
+            worst = straggler;
+    }
+    host.stragglers += stragglers.size();
+    host.slow.insert(id);
+    if (host.slow.size() > 1 &&
+        host.lost_seconds - lost_before <= lost_before / static_cast<double>(host.slow.size() - 1))
+        return;
+    if (flag != nullptr) host.evidence = describe_flag(flag->flag);
+    host.slowdown = flag != nullptr ? 1 / flag->speed() : worst->slowdown;
+    if (worst == nullptr) return;
+    host.findings = worst->findings;
+    std::erase_if(host.findings, [](const Finding& finding) {
+        return finding.cause == Cause::larger_task || finding.cause == Cause::overloaded_master;
+    });
+}
+
+std::map<WorkerId, Stragglers> blamed_on_workers(const RunView& run,
+                                                 const std::vector<Straggler>& stragglers) {
+    const std::set<std::string> crowded = crowded_hosts(run.summary);
+    std::map<WorkerId, Stragglers> blamed;
+    for (const Straggler& straggler : stragglers) {
+        const WorkerId worker = straggler.attempt->worker;
+        const bool is_farms_doing = straggler.findings[0].cause == Cause::cpu_contention &&
+                                    crowded.contains(run.host_of(worker));
+        if (straggler.slowdown > 1 && !is_farms_doing) blamed[worker].push_back(&straggler);
+    }
+    return blamed;
+}
+
+}  // namespace
 
 std::vector<SuspectHost> rank_hosts(const RunView& run, const std::vector<Straggler>& stragglers) {
     std::map<std::string, SuspectHost> hosts;
@@ -14,26 +98,11 @@ std::vector<SuspectHost> rank_hosts(const RunView& run, const std::vector<Stragg
         return hosts.try_emplace(run.host_of(worker), SuspectHost{run.host_of(worker)})
             .first->second;
     };
-    for (const Straggler& straggler : stragglers) {
-        // One long task of which nothing is known is no ground for a complaint.
-        const WorkerId worker = straggler.attempt->worker;
-        const bool has_grounds = straggler.findings[0].cause != Cause::unknown_cause ||
-                                 run.summary.workers.at(worker).flag;
-        if (straggler.slowdown == 1 || !has_grounds) continue;
-        SuspectHost& host = host_of(worker);
-        host.lost_seconds += straggler.lost_seconds();
-        ++host.stragglers;
-        host.slow.insert(worker);
-        if (host.worst != nullptr && straggler.lost_seconds() <= host.worst->lost_seconds())
-            continue;
-        host.worst = &straggler;
-        host.findings = straggler.findings;
-        std::erase_if(host.findings, [](const Finding& finding) {
-            return finding.cause == Cause::larger_task || finding.cause == Cause::overloaded_master;
-        });
-    }
+    std::map<WorkerId, Stragglers> blamed = blamed_on_workers(run, stragglers);
     for (const auto& [id, worker] : run.summary.workers) {
-        if (worker.flag && worker.speed_class == SpeedClass::low) host_of(id).slow.insert(id);
+        const FlagSpan* const flag = firm_flag_of(worker);
+        if (flag != nullptr || point_to_worker(blamed[id], worker))
+            add_slow_worker(host_of(id), id, flag, blamed[id]);
         if (worker.benched) host_of(id).benched.insert(id);
         if (worker.lost) host_of(id).lost.insert(id);
     }

@@ -1,4 +1,5 @@
-// The hosts to tell the administrators about.
+// The hosts to tell the administrators about. So a slow worker counts only on evidence that its
+// tasks cannot have given by themselves.
 #pragma once
 
 #include "analysis/causes.hpp"
@@ -12,11 +13,12 @@ struct SuspectHost {
     std::set<WorkerId> slow{};
     std::set<WorkerId> lost{};
     std::set<WorkerId> benched{};
-    const Straggler* worst = nullptr;
-    std::vector<Finding> findings{};  // those of `worst` that lay with the host
+    double slowdown = 1;
+    std::string evidence{};           // of the flag that says most, if there is one
+    std::vector<Finding> findings{};  // what lay with the host, in the straggler that cost most
 };
 
-// The worst first. They point into `stragglers`.
+// The worst first.
 std::vector<SuspectHost> rank_hosts(const RunView& run, const std::vector<Straggler>& stragglers);
 // "worker 3 was slow, and 2 workers stopped answering"
 std::string describe(const SuspectHost& suspect);

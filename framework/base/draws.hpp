@@ -43,7 +43,16 @@ private:
 // Pass one of these as the key after the seed, so that draws for different purposes are
 // independent.
 namespace draws_for {
-enum : std::uint64_t { duration = 1ULL << 32U, luck, progress, speed, load, victims, bursts };
+enum : std::uint64_t {
+    duration = 1ULL << 32U,
+    luck,
+    progress,
+    speed,
+    load,
+    victims,
+    bursts,
+    probe
+};
 }
 
 }  // namespace gruppetto

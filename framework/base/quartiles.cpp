@@ -46,6 +46,13 @@ double quantile_of(std::vector<double> values, double q) {
     return values.empty() ? unknown : quantile(values, from, q);
 }
 
+double upper_median(std::span<double> values) {
+    if (values.empty()) return unknown;
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
 void Population::set(std::size_t slot, double value) {
     if (slot >= slots_.size()) {
         slots_.resize(slot + 1, unknown);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/seconds.hpp"
@@ -22,6 +23,10 @@ Quartiles quartiles_of(std::vector<double> values);
 
 // The same for any one quantile of values that are all known.
 double quantile_of(std::vector<double> values, double q);
+
+// Of two middle values the higher, so that among speeds one slow worker in two is seen. It
+// reorders the values.
+double upper_median(std::span<double> values);
 
 // Values in numbered slots. The quartiles are renewed once an eighth of the values has changed,
 // which makes an update cost constant time on average.

@@ -33,9 +33,13 @@ public:
     bool task_is_long = false;   // a copy ran no faster, so its speed says nothing about its worker
     std::uint16_t refusals = 0;  // a bit for each Refusal that is on record
     Seconds saved_at = 0;
+    Seconds kept_until = -never;  // when it wrote the state from which its task would go on
+    bool is_continued = false;    // by a copy, from that state
     std::optional<Report> report{};
     Seconds reported_at = 0;
-    std::optional<Evidence> stall{};
+    // Its progress stands still, or it has none and is far older than its peers. It may be busy.
+    std::optional<Evidence> overdue{};
+    bool stalled = false;  // overdue, and it shows no sign of life either
 
     AttemptState state() const { return state_; }
     // Whether its result would count.
@@ -105,7 +109,7 @@ public:
     // Returns those that were in it.
     std::vector<AttemptId> end_race(TaskNumber task);
 
-    // Attempts that have stalled or are on a flagged worker, and about which nothing is decided.
+    // Attempts that are overdue or are on a flagged worker, and about which nothing is decided.
     const std::set<AttemptId>& stragglers() const { return stragglers_; }
     void set_straggler(Attempt& attempt, bool is_straggler);
     // Attempts on silent workers, which get a copy as soon as a worker is free.

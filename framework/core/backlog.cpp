@@ -5,6 +5,19 @@
 
 namespace gruppetto {
 
+double StepQueue::sum_of(const std::function<double(const Work&)>& each_task) const {
+    constexpr std::size_t most_ranges = 64;
+    const std::size_t stride = ranges.size() / most_ranges + 1;
+    double sum = 0;
+    double sampled = 0;
+    for (std::size_t index = stride / 2; index < ranges.size(); index += stride) {
+        const auto count = static_cast<double>(ranges[index].tasks.count);
+        sum += each_task(ranges[index]) * count;
+        sampled += count;
+    }
+    return sampled > 0 ? sum * static_cast<double>(tasks) / sampled : 0;
+}
+
 void Backlog::add(const Work& work) {
     if (losses_.has_last_chance(work)) {
         put_back(work);
@@ -66,10 +79,38 @@ Work Backlog::take(std::uint64_t most) {
     return taken;
 }
 
+Work Backlog::take_last(std::uint64_t most) {
+    StepQueue& queue = next_queue();
+    Work& rest = queue.ranges.back();
+    Work taken = rest;
+    taken.out_of_turn = true;
+    rest.tasks.count -= std::min(most, rest.tasks.count);
+    taken.tasks = taken.tasks.part(rest.tasks.count, taken.tasks.count);
+    queue.tasks -= taken.tasks.count;
+    queued_tasks_ -= taken.tasks.count;
+    if (rest.tasks.count == 0) queue.ranges.pop_back();
+    if (queue.ranges.empty()) turns_.erase(turns_.begin());
+    return taken;
+}
+
 Work Backlog::take_retry() {
     const Work work = retries_.front();
     retries_.pop_front();
     return work;
+}
+
+std::optional<std::size_t> Backlog::split_after(std::uint64_t tasks) {
+    std::deque<Work>& ranges = next_queue().ranges;
+    std::size_t index = 0;
+    for (; index < ranges.size() && tasks >= ranges[index].tasks.count; ++index)
+        tasks -= ranges[index].tasks.count;
+    if (index == ranges.size()) return std::nullopt;
+    if (tasks == 0) return index;
+    Work rest = ranges[index];
+    rest.tasks = rest.tasks.part(tasks, rest.tasks.count);
+    ranges[index].tasks.count = tasks;
+    ranges.insert(ranges.begin() + static_cast<std::ptrdiff_t>(index + 1), rest);
+    return index + 1;
 }
 
 void Backlog::bring_forward(std::size_t index) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <unordered_set>
 #include <vector>
 
@@ -15,6 +16,9 @@ namespace gruppetto {
 struct StepQueue {
     std::deque<Work> ranges;
     std::uint64_t tasks = 0;
+
+    // Over its tasks. For a long queue it is estimated from evenly spaced ranges.
+    double sum_of(const std::function<double(const Work&)>& each_task) const;
 };
 
 class Backlog {
@@ -54,7 +58,11 @@ public:
     bool prepare_next_retry();
     // Removes up to `most` tasks from next().
     Work take(std::uint64_t most);
+    // The same from the other end of next_ranges().
+    Work take_last(std::uint64_t most);
     Work take_retry();
+    // Splits next_ranges() so that one begins after so many tasks, and returns its index.
+    std::optional<std::size_t> split_after(std::uint64_t tasks);
     // Makes next_ranges()[index] the next.
     void bring_forward(std::size_t index);
     // Sends tasks on their last chance to the back of the retries, as they may wait for long. True

@@ -7,33 +7,25 @@ namespace gruppetto {
 namespace {
 
 constexpr std::size_t remembered_endings = 256;
-// The shares of tasks that mostly sleep differ by large factors and mean nothing.
-constexpr double least_cpu_share_gap = 0.05;
-
-double least_gap(Measure measure) {
-    return measure == Measure::cpu_share ? least_cpu_share_gap : 0;
-}
 
 }  // namespace
 
-double Baselines::low_fence(const Quartiles& peers, Measure measure) const {
-    return std::min(peers.low_fence(settings_.k, settings_.margin),
-                    peers.median - least_gap(measure));
+double Baselines::low_fence(const Quartiles& peers) const {
+    return peers.low_fence(settings_.k, settings_.margin);
 }
 
 Rating Baselines::rate(WorkerId worker, StepId step, Speed speed) {
     Step& peers = steps_[step];
     Population& population = speed.measure == Measure::cpu_share ? peers.cpu_shares : peers.rates;
-    population.set(number_of(worker), speed.im);
+    const double level = speed.level();
+    population.set(number_of(worker), level);
 
     const Quartiles& quartiles = population.quartiles();
-    const double low = low_fence(quartiles, speed.measure);
-    const double high = std::max(quartiles.high_fence(settings_.k, settings_.margin),
-                                 quartiles.median + least_gap(speed.measure));
-    Rating rating{SpeedClass::average,
-                  {quartiles.q1, quartiles.median, quartiles.q3, low, speed.im}};
-    if (speed.im < low) rating.speed_class = SpeedClass::low;
-    if (speed.im > high) rating.speed_class = SpeedClass::high;
+    const double low = low_fence(quartiles);
+    const double high = quartiles.high_fence(settings_.k, settings_.margin);
+    Rating rating{SpeedClass::average, {quartiles.q1, quartiles.median, quartiles.q3, low, level}};
+    if (level < low) rating.speed_class = SpeedClass::low;
+    if (level > high) rating.speed_class = SpeedClass::high;
     return rating;
 }
 
@@ -49,7 +41,14 @@ void Baselines::finished(StepId step, double size, const Ended& ended) {
     const std::size_t slot = peers.endings++ % remembered_endings;
     const Seconds each = (ended.end - ended.start) / static_cast<double>(ended.tasks.count);
     peers.durations.set(slot, each);
-    if (size > 0) peers.seconds_per_size.set(slot, each / size);
+    total_seconds_ += ended.end - ended.start;
+    peers.seconds += ended.end - ended.start;
+    peers.longest = std::max(peers.longest, each);
+    if (size > 0) {
+        peers.seconds_per_size.set(slot, each / size);
+        peers.sizes += size * static_cast<double>(ended.tasks.count);
+        peers.seconds_of_sized += ended.end - ended.start;
+    }
     if (size >= peers.largest_size) {
         peers.largest_size = size;
         peers.seconds_of_largest = each;
@@ -58,7 +57,7 @@ void Baselines::finished(StepId step, double size, const Ended& ended) {
     peers.finished += ended.tasks.count;
 }
 
-std::optional<Evidence> Baselines::stalled(StepId step, double size, const Report& report,
+std::optional<Evidence> Baselines::overdue(StepId step, double size, const Report& report,
                                            std::size_t running, Seconds expected) const {
     if (report.still <= shortest_stall_) return std::nullopt;
     Evidence evidence{.value = report.still};
@@ -87,6 +86,11 @@ std::optional<Evidence> Baselines::stalled(StepId step, double size, const Repor
     return std::nullopt;
 }
 
+// A task that prints now and then is often quiet, but not for most of its life.
+bool Baselines::has_stalled(const Evidence& overdue, const Report& report) const {
+    return report.quiet > std::max({overdue.fence, shortest_stall_, report.still / 2});
+}
+
 Seconds Baselines::typical_seconds(StepId step, double size) const {
     const auto found = steps_.find(step);
     if (found == steps_.end()) return unknown;
@@ -98,6 +102,19 @@ Seconds Baselines::typical_seconds(StepId step, double size) const {
     const Seconds in_proportion = size * peers.seconds_per_size.quartiles().median;
     return size < peers.largest_size ? std::min(in_proportion, peers.seconds_of_largest)
                                      : in_proportion;
+}
+
+Seconds Baselines::mean_seconds(StepId step, double size) const {
+    const auto found = steps_.find(step);
+    if (found == steps_.end()) return unknown;
+    const Step& peers = found->second;
+    return size > 0 && peers.sizes > 0 ? size * peers.seconds_of_sized / peers.sizes
+                                       : peers.seconds / static_cast<double>(peers.finished);
+}
+
+Seconds Baselines::longest_seconds(StepId step) const {
+    const auto found = steps_.find(step);
+    return found == steps_.end() ? unknown : found->second.longest;
 }
 
 Seconds Baselines::seconds_of_largest(StepId step) const {

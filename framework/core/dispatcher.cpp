@@ -64,26 +64,45 @@ bool Dispatcher::runs_last_chance(HostId host) const {
     });
 }
 
-void Dispatcher::assign_batch(WorkerId id) {
-    Backlog& backlog = state_.backlog;
-    const Work& next = backlog.next();
+std::uint64_t Dispatcher::batch_size(WorkerId id, const Work& work) {
     const Worker::Pace& pace = state_.workers[id].pace;
-    if (pace.step != next.step || pace.epoch != pace_epoch_)
-        state_.workers.change(id, [&](Worker& worker) { worker.pace = {next.step, pace_epoch_}; });
-    const std::uint64_t fair_share = backlog.queued_tasks() / (2 * state_.workers.usable());
-    const std::uint64_t size = std::min({pace.batch, next.largest_batch, fair_share});
-    assign(id, backlog.take(std::max<std::uint64_t>(size, 1)));
+    if (pace.step != work.step || pace.epoch != pace_epoch_)
+        state_.workers.change(id, [&](Worker& worker) { worker.pace = {work.step, pace_epoch_}; });
+    const std::uint64_t fair_share = state_.backlog.queued_tasks() / (2 * state_.workers.usable());
+    return std::max<std::uint64_t>(std::min({pace.batch, work.largest_batch, fair_share}), 1);
+}
+
+void Dispatcher::assign_batch(WorkerId id) {
+    assign(id, state_.backlog.take(batch_size(id, state_.backlog.next())));
+}
+
+bool Dispatcher::may_place(std::size_t index, WorkerId id) const {
+    const Backlog& backlog = state_.backlog;
+    return state_.starts_tasks() && state_.workers.has(id) && state_.workers[id].idle() &&
+           backlog.has_queued() && backlog.retries().empty() &&
+           index < backlog.next_ranges().size() && backlog.may_start(backlog.next_ranges()[index]);
 }
 
 bool Dispatcher::place(std::size_t index, WorkerId id) {
-    Backlog& backlog = state_.backlog;
-    if (!state_.starts_tasks() || !state_.workers.has(id) || !state_.workers[id].idle() ||
-        !backlog.has_queued() || !backlog.retries().empty() ||
-        index >= backlog.next_ranges().size() || !backlog.may_start(backlog.next_ranges()[index]))
-        return false;
-    backlog.bring_forward(index);
+    if (!may_place(index, id)) return false;
+    state_.backlog.bring_forward(index);
     assign_batch(id);
     return true;
+}
+
+bool Dispatcher::place_last(WorkerId id) {
+    Backlog& backlog = state_.backlog;
+    if (!backlog.has_queued() || !may_place(backlog.next_ranges().size() - 1, id)) return false;
+    assign(id, backlog.take_last(batch_size(id, backlog.next_ranges().back())));
+    return true;
+}
+
+bool Dispatcher::place_ahead(WorkerId id, std::uint64_t passed) {
+    Backlog& backlog = state_.backlog;
+    if (!may_place(0, id) || batch_size(id, backlog.next()) > 1) return false;
+    backlog.split_after(passed + 1);
+    const std::optional<std::size_t> index = backlog.split_after(passed);
+    return index && place(*index, id);
 }
 
 void Dispatcher::prefetch(WorkerId id) {
@@ -93,6 +112,7 @@ void Dispatcher::prefetch(WorkerId id) {
     if (!state_.starts_tasks() || !worker.usable() || worker.attempts.empty() ||
         !worker.pace.short_tasks || state_.attempts.last_chances().contains(worker.attempts[0]))
         return;
+    if (worker.seems_slow()) return;  // the policy may want a say in what it gets
     Backlog& backlog = state_.backlog;
     while (backlog.retries().empty() && backlog.prepare_next()) {
         const std::uint64_t held = worker.attempts.size();

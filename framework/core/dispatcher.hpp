@@ -17,6 +17,10 @@ public:
     void prefetch(WorkerId id);
     // Gives an idle worker the work at Backlog::next_ranges()[index], ahead of its turn.
     bool place(std::size_t index, WorkerId id);
+    // The same for the last tasks of that queue.
+    bool place_last(WorkerId id);
+    // The same for the task that has `passed` others before it. Not for tasks that go in batches.
+    bool place_ahead(WorkerId id, std::uint64_t passed);
     Attempt& assign(WorkerId worker, const Work& work);
 
     void learn_pace(WorkerId id, StepId step, const Ended& ended);
@@ -26,6 +30,8 @@ public:
 private:
     WorkerId worker_for_retry(const Work& work) const;
     bool runs_last_chance(HostId host) const;
+    bool may_place(std::size_t index, WorkerId id) const;
+    std::uint64_t batch_size(WorkerId id, const Work& work);
     void assign_batch(WorkerId id);
 
     FarmState& state_;

@@ -30,6 +30,13 @@ bool FarmState::has_time_for(const Work& work) const {
     return std::isnan(typical) || now + typical <= deadline;
 }
 
+bool FarmState::is_stale(Seconds evidence_at, StepId step) const {
+    constexpr double typical_tasks_to_expiry = 10;
+    constexpr double losses_to_expiry = 3;  // in units of Timing::lost_after
+    return now - evidence_at > std::fmax(losses_to_expiry * settings.timing.lost_after,
+                                         typical_tasks_to_expiry * baselines.typical_seconds(step));
+}
+
 WorkerId FarmState::backup_target(const Attempt& attempt,
                                   const std::function<bool(const Worker&)>& suits) const {
     constexpr int most_tried = 512;  // more workers than a host holds

@@ -38,6 +38,7 @@ struct FarmState {
     Seconds now = 0;
     Seconds deadline = never;
     RunPhase phase = RunPhase::running;
+    bool awaits_probes = false;  // the first tasks wait a moment, until every worker is known
 
     Nodes nodes;
     Workers workers;
@@ -58,6 +59,10 @@ struct FarmState {
     Seconds typical_seconds(const Work& work) const;
     // Whether a task started now would end before the deadline, for all that is known.
     bool has_time_for(const Work& work) const;
+
+    // Whether a verdict on evidence of that time and step should expire. An idle worker gives no
+    // readings, and a slow one may be kept idle.
+    bool is_stale(Seconds evidence_at, StepId step) const;
 
     // The fastest idle healthy worker for a second attempt, on another host if one is idle.
     // One whose latest task failed is the last resort, until a copy has failed: the worker that

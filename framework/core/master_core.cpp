@@ -1,6 +1,7 @@
 #include "core/master_core.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gruppetto {
 
@@ -83,9 +84,9 @@ void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
     if (!state_.workers.has(from)) return;
     advance_to(now);
     state_.nodes.hear(now, state_.workers[from].node, contact_changes_);
-    apply_contact_changes();
+    const bool is_news = apply_contact_changes();
     std::visit([&](const auto& content) { this->on(from, content); }, message);
-    schedule(Event::news);
+    schedule(std::holds_alternative<Probe>(message) && !is_news ? Event::routine : Event::news);
     const auto* ended = std::get_if<Ended>(&message);
     if (ended != nullptr && ended->ending == Ending::succeeded) dispatcher_.prefetch(from);
 }
@@ -107,7 +108,14 @@ void MasterCore::on(WorkerId worker, const Availability& availability) {
 }
 
 void MasterCore::on(WorkerId worker, const Probe& probe) {
-    state_.workers.change(worker, [&](Worker& changed) { changed.probe = probe; });
+    if (first_probe_at_ == never) {
+        first_probe_at_ = state_.now;
+        state_.awaits_probes = policy_->waits_for_probes();
+    }
+    const bool is_first = std::isnan(state_.workers[worker].first_probe.cpu);
+    flags_.note_probe(worker, probe);
+    // A worker that comes late is about to get its first task too.
+    if (is_first && !state_.awaits_probes) flags_.review_probes_if_due();
 }
 
 void MasterCore::on(WorkerId worker, const Saved& saved) {
@@ -121,6 +129,9 @@ void MasterCore::on(WorkerId worker, const Ended& ended) {
     if (attempt == nullptr || !Outcomes::fits(*attempt, ended)) return;
     if (attempt->is_live() && ended.ending == Ending::succeeded && !attempt->continues)
         learn_from(*attempt, ended);
+    const bool was_overtaken = !attempt->is_live() && attempt->work.backups > 0;
+    if (was_overtaken && ended.end - ended.start > state_.typical_seconds(attempt->work))
+        flags_.note_finished(*attempt, ended);
     outcomes_.ended(*attempt, ended);
 }
 
@@ -130,6 +141,7 @@ void MasterCore::learn_from(const Attempt& attempt, const Ended& ended) {
     state_.backlog.reconsider(step);
     dispatcher_.learn_pace(attempt.worker, step, ended);
     flags_.judge_short_tasks(attempt.worker, step, ended.speed);
+    flags_.note_finished(attempt, ended);
 }
 
 void MasterCore::on(WorkerId worker, const Returned& returned) {
@@ -146,8 +158,18 @@ void MasterCore::tick(Seconds now) {
     apply_contact_changes();
     flags_.review();
     if (!state_.backlog.has_queued()) state_.backlog.drop_cancelled();
-    if (state_.starts_tasks() && !is_catching_up()) policy_->tick(state_, responses_);
+    if (state_.starts_tasks() && !is_catching_up() && !awaits_probes())
+        policy_->tick(state_, responses_);
     schedule(Event::tick);
+}
+
+bool MasterCore::awaits_probes() {
+    constexpr Seconds longest_wait = 0.02;
+    if (!state_.awaits_probes) return false;
+    state_.awaits_probes = state_.workers.usable() < state_.workers.enrolled() &&
+                           state_.now < first_probe_at_ + longest_wait;
+    if (!state_.awaits_probes) flags_.review_probes();
+    return state_.awaits_probes;
 }
 
 void MasterCore::schedule(Event event) {
@@ -158,7 +180,7 @@ void MasterCore::schedule(Event event) {
         failing_.review_trials(event == Event::tick || state_.all_answered());
     responses_.end_hold_outs(HoldOut::bench);
     if (state_.all_answered()) failing_.close_cases();
-    if (!state_.starts_tasks()) return;
+    if (!state_.starts_tasks() || awaits_probes()) return;
 
     if (backlog.has_queued() && !workers.idle().empty())
         policy_->before_dispatch(state_, responses_);
@@ -203,6 +225,7 @@ void MasterCore::stop(Seconds now) {
     constexpr Seconds time_to_kill = 1.1;
     const Seconds time_to_halt = 2 * state_.settings.timing.heartbeat_period;
     advance_to(now);
+    flags_.review_finished_tasks();
     state_.phase = RunPhase::stopping;
     stop_ends_at_ = now + time_to_halt + time_to_kill;
     for (const Worker& worker : state_.workers.all()) {

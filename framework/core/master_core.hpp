@@ -64,8 +64,8 @@ public:
     bool made_progress() const { return outcomes_.made_progress() || has_saved_; }
     // Until when an attempt that was closed without its worker's answer may go on running.
     Seconds strays_end() const { return outcomes_.strays_end(); }
-    // Then each worker sends a Probe before it is first ready.
-    bool wants_probe() const { return policy_->wants_probe(); }
+    // Then each worker's first Probe is a long one.
+    bool wants_long_probe() const { return policy_->wants_long_probe(); }
     void save_history() const { policy_->save_history(); }
 
 private:
@@ -83,6 +83,7 @@ private:
     void on(WorkerId worker, const Ended& ended);
     void on(WorkerId worker, const Returned& returned);
     void learn_from(const Attempt& attempt, const Ended& ended);
+    bool awaits_probes();
     void schedule(Event event);
     bool is_catching_up() const { return state_.now < caught_up_at_; }
 
@@ -98,6 +99,7 @@ private:
 
     Nodes::Changes contact_changes_;
     bool has_saved_ = false;
+    Seconds first_probe_at_ = never;
     Seconds last_tick_ = never;
     Seconds caught_up_at_ = -never;  // when fresh reports are in, after the master did not run
     Seconds stop_ends_at_ = never;

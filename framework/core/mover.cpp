@@ -38,6 +38,7 @@ bool Mover::saved(Attempt& attempt, const Saved& saved) {
     const bool is_behind_its_rival =
         last != nullptr && state_.attempts.is_racing(attempt) && saved.points < last->points;
     if (is_behind_its_rival) return false;
+    if (!attempt.is_continued) attempt.kept_until = state_.now - saved.age;
     state_.checkpoints.keep(attempt.task(),
                             {saved.points, saved.cost, saved.has_folder, attempt.id});
     orders_.emplace_back(KeepState{attempt.task()});

@@ -7,20 +7,26 @@ namespace gruppetto {
 namespace {
 
 constexpr double periods_to_pause = 5;
+// A verdict needs three readings, and a short job should get one. The interval doubles from there.
+constexpr double first_probes_sooner = 5;
 
 }  // namespace
 
-NodeCore::NodeCore(const Timing& timing, Seconds now, TimeRunnable time_runnable)
+NodeCore::NodeCore(const Timing& timing, Seconds now, TimeRunnable time_runnable,
+                   double workers_per_cpu)
     : timing_(timing),
       time_runnable_(time_runnable ? std::move(time_runnable) : [] { return unknown; }),
+      crowding_(std::max(workers_per_cpu, 1.0)),
       abandon_at_(now + 2 * timing.lost_after),
       last_event_(now),
       next_round_(now),
-      next_heartbeat_(now) {}
+      next_heartbeat_(now),
+      probe_interval_(timing.probe_period * crowding_ / first_probes_sooner),
+      next_probe_(now + probe_interval_) {}
 
 void NodeCore::add_worker(WorkerId id, WorkerDriver& driver) {
     if (workers_.count++ == 0) workers_.first = id;
-    slots_.push_back({WorkerCore(timing_, driver)});
+    slots_.push_back({WorkerCore(timing_, driver, crowding_ > 1)});
 }
 
 // Time in which the agent did not run is no evidence against the master, and does not age its
@@ -93,6 +99,7 @@ std::optional<Heartbeat> NodeCore::tick(Seconds now) {
     // What falls due between two rounds is done in the nearer one.
     const Seconds due_by = now + timing_.report_period / 2;
     look_at_tasks(now, due_by);
+    if (due_by >= next_probe_) probe_workers(now);
     if (due_by < next_heartbeat_) return std::nullopt;
     next_heartbeat_ = now + timing_.heartbeat_period;
     return make_heartbeat(now);
@@ -107,6 +114,15 @@ void NodeCore::look_at_tasks(Seconds now, Seconds due_by) {
             if (const auto report = slot.core.look(now)) slot.unsent = report;
         }
         note_time_limit(slot);
+    }
+}
+
+// Workers that share CPUs are probed less often, so that each CPU loses the same share of its time.
+void NodeCore::probe_workers(Seconds now) {
+    probe_interval_ = std::min(2 * probe_interval_, timing_.probe_period * crowding_);
+    next_probe_ = now + probe_interval_;
+    for (Slot& slot : slots_) {
+        if (!slot.missing) slot.core.probe();
     }
 }
 

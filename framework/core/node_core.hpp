@@ -18,7 +18,9 @@ public:
     // How long the agent has used a CPU or waited for one, in all; may be unknown.
     using TimeRunnable = std::function<Seconds()>;
 
-    NodeCore(const Timing& timing, Seconds now, TimeRunnable time_runnable = {});
+    // `workers_per_cpu` is of the whole host.
+    NodeCore(const Timing& timing, Seconds now, TimeRunnable time_runnable = {},
+             double workers_per_cpu = 1);
 
     // Workers have consecutive numbers, and are added in that order.
     void add_worker(WorkerId id, WorkerDriver& driver);
@@ -53,10 +55,12 @@ private:
     void advance_to(Seconds now);
     void note_time_limit(const Slot& slot);
     void look_at_tasks(Seconds now, Seconds due_by);
+    void probe_workers(Seconds now);
     Heartbeat make_heartbeat(Seconds now);
 
     Timing timing_;
     TimeRunnable time_runnable_;
+    double crowding_;  // workers for each CPU, and at least 1
     WorkerRange workers_;
     std::deque<Slot> slots_;
 
@@ -65,6 +69,8 @@ private:
     Seconds runnable_at_round_ = unknown;
     Seconds next_round_;
     Seconds next_heartbeat_;
+    Seconds probe_interval_;
+    Seconds next_probe_;
     Seconds next_time_limit_ = never;  // no worker's is earlier
 };
 

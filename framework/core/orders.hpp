@@ -34,10 +34,10 @@ struct Reopen {
     TaskNumber task = 0;
 };
 
-// The last three are for the record. An AttemptFact of a success makes the results that came with
+// The last four are for the record. An AttemptFact of a success makes the results that came with
 // the event the tasks' only ones.
-using Order =
-    std::variant<Tell, GrantLeases, KeepState, DropState, Reopen, AttemptFact, Decision, Sample>;
+using Order = std::variant<Tell, GrantLeases, KeepState, DropState, Reopen, AttemptFact, Decision,
+                           Sample, ProbeSample>;
 using Orders = std::vector<Order>;
 
 }  // namespace gruppetto

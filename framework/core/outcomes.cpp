@@ -29,6 +29,15 @@ bool uses_up_an_attempt(const AttemptFact& fact) {
            fact.outcome == Outcome::timed_out;
 }
 
+void note_kept_time(const Attempt& attempt, AttemptFact& fact) {
+    const bool goes_on = !fact.failed_for_good &&
+                         (fact.outcome == Outcome::interrupted || fact.outcome == Outcome::lost ||
+                          (fact.outcome == Outcome::cancelled && attempt.is_continued));
+    if (goes_on)
+        fact.kept_seconds =
+            std::clamp(attempt.kept_until - fact.start, 0.0, std::max(fact.seconds(), 0.0));
+}
+
 }  // namespace
 
 bool Outcomes::fits(const Attempt& attempt, const Ended& ended) {
@@ -50,6 +59,7 @@ void Outcomes::ended(Attempt& attempt, const Ended& ended) {
 
     Work work = attempt.work;
     work.tasks = ended.tasks;
+    note_kept_time(attempt, fact);
     update_checkpoint(attempt, fact, true);
     if (fact.outcome == Outcome::succeeded) {
         record(fact);
@@ -113,7 +123,7 @@ void Outcomes::cancel(Attempt& attempt, std::string reason) {
                                   .worker = worker.id,
                                   .reason = std::move(reason),
                                   .task = attempt.task(),
-                                  .evidence = attempt.stall.value_or(worker.evidence)});
+                                  .evidence = attempt.overdue.value_or(worker.evidence)});
     state_.attempts.begin_cancelling(attempt);
     if (worker.contact == Contact::heard) {
         orders_.emplace_back(Tell{worker.id, Cancel{attempt.id}});
@@ -141,6 +151,7 @@ void Outcomes::write_off(Attempt& attempt, Outcome outcome) {
     fact.failed_for_good =
         fact.outcome == Outcome::lost && is_over && state_.phase < RunPhase::stopping &&
         state_.losses.are_too_many_for(work) && !state_.attempts.is_racing(attempt);
+    note_kept_time(attempt, fact);
     update_checkpoint(attempt, fact, is_over);
     record(fact);
     policy_.ended(state_, attempt, fact);

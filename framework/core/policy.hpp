@@ -17,8 +17,9 @@ struct Proposal {
     bool goes_through_queue() const { return action == Action::rerun && target == WorkerId::none; }
 };
 
-// What a race has shown to be slow. Unless that is a worker, the flags that came of it are cleared.
-enum class Blame : std::uint8_t { worker, attempt, task };
+// What a race has shown to be slow. For an attempt or a task, the flags that came of it are
+// cleared.
+enum class Blame : std::uint8_t { nothing, worker, attempt, task };
 
 // Each takes effect at once if it is safe, so the state may have changed on return.
 class Proposals {
@@ -32,6 +33,10 @@ public:
     virtual void readmit(WorkerId worker, std::string reason) = 0;
     // Gives an idle worker work from Backlog::next_ranges()[range], ahead of its turn.
     virtual bool place(std::size_t range, WorkerId worker) = 0;
+    // Gives an idle worker the last work of the step whose turn it is.
+    virtual bool place_last(WorkerId worker) = 0;
+    // The same for the one task that so many others of that step are queued before.
+    virtual bool place_ahead(WorkerId worker, std::uint64_t passed) = 0;
     // Tells the user that the job is held up, by this attempt among others.
     virtual void alert(const Attempt& attempt, std::string reason) = 0;
 };
@@ -40,7 +45,9 @@ class Policy {
 public:
     virtual ~Policy() = default;
     virtual OutlierSettings outlier_settings() const { return {}; }
-    virtual bool wants_probe() const { return false; }
+    virtual bool wants_long_probe() const { return false; }
+    // Then the first tasks wait a moment, so that they are placed with every worker known.
+    virtual bool waits_for_probes() const { return false; }
 
     // A new job, which the policy may reorder before it is queued.
     virtual void submitted(const FarmState& /*state*/, std::vector<Work>& /*job*/,

@@ -72,6 +72,7 @@ void Responses::start_backup(Attempt& attempt, const Proposal& proposal) {
     decision.action = reruns ? Action::rerun : Action::copy;
     orders_.emplace_back(std::move(decision));
     Attempt& backup = dispatcher_.assign(proposal.target, attempt.work);
+    attempt.is_continued = attempt.is_continued || backup.continues;
     if (reruns) {
         outcomes_.cancel(attempt, "it is run again elsewhere");
     } else {
@@ -89,10 +90,10 @@ bool Responses::withdraw(AttemptId id, std::string reason, Blame blame) {
     if (blame == Blame::task) {
         for (const AttemptId racer : attempts.race_of(attempt->task())) {
             attempts[racer].task_is_long = true;
-            flags_.acquit(attempts[racer].worker, "its task is long, and no faster elsewhere");
+            flags_.acquit(attempts[racer].worker, cleared_for_long_task);
         }
     }
-    if (blame == Blame::attempt) flags_.acquit(attempt->worker, "its attempt was unlucky");
+    if (blame == Blame::attempt) flags_.acquit(attempt->worker, cleared_for_bad_luck);
     attempts.leave_race(*attempt);
     outcomes_.cancel(*attempt, std::move(reason));
     return true;

@@ -23,6 +23,10 @@ public:
     bool exclude(WorkerId id, Seconds until, std::string reason) override;
     void readmit(WorkerId id, std::string reason) override;
     bool place(std::size_t range, WorkerId id) override { return dispatcher_.place(range, id); }
+    bool place_last(WorkerId id) override { return dispatcher_.place_last(id); }
+    bool place_ahead(WorkerId id, std::uint64_t passed) override {
+        return dispatcher_.place_ahead(id, passed);
+    }
     void alert(const Attempt& attempt, std::string reason) override;
 
     void copy_silent_attempts();

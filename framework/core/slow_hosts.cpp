@@ -46,11 +46,11 @@ void add_host(const Workers& workers, std::size_t index, const std::vector<Worke
     for (const WorkerId id : members) {
         const Worker& worker = workers[id];
         if (worker.contact == Contact::lost || scale_of(worker) != scale_of(*latest)) continue;
-        comparison.readings.push_back(worker.speed.im);
-        sum += worker.speed.im;
+        comparison.readings.push_back(worker.speed.level());
+        sum += worker.speed.level();
         ++host.readings;
-        if (worker.speed.im > host.fastest) {
-            host.fastest = worker.speed.im;
+        if (worker.speed.level() > host.fastest) {
+            host.fastest = worker.speed.level();
             host.verdict.fastest = id;
         }
     }
@@ -68,7 +68,7 @@ Quartiles quartiles_between(const Comparison& comparison, double least_mean, dou
     return quartiles_of(std::move(readings));
 }
 
-void compare(Comparison& comparison, Measure measure, const Baselines& baselines) {
+void compare(Comparison& comparison, const Baselines& baselines) {
     std::vector<HostSpeed>& hosts = comparison.hosts;
     // Of two middle hosts the faster, so that one slow host in two is seen.
     const auto middle = hosts.begin() + std::ssize(hosts) / 2;
@@ -80,7 +80,7 @@ void compare(Comparison& comparison, Measure measure, const Baselines& baselines
     if (std::none_of(hosts.begin(), middle, suspect)) return;
 
     const Quartiles peers = quartiles_between(comparison, far_slower, middle->mean * factor);
-    const double fence = std::min(far_slower, baselines.low_fence(peers, measure));
+    const double fence = std::min(far_slower, baselines.low_fence(peers));
     for (HostSpeed& host : hosts) {
         host.verdict.slow = host.fastest < fence;
         host.verdict.evidence = {peers.q1, peers.median, peers.q3, fence, host.fastest};
@@ -98,7 +98,7 @@ std::vector<HostVerdict> judge_hosts(const FarmState& state) {
     std::vector<HostVerdict> verdicts;
     for (auto& [scale, comparison] : comparisons) {
         if (comparison.hosts.size() < 2) continue;
-        compare(comparison, scale.second, state.baselines);
+        compare(comparison, state.baselines);
         for (const HostSpeed& host : comparison.hosts) verdicts.push_back(host.verdict);
     }
     return verdicts;

@@ -8,18 +8,16 @@ namespace {
 
 constexpr std::uint32_t readings_to_turn = 3;
 constexpr double periods_to_turn = 3.9;
-constexpr double typical_tasks_to_expiry = 10;
-constexpr double losses_to_expiry = 3;  // in units of Timing::lost_after
-constexpr const char* expired = "the verdict has expired";
 
-const char* label_of(Measure measure) {
-    return measure == Measure::points ? "Im" : "CPU share";
+std::string_view label_of(Measure measure) {
+    return name_of(measure == Measure::points ? Grounds::progress : Grounds::cpu_share);
 }
 
-const char* reason_for_stall(const Evidence& stall, const Report& report) {
-    if (report.has_points) return "its progress stands still";
-    return std::isnan(stall.median) ? "it is far older than expected"
-                                    : "it is far older than its finished peers";
+const char* reason_for_stall(const Evidence& overdue, const Report& report) {
+    if (report.has_points) return "its progress stands still, and it uses no CPU and does no I/O";
+    return std::isnan(overdue.median)
+               ? "it is far older than expected, and uses no CPU and does no I/O"
+               : "it is far older than its finished peers, and uses no CPU and does no I/O";
 }
 
 }  // namespace
@@ -27,10 +25,10 @@ const char* reason_for_stall(const Evidence& stall, const Report& report) {
 void SpeedFlags::judge_report(Attempt& attempt) {
     const Report& report = *attempt.report;
     const Worker& worker = state_.workers[attempt.worker];
-    if (report.speed.measure != Measure::none && !attempt.task_is_long)
+    if (report.speed.level() >= 0 && !attempt.task_is_long)
         rate(worker.id, attempt.work.step, report.speed);
-    check_for_stall(attempt);
-    const bool slow = attempt.stall || (worker.flagged() && !attempt.is_halting());
+    check_if_overdue(attempt);
+    const bool slow = attempt.overdue || (worker.flagged() && !attempt.is_halting());
     state_.attempts.set_straggler(attempt,
                                   slow && !attempt.is_left_alone() && attempt.work.backups == 0);
     orders_.emplace_back(Sample{.time = state_.now,
@@ -45,30 +43,39 @@ void SpeedFlags::judge_report(Attempt& attempt) {
                                 .usage = report.usage});
 }
 
-void SpeedFlags::check_for_stall(Attempt& attempt) {
+void SpeedFlags::check_if_overdue(Attempt& attempt) {
     const Report& report = *attempt.report;
     const Work& work = attempt.work;
-    const auto stall = state_.baselines.stalled(work.step, work.size, report,
-                                                state_.attempts.live(), work.expected_seconds);
-    if (stall && !attempt.stall) {
-        orders_.emplace_back(Decision{.time = state_.now,
-                                      .action = Action::stall,
-                                      .worker = attempt.worker,
-                                      .reason = reason_for_stall(*stall, report),
-                                      .task = attempt.task(),
-                                      .evidence = *stall});
-    }
-    // A stall lasts until the task moves, however the baseline shifts meanwhile.
-    if (stall || (attempt.stall && report.still < attempt.stall->value)) attempt.stall = stall;
+    const auto overdue = state_.baselines.overdue(work.step, work.size, report,
+                                                  state_.attempts.live(), work.expected_seconds);
+    // It stays overdue until the task moves, however the baseline shifts meanwhile.
+    if (overdue || (attempt.overdue && report.still < attempt.overdue->value))
+        attempt.overdue = overdue;
+    if (!attempt.overdue || report.quiet == 0) attempt.stalled = false;
+    if (attempt.stalled || !overdue || !state_.baselines.has_stalled(*overdue, report)) return;
+    attempt.stalled = true;
+    Evidence evidence = *overdue;
+    evidence.value = report.quiet;
+    orders_.emplace_back(Decision{.time = state_.now,
+                                  .action = Action::stall,
+                                  .worker = attempt.worker,
+                                  .reason = reason_for_stall(*overdue, report),
+                                  .task = attempt.task(),
+                                  .evidence = evidence});
 }
 
 void SpeedFlags::judge_short_tasks(WorkerId id, StepId step, Speed speed) {
     if (speed.measure == Measure::none) return;
-    rate(id, step, speed);
-    orders_.emplace_back(Sample{.time = state_.now,
-                                .worker = id,
-                                .speed = speed,
-                                .speed_class = state_.workers[id].speed_class});
+    const Worker& worker = state_.workers[id];
+    if (speed.level() >= 0) {
+        rate(id, step, speed);
+    } else if (worker.speed.measure == Measure::cpu_share &&
+               state_.is_stale(worker.rated_at, step)) {
+        // Short tasks cannot tell whether they were denied a CPU, so they renew no such reading.
+        acquit(id, cleared_by_expiry);
+    }
+    orders_.emplace_back(Sample{
+        .time = state_.now, .worker = id, .speed = speed, .speed_class = worker.speed_class});
 }
 
 void SpeedFlags::rate(WorkerId id, StepId step, Speed speed) {
@@ -81,7 +88,7 @@ void SpeedFlags::rate(WorkerId id, StepId step, Speed speed) {
         const bool turned = turns(worker.contrary, low != worker.outlier);
         if (turned) worker.outlier = low;
         if (turned && low) outliers_.insert(id);
-        if (low != worker.outlier || (worker.on_slow_host && !low)) return;
+        if (low != worker.outlier || (worker.is_slow_apart_from_im() && !low)) return;
         worker.evidence = rating.evidence;
         if (turned) update_flag(worker, label_of(speed.measure));
         worker.speed_class = rating.speed_class;
@@ -101,20 +108,16 @@ bool SpeedFlags::turns(Streak& streak, bool contrary) const {
 }
 
 bool SpeedFlags::is_stale(const Worker& worker) const {
-    if (!worker.attempts.empty()) return false;
-    const Seconds typical = state_.baselines.typical_seconds(worker.speed_step);
-    return state_.now - worker.rated_at >
-           std::fmax(losses_to_expiry * state_.settings.timing.lost_after,
-                     typical_tasks_to_expiry * typical);
+    return worker.attempts.empty() && state_.is_stale(worker.rated_at, worker.speed_step);
 }
 
-void SpeedFlags::clear_outlier(Worker& worker, const char* reason) {
+void SpeedFlags::clear_outlier(Worker& worker, std::string_view reason) {
     worker.outlier = false;
     worker.contrary = {};
     update_flag(worker, reason);
 }
 
-void SpeedFlags::acquit(WorkerId id, const char* reason) {
+void SpeedFlags::acquit(WorkerId id, std::string_view reason) {
     state_.baselines.forget(id);
     state_.workers.change(id, [&](Worker& worker) {
         worker.speed = {};
@@ -123,11 +126,14 @@ void SpeedFlags::acquit(WorkerId id, const char* reason) {
 }
 
 void SpeedFlags::review() {
+    review_probes_if_due();
+    follow(finished_.review(false));
     const auto stale = [&](WorkerId id) { return is_stale(state_.workers[id]); };
     std::erase_if(outliers_, [&](WorkerId id) { return !state_.workers[id].outlier; });
     for (const WorkerId id : outliers_) {
         if (state_.workers[id].contact != Contact::lost && stale(id))
-            state_.workers.change(id, [&](Worker& worker) { clear_outlier(worker, expired); });
+            state_.workers.change(
+                id, [&](Worker& worker) { clear_outlier(worker, cleared_by_expiry); });
     }
 
     const std::vector<Host>& hosts = state_.nodes.hosts();
@@ -139,7 +145,7 @@ void SpeedFlags::review() {
         if (!host.slow || !std::ranges::all_of(hosts[index].workers, stale)) continue;
         host.slow = false;
         host.contrary = {};
-        mark_workers(index, expired, {});
+        mark_workers(index, cleared_by_expiry, {});
     }
 }
 
@@ -153,7 +159,7 @@ void SpeedFlags::follow(const HostVerdict& verdict) {
 
     host.slow = verdict.slow;
     const Worker& fastest = state_.workers[verdict.fastest];
-    if (host.slow) {
+    if (host.slow && !slow_apart_from_im_.contains(fastest.host)) {
         orders_.emplace_back(Decision{.time = state_.now,
                                       .action = Action::flag_host,
                                       .worker = fastest.id,
@@ -163,24 +169,63 @@ void SpeedFlags::follow(const HostVerdict& verdict) {
     mark_workers(verdict.host, label_of(fastest.speed.measure), verdict.evidence);
 }
 
-void SpeedFlags::mark_workers(std::size_t host, const char* reason, const Evidence& evidence) {
+void SpeedFlags::mark_workers(std::size_t host, std::string_view reason, const Evidence& evidence) {
     for (const WorkerId id : state_.nodes.hosts()[host].workers) {
         state_.workers.change(id, [&](Worker& worker) {
             worker.on_slow_host = hosts_[host].slow;
-            if (!worker.outlier) worker.evidence = evidence;
+            if (!worker.flagged()) worker.evidence = evidence;
             update_flag(worker, reason);
         });
     }
 }
 
-void SpeedFlags::update_flag(Worker& worker, const char* reason) {
-    const bool slow = worker.outlier || worker.on_slow_host;
+void SpeedFlags::follow(const std::vector<Verdict>& verdicts) {
+    for (const Verdict& verdict : verdicts) {
+        state_.workers.change(verdict.worker, [&](Worker& worker) {
+            const bool by_tasks = verdict.grounds == Grounds::finished_tasks;
+            (by_tasks ? worker.slow_in_tasks : worker.slow_in_probe) = verdict.slow;
+            const bool was_flagged = worker.flagged();
+            if (verdict.slow || !worker.outlier) worker.evidence = verdict.evidence;
+            update_flag(worker, verdict.expired ? cleared_by_expiry : name_of(verdict.grounds));
+            // These grounds are firmer than an Im, so the record gets them too.
+            if (verdict.slow && was_flagged) record_flag(worker, name_of(verdict.grounds));
+        });
+        name_host_if_slow(verdict);
+    }
+}
+
+void SpeedFlags::name_host_if_slow(const Verdict& verdict) {
+    if (state_.nodes.hosts().size() < 2) return;
+    const HostId id = state_.workers[verdict.worker].host;
+    const Host& host = state_.nodes.host(id);
+    const bool slow = std::ranges::all_of(host.workers, [&](WorkerId member) {
+        const Worker& worker = state_.workers[member];
+        return worker.slow_in_probe || worker.slow_in_tasks || worker.contact == Contact::lost;
+    });
+    if (!slow) {
+        slow_apart_from_im_.erase(id);
+    } else if (slow_apart_from_im_.insert(id).second &&
+               !state_.workers[verdict.worker].on_slow_host) {
+        orders_.emplace_back(Decision{.time = state_.now,
+                                      .action = Action::flag_host,
+                                      .worker = verdict.worker,
+                                      .reason = host.name,
+                                      .evidence = verdict.evidence});
+    }
+}
+
+void SpeedFlags::update_flag(Worker& worker, std::string_view reason) {
+    const bool slow = worker.outlier || worker.is_slow_apart_from_im();
     if (slow == worker.flagged()) return;
     worker.speed_class = slow ? SpeedClass::low : SpeedClass::average;
+    record_flag(worker, reason);
+}
+
+void SpeedFlags::record_flag(const Worker& worker, std::string_view reason) {
     orders_.emplace_back(Decision{.time = state_.now,
-                                  .action = slow ? Action::flag : Action::clear,
+                                  .action = worker.flagged() ? Action::flag : Action::clear,
                                   .worker = worker.id,
-                                  .reason = reason,
+                                  .reason = std::string(reason),
                                   .evidence = worker.evidence});
 }
 

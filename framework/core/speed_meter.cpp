@@ -1,9 +1,15 @@
 #include "core/speed_meter.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace gruppetto {
+namespace {
+
+constexpr double least_unhindered = 0.01;
+
+}  // namespace
 
 void SpeedMeter::begin_task(StepId step, Seconds start) {
     if (step != step_) {
@@ -35,12 +41,18 @@ void SpeedMeter::note(double points, Seconds moved_at) {
     }
 }
 
-Speed SpeedMeter::observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds) {
+Speed SpeedMeter::observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds,
+                          Seconds denied) {
     note(points, moved_at);
     if (step_has_points_) return rate_of(moves_, Measure::points);
     if (cpu_.empty()) cpu_.push_back({start_, 0});
-    cpu_.push_back({now, std::max(cpu_seconds, cpu_.back().amount)});
-    return rate_of(cpu_, Measure::cpu_share);
+    cpu_.push_back({now, std::max(cpu_seconds, cpu_.back().amount), denied});
+    Speed speed = rate_of(cpu_, Measure::cpu_share);
+    const double denied_share = (denied - cpu_.front().denied) / (now - cpu_.front().time);
+    // A task that has a whole CPU, and waits for more, is in its own way.
+    if (speed.measure != Measure::none && !std::isnan(denied_share))
+        speed.unhindered = std::clamp(std::max(1 - denied_share, speed.im), least_unhindered, 1.0);
+    return speed;
 }
 
 Speed SpeedMeter::rate_of(std::deque<Mark>& marks, Measure measure) {

@@ -2,7 +2,8 @@
 //
 // For a task that reports progress, Im is the rate between two moments at which the progress moved.
 // So neither coarse steps nor a silent start or finish look like slowness. For a silent task it is
-// the share of a CPU. Tasks too short for either are pooled until they add up to a reading.
+// the share of a CPU, along with how much of the time it was not denied one. Tasks too short for
+// either are pooled until they add up to a reading.
 #pragma once
 
 #include <deque>
@@ -17,8 +18,9 @@ public:
         : shortest_span_(3.9 * report_period), least_window_(10 * report_period) {}
 
     void begin_task(StepId step, Seconds start);
-    // `points` and `cpu_seconds` count from the task's start.
-    Speed observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds);
+    // All amounts count from the task's start. `denied` is the time for which it was refused a CPU.
+    Speed observe(Seconds now, double points, Seconds moved_at, Seconds cpu_seconds,
+                  Seconds denied = unknown);
     // The same where no report will carry a reading.
     void note(double points, Seconds moved_at);
     // For time in which the task did not run.
@@ -33,6 +35,7 @@ private:
     struct Mark {
         Seconds time;
         double amount;
+        Seconds denied = 0;
     };
     Speed rate_of(std::deque<Mark>& marks, Measure measure);
 

@@ -27,6 +27,7 @@ struct Work {
     std::uint32_t losses = 0;    // workers that were lost under it in earlier sessions
     bool lost_in_batch = false;  // a worker was lost under a batch that held these tasks
     bool long_shot = false;      // it fits before the deadline only if its size overstates it
+    bool out_of_turn = false;    // a policy picked it for its worker, from the back of the queue
     std::int64_t turn = 0;       // its place among the queued work of all steps; lowest first
 };
 

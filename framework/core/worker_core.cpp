@@ -1,6 +1,7 @@
 #include "core/worker_core.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -9,7 +10,8 @@ namespace gruppetto {
 namespace {
 
 constexpr Seconds longest_report_interval = 60;
-constexpr double reports_per_age = 40;  // old tasks report less often
+constexpr double reports_per_age = 40;     // old tasks report less often
+constexpr double least_busy_share = 0.02;  // of a CPU; a runtime's timers use less, even in a hang
 
 }  // namespace
 
@@ -121,7 +123,9 @@ std::optional<Report> WorkerCore::look(Seconds now) {
 
     const Observation seen = driver_.observe();
     const Seconds cpu = std::max(0.0, seen.batch_cpu_seconds - running_->answered_cpu);
-    const Speed speed = meter_.observe(now, seen.task_points, seen.moved_at, cpu);
+    const Speed speed =
+        meter_.observe(now, seen.task_points, seen.moved_at, cpu, time_denied(seen.usage));
+    note_activity(age, cpu, seen.bytes_moved);
     return Report{.attempt = running_->batch.attempt,
                   .age = age,
                   .done = seen.done,
@@ -129,11 +133,27 @@ std::optional<Report> WorkerCore::look(Seconds now) {
                   .has_points = meter_.has_points(),
                   .still = now - meter_.last_move(),
                   .longest_gap = meter_.longest_gap(),
+                  .quiet = std::min(running_->quiet, now - meter_.last_move()),
                   .cpu_seconds = cpu,
                   .usage = seen.usage,
                   .speed = speed,
                   .phase = seen.phase,
                   .checkpoints = seen.checkpoints};
+}
+
+void WorkerCore::note_activity(Seconds age, Seconds cpu_seconds, double bytes_moved) {
+    Running& task = *running_;
+    const Seconds passed = age - std::exchange(task.age, age);
+    const Seconds computed = cpu_seconds - std::exchange(task.cpu_seconds, cpu_seconds);
+    const bool moved_bytes = std::exchange(task.bytes_moved, bytes_moved) != bytes_moved;
+    task.quiet = moved_bytes || computed > least_busy_share * passed ? 0 : task.quiet + passed;
+}
+
+// On a crowded host, waiting for a CPU is the farm's own doing. Time under a quota counts as
+// waiting too, so the two are not added.
+Seconds WorkerCore::time_denied(const Usage& usage) const {
+    const double waited = host_is_crowded_ ? 0 : usage.queue_seconds;
+    return std::fmax(waited, usage.throttled_seconds) + usage.stopped_seconds;
 }
 
 void WorkerCore::trim(Seconds now, bool overdue) {

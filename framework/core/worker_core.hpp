@@ -23,6 +23,7 @@ struct Observation {
     double batch_points = 0;
     Seconds batch_cpu_seconds = 0;
     Usage usage{};
+    double bytes_moved = 0;  // by its reads and writes, printing included
     Phase phase{};
     bool checkpoints = false;
 };
@@ -54,12 +55,18 @@ public:
     virtual void ask_for_state(bool /*halt*/) {}
     // A BatchEnd follows.
     virtual void stop() = 0;
+    // The driver sends a Probe, as it does of itself before its runner is first ready.
+    virtual void probe() {}
 };
 
 class WorkerCore {
 public:
-    WorkerCore(const Timing& timing, WorkerDriver& driver)
-        : timing_(timing), driver_(driver), meter_(timing.report_period) {}
+    // On a crowded host the farm itself has more workers than there are CPUs.
+    WorkerCore(const Timing& timing, WorkerDriver& driver, bool host_is_crowded = false)
+        : timing_(timing),
+          driver_(driver),
+          meter_(timing.report_period),
+          host_is_crowded_(host_is_crowded) {}
 
     void receive(Seconds now, const ToWorker& message);
     void renew(Seconds now, const Lease& lease);
@@ -75,6 +82,7 @@ public:
     Seconds next_look() const { return next_look_; }
     Seconds time_limit() const;
     bool busy() const { return running_.has_value(); }
+    void probe() { driver_.probe(); }
 
 private:
     struct Running {
@@ -89,6 +97,11 @@ private:
         bool halting = false;
         Seconds halting_since = 0;
         Seconds stop_at = never;
+        // At the latest look.
+        Seconds age = 0;
+        Seconds cpu_seconds = 0;
+        double bytes_moved = 0;
+        Seconds quiet = 0;
     };
 
     void take(Seconds now, const Assign& batch);
@@ -96,6 +109,8 @@ private:
     void cancel_if(auto&& matches);
     void stop(Ending reason);
     void trim(Seconds now, bool overdue);
+    void note_activity(Seconds age, Seconds cpu_seconds, double bytes_moved);
+    Seconds time_denied(const Usage& usage) const;
     void answer_earlier_tasks(Seconds now, std::uint64_t count, const Observation& seen);
     void answer(std::uint64_t count, Ending ending, Seconds end, double points, Seconds cpu);
     void give_back_rest(std::uint64_t from, bool overdue);
@@ -104,6 +119,7 @@ private:
     const Timing& timing_;
     WorkerDriver& driver_;
     SpeedMeter meter_;
+    bool host_is_crowded_;
     std::vector<Assign> queue_;
     std::optional<Running> running_;
     bool announced_ready_ = false;

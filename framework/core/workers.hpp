@@ -33,15 +33,20 @@ struct Worker {
     bool on_trial = false;  // it keeps failing, and it is not yet known whose fault that is
     std::array<bool, 2> held_out{};  // by HoldOut
 
-    SpeedClass speed_class = SpeedClass::average;  // low for either of the next two reasons
-    bool outlier = false;
-    bool on_slow_host = false;
+    SpeedClass speed_class = SpeedClass::average;  // low for any of the next four reasons
+    bool outlier = false;                          // by its Im
+    bool on_slow_host = false;                     // likewise
+    bool slow_in_probe = false;
+    bool slow_in_tasks = false;  // that have finished
+    // Against a usual worker, by its probes and by its finished tasks; 1 unless they say otherwise.
+    float probe_speed = 1;
+    float task_speed = 1;
     Speed speed;
     StepId speed_step{};  // in whose task that was measured
     Seconds rated_at = -never;
     Streak contrary;
     Evidence evidence;  // behind the latest rating
-    Probe probe;
+    Probe first_probe;
 
     std::vector<AttemptId> attempts;  // oldest first
     Seconds busy_since = never;       // when the oldest was dispatched
@@ -65,19 +70,23 @@ struct Worker {
     bool idle() const { return usable() && attempts.empty(); }
     bool idle_on_trial() const { return can_work() && on_trial && attempts.empty(); }
     bool flagged() const { return speed_class == SpeedClass::low; }
+    bool is_slow_apart_from_im() const { return on_slow_host || slow_in_probe || slow_in_tasks; }
+    // Its probes count here before they are enough for a flag.
+    bool seems_slow() const { return flagged() || probe_speed < 1; }
 };
 
 class Workers {
 public:
     struct IdleKey {
         bool flagged;
+        float slowness_in_probe;
         double slowness;
         WorkerId id;
 
         bool operator==(const IdleKey&) const = default;
         bool operator<(const IdleKey& other) const {
-            return std::tie(flagged, slowness, id) <
-                   std::tie(other.flagged, other.slowness, other.id);
+            return std::tie(flagged, slowness_in_probe, slowness, id) <
+                   std::tie(other.flagged, other.slowness_in_probe, other.slowness, other.id);
         }
     };
 
@@ -132,13 +141,14 @@ private:
     };
 
     static Listing listing_of(const Worker& worker) {
-        const bool has_place_by_speed = worker.idle() && worker.speed.measure != Measure::none;
+        const bool has_place_by_speed = worker.idle() && worker.speed.level() > 0;
         return {.usable = worker.usable(),
                 .idle = worker.idle(),
                 .idle_on_trial = worker.idle_on_trial(),
                 .lost = worker.contact == Contact::lost,
                 .result = worker.last_result,
-                .key = {worker.flagged(), has_place_by_speed ? -worker.speed.im : 0, worker.id}};
+                .key = {worker.flagged(), -worker.probe_speed,
+                        has_place_by_speed ? -worker.speed.level() : 0, worker.id}};
     }
     void relist(const Listing& before, const Listing& after);
 

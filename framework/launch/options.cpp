@@ -77,10 +77,10 @@ CommandLine::Setter path_into(std::filesystem::path& field, std::string_view fla
 Injection parse_injection(std::string_view text) {
     const auto fault = parse_fault_spec(text);
     if (const auto injection = fault ? as_injection(*fault) : std::nullopt) return *injection;
-    refuse(
-        "--inject",
-        "slow:WORKER:FACTOR[@T], freeze:WORKER@T or kill:WORKER@T, with WORKER and FACTOR from 1",
-        text);
+    refuse("--inject",
+           "slow:WORKER:FACTOR[@T], slowcpu:WORKER:FACTOR[@T], freeze:WORKER@T or kill:WORKER@T, "
+           "with WORKER and FACTOR from 1",
+           text);
 }
 
 void require(bool holds, const char* complaint) {
@@ -95,6 +95,7 @@ void refuse_negative_fields(const Options& options) {
         {"gpus_per_task", options.gpus_per_task},
         {"walltime", options.walltime},
         {"retries", options.retries},
+        {"progress_total", options.progress_total},
         {"timeout", options.timeout}};
     for (const auto& [name, value] : fields) {
         if (!(value >= 0)) throw UsageError(fmt::format("Options::{} cannot be negative", name));
@@ -152,6 +153,15 @@ void add_run_options(CommandLine& line, Options& options) {
         "--progress-regex", "RE",
         [&options](const std::string& text) { options.progress_regex = text; },
         "Find progress in what tasks print, as with 'step (\\d+) of (\\d+)'");
+    line.option(
+        "--progress-total", "N",
+        [&options](const std::string& text) {
+            options.progress_total = parse_number(text).value_or(0);
+            if (options.progress_total <= 0) refuse("--progress-total", "a number over 0", text);
+        },
+        "The total for a --progress-regex that finds only a count");
+    line.option("--history", "RUN", path_into(options.history, "--history"),
+                "Start first the tasks that took longest in an earlier run");
     line.flag("--serial", options.serial, "One task at a time, without MPI and with live output");
     line.option(
         "--exclude", "HOST[,HOST]",
@@ -170,7 +180,8 @@ void add_run_options(CommandLine& line, Options& options) {
     line.option(
         "--inject", "FAULT",
         [&options](const std::string& text) { options.inject.push_back(text); },
-        "A real fault, for demos and tests:\nslow:WORKER:FACTOR[@T], freeze:WORKER@T or "
+        "A real fault, for demos and tests:\nslow:WORKER:FACTOR[@T], "
+        "slowcpu:WORKER:FACTOR[@T],\nfreeze:WORKER@T or "
         "kill:WORKER@T");
 }
 
@@ -213,6 +224,8 @@ Plan make_plan(Options options, Environment environment) {
     require(!options.resume || !options.out.empty(), "--resume needs --out, to name the run");
     require(!options.requeue || !options.out.empty(), "--requeue needs --out, to name the run");
     require(!options.serial || !started_by_launcher(), "--serial runs without mpirun or srun");
+    require(options.progress_total == 0 || !options.progress_regex.empty(),
+            "--progress-total needs --progress-regex, to find the count");
     check_policy(options.policy);
     if (!options.progress_regex.empty()) check_progress_regex(options.progress_regex);
 

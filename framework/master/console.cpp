@@ -58,8 +58,9 @@ std::string status_line(const Status& status) {
     constexpr std::size_t most_named = 6;
     std::string line = fmt::format("{}/{} tasks", status.done, status.tasks);
     if (status.failed > 0) line += fmt::format(", {} failed", status.failed);
-    line += std::isnan(status.left) ? ", no baseline yet"
-                                    : fmt::format(", {} left", format_duration(status.left));
+    const char* const why_not = status.done == 0 ? ", no baseline yet" : ", time left unknown";
+    line +=
+        std::isnan(status.left) ? why_not : fmt::format(", {} left", format_duration(status.left));
     for (std::size_t index = 0; index < std::min(most_named, status.flagged.size()); ++index) {
         line += fmt::format("{}{}", index == 0 ? ", slow: worker " : " ", status.flagged[index]);
     }

@@ -18,7 +18,7 @@ struct Status {
     std::uint64_t done = 0;  // with the failed and the reused
     std::uint64_t failed = 0;
     Seconds elapsed = 0;
-    Seconds left = unknown;  // unknown while there is no baseline
+    Seconds left = unknown;  // unknown where nothing tells
     std::vector<std::uint32_t> flagged;
 };
 

@@ -82,20 +82,26 @@ Enrolment::Enrolment(const Plan& plan, Roster& roster, Recorder& recorder, Maste
       placement_(placement_for(plan)),
       settings_{.timing = core.state().settings.timing,
                 .kernels = plan.kernels,
-                .probe = core.wants_probe(),
+                .long_probe = core.wants_long_probe(),
                 .run_folder = recorder.folder().path(),
                 .workdir = plan.options.workdir,
                 .environment = plan.environment,
                 .progress_regex = plan.options.progress_regex,
+                .progress_total = plan.options.progress_total,
                 .master = own_process()} {
     for (const Roster::Member& agent : roster.members()) {
-        if (agent.hello) ++agents_on_[agent.hello->process.pid_space];
+        if (!agent.hello) continue;
+        Crowd& crowd = crowds_[agent.hello->process.pid_space];
+        ++crowd.agents;
+        crowd.workers += agent.workers.count;
+        for (const std::uint32_t cpu : agent.hello->topology.cpus()) crowd.cpus.insert(cpu);
     }
 }
 
 Welcome Enrolment::welcome_without_workers(const Hello& hello) {
-    const double agents = agents_on_[hello.process.pid_space];
-    return {settings_, {}, {}, {}, agents / hello.topology.host_cpus};
+    const Crowd& crowd = crowds_[hello.process.pid_space];
+    const auto cpus = static_cast<double>(std::max<std::size_t>(crowd.cpus.size(), 1));
+    return {settings_, {}, {}, {}, crowd.agents / hello.topology.host_cpus, crowd.workers / cpus};
 }
 
 std::optional<NodeId> Enrolment::enrol(int peer) {

@@ -23,6 +23,13 @@ public:
     std::optional<NodeId> enrol_latecomer(int peer, const Hello& hello);
 
 private:
+    // What the farm has on one host.
+    struct Crowd {
+        double agents = 0;
+        double workers = 0;
+        std::set<std::uint32_t> cpus;  // that its agents may use
+    };
+
     Welcome welcome_without_workers(const Hello& hello);
 
     const Plan& plan_;
@@ -31,7 +38,7 @@ private:
     MasterCore& core_;
     Placement placement_;
     RunSettings settings_;
-    std::map<std::string, unsigned> agents_on_;  // by the space of process ids, which is a host's
+    std::map<std::string, Crowd> crowds_;  // by the space of process ids, which is a host's
 };
 
 }  // namespace gruppetto

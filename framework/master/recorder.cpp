@@ -32,12 +32,14 @@ Recorder::Recorder(const Plan& plan)
       keep_order_(plan.options.keep_order),
       overwrote_(plan.options.overwrite),
       joblog_(JobLog::open(plan.options.joblog)),
+      earlier_(plan.options.history.empty() ? std::nullopt
+                                            : std::optional(EarlierRun(plan.options.history))),
       journal_limit_(plan.options.journal_limit),
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
       catalogue_(run_.past->history(), run_.folder.path(), plan.options,
-                 is_requeued(plan, run_.past->history())),
+                 is_requeued(plan, run_.past->history()), std::exchange(earlier_, {})),
       checkpoints_(*run_.past, session_),
       output_(run_.folder),
       journal_(run_) {
@@ -63,6 +65,9 @@ void Recorder::admit(NumberedJob& job) {
         if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
     });
     reused_ += job.reused;
+    if (const auto remark = catalogue_.take_remark();
+        remark && !std::exchange(told_of_history_, true))
+        say("warning: " + *remark);
     if (job.step() == StepId{}) {
         say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"),
                         printable(run_.name, 4096)));

@@ -74,7 +74,8 @@ private:
     Seconds timeout_;
     bool keep_order_;
     bool overwrote_;
-    std::optional<JobLog> joblog_;  // checked before the run is opened
+    std::optional<JobLog> joblog_;       // checked before the run is opened
+    std::optional<EarlierRun> earlier_;  // read before the run is opened, and handed on
     std::uint64_t journal_limit_;
     WritableRun run_;
     std::uint32_t session_;
@@ -94,6 +95,7 @@ private:
     bool status_shown_ = false;
     std::uint64_t reused_ = 0;
     bool told_reused_ = false;
+    bool told_of_history_ = false;
 
     // Last, as their threads use the above.
     Publisher publisher_;

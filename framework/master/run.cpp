@@ -114,7 +114,8 @@ void Run::carry_out_orders(Attachment attachment) {
             recorder_.record(decision);
             if (decision.action == Action::lost) workforce_.note_lost(decision.worker);
         },
-        [&](const Sample& sample) { recorder_.record(sample); }};
+        [&](const Sample& sample) { recorder_.record(sample); },
+        [&](const ProbeSample& sample) { recorder_.append(sample); }};
     for (Order& order : core_.orders()) std::visit(carry_out, order);
     core_.orders().clear();
 }

@@ -1,55 +1,34 @@
 #include "master/run_status.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "master/time_left.hpp"
 
 namespace gruppetto {
 namespace {
-
-// The job's pace so far, counting what running tasks report; at least what the slowest one needs.
-Seconds time_left(const FarmState& state, const OpenJobs::Tally& tally, Seconds elapsed) {
-    const Seconds typical = state.baselines.typical_seconds(tally.step);
-    auto done = static_cast<double>(tally.succeeded + tally.failed);
-    Seconds slowest = 0;
-    for (const auto& [id, attempt] : state.attempts.all()) {
-        if (!attempt.report || !attempt.is_live()) continue;
-        const bool overtaken = !attempt.copy && state.attempts.is_racing(attempt);
-        const Report& report = *attempt.report;
-        const double share = report.total > 0 ? report.share_of_task() : report.age / typical;
-        if (overtaken || !(share > 0)) continue;
-        done += std::min(share, 0.99);
-        if (state.backlog.empty()) slowest = std::max(slowest, report.age / share - report.age);
-    }
-    if (done <= 0) return unknown;
-    const auto wanted = static_cast<double>(tally.tasks - tally.reused);
-    return std::max(slowest, elapsed * (wanted - done) / done);
-}
 
 const char* activity_of(const Worker& worker) {
     if (worker.contact == Contact::lost) return "lost";
     if (worker.contact == Contact::silent) return "silent";
     if (!worker.attempts.empty()) return "busy";
-    if (worker.on_trial || worker.is_held_out()) return "benched";
+    if (worker.on_trial || worker.is(HoldOut::bench)) return "benched";
     return worker.ready ? "idle" : "starting";
 }
 
-Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now) {
+Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seconds left) {
     const OpenJobs::Tally& tally = jobs.tally();
-    Status status{tally.tasks,
-                  tally.ended(),
-                  tally.failed,
-                  now - tally.since,
-                  time_left(state, tally, now - tally.since),
-                  {}};
+    Status status{tally.tasks, tally.ended(), tally.failed, now - tally.since, left, {}};
     for (const Worker& worker : state.workers.all()) {
         if (worker.flagged()) status.flagged.push_back(number_of(worker.id));
     }
     return status;
 }
 
-Snapshot snapshot_of(const FarmState& state, const OpenJobs& jobs, Seconds now) {
+Snapshot snapshot_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seconds left) {
     const OpenJobs::Tally all = jobs.all_so_far();
     Snapshot snapshot{all.tasks, all.reused + all.succeeded, all.failed, now};
-    if (!jobs.empty()) snapshot.left = time_left(state, jobs.tally(), now - jobs.tally().since);
+    if (!jobs.empty()) snapshot.left = left;
     for (const Worker& worker : state.workers.all()) {
         if (worker.contact == Contact::absent) continue;
         WorkerSnapshot& shown = snapshot.workers.emplace_back(WorkerSnapshot{
@@ -75,17 +54,23 @@ void RunStatus::update() {
     const Seconds away = recorder.overloaded() ? 0 : now - std::exchange(last_step_, now);
     if (run_.has_job() && away > notable_delay) recorder.append(MasterDelay{now, away});
 
+    const Seconds since = run_.jobs().tally().since;
+    if (std::exchange(jobs_since_, since) != since)
+        finished_before_ = state.baselines.total_seconds();
+    const auto left = [&] {
+        return time_left(state, state.baselines.total_seconds() - finished_before_, now - since);
+    };
+
     // Both take time in proportion to the workers, so a large farm gets them less often.
     const Seconds heartbeat = state.settings.timing.heartbeat_period;
     const Seconds status_period = 2.5 * heartbeat;
-    if (run_.has_job() &&
-        now >= std::max(next_status_, run_.jobs().tally().since + status_period)) {
+    if (run_.has_job() && now >= std::max(next_status_, since + status_period)) {
         next_status_ = now + status_period;
-        recorder.show(status_of(state, run_.jobs(), now));
+        recorder.show(status_of(state, run_.jobs(), now, left()));
     }
     if (now >= next_snapshot_) {
         next_snapshot_ = now + 5 * heartbeat;
-        recorder.keep(snapshot_of(state, run_.jobs(), now));
+        recorder.keep(snapshot_of(state, run_.jobs(), now, left()));
     }
 }
 

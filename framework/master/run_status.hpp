@@ -18,6 +18,9 @@ private:
     Seconds next_status_ = 0;
     Seconds next_snapshot_ = 0;
     Seconds last_step_ = never;
+    // When there last was no open job, and the time that finished tasks had taken by then.
+    Seconds jobs_since_ = 0;
+    Seconds finished_before_ = 0;
 };
 
 }  // namespace gruppetto

@@ -77,6 +77,9 @@ bool Session::handle(const Roster::Member& agent, AgentMessage message) {
     if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) return handle(agent, *heartbeat);
     if (run_.is_closed()) return false;
     if (const auto* news = std::get_if<HostNews>(&message)) return handle(agent, *news);
+    const auto* from_worker = std::get_if<FromWorker>(&message);
+    const bool is_routine =
+        from_worker != nullptr && std::holds_alternative<Probe>(from_worker->message);
     std::visit(Overloaded{[&](const FromWorker& event) { run_.receive(event); },
                           [&](Completion& completion) {
                               const Ended& ended = completion.ended;
@@ -96,7 +99,7 @@ bool Session::handle(const Roster::Member& agent, AgentMessage message) {
                           [&](const Notice& notice) { run_.recorder().notice(notice); },
                           [](const auto&) {}},
                message);
-    return true;
+    return !is_routine;
 }
 
 void Session::tell(const Tell& order) {

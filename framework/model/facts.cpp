@@ -37,4 +37,8 @@ std::string_view name_of(Measure measure) {
     return pick(measure, {"none", "points", "cpu_share"});
 }
 
+std::string_view name_of(Grounds grounds) {
+    return pick(grounds, {"Im", "CPU share", "probe speed", "memory speed", "task speed"});
+}
+
 }  // namespace gruppetto

@@ -33,7 +33,11 @@ struct AttemptFact {
     Seconds end = 0;
     Seconds cpu_seconds = 0;
     Usage usage{};  // at its last report
+    // Of an attempt that was cut short: its time up to the checkpoint from which its task goes on.
+    Seconds kept_seconds = 0;
 
+    Seconds seconds() const { return end - start; }
+    Seconds seconds_each() const { return seconds() / static_cast<double>(tasks.count); }
     bool is_final() const { return outcome == Outcome::succeeded || failed_for_good; }
 };
 
@@ -53,6 +57,28 @@ struct Sample {
     Usage usage{};
 };
 
+// A worker's probe, when it is the first or tells something new.
+struct ProbeSample {
+    Seconds time = 0;
+    WorkerId worker{};
+    Probe probe;
+    bool host_is_loaded = false;
+};
+
+// On what grounds a worker is flagged. The record has their names as the flag's reason.
+enum class Grounds : std::uint8_t {
+    progress,        // the Im of its tasks
+    cpu_share,       // its tasks are denied a CPU
+    probe,           // of arithmetic
+    memory_probe,    // of memory traffic
+    finished_tasks,  // they took longer than their peers
+};
+
+// Reasons for which a flag is cleared, apart from new readings.
+constexpr std::string_view cleared_for_long_task = "its task is long, and no faster elsewhere";
+constexpr std::string_view cleared_for_bad_luck = "its attempt was unlucky";
+constexpr std::string_view cleared_by_expiry = "the verdict has expired";
+
 // The numbers behind a verdict: `value` lay beyond `fence`.
 struct Evidence {
     double q1 = unknown;
@@ -60,6 +86,10 @@ struct Evidence {
     double q3 = unknown;
     double fence = unknown;
     double value = unknown;
+    // For a verdict from finished tasks: the least chance that luck alone would not have given it,
+    // and how many tasks it rests on.
+    double confidence = unknown;
+    std::uint64_t tasks = 0;
 };
 
 enum class Action : std::uint8_t {
@@ -113,5 +143,6 @@ std::string_view name_of(Action action);
 std::string_view name_of(Refusal refusal);
 std::string_view name_of(SpeedClass speed_class);
 std::string_view name_of(Measure measure);
+std::string_view name_of(Grounds grounds);
 
 }  // namespace gruppetto

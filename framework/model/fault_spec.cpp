@@ -24,9 +24,13 @@ bool read_time(std::string_view text, FaultTime& time) {
 
 bool read_victims(std::string_view text, FaultSpec& fault) {
     fault.share = parse_percentage(text).value_or(0);
-    const std::uint64_t worker = parse_count(text).value_or(0);
-    if (worker <= highest_worker) fault.worker = static_cast<std::uint32_t>(worker);
-    return fault.worker > 0 || (fault.share > 0 && fault.share <= 1);
+    constexpr std::string_view host_prefix = "node";
+    const bool is_host = text.starts_with(host_prefix);
+    const std::uint64_t number =
+        parse_count(text.substr(is_host ? host_prefix.size() : 0)).value_or(0);
+    if (number <= highest_worker)
+        (is_host ? fault.host : fault.worker) = static_cast<std::uint32_t>(number);
+    return fault.worker > 0 || fault.host > 0 || (fault.share > 0 && fault.share <= 1);
 }
 
 // Reads "T" or "T..UNTIL".
@@ -51,6 +55,8 @@ bool read_fault(std::string_view text, FaultSpec& fault) {
     }
     if (parts[0] == "slow" && parts.size() == 3) {
         fault.kind = FaultSpec::Kind::slow;
+    } else if ((parts[0] == "slowcpu" || parts[0] == "slowio") && parts.size() == 3) {
+        fault.kind = parts[0] == "slowcpu" ? FaultSpec::Kind::slow_cpu : FaultSpec::Kind::slow_io;
     } else if ((parts[0] == "freeze" || parts[0] == "kill") && parts.size() == 2) {
         fault.kind = parts[0] == "kill" ? FaultSpec::Kind::kill : FaultSpec::Kind::freeze;
     } else {
@@ -68,14 +74,15 @@ std::optional<FaultSpec> parse_fault_spec(std::string_view text) {
 
 std::optional<Injection> as_injection(const FaultSpec& fault) {
     using Kind = FaultSpec::Kind;
-    if (fault.kind == Kind::bursts || fault.worker == 0 || fault.from.is_share ||
-        fault.until.value != never) {
+    if (fault.kind == Kind::bursts || fault.kind == Kind::slow_io || fault.worker == 0 ||
+        fault.from.is_share || fault.until.value != never) {
         return std::nullopt;
     }
     Injection injection{.fault = Injection::Fault::slow,
                         .worker = WorkerId{fault.worker},
                         .factor = fault.factor,
                         .at = fault.from.value};
+    if (fault.kind == Kind::slow_cpu) injection.fault = Injection::Fault::slow_cpu;
     if (fault.kind == Kind::freeze) injection.fault = Injection::Fault::freeze;
     if (fault.kind == Kind::kill) injection.fault = Injection::Fault::kill;
     return injection;

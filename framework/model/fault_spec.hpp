@@ -1,10 +1,11 @@
 // The one grammar of `--inject`, for real and simulated runs:
 //
-//   slow:WHO:FACTOR[@T[..UNTIL]]   freeze:WHO[@T[..UNTIL]]   kill:WHO[@T]
-//   bursts:WHO:FACTOR:BURST:CALM
+//   slow:WHO:FACTOR[@T[..UNTIL]], and likewise slowcpu and slowio
+//   freeze:WHO[@T[..UNTIL]]   kill:WHO[@T]   bursts:WHO:FACTOR:BURST:CALM
 //
-// WHO is a worker's number, or a percentage of the workers. A time is a duration, or a percentage
-// of the job's ideal length. Each caller refuses what it cannot do, in its own words.
+// WHO is a worker's number, a percentage of the workers, or a host such as node3. A time is a
+// duration, or a percentage of the job's ideal length. Each caller refuses what it cannot do, in
+// its own words.
 #pragma once
 
 #include <optional>
@@ -23,9 +24,10 @@ struct FaultTime {
 };
 
 struct FaultSpec {
-    enum class Kind : std::uint8_t { slow, bursts, freeze, kill };
+    enum class Kind : std::uint8_t { slow, slow_cpu, slow_io, bursts, freeze, kill };
     Kind kind{};
-    std::uint32_t worker = 0;  // from 1; 0 if `share` is given instead
+    std::uint32_t worker = 0;  // from 1; 0 if `host` or `share` is given instead
+    std::uint32_t host = 0;    // from 1
     double share = 0;          // the share of the workers that the fault hits
     double factor = 1;         // how many times slower they become
     FaultTime from{};
@@ -37,7 +39,8 @@ struct FaultSpec {
 // None if the text does not follow the grammar.
 std::optional<FaultSpec> parse_fault_spec(std::string_view text);
 
-// None for what only a simulation can do: bursts, percentages, and a fault that ends.
+// None for what only a simulation can do: slowio, bursts, hosts, percentages, and a fault that
+// ends.
 std::optional<Injection> as_injection(const FaultSpec& fault);
 
 }  // namespace gruppetto

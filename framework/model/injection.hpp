@@ -7,7 +7,7 @@ namespace gruppetto {
 
 // A real fault that `--inject` asks for.
 struct Injection {
-    enum class Fault : std::uint8_t { slow, freeze, kill };
+    enum class Fault : std::uint8_t { slow, freeze, kill, slow_cpu };
     Fault fault{};
     WorkerId worker{};
     double factor = 1;

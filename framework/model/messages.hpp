@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <variant>
 #include <vector>
 
@@ -20,19 +21,26 @@ struct Timing {
     Seconds heartbeat_period = 0.1;  // between the messages that carry those reports
     Seconds lost_after = 10;         // the least silence after which a node is given up
     Seconds timeout = never;         // per attempt of a task
+    Seconds probe_period = 0.5;      // between the probes of a worker that has a CPU to itself
 
     // Spaces heartbeats so that one master can take them all. Agents measure as often as before.
     void scale_to(std::size_t nodes, std::size_t workers) {
         constexpr double heartbeats_per_second = 2000;
         constexpr double reports_per_second = 256'000;
         constexpr double heartbeats_to_loss = 10;
+        constexpr double reports_per_probe = 5;
+        constexpr double probes_per_second = 2000;
         heartbeat_period =
             std::max({report_period, static_cast<double>(nodes) / heartbeats_per_second,
                       static_cast<double>(workers) / reports_per_second});
         lost_after = std::max(lost_after, heartbeats_to_loss * heartbeat_period);
+        probe_period = std::max(reports_per_probe * report_period,
+                                static_cast<double>(workers) / probes_per_second);
     }
 
-    void fields(auto& visit) { visit(report_period, heartbeat_period, lost_after, timeout); }
+    void fields(auto& visit) {
+        visit(report_period, heartbeat_period, lost_after, timeout, probe_period);
+    }
 };
 
 enum class Measure : std::uint8_t { none, points, cpu_share };
@@ -40,8 +48,14 @@ enum class Measure : std::uint8_t { none, points, cpu_share };
 struct Speed {
     Measure measure = Measure::none;
     double im = unknown;  // Im, the instrumented speed: progress a second, or a share of a CPU
+    // With a share of a CPU: the share of the time in which the task was not denied one. A task
+    // that waits for its input uses little CPU, but is not hindered.
+    double unhindered = unknown;
 
-    void fields(auto& visit) { visit(measure, im); }
+    // What workers are compared by; may be unknown.
+    double level() const { return measure == Measure::cpu_share ? unhindered : im; }
+
+    void fields(auto& visit) { visit(measure, im, unhindered); }
 };
 
 struct Assign {
@@ -105,12 +119,23 @@ struct Availability {
     void fields(auto& visit) { visit(ready); }
 };
 
-// A worker's scores in a short test at enrolment, if the policy wants one. More is better.
+// How often a fixed piece of work ran on a worker's CPUs, for each second of CPU time.
 struct Probe {
-    double cpu = unknown;
-    double memory = unknown;
+    static constexpr Seconds first_length = 0.002;
+    static constexpr Seconds later_length = 0.001;
+    static constexpr Seconds long_length = 0.12;  // of the first, if the policy asks for that
 
-    void fields(auto& visit) { visit(cpu, memory); }
+    double cpu = unknown;           // steps of arithmetic
+    double memory = unknown;        // bytes
+    double cpu_share = unknown;     // that it got; only a long probe can tell
+    double cycles = unknown;        // of the clock, where the kernel counts them
+    double instructions = unknown;  // retired, likewise
+
+    // The share of a CPU counts where it is known.
+    double cpu_score() const { return cpu * std::fmin(cpu_share, 1); }
+    double memory_score() const { return memory * std::fmin(cpu_share, 1); }
+
+    void fields(auto& visit) { visit(cpu, memory, cpu_share, cycles, instructions); }
 };
 
 // Where a task is among the phases that it declares. Its progress counts within the phase.
@@ -136,6 +161,7 @@ struct Report {
     bool has_points = false;  // whether it has reported any progress
     Seconds still = 0;        // since its progress last moved
     Seconds longest_gap = 0;  // between two earlier moves
+    Seconds quiet = 0;        // since it last made progress, used CPU, printed or did I/O
     Seconds cpu_seconds = 0;
     Usage usage{};
     Speed speed;
@@ -148,8 +174,8 @@ struct Report {
     double share_of_task() const { return (phase.index + share()) / phase.count; }
 
     void fields(auto& visit) {
-        visit(attempt, age, done, total, has_points, still, longest_gap, cpu_seconds, usage, speed,
-              phase, checkpoints);
+        visit(attempt, age, done, total, has_points, still, longest_gap, quiet, cpu_seconds, usage,
+              speed, phase, checkpoints);
     }
 };
 
@@ -201,8 +227,9 @@ struct Saved {
     double points = 0;        // how far the task was
     Seconds cost = 0;         // of saving the state and carrying it one way
     bool has_folder = false;  // of files that belong to the state
+    Seconds age = 0;          // since the task wrote it
 
-    void fields(auto& visit) { visit(attempt, points, cost, has_folder); }
+    void fields(auto& visit) { visit(attempt, points, cost, has_folder, age); }
 };
 
 using ToMaster = std::variant<Availability, Ended, Returned, Probe, Saved>;

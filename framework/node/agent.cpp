@@ -53,8 +53,8 @@ private:
         kernels_ = welcome.run.kernels;
         heartbeat_period_ = welcome.run.timing.heartbeat_period;
         // Dozens of agents that poll on one core would leave it no time for tasks.
-        if (welcome.crowding > 4) shortest_pause_ = welcome.crowding * 100e-6;
-        core_.emplace(welcome.run.timing, steady_now(), own_time_runnable);
+        if (welcome.agents_per_cpu > 4) shortest_pause_ = welcome.agents_per_cpu * 100e-6;
+        core_.emplace(welcome.run.timing, steady_now(), own_time_runnable, welcome.workers_per_cpu);
         const NodeParts parts{*core_, arena_, processes_,
                               [this](const AgentMessage& message) { post(message); }};
         slots_.emplace(parts, channels_.to_agent, *keepers_, welcome);

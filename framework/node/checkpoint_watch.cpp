@@ -32,6 +32,10 @@ void CheckpointWatch::begin(std::optional<std::string_view> state) {
     last_sent_ = version();
 }
 
+Seconds CheckpointWatch::age() const {
+    return std::max(read_clock(CLOCK_REALTIME) - std::get<1>(last_sent_), 0.0);
+}
+
 void CheckpointWatch::ask(bool halt) {
     asked_ = true;
     awaited_after_ = halt && !is_being_written() ? version() : last_sent_;

@@ -29,6 +29,8 @@ public:
     // Due just before the task is signalled, while its open files can still be seen.
     void look_before_stop();
     void end(bool stopped, bool killed);
+    // Of the state that was taken last.
+    Seconds age() const;
 
 private:
     // Changes whenever the file does: its inode, time and size. All zero if there is none.

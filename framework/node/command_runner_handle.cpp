@@ -105,7 +105,9 @@ public:
         if (!state_) return std::nullopt;
         read_progress();
         return State{
-            {{}, seen_.done, time_to_carry(state_->size()), has_folder_}, *state_, halting_};
+            {{}, seen_.done, time_to_carry(state_->size()), has_folder_, checkpoint_->age()},
+            *state_,
+            halting_};
     }
 
     void go_on() override { state_.reset(); }

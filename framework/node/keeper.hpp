@@ -33,15 +33,23 @@ struct RunCommand {
 
 struct StartRunner {};
 
-// In a process that is bound and slowed as tasks are. Its scores go to the control block.
-struct RunProbe {};
+// The keeper runs it itself, beside its task if it has one: it has the same CPUs. The scores go to
+// the control block.
+struct RunProbe {
+    Seconds length = 0;
+
+    void fields(auto& visit) { visit(length); }
+};
+
+// The same in place of a task, so that what holds up a task holds it up too.
+struct RunLongProbe {};
 
 // TERM to every process of the task, then KILL.
 struct Stop {};
 
-using Request = std::variant<Configure, RunCommand, StartRunner, RunProbe, Stop>;
+using Request = std::variant<Configure, RunCommand, StartRunner, RunProbe, RunLongProbe, Stop>;
 
-// Answers each RunCommand, StartRunner and RunProbe, once the last of its processes is gone.
+// Answers each RunCommand, StartRunner and RunLongProbe, once the last of its processes is gone.
 struct Exit {
     int status = 0;
     std::string failure;  // that the status does not show

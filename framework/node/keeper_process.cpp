@@ -22,6 +22,7 @@
 #include "node/farm_trouble.hpp"
 #include "node/kernel_runner.hpp"
 #include "node/lease_watch.hpp"
+#include "node/slow_cpu.hpp"
 #include "probes/process_state.hpp"
 #include "probes/process_tree.hpp"
 #include "probes/speed_probe.hpp"
@@ -82,6 +83,7 @@ public:
             // The next task is often microseconds away, and an idle core is slow to wake.
             const bool spins = phase_ == Phase::idle && spinner_.spin();
             wait_for_any(watched, spins ? 0 : next_deadline() - steady_now());
+            slow_cpu_.keep_time(steady_now());
             watch_lease(steady_now());
             if (watched[1].revents != 0) reap();
             if (watched[0].revents != 0) take_request();
@@ -113,7 +115,8 @@ private:
                            });
                        },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
-                       [&](const keeper::RunProbe&) { begin([&] { return fork_probe(); }); },
+                       [&](const keeper::RunProbe& probe) { run_probe(probe.length); },
+                       [&](const keeper::RunLongProbe&) { begin([&] { return fork_probe(); }); },
                        [&](const keeper::Stop&) { stop(Phase::terminating); }},
             decode<keeper::Request>(*message));
     }
@@ -121,7 +124,12 @@ private:
     void configure(const keeper::Configure& settings) {
         settings_ = settings;
         replace_environment(settings.setup.run.environment);
-        if (!spawner_) duty_cycle_ = DutyCycle(settings.setup.injections, steady_now());
+        if (!spawner_) {
+            duty_cycle_ = DutyCycle(settings.setup.injections, steady_now());
+            slow_cpu_ = SlowCpu(settings.setup.injections, steady_now());
+            channels_.control.slow_cpu_outcome = slow_cpu_.outcome();
+            slow_cpu_.keep_time(steady_now());
+        }
         spawner_.emplace(settings.setup, settings.scratch);
     }
 
@@ -169,8 +177,14 @@ private:
         const pid_t probe = fork_dependent(SIGKILL);
         if (probe != 0) return probe;
         setpgid(0, 0);
-        channels_.control.probe = run_speed_probe();
+        run_probe(Probe::long_length);
         _exit(exit_code::success);
+    }
+
+    void run_probe(Seconds length) {
+        channels_.control.probe = probe_.run(length);
+        channels_.control.has_probe = true;
+        channels_.tell_agent();
     }
 
     void stop(Phase how) {
@@ -311,6 +325,8 @@ private:
     keeper::Configure settings_;
     std::optional<CommandSpawner> spawner_;
     DutyCycle duty_cycle_;
+    SlowCpu slow_cpu_;
+    SpeedProbe probe_;
 
     Phase phase_ = Phase::idle;
     Seconds deadline_ = never;

@@ -24,8 +24,8 @@ void check_progress_regex(std::string_view expression) {
     compile_progress_regex(expression);
 }
 
-PrintedProgress::PrintedProgress(std::string_view expression)
-    : pattern_(compile_progress_regex(expression)) {}
+PrintedProgress::PrintedProgress(std::string_view expression, double given_total)
+    : pattern_(compile_progress_regex(expression)), given_total_(given_total) {}
 
 void PrintedProgress::read(const Output& output, Seconds now) {
     constexpr std::size_t longest_line = 2048;
@@ -66,7 +66,9 @@ bool PrintedProgress::read_line(std::string_view line, Seconds now) {
     auto done = match.empty() ? std::nullopt : parse_number(trim(match[1]));
     if (!done || *done < 0) return false;
     if (match.size() == 3) {
-        total_ = std::max(parse_number(trim(match[2])).value_or(0), 0.0);
+        total_ = std::max(parse_number(trim(match[2])).value_or(given_total_), 0.0);
+    } else if (given_total_ > 0) {
+        total_ = given_total_;
     } else if (match[0].find('%') != std::string_view::npos) {
         total_ = 100;
     } else {

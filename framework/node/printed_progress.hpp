@@ -15,8 +15,8 @@ void check_progress_regex(std::string_view expression);
 
 class PrintedProgress {
 public:
-    // Throws UsageError.
-    explicit PrintedProgress(std::string_view expression);
+    // `given_total` is for lines that name none, or 0. Throws UsageError.
+    explicit PrintedProgress(std::string_view expression, double given_total = 0);
 
     void begin() { task_ = 0; }
     void read(const Output& output, Seconds now);
@@ -35,6 +35,7 @@ private:
     static constexpr double most_steps = 8e6;
 
     Pattern pattern_;
+    double given_total_;
     double steps_ = most_steps;
     Seconds refilled_at_ = 0;
     bool gave_up_ = false;

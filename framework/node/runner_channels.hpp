@@ -23,11 +23,19 @@ struct Extent {
     void fields(auto& visit) { visit(offset, size); }
 };
 
+// What came of `--inject slowcpu`, if it fell short.
+struct SlowCpuOutcome {
+    int error = 0;  // as errno
+    double factor_reached = unknown;
+};
+
 struct ControlBlock {
     detail::Gauge gauge;
     BellState to_runner;
     std::atomic<bool> has_news{false};  // for the agent, whose bell has rung
     Probe probe;
+    std::atomic<bool> has_probe{false};  // that the agent has not sent yet
+    SlowCpuOutcome slow_cpu_outcome;     // written before the first probe
 
     // The agent's word to the keeper: a task runs, and may until then.
     std::atomic<bool> busy{false};

@@ -63,6 +63,9 @@ public:
     // next call of any kind.
     virtual void complete(Completion& completion) = 0;
 
+    // By the task's reads and writes, as of the latest observe().
+    double bytes_moved() const { return meter_.bytes_moved(); }
+
     // What the user should know.
     std::vector<Notice> take_notices() { return std::exchange(notices_, {}); }
     // Why the batch that has just ended as stopped could not run, if the farm is to blame.

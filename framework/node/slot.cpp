@@ -1,6 +1,7 @@
 #include "node/slot.hpp"
 
 #include "base/clock.hpp"
+#include "node/slow_cpu.hpp"
 #include "node/task_setting.hpp"
 
 namespace gruppetto {
@@ -16,28 +17,45 @@ Slot::Slot(const NodeParts& node, Keeper& keeper, WorkerSetup setup)
 }
 
 bool Slot::take_step_of_start() {
-    if (!is_probing_) {
+    const RunSettings& run = setup_->run;
+    if (!awaits_probe_) {
         bind_to(setup_->share, keeper_.pid());
-        if (!setup_->run.progress_regex.empty()) printed_.emplace(setup_->run.progress_regex);
-        if (setup_->run.probe) {
+        if (!run.progress_regex.empty()) printed_.emplace(run.progress_regex, run.progress_total);
+        if (run.long_probe) {
             keeper_.ask(keeper::Configure{*setup_, ""});
-            keeper_.ask(keeper::RunProbe{});
-            is_probing_ = true;
+            keeper_.ask(keeper::RunLongProbe{});
+            awaits_probe_ = true;
             return true;
         }
-    } else {
-        if (!keeper_.take_exit()) return false;
-        send(control_.probe);
+    } else if (!keeper_.take_exit()) {
+        return false;
     }
     const RunnerParts parts{keeper_, node_.arena, node_.processes};
-    runner_ = (setup_->run.kernels ? make_kernel_runner : make_command_runner)(parts, *setup_);
+    runner_ = (run.kernels ? make_kernel_runner : make_command_runner)(parts, *setup_);
     setup_.reset();
+    if (!send_probe()) keeper_.ask(keeper::RunProbe{Probe::first_length});
+    awaits_probe_ = !was_probed_;
     node_.core.runner_ready(steady_now(), worker_);
+    return true;
+}
+
+void Slot::probe() {
+    if (was_probed_ && !std::exchange(awaits_probe_, true))
+        keeper_.ask(keeper::RunProbe{Probe::later_length});
+}
+
+bool Slot::send_probe() {
+    if (!control_.has_probe) return false;
+    send(control_.probe);
+    control_.has_probe = awaits_probe_ = false;
+    if (std::exchange(was_probed_, true)) return false;
+    if (const auto notice = slow_cpu_notice(control_.slow_cpu_outcome)) node_.post(*notice);
     return true;
 }
 
 bool Slot::serve() {
     if (!runner_) return take_step_of_start();
+    const bool has_started = send_probe();
     const std::optional<BatchEnd> ended = runner_->poll();
     if (ended) read_output();
     const bool saved = send_saved_state();
@@ -47,7 +65,7 @@ bool Slot::serve() {
         node_.core.runner_ready(steady_now(), worker_);
     }
     for (const Notice& notice : runner_->take_notices()) node_.post(notice);
-    return ended || saved;
+    return ended || saved || has_started;
 }
 
 void Slot::end_batch(BatchEnd end) {
@@ -106,7 +124,7 @@ void Slot::send(const ToMaster& message) {
 
 bool Slot::runner_ready() const {
     if (resting_until_ > 0 && steady_now() < resting_until_) return false;
-    return runner_ && runner_->ready();
+    return was_probed_ && runner_->ready();
 }
 
 void Slot::start(const Assign& batch) {
@@ -121,6 +139,7 @@ void Slot::start(const Assign& batch) {
 
 Observation Slot::observe() {
     Observation seen = runner_->observe();
+    seen.bytes_moved = runner_->bytes_moved();
     add_printed_progress(seen);
     return seen;
 }

@@ -37,8 +37,10 @@ public:
     Seconds last_duration() const { return last_duration_; }
 
 private:
-    // False if it has to wait for the probe.
+    // False if it has to wait for a long probe.
     bool take_step_of_start();
+    // If the keeper has one. True for the first, after which the worker can take tasks.
+    bool send_probe();
     bool send_saved_state();
     void end_batch(BatchEnd end);
     void add_printed_progress(Observation& seen) const;
@@ -51,13 +53,15 @@ private:
     std::uint64_t trim() override { return runner_->trim(); }
     void ask_for_state(bool halt) override { runner_->ask_for_state(halt); }
     void stop() override { runner_->stop(); }
+    void probe() override;
 
     const NodeParts& node_;
     Keeper& keeper_;
     ControlBlock& control_;
     WorkerId worker_;
     OutputRelay output_;
-    bool is_probing_ = false;
+    bool awaits_probe_ = false;
+    bool was_probed_ = false;
     std::optional<WorkerSetup> setup_;      // until it has started
     std::unique_ptr<RunnerHandle> runner_;  // from then on
     std::optional<PrintedProgress> printed_;

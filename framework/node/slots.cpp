@@ -44,7 +44,9 @@ Slots::Slots(NodeParts node, const Bell& bell, Keepers& keepers, const Welcome& 
     }
     for (Injection injection : welcome.injections) {
         injection.at += steady_now();
-        if (injection.fault != Injection::Fault::slow) injections_.push_back(injection);
+        if (injection.fault == Injection::Fault::kill ||
+            injection.fault == Injection::Fault::freeze)
+            injections_.push_back(injection);
     }
 }
 

@@ -63,11 +63,13 @@ const Usage& UsageMeter::look(Seconds now, const std::vector<ProcessInfo>& proce
     double faults = 0;
     double disk = 0;
     usage_.resident_bytes = 0;
+    bytes_moved_ = 0;
     for (const ProcessInfo& process : processes) {
         usage_.resident_bytes += process.resident_bytes;
         faults += static_cast<double>(process.major_faults);
         const std::string io = process_file(process.pid, "io");
         disk += number_after(io, "read_bytes:") + number_after(io, "write_bytes:");
+        bytes_moved_ += std::fmax(number_after(io, "rchar:") + number_after(io, "wchar:"), 0);
         const Seconds wait = waits[process.pid] =
             number_at(process_file(process.pid, "schedstat"), 1) * 1e-9;
         const Seconds before =

@@ -27,6 +27,8 @@ public:
         last_look_ = now;
         return usage_;
     }
+    // Read and written by its present processes, to files, pipes and terminals alike.
+    double bytes_moved() const { return bytes_moved_; }
     bool has_looked() const { return !waits_.empty(); }
 
 private:
@@ -42,6 +44,7 @@ private:
     Seconds last_look_ = 0;
     bool counts_from_birth_ = true;
     std::map<pid_t, Seconds> waits_;
+    double bytes_moved_ = 0;
     Counter faults_;
     Counter disk_;
     std::map<std::filesystem::path, Counter> throttles_;

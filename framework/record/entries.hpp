@@ -137,6 +137,6 @@ struct LeaseBound {
 using Entry =
     std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
                  Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled,
-                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound>;
+                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample>;
 
 }  // namespace gruppetto

@@ -30,6 +30,7 @@ constexpr std::uint8_t type_number(std::type_identity<MasterDelay>) { return 13;
 constexpr std::uint8_t type_number(std::type_identity<WorkFolder>) { return 14; }
 constexpr std::uint8_t type_number(std::type_identity<WorkerProcess>) { return 15; }
 constexpr std::uint8_t type_number(std::type_identity<LeaseBound>) { return 16; }
+constexpr std::uint8_t type_number(std::type_identity<ProbeSample>) { return 17; }
 // clang-format on
 
 // The parts of entries.
@@ -87,6 +88,9 @@ void stored_fields(auto& field, Evidence& evidence) {
     field.f64(evidence.q3);
     field.f64(evidence.fence);
     field.f64(evidence.value);
+    if (field.is_version_1()) return;
+    field.f64(evidence.confidence);
+    field.u64(evidence.tasks);
 }
 
 void stored_fields(auto& field, OutputExtent& extent) {
@@ -110,6 +114,8 @@ void stored_fields(auto& field, AttemptFact& attempt) {
     field.f64(attempt.end);
     field.f64(attempt.cpu_seconds);
     field.part(attempt.usage);
+    if (field.is_version_1()) return;
+    field.f64(attempt.kept_seconds);
 }
 
 // The entries.
@@ -235,6 +241,17 @@ void stored_fields(auto& field, WorkerProcess& process) {
 
 void stored_fields(auto& field, LeaseBound& bound) {
     field.f64(bound.seconds);
+}
+
+void stored_fields(auto& field, ProbeSample& sample) {
+    field.f64(sample.time);
+    field.u32(sample.worker);
+    field.f64(sample.probe.cpu);
+    field.f64(sample.probe.memory);
+    field.f64(sample.probe.cpu_share);
+    field.f64(sample.probe.cycles);
+    field.f64(sample.probe.instructions);
+    field.flag(sample.host_is_loaded);
 }
 
 }  // namespace gruppetto

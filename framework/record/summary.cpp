@@ -13,8 +13,9 @@ public:
         summary_.succeeded = history.count(TaskStatus::succeeded);
         summary_.failed = history.count(TaskStatus::failed);
         summary_.unfinished = history.count(TaskStatus::unfinished);
-        history.replay_of<SessionStarted, WorkerEnrolled, Sample, AttemptEnded, Decision>(
-            [this](const auto& entry) { this->take(entry); });
+        history
+            .replay_of<SessionStarted, WorkerEnrolled, Sample, ProbeSample, AttemptEnded, Decision>(
+                [this](const auto& entry) { this->take(entry); });
     }
 
     Summary finish() {
@@ -32,7 +33,8 @@ public:
 private:
     void take(const SessionStarted& started) {
         counter_.end_session();
-        copy_would_end_.clear();
+        refusals_.clear();
+        for (auto& [id, worker] : summary_.workers) clear_flags(worker, started.time, "");
         summary_.policy = started.policy;
         summary_.workers_in_last_session = 0;
     }
@@ -48,6 +50,28 @@ private:
         summary_.workers[sample.worker].speed_class = sample.speed_class;
     }
 
+    void take(const ProbeSample& sample) { summary_.workers[sample.worker].probe = sample.probe; }
+
+    static void clear_flags(WorkerSummary& worker, Seconds time, const std::string& reason) {
+        for (auto span = worker.flags.rbegin(); span != worker.flags.rend() && span->until == never;
+             ++span) {
+            span->until = time;
+            span->cleared_because = reason;
+        }
+    }
+
+    // A copy would have helped only a task that could succeed, on a worker that was seen to be
+    // slow. It would have needed what the task did, at a usual speed.
+    Seconds end_with_copy(const AttemptFact& attempt, const WorkerSummary& worker) const {
+        const auto refusal = refusals_.find(attempt.tasks.first);
+        const FlagSpan* const flag = worker.flag_over(attempt);
+        if (refusal == refusals_.end() || attempt.outcome != Outcome::succeeded || flag == nullptr)
+            return attempt.end;
+        const Decision& refused = refusal->second;
+        return std::fmin(attempt.end, refused.time + std::fmax(refused.expected_seconds,
+                                                               attempt.seconds() * flag->speed()));
+    }
+
     void take(const AttemptEnded& ended) {
         const AttemptFact& attempt = ended.attempt;
         counter_.take(attempt);
@@ -55,28 +79,29 @@ private:
         worker.busy_seconds += attempt.end - attempt.start;
         if (attempt.outcome == Outcome::succeeded) worker.succeeded += attempt.tasks.count;
         first_dispatch_ = std::min(first_dispatch_, attempt.dispatched);
-        (is_useful(attempt) ? summary_.useful_joules : summary_.wasted_joules) +=
-            std::fmax(0, energy_.charge_of(ended).joules);
+        const double joules = std::fmax(0, energy_.charge_of(ended).joules);
+        const double useful =
+            is_useful(attempt) ? 1 : std::fmax(useful_seconds(attempt) / attempt.seconds(), 0);
+        summary_.useful_joules += useful * joules;
+        summary_.wasted_joules += (1 - useful) * joules;
         if (!attempt.is_final()) return;
         last_result_ = std::max(last_result_, attempt.end);
-        const auto copy = copy_would_end_.find(attempt.tasks.first);
-        const Seconds end_with_copy =
-            copy == copy_would_end_.end() ? attempt.end : std::fmin(attempt.end, copy->second);
-        last_result_with_copies_ = std::max(last_result_with_copies_, end_with_copy);
+        last_result_with_copies_ =
+            std::max(last_result_with_copies_, end_with_copy(attempt, worker));
     }
 
     void take(const Decision& decision) {
         counter_.take(decision);
-        if (is_refused_for_want_of_idempotent(decision))
-            copy_would_end_[decision.task] = decision.time + decision.expected_seconds;
+        if (is_refused_for_want_of_idempotent(decision)) refusals_[decision.task] = decision;
         WorkerSummary& worker = summary_.workers[decision.worker];
         switch (decision.action) {
             case Action::flag:
-                if (!worker.flag) worker.flag = decision;
+                worker.flags.push_back({decision});
                 worker.speed_class = SpeedClass::low;
                 break;
-            case Action::flag_host:
-                summary_.flagged_hosts.insert(decision.reason);
+            case Action::clear:
+                clear_flags(worker, decision.time, decision.reason);
+                worker.speed_class = SpeedClass::average;
                 break;
             case Action::stall:
                 stalled_.insert(decision.task);
@@ -95,11 +120,41 @@ private:
     Seconds first_dispatch_ = never;
     Seconds last_result_ = 0;
     Seconds last_result_with_copies_ = 0;
-    std::map<TaskNumber, Seconds> copy_would_end_;
+    std::map<TaskNumber, Decision> refusals_;  // for want of --idempotent
     std::set<TaskNumber> stalled_;
 };
 
 }  // namespace
+
+double FlagSpan::speed() const {
+    constexpr double least = 1e-3;
+    const double speed = flag.evidence.value / flag.evidence.median;
+    return speed < 1 ? std::max(speed, least) : 1;
+}
+
+const FlagSpan* WorkerSummary::flag_over(const AttemptFact& attempt) const {
+    constexpr Seconds time_to_flag = 2;
+    const FlagSpan* found = nullptr;
+    for (const FlagSpan& span : flags) {
+        // A verdict on finished tasks is about those before it too.
+        const bool covers =
+            span.until > attempt.start &&
+            (span.rests_on(Grounds::finished_tasks) ||
+             span.flag.time < attempt.end + (span.is_of_worker() ? time_to_flag : 0));
+        if (covers && span.cleared_because != cleared_for_long_task &&
+            (found == nullptr || span.is_of_worker()))
+            found = &span;
+    }
+    return found;
+}
+
+const FlagSpan* WorkerSummary::main_flag() const {
+    const auto weight = [](const FlagSpan& span) {
+        return std::tuple(span.cleared_because.empty(), span.is_of_worker(),
+                          span.until - span.flag.time);
+    };
+    return flags.empty() ? nullptr : &*std::ranges::max_element(flags, {}, weight);
+}
 
 RunFigures::RunFigures(const History& run)
     : history(run), energy(run), summary(Summariser(run, energy).finish()) {}

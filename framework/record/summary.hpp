@@ -10,16 +10,37 @@
 
 namespace gruppetto {
 
+// A time for which a worker was flagged as slow.
+struct FlagSpan {
+    Decision flag;
+    Seconds until = never;
+    std::string cleared_because{};  // empty if its session ended first
+
+    bool rests_on(Grounds grounds) const { return flag.reason == name_of(grounds); }
+    // Then it is about the worker, and cannot come from the task that it happened to run.
+    bool is_of_worker() const {
+        return !rests_on(Grounds::progress) && !rests_on(Grounds::cpu_share);
+    }
+    // Against a usual worker.
+    double speed() const;
+};
+
 // Over all sessions; host, CPUs and speed are the latest.
 struct WorkerSummary {
     WorkerEnrolled enrolled;
     Speed speed;
     SpeedClass speed_class = SpeedClass::average;
-    std::optional<Decision> flag;  // the first
-    bool lost = false;             // or silent to the end
+    std::vector<FlagSpan> flags;
+    std::optional<Probe> probe;
+    bool lost = false;  // or silent to the end
     bool benched = false;
     std::uint64_t succeeded = 0;
     Seconds busy_seconds = 0;
+
+    // The flag that says most about its speed in this attempt; null if there is none.
+    const FlagSpan* flag_over(const AttemptFact& attempt) const;
+    // The one that says most about the worker; null if it was never flagged.
+    const FlagSpan* main_flag() const;
 };
 
 struct Summary : Totals {
@@ -28,7 +49,6 @@ struct Summary : Totals {
     std::uint64_t unfinished = 0;
     std::size_t workers_in_last_session = 0;
     std::map<WorkerId, WorkerSummary> workers;
-    std::set<std::string> flagged_hosts;
     std::string policy;
     Seconds makespan = 0;
     std::uint64_t stalled_tasks = 0;

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/hints.hpp"
 #include "base/text.hpp"
 #include "record/summary.hpp"
@@ -57,6 +60,12 @@ std::string describe_response(const Summary& summary) {
     return parts.empty() ? "no task was copied" : join(parts, "; ");
 }
 
+std::string why_cleared(std::string_view reason) {
+    const bool is_telling = reason == cleared_for_long_task || reason == cleared_for_bad_luck ||
+                            reason == cleared_by_expiry;
+    return is_telling ? fmt::format(", as {}", reason) : "";
+}
+
 // "a copy to worker 4"
 std::string describe_proposal(const Decision& refusal) {
     const std::string what =
@@ -70,8 +79,14 @@ std::string describe_proposal(const Decision& refusal) {
 
 std::string describe_flag(const Decision& flag) {
     const Evidence& evidence = flag.evidence;
-    return fmt::format("{} {:.3g}, against a median of {:.3g} and a fence at {:.3g}",
-                       printable(flag.reason), evidence.value, evidence.median, evidence.fence);
+    const std::string numbers =
+        fmt::format("{} {:.3g}, against a median of {:.3g} and a fence at {:.3g}",
+                    printable(flag.reason), evidence.value, evidence.median, evidence.fence);
+    if (std::isnan(evidence.confidence)) return numbers;
+    // Rounded down, so that it never reads as certain.
+    return fmt::format("{}, from {} and with a confidence of {:.1f}%", numbers,
+                       counted(evidence.tasks, "finished task"),
+                       std::min(std::floor(evidence.confidence * 1000), 999.0) / 10);
 }
 
 std::string describe(const Decision& decision, std::string_view host) {
@@ -84,7 +99,8 @@ std::string describe(const Decision& decision, std::string_view host) {
         case Action::flag_host:
             return fmt::format("host {} is slow as a whole", reason);
         case Action::clear:
-            return fmt::format("{} is no longer slow", worker);
+            return fmt::format("{} is no longer flagged as slow{}", worker,
+                               why_cleared(decision.reason));
         case Action::stall:
             return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
         case Action::copy:
@@ -133,11 +149,29 @@ std::string describe_failure(const AttemptEnded& failure, std::string_view name)
 std::vector<std::string> describe(const Summary& summary) {
     std::vector<std::string> lines{describe_tasks(summary)};
     if (summary.tasks() == 0) return lines;
-    for (const std::string& host : summary.flagged_hosts)
-        lines.push_back("slow: all of host " + printable(host));
+    for (const std::string& host : summary.flagged_hosts) {
+        const auto has_recovered = [&](const auto& worker) {
+            const FlagSpan* const span = worker.second.main_flag();
+            return worker.second.enrolled.host == host && span != nullptr &&
+                   !span->cleared_because.empty();
+        };
+        lines.push_back(
+            fmt::format("slow{}: all of host {}",
+                        std::ranges::any_of(summary.workers, has_recovered) ? " for a time" : "",
+                        printable(host)));
+    }
     using Detail = std::optional<std::string>;
     add_workers(lines, summary, "slow", [](const WorkerSummary& worker) -> Detail {
-        return worker.flag ? Detail(": " + describe_flag(*worker.flag)) : std::nullopt;
+        const FlagSpan* const span = worker.main_flag();
+        if (span == nullptr || !span->cleared_because.empty()) return std::nullopt;
+        return ": " + describe_flag(span->flag);
+    });
+    add_workers(lines, summary, "slow for a time", [](const WorkerSummary& worker) -> Detail {
+        const FlagSpan* const span = worker.main_flag();
+        if (span == nullptr || span->cleared_because.empty()) return std::nullopt;
+        return fmt::format(": {}; cleared after {}{}", describe_flag(span->flag),
+                           format_duration(span->until - span->flag.time),
+                           why_cleared(span->cleared_because));
     });
     if (summary.stalled_tasks > 0)
         lines.push_back("stalled: " + counted(summary.stalled_tasks, "task"));

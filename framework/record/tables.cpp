@@ -65,9 +65,8 @@ void write_workers(TableWriter& table, const RunFigures& run) {
          integer_column("succeeded", "tasks"), real_column("busy_seconds", "s")});
     for (const auto& [id, worker] : workers) {
         table.add(number_of(id), worker.enrolled.host, worker.enrolled.cpu_set, worker.speed.im,
-                  name_of(worker.speed.measure), name_of(worker.speed_class),
-                  worker.flag.has_value(), worker.lost, worker.benched, worker.succeeded,
-                  worker.busy_seconds);
+                  name_of(worker.speed.measure), name_of(worker.speed_class), !worker.flags.empty(),
+                  worker.lost, worker.benched, worker.succeeded, worker.busy_seconds);
     }
 }
 
@@ -112,14 +111,14 @@ void write_decisions(TableWriter& table, const RunFigures& run) {
                  real_column("median", units), real_column("q3", units),
                  real_column("fence", units), real_column("value", units),
                  text_column("reason", width), text_column("refusal", 2 * word),
-                 text_column("proposed", word)});
+                 text_column("proposed", word), real_column("confidence", "1")});
     run.history.replay_only<Decision>([&](const Decision& decision) {
         const Evidence& evidence = decision.evidence;
         table.add(decision.time, name_of(decision.action), decision.task,
                   number_of(decision.worker), number_of(decision.target), evidence.q1,
                   evidence.median, evidence.q3, evidence.fence, evidence.value, decision.reason,
                   decision.action == Action::refuse ? name_of(decision.refusal) : "",
-                  decision.proposed ? name_of(*decision.proposed) : "");
+                  decision.proposed ? name_of(*decision.proposed) : "", evidence.confidence);
     });
 }
 
@@ -162,15 +161,28 @@ void write_hosts(TableWriter& table, const RunFigures& run) {
         }});
 }
 
+void write_probes(TableWriter& table, const RunFigures& run) {
+    table.begin({real_column("time", "s"), integer_column("worker"),
+                 real_column("arithmetic", "steps/s"), real_column("memory", "B/s"),
+                 real_column("clock", "Hz"), real_column("instructions", "1/s"),
+                 integer_column("loaded")});
+    run.history.replay_only<ProbeSample>([&](const ProbeSample& sample) {
+        const Probe& probe = sample.probe;
+        table.add(sample.time, number_of(sample.worker), probe.cpu_score(), probe.memory_score(),
+                  probe.cycles, probe.instructions, sample.host_is_loaded);
+    });
+}
+
 }  // namespace
 
-const std::array<RecordTable, 8> record_tables{{{"tasks", write_tasks},
+const std::array<RecordTable, 9> record_tables{{{"tasks", write_tasks},
                                                 {"workers", write_workers},
                                                 {"attempts", write_attempts},
                                                 {"progress", write_progress},
                                                 {"decisions", write_decisions},
                                                 {"sessions", write_sessions},
                                                 {"energy", write_energy},
-                                                {"hosts", write_hosts}}};
+                                                {"hosts", write_hosts},
+                                                {"probes", write_probes}}};
 
 }  // namespace gruppetto

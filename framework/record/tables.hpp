@@ -56,6 +56,6 @@ struct RecordTable {
     void (*write)(TableWriter& table, const RunFigures& run);
 };
 
-extern const std::array<RecordTable, 8> record_tables;
+extern const std::array<RecordTable, 9> record_tables;
 
 }  // namespace gruppetto

@@ -1,9 +1,16 @@
 #include "record/totals.hpp"
 
+#include <cmath>
+
 namespace gruppetto {
 
 bool is_useful(const AttemptFact& attempt) {
     return attempt.is_final() || attempt.outcome == Outcome::saved;
+}
+
+Seconds useful_seconds(const AttemptFact& attempt) {
+    return is_useful(attempt) ? attempt.seconds()
+                              : std::fmin(std::fmax(attempt.kept_seconds, 0), attempt.seconds());
 }
 
 bool is_refused_for_want_of_idempotent(const Decision& decision) {
@@ -11,9 +18,8 @@ bool is_refused_for_want_of_idempotent(const Decision& decision) {
 }
 
 void TotalsCounter::take(const AttemptFact& attempt) {
-    const Seconds seconds = attempt.end - attempt.start;
-    totals_.busy_seconds += seconds;
-    if (!is_useful(attempt)) totals_.wasted_seconds += seconds;
+    totals_.busy_seconds += attempt.seconds();
+    totals_.wasted_seconds += attempt.seconds() - useful_seconds(attempt);
     if (attempt.outcome == Outcome::succeeded && attempt.copy) ++totals_.copies_won;
 }
 
@@ -33,6 +39,9 @@ void TotalsCounter::take(const Decision& decision) {
             break;
         case Action::flag:
             totals_.flagged_workers.insert(decision.worker);
+            break;
+        case Action::flag_host:
+            totals_.flagged_hosts.insert(decision.reason);
             break;
         case Action::silent:
             silent_.insert(decision.worker);

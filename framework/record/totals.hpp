@@ -17,10 +17,13 @@ struct Totals {
     Seconds busy_seconds = 0;
     Seconds wasted_seconds = 0;
     std::set<WorkerId> flagged_workers;
+    std::set<std::string> flagged_hosts;
     std::set<WorkerId> lost_workers;  // or silent to the end of a session
 };
 
-// Whether the attempt's time went into a result, a final failure or a checkpoint.
+// Of the attempt's time, what went into a result, a final failure or a checkpoint.
+Seconds useful_seconds(const AttemptFact& attempt);
+// Whether all of it did.
 bool is_useful(const AttemptFact& attempt);
 bool is_refused_for_want_of_idempotent(const Decision& decision);
 

@@ -29,17 +29,39 @@ SteadySpeed under_cycle(const LoadCycle& cycle, Seconds time) {
     return steady;
 }
 
-SteadySpeed speed_at(const WorkerModel& worker, Seconds time) {
+SteadySpeed operator*(SteadySpeed a, SteadySpeed b) {
+    return {a.speed * b.speed, std::min(a.until, b.until)};
+}
+
+SteadySpeed cpu_share_at(const WorkerModel& worker, Seconds time) {
     SteadySpeed steady = under_loads(worker.loads, 0, time);
-    steady.speed *= worker.speed;
-    for (const auto& cycle : worker.cycles) {
-        const SteadySpeed factor = under_cycle(*cycle, time);
-        steady = {steady.speed * factor.speed, std::min(steady.until, factor.until)};
-    }
+    for (const auto& cycle : worker.cycles) steady = steady * under_cycle(*cycle, time);
     return steady;
 }
 
+SteadySpeed speed_at(const WorkerModel& worker, Seconds time) {
+    return SteadySpeed{worker.speed} * cpu_share_at(worker, time) *
+           under_loads(worker.cpu_loads, 0, time) * under_loads(worker.io_loads, 0, time);
+}
+
 }  // namespace
+
+TimeSpent time_spent(const WorkerModel& worker, Seconds from, Seconds until) {
+    TimeSpent spent;
+    while (from < until) {
+        const SteadySpeed offered = cpu_share_at(worker, from);
+        const SteadySpeed used = offered * under_loads(worker.io_loads, 0, from);
+        const Seconds length = std::min(used.until, until) - from;
+        spent.denied += length * std::max(1 - offered.speed, 0.0);
+        spent.computing += length * used.speed;
+        from = used.until;
+    }
+    return spent;
+}
+
+double processor_speed(const WorkerModel& worker, Seconds time) {
+    return worker.speed * under_loads(worker.cpu_loads, 0, time).speed;
+}
 
 Seconds work_between(const WorkerModel& worker, Seconds from, Seconds until) {
     Seconds work = 0;

@@ -122,6 +122,10 @@ WorkerClass parse_worker_class(std::string_view text, const std::string& comment
     return workers;
 }
 
+std::string host_name_of(std::uint32_t host) {
+    return fmt::format("node{}", host);
+}
+
 Cluster build_cluster(const std::vector<WorkerClass>& classes, std::uint64_t seed) {
     Cluster cluster;
     std::uint32_t hosts = 0;
@@ -133,7 +137,7 @@ Cluster build_cluster(const std::vector<WorkerClass>& classes, std::uint64_t see
             }
             Draws draws{seed, draws_for::speed, cluster.workers.size()};
             cluster.workers.push_back(
-                {.host = fmt::format("node{}", hosts),
+                {.host = host_name_of(hosts),
                  .speed = workers.speed * std::exp(workers.spread * draws.normal()),
                  .runner_start = runner_start_delay,
                  .runner_stop = cancellation_delay});

@@ -27,6 +27,9 @@ struct WorkerClass {
 WorkerClass parse_worker_class(std::string_view text, const std::string& comment = {});
 FaultSpec parse_fault(std::string_view text);
 
+// Hosts are numbered from 1, in the order of their classes.
+std::string host_name_of(std::uint32_t host);
+
 struct Cluster {
     std::vector<WorkerModel> workers;
     double idle_watts = 0;             // of all hosts together

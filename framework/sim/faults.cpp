@@ -25,8 +25,23 @@ bool can_be_simulated(const FaultSpec& fault) {
            std::max({last, fault.mean_burst.value, fault.mean_calm.value}) <= longest_task;
 }
 
+std::vector<std::size_t> workers_on(std::uint32_t host, const Cluster& cluster) {
+    const std::string name = host_name_of(host);
+    std::vector<std::size_t> found;
+    for (std::size_t index = 0; index < cluster.workers.size(); ++index) {
+        if (cluster.workers[index].host == name) found.push_back(index);
+    }
+    if (found.empty()) {
+        throw UsageError(fmt::format("--inject names {}, but the hosts are {} to {}", name,
+                                     cluster.workers.front().host, cluster.workers.back().host));
+    }
+    return found;
+}
+
 // The indices of the workers that the fault hits. A share of the workers is at least one.
-std::vector<std::size_t> victims_of(const FaultSpec& fault, std::size_t workers, Draws draws) {
+std::vector<std::size_t> victims_of(const FaultSpec& fault, const Cluster& cluster, Draws draws) {
+    if (fault.host > 0) return workers_on(fault.host, cluster);
+    const std::size_t workers = cluster.workers.size();
     if (fault.worker > workers) {
         throw UsageError(fmt::format("--inject names worker {}, but the workers are 1 to {}",
                                      fault.worker, workers));
@@ -73,10 +88,10 @@ void insert_by_time(auto& changes, const auto& change) {
 FaultSpec parse_fault(std::string_view text) {
     if (const auto fault = parse_fault_spec(text); fault && can_be_simulated(*fault)) return *fault;
     throw UsageError(fmt::format(
-        "--inject takes slow:WORKER:FACTOR[@T[..UNTIL]], bursts:WORKER:FACTOR:BURST:CALM, "
-        "freeze:WORKER@T[..UNTIL] or kill:WORKER@T, with WORKER from 1 or a share such as 5%, "
-        "FACTOR "
-        "from 1, and UNTIL after T and in the same form, not '{}'",
+        "--inject takes slow:WORKER:FACTOR[@T[..UNTIL]], the same with slowcpu or slowio, "
+        "bursts:WORKER:FACTOR:BURST:CALM, freeze:WORKER@T[..UNTIL] or kill:WORKER@T, with WORKER "
+        "from 1, a share such as 5% or a host such as node2, FACTOR from 1, and UNTIL after T and "
+        "in the same form, not '{}'",
         printable(text)));
 }
 
@@ -86,13 +101,22 @@ void add_faults(Cluster& cluster, const std::vector<FaultSpec>& faults, Seconds 
     for (const FaultSpec& fault : faults) {
         const Seconds from = fault.from.in(ideal_length);
         const Seconds until = fault.until.in(ideal_length);
+        const auto slow_down = [&](std::vector<Load>& loads) {
+            insert_by_time(loads, Load{from, 1 / fault.factor});
+            if (until != never) insert_by_time(loads, Load{until, 1});
+        };
         const Draws choice{seed, draws_for::victims, ++number};
-        for (const std::size_t index : victims_of(fault, cluster.workers.size(), choice)) {
+        for (const std::size_t index : victims_of(fault, cluster, choice)) {
             WorkerModel& worker = cluster.workers[index];
             switch (fault.kind) {
                 case FaultSpec::Kind::slow:
-                    insert_by_time(worker.loads, Load{from, 1 / fault.factor});
-                    if (until != never) insert_by_time(worker.loads, Load{until, 1});
+                    slow_down(worker.loads);
+                    break;
+                case FaultSpec::Kind::slow_cpu:
+                    slow_down(worker.cpu_loads);
+                    break;
+                case FaultSpec::Kind::slow_io:
+                    slow_down(worker.io_loads);
                     break;
                 case FaultSpec::Kind::bursts:
                     worker.cycles.push_back(

@@ -20,6 +20,7 @@ public:
     virtual void attempt_recorded(const AttemptFact& /*attempt*/) {}
     virtual void decision_recorded(const Decision& /*decision*/) {}
     virtual void sample_recorded(const Sample& /*sample*/) {}
+    virtual void probe_recorded(const ProbeSample& /*sample*/) {}
     virtual void load_recorded(Seconds /*time*/, WorkerId /*worker*/, const HostLoad& /*load*/) {}
     virtual void after_master_event() {}
 

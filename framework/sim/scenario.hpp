@@ -36,14 +36,14 @@ struct Behaviour {
     std::vector<double> part_ends{};
     bool parts_are_phases = false;  // which the task declares
     double checkpoints = 0;         // at which it offers its state, evenly over its work
-    Seconds saving_cost = 0;        // as it tells the master
+    Seconds saving_cost = 0;        // of carrying its state one way; going on from it costs two
     bool has_folder = false;
     ResourceUse resources{};
     bool kills_worker = false;  // as it starts
     bool kills_node = false;    // likewise
 };
 
-// From this time on the worker gets only this share of its core, as under `--inject slow`.
+// From this time on the worker runs at only this share of its speed.
 struct Load {
     Seconds from = 0;
     double share = 1;
@@ -69,8 +69,12 @@ struct Outage {
 
 struct WorkerModel {
     std::string host = "host";
-    double speed = 1;               // of its hardware, which no CPU share betrays
-    std::vector<Load> loads{};      // in order of time
+    double speed = 1;  // of its hardware, which no CPU share betrays
+    // Three ways to be slow, each in order of time.
+    std::vector<Load> loads{};      // its tasks are denied the CPU
+    std::vector<Load> cpu_loads{};  // its processor is slower, which the probe sees
+    std::vector<Load>
+        io_loads{};  // its tasks wait, as for a slow mount; only their length shows it
     std::vector<Outage> outages{};  // in order of time
     Seconds broken_from = never;    // every task that it starts from then on fails at once
     Seconds runner_start = 0;       // also after each kill

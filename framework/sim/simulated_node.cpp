@@ -12,7 +12,7 @@ constexpr double heartbeats_between_loads = 10;
 }  // namespace
 
 SimulatedNode::SimulatedNode(World& world, NodeId id, const NodeModel& model, WorkerId first,
-                             bool probes)
+                             bool long_probe)
     : world_(world),
       id_(id),
       model_(model),
@@ -30,7 +30,7 @@ SimulatedNode::SimulatedNode(World& world, NodeId id, const NodeModel& model, Wo
             (hits_agent ? outages_ : own).push_back(outage);
         }
         std::erase_if(own, is_past);
-        core_.add_worker(worker, workers_.emplace_back(*this, worker, std::move(own), probes));
+        core_.add_worker(worker, workers_.emplace_back(*this, worker, std::move(own), long_probe));
     }
     std::erase_if(outages_, is_past);
     std::ranges::stable_sort(outages_, {}, &Outage::from);

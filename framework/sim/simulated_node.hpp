@@ -12,7 +12,7 @@ namespace gruppetto::sim {
 
 class SimulatedNode {
 public:
-    SimulatedNode(World& world, NodeId id, const NodeModel& model, WorkerId first, bool probes);
+    SimulatedNode(World& world, NodeId id, const NodeModel& model, WorkerId first, bool long_probe);
 
     // Puts a letter from the master on its way.
     void post(Letter letter);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "sim/capacity.hpp"
-
 namespace gruppetto::sim {
 namespace {
 
@@ -51,12 +49,16 @@ void SimulatedRunner::start_task(Seconds now) {
     behaviour_ = now < model_.broken_from
                      ? scenario_.behaviour(execution_)
                      : Behaviour{.work = work_until_broken_node_fails, .fails = true};
-    task_start_ = moved_at_ = now;
+    task_start_ = now;
+    moved_at_ = counted_until_ = now + (execution_.from_share > 0 ? 2 * behaviour_.saving_cost : 0);
+    spent_ = {};
     work_shown_ = execution_.from_share * behaviour_.work;
     if (behaviour_.hangs_at < execution_.from_share) behaviour_.hangs_at = execution_.from_share;
-    task_end_ = behaviour_.hangs_at <= 1 || behaviour_.kills_worker || behaviour_.kills_node
-                    ? never
-                    : time_of_work(model_, now, behaviour_.work - work_shown_);
+    works_until_ = time_of_work(model_, moved_at_,
+                                std::min(behaviour_.hangs_at, 1.0) * behaviour_.work - work_shown_);
+    task_end_ = works_until_;
+    if (behaviour_.hangs_at <= 1 || behaviour_.kills_worker || behaviour_.kills_node)
+        task_end_ = never;
     execution_.start = now;
     execution_.due = task_end_;
     observer_.execution_started(execution_);
@@ -78,6 +80,7 @@ std::optional<Saved> SimulatedRunner::take_state(bool& halted) {
     if (halted) {
         behaviour_.hangs_at = saved_share_;
         task_end_ = never;
+        works_until_ = counted_until_;
     }
     return Saved{{}, saved_share_, behaviour_.saving_cost, behaviour_.has_folder};
 }
@@ -135,13 +138,17 @@ double SimulatedRunner::share_done(Seconds now) const {
                      behaviour_.hangs_at, 1.0});
 }
 
+void SimulatedRunner::count_time(Seconds now) {
+    const Seconds until = std::max(counted_until_, std::min(now, works_until_));
+    const TimeSpent more = time_spent(model_, std::exchange(counted_until_, until), until);
+    spent_ = {spent_.denied + more.denied, spent_.computing + more.computing};
+}
+
 // Time that loads take from a task is spent in the run queue. Under `--inject slow` alone it is
 // spent stopped, as in a real run.
-Usage SimulatedRunner::usage(Seconds now, double share) const {
+Usage SimulatedRunner::usage(double share) const {
     const double own_share = share - execution_.from_share;
-    const bool hangs = share >= behaviour_.hangs_at;
-    const auto lost = static_cast<float>(
-        hangs ? 0 : std::max(0.0, now - task_start_ - own_share * behaviour_.work / model_.speed));
+    const auto lost = static_cast<float>(spent_.denied);
     const bool stopped = model_.cycles.empty();
     const ResourceUse& resources = behaviour_.resources;
     return {.resident_bytes = static_cast<std::uint64_t>(resources.resident_bytes),
@@ -154,6 +161,7 @@ Usage SimulatedRunner::usage(Seconds now, double share) const {
 Observation SimulatedRunner::observe(Seconds now) {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
+    count_time(now);
     const double share = share_done(now);
     const Part part = part_at(task.part_ends, share);
     const double within = part.to > part.from ? (share - part.from) / (part.to - part.from) : 1;
@@ -170,12 +178,11 @@ Observation SimulatedRunner::observe(Seconds now) {
                      .done = points,
                      .total = points > 0 ? task.points : 0,
                      .task_points = points,
-                     .moved_at = moved_at_,
+                     .moved_at = std::min(moved_at_, now),
                      .batch_points = earlier_points_ + points,
-                     .batch_cpu_seconds = earlier_cpu_ + task.cpu_share *
-                                                             (share - execution_.from_share) *
-                                                             task.work / model_.speed,
-                     .usage = usage(now, share),
+                     .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * spent_.computing,
+                     .usage = usage(share),
+                     .bytes_moved = std::fmax(task.resources.disk_bytes * share, 0),
                      .checkpoints = (share - execution_.from_share) * task.checkpoints >= 1};
     if (task.parts_are_phases && points > 0) {
         seen.done = shown * part_points;

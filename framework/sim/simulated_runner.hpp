@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/worker_core.hpp"
+#include "sim/capacity.hpp"
 #include "sim/observer.hpp"
 
 namespace gruppetto::sim {
@@ -42,7 +43,8 @@ public:
 private:
     void start_task(Seconds now);
     double share_done(Seconds now) const;
-    Usage usage(Seconds now, double share) const;
+    void count_time(Seconds now);
+    Usage usage(double share) const;
     void end_task(Seconds now, Ending ending);
 
     const Scenario& scenario_;
@@ -63,6 +65,9 @@ private:
     Behaviour behaviour_;
     Seconds task_start_ = 0;
     Seconds task_end_ = never;
+    Seconds works_until_ = never;  // when it ends, hangs or halts
+    Seconds counted_until_ = 0;
+    TimeSpent spent_;
     // Its progress as last observed. Counting on from here spares a walk over all earlier loads.
     Seconds moved_at_ = 0;
     Seconds work_shown_ = 0;

@@ -1,6 +1,8 @@
 #include "sim/simulated_worker.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "sim/capacity.hpp"
 #include "sim/simulated_node.hpp"
@@ -8,19 +10,21 @@
 namespace gruppetto::sim {
 namespace {
 
-constexpr Seconds probe_length = 0.1;
+// Of the logarithm of a reading. Real ones on a virtual machine scatter as much.
+constexpr double probe_noise = 0.04;
 
 }  // namespace
 
 SimulatedWorker::SimulatedWorker(SimulatedNode& node, WorkerId id, std::vector<Outage> outages,
-                                 bool probes)
+                                 bool long_probe)
     : node_(node),
       world_(node.world()),
       id_(id),
       outages_(std::move(outages)),
       dies_at_(time_of_death(outages_)),
-      probe_ends_at_(probes ? world_.now + probe_length : never),
-      runner_(world_.scenario, id, world_.observer, probes ? probe_ends_at_ : world_.now) {
+      long_probe_(long_probe),
+      probe_ends_at_(world_.now + (long_probe ? Probe::long_length : Probe::first_length)),
+      runner_(world_.scenario, id, world_.observer, long_probe ? probe_ends_at_ : world_.now) {
     wake_at_ = world_.now;
     world_.agenda.add_alarm(wake_at_, {node.id(), id});
 }
@@ -68,11 +72,8 @@ void SimulatedWorker::serve() {
     core.set_missing(now, id_, is_missing());
     if (is_missing()) return;
     if (world_.now >= probe_ends_at_) {
-        const WorkerModel& model = world_.scenario.workers[number_of(id_) - 1];
-        const double speed =
-            work_between(model, probe_ends_at_ - probe_length, probe_ends_at_) / probe_length;
+        send(reading());
         probe_ends_at_ = never;
-        send(Probe{speed, speed});
     }
     bool halted = false;
     if (auto state = runner_.take_state(halted)) {
@@ -86,6 +87,23 @@ void SimulatedWorker::serve() {
         core.batch_ended(now, id_, end);
     }
     core.runner_ready(now, id_);
+}
+
+Probe SimulatedWorker::reading() const {
+    const WorkerModel& model = world_.scenario.workers[number_of(id_) - 1];
+    const double speed = processor_speed(model, world_.now);
+    if (long_probe_ && probe_ends_at_ != never) {
+        const TimeSpent spent =
+            time_spent(model, probe_ends_at_ - Probe::long_length, probe_ends_at_);
+        return {speed, speed, 1 - spent.denied / Probe::long_length};
+    }
+    Draws draws{world_.scenario.seed, draws_for::probe, number_of(id_),
+                std::bit_cast<std::uint64_t>(world_.now)};
+    return {speed * std::exp(probe_noise * draws.normal()), speed};
+}
+
+void SimulatedWorker::probe() {
+    if (probe_ends_at_ == never) send(reading());
 }
 
 void SimulatedWorker::die() {

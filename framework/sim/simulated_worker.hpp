@@ -11,7 +11,7 @@ class SimulatedNode;
 class SimulatedWorker : public WorkerDriver {
 public:
     // `outages` are those that hit this worker alone.
-    SimulatedWorker(SimulatedNode& node, WorkerId id, std::vector<Outage> outages, bool probes);
+    SimulatedWorker(SimulatedNode& node, WorkerId id, std::vector<Outage> outages, bool long_probe);
 
     void receive(const ToWorker& message);
     void wake();
@@ -23,6 +23,7 @@ private:
     bool is_missing() const;
     Seconds next_outage_change() const;
     void serve();
+    Probe reading() const;
     void plan_wake();
     Observation on_local_clock(Observation seen) const;
 
@@ -36,13 +37,15 @@ private:
     Observation observe() override { return on_local_clock(runner_.observe(world_.now)); }
     std::uint64_t trim() override { return runner_.trim(); }
     void stop() override;
+    void probe() override;
 
     SimulatedNode& node_;
     World& world_;
     WorkerId id_;
     std::vector<Outage> outages_;
     Seconds dies_at_;
-    Seconds probe_ends_at_;
+    bool long_probe_;
+    Seconds probe_ends_at_;  // of the first; later ones take no time
     Seconds wake_at_ = never;
     AttemptId attempt_{};
     SimulatedRunner runner_;

@@ -85,7 +85,8 @@ private:
     void enrol(const NodeModel& model, WorkerId first) {
         const std::string& host = world_.scenario.workers[number_of(first) - 1].host;
         const NodeId id = core_.enrol(clock(), host, {first, model.workers});
-        SimulatedNode& node = nodes_.emplace_back(world_, id, model, first, core_.wants_probe());
+        SimulatedNode& node =
+            nodes_.emplace_back(world_, id, model, first, core_.wants_long_probe());
         if (!world_.scenario.sends_host_loads) return;
         const FarmState& state = core_.state();
         const WorkerId first_on_host = state.host_of(first).workers.front();
@@ -251,7 +252,8 @@ private:
             [&](const Reopen& order) { reopen(order.task); },
             [&](const AttemptFact& attempt) { record(attempt); },
             [&](const Decision& decision) { observer.decision_recorded(decision); },
-            [&](const Sample& sample) { observer.sample_recorded(sample); }};
+            [&](const Sample& sample) { observer.sample_recorded(sample); },
+            [&](const ProbeSample& sample) { observer.probe_recorded(sample); }};
         for (Order& order : core_.orders()) std::visit(carry_out, order);
         core_.orders().clear();
         observer.after_master_event();

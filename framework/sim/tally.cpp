@@ -67,6 +67,7 @@ Figures Tally::figures(Seconds makespan) const {
     figures.energy_joules = active_joules_ + cluster_.idle_watts * makespan;
     for (const WorkerId worker : totals.flagged_workers)
         figures.flagged_workers.insert(number_of(worker));
+    figures.flagged_hosts = totals.flagged_hosts;
     return figures;
 }
 

@@ -83,7 +83,8 @@ Seconds TaskModel::most_work(TaskNumber task) const {
 Behaviour TaskModel::behaviour(const Execution& execution) const {
     const TaskNumber task = execution.task;
     const RecordedTask& recorded = job_.tasks[task - 1];
-    Behaviour behaviour{.work = work(task, execution.number),
+    // An attempt that goes on from a checkpoint has only changed its worker, not its luck.
+    Behaviour behaviour{.work = work(task, execution.from_share > 0 ? 1 : execution.number),
                         .cpu_share = recorded.cpu_share,
                         .resources = recorded.resources};
     if (progress_ == Progress::none) return behaviour;

@@ -75,11 +75,15 @@ Trial::Trial(const Job& job, const Conditions& conditions, Slowness slowness, st
     scenario_.seed = seed;
     scenario_.workers = cluster_.workers;
     scenario_.nodes = node_for_each_host(cluster_.workers);
-    scenario_.behaviour = [this](const Execution& execution) {
-        return tasks_.behaviour(execution);
+    scenario_.behaviour = [this, checkpoints = conditions.checkpoints,
+                           cost = conditions.checkpoint_cost](const Execution& execution) {
+        Behaviour behaviour = tasks_.behaviour(execution);
+        behaviour.checkpoints = checkpoints;
+        behaviour.saving_cost = cost;
+        return behaviour;
     };
     scenario_.network.delay = conditions.delay;
-    scenario_.settings.idempotent = true;
+    scenario_.settings.idempotent = conditions.idempotent;
     scenario_.sends_host_loads = true;
     Timing& timing = scenario_.settings.timing;
     timing.report_period = conditions.report_period.value_or(default_report_period(ideal_length));
@@ -123,7 +127,8 @@ Seconds Trial::horizon() const {
     Seconds last_outage = 0;
     std::size_t survivors = 0;
     for (const WorkerModel& worker : cluster_.workers) {
-        double speed = worker.speed * least_share_of(worker.loads);
+        double speed = worker.speed * least_share_of(worker.loads) *
+                       least_share_of(worker.cpu_loads) * least_share_of(worker.io_loads);
         for (const auto& cycle : worker.cycles) speed *= least_share_of(cycle->loads);
         slowest = std::min(slowest, speed);
         for (const Outage& outage : worker.outages) {

@@ -16,6 +16,9 @@ struct Conditions {
     std::optional<Progress> progress{};  // none: as the job was recorded
     Seconds delay = NetworkModel{}.delay;
     std::optional<Seconds> report_period{};
+    bool idempotent = true;
+    double checkpoints = 0;  // in each task, evenly over its work
+    Seconds checkpoint_cost = 0;
 };
 
 // Counted as `gruppetto report` counts them. All are real numbers, to be averaged over seeds.
@@ -32,6 +35,7 @@ struct Figures : Detection {
     Seconds wasted_seconds = 0;
     double energy_joules = 0;
     std::set<std::uint32_t> flagged_workers;
+    std::set<std::string> flagged_hosts;
 };
 
 class Trial {

@@ -113,15 +113,17 @@ using AgentMessage = std::variant<Hello, Heartbeat, FromWorker, Output, Completi
 struct RunSettings {
     Timing timing;
     bool kernels = false;
-    bool probe = false;  // each worker tests its speed before its first task
+    bool long_probe = false;  // the policy asks that each worker's first one be so
     std::string run_folder;
     std::string workdir;
     std::vector<std::string> environment;
     std::string progress_regex;
+    double progress_total = 0;
     ProcessIdentity master;
 
     void fields(auto& visit) {
-        visit(timing, kernels, probe, run_folder, workdir, environment, progress_regex, master);
+        visit(timing, kernels, long_probe, run_folder, workdir, environment, progress_regex,
+              progress_total, master);
     }
 };
 
@@ -131,9 +133,12 @@ struct Welcome {
     WorkerRange workers;        // none for an agent that is to take no tasks
     std::vector<Share> shares;  // one for each
     std::vector<Injection> injections;
-    double crowding = 1;  // agents for each CPU of the host
+    double agents_per_cpu = 1;  // on the host
+    double workers_per_cpu = 1;
 
-    void fields(auto& visit) { visit(run, workers, shares, injections, crowding); }
+    void fields(auto& visit) {
+        visit(run, workers, shares, injections, agents_per_cpu, workers_per_cpu);
+    }
 };
 
 struct ForWorker {

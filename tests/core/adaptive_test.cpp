@@ -11,12 +11,13 @@ Behaviour checkpointing(Seconds work, Seconds cost = 0.01) {
     return {.work = work, .points = 100 * work, .checkpoints = 100 * work, .saving_cost = cost};
 }
 
-// The first `slow` workers are ten times slower.
+// The first `slow` workers are ten times slower, in a way that only their tasks show.
 Scenario adaptive_farm(std::size_t workers, std::size_t slow, std::uint64_t tasks,
                        const Behaviour& each) {
     Scenario scenario = farm_of(workers, tasks, each);
     scenario.policy = "adaptive";
-    for (std::size_t index = 0; index < slow; ++index) scenario.workers[index].speed = 0.1;
+    for (std::size_t index = 0; index < slow; ++index)
+        scenario.workers[index].io_loads = {{0, 0.1}};
     return scenario;
 }
 
@@ -51,7 +52,7 @@ TEST(Adaptive, RotatesOneWaveOfTasksThatCheckpoint) {
     const CheckedRun run(scenario);
     EXPECT_LT(run.result.makespan, 1.1 * 32 / 7.1);
     EXPECT_EQ(waste_of(run), 0);
-    const CheckedRun costly(adaptive_farm(8, 1, 8, checkpointing(4, 0.2)));
+    const CheckedRun costly(adaptive_farm(8, 1, 8, checkpointing(4, 0.4)));
     EXPECT_LT(costly.decided(Action::move).size(), run.decided(Action::move).size() / 2);
 }
 
@@ -103,7 +104,7 @@ TEST(Adaptive, EndsAHangThoughTheOnlyIdleWorkerLooksSlow) {
         if (run.task == 1 && run.number == 1) task.hangs_at = 0;
         return task;
     };
-    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 1.1, 0.15);
+    EXPECT_LT(CheckedRun(scenario).result.makespan, 1.25);
 }
 
 TEST(Adaptive, EndsAHangBeforeAnyTaskHasFinished) {
@@ -148,7 +149,7 @@ TEST(Adaptive, CostsNothingOnAHealthyCluster) {
 TEST(Adaptive, ForEnergyRacesLess) {
     for (const Behaviour& each : {reporting(4), silent(4)}) {
         Scenario scenario = adaptive_farm(8, 0, 8, each);
-        scenario.workers[0].speed = each.points > 0 ? 0.1 : 0.6;
+        scenario.workers[0].io_loads = {{0, each.points > 0 ? 0.1 : 0.6}};
         const CheckedRun for_time(scenario);
         scenario.policy = "adaptive:goal=energy";
         const CheckedRun for_energy(scenario);
@@ -157,13 +158,13 @@ TEST(Adaptive, ForEnergyRacesLess) {
     }
 }
 
-TEST(Adaptive, WithTheProbeKnowsASlowProcessorBeforeAnyTaskEnds) {
-    Scenario scenario = adaptive_farm(4, 1, 4, silent(4));
-    scenario.workers.push_back({});
-    scenario.jobs[0][0].expected_seconds = 4;
-    EXPECT_GT(CheckedRun(scenario).result.makespan, 8);
+TEST(Adaptive, OnlyTheLongProbeSeesACpuThatIsTakenAway) {
+    Scenario scenario = adaptive_farm(5, 0, 4, silent(4));
+    scenario.workers[0].loads = {{0, 0.1}};
+    scenario.settings.idempotent = false;
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 40, 0.1);
     scenario.policy = "adaptive:probe=yes";
-    EXPECT_LT(CheckedRun(scenario).result.makespan, 4.5);
+    EXPECT_NEAR(CheckedRun(scenario).result.makespan, 4 + Probe::long_length, 0.01);
 }
 
 TEST(Checkpoints, LetATaskOutlastSeveralTimeLimits) {

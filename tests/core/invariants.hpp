@@ -211,7 +211,8 @@ private:
         require(attempts == state_->attempts.all().size(), "an attempt has no worker");
         require(idle == state_->workers.idle().size() && usable == state_->workers.usable(),
                 "the list of idle workers is out of date");
-        require(!state_->starts_tasks() || idle == 0 || !state_->backlog.has_queued(),
+        require(!state_->starts_tasks() || state_->awaits_probes || idle == 0 ||
+                    !state_->backlog.has_queued(),
                 "a worker idles while tasks are queued");
     }
 

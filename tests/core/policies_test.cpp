@@ -243,6 +243,7 @@ TEST(Clm, KeepsTheWorkersThatScore85) {
     core.tick(0.1);
     std::vector<std::string> reasons;
     for (const Order& order : core.orders()) {
+        if (std::holds_alternative<ProbeSample>(order)) continue;
         const auto& decision = std::get<Decision>(order);
         reasons.push_back(fmt::format("{}: {}", number_of(decision.worker), decision.reason));
     }

@@ -115,7 +115,7 @@ TEST(Trial, ChargesDelaysProbesAndBarriers) {
     Job job = draw_job("constant:1", 4, 1);
     Conditions conditions = conditions_of({"4"});
     const Seconds plain = figures_of(job, conditions, "none").makespan;
-    EXPECT_NEAR(figures_of(job, conditions, "clm").makespan - plain, 0.1, 0.01);
+    EXPECT_NEAR(figures_of(job, conditions, "clm").makespan - plain, Probe::long_length, 0.01);
     job.tasks[2].after_barrier = true;
     EXPECT_NEAR(figures_of(job, conditions, "none").bound, 2, 1e-6);
     conditions.delay = 0.2;

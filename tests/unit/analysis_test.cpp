@@ -36,6 +36,15 @@ protected:
         add(fifth);
     }
 
+    // Worker 2 is four times slower.
+    void flag(Grounds grounds, Seconds time) {
+        add(Decision{.time = time,
+                     .action = Action::flag,
+                     .worker = WorkerId{2},
+                     .reason = std::string(name_of(grounds)),
+                     .evidence = {.median = 1, .fence = 0.8, .value = 0.25}});
+    }
+
     std::string causes() const {
         const History run = history();
         const RunView view(run);
@@ -92,9 +101,9 @@ TEST_F(Analysis, EachKindOfWaitingIsToldApart) {
         {{0, 29, 0, 0, 0, 0, 0}, "cpu_contention, host b"},
         {{0, 29, 28, 0, 0, 0, 0}, "throttling, host b"},
         {{0, 0, 0, 0, 30, 0, 0}, "throttling, host b"},
-        {{0, 0, 0, 29, 0, 9000, 0}, "memory_pressure, host b"},
-        {{0, 0, 0, 29, 0, 3, 0}, "io_wait, host b"},
-        {{0, 0, 0, 2, 0, 0, 4e9F}, "io_wait, host b"},
+        {{0, 0, 0, 29, 0, 9000, 0}, "memory_pressure"},
+        {{0, 0, 0, 29, 0, 3, 0}, "io_wait"},
+        {{0, 0, 0, 2, 0, 0, 4e9F}, "io_wait"},
         {{0, 29, 0, 0, 0, 0, 4e9F}, "cpu_contention, host b"},
         {{0, 0, 0, 0, 0, 0, 4e7F}, "unknown"},
         {{0, 15, 0, 15, 0, 0, 0}, "cpu_contention, io_wait, host b"},
@@ -141,7 +150,8 @@ TEST_F(Analysis, ProgressTellsALargerTaskFromASlowerProcessor) {
     journal = peers;
     progress(5, 2, 2.5, 100);
     add_fifth(40);
-    EXPECT_EQ(causes(), "slower_processor, host b");
+    // One task's points may be costly, so that is no ground for a complaint.
+    EXPECT_EQ(causes(), "slower_processor");
 }
 
 TEST_F(Analysis, AHostIsNotBlamedForTheSizeOfItsTask) {
@@ -165,7 +175,86 @@ TEST_F(Analysis, WithoutProgressTheWorkersOtherTasksTell) {
     EXPECT_EQ(causes(), "larger_task");
     journal = so_far;
     add(attempt({6, 2, Outcome::succeeded, 40, 80, 40}));
+    EXPECT_EQ(causes(), "unknown, unknown");
+    flag(Grounds::finished_tasks, 80);
     EXPECT_EQ(causes(), "slower_processor, slower_processor, host b");
+}
+
+TEST_F(Analysis, AHostIsSuspectForWaitsThatRecurButNotForOne) {
+    start_session(0, {"a", "b"});
+    add_tasks(1, 9);
+    for (TaskNumber task = 1; task <= 6; ++task)
+        add(attempt({task, 1, Outcome::succeeded, 0, 10, 10}));
+    for (const TaskNumber task : {7U, 8U, 9U}) {
+        EXPECT_EQ(causes().find("host"), std::string::npos);
+        AttemptEnded waiting = attempt({task, 2, Outcome::succeeded, 0, 40, 10});
+        waiting.attempt.usage.blocked_seconds = 29;
+        add(waiting);
+    }
+    EXPECT_EQ(causes(), "io_wait, io_wait, io_wait, host b");
+}
+
+TEST_F(Analysis, AFlagThatSoonPassesMakesNoSuspect) {
+    add_peers(false);
+    flag(Grounds::probe, 1);
+    const Bytes flagged = journal;
+    EXPECT_EQ(causes(), "host b");
+    add(Decision{3, Action::clear, WorkerId{2}, "probe speed"});
+    EXPECT_EQ(causes(), "");
+    EXPECT_NE(summary_text().find("slow for a time: worker 2 on b: probe speed 0.25, against a "
+                                  "median of 1 and a fence at 0.8; cleared after 2.0 s"),
+              std::string::npos)
+        << summary_text();
+    journal = flagged;
+    add(Decision{30, Action::clear, WorkerId{2}, "probe speed"});
+    EXPECT_EQ(causes(), "host b");
+}
+
+TEST_F(Analysis, AProbeExplainsASilentTaskThatComputes) {
+    add_peers(false);
+    flag(Grounds::probe, 1);
+    const Bytes flagged = journal;
+    add_fifth(40);
+    EXPECT_EQ(causes(), "slower_processor, host b");
+    journal = flagged;
+    add_fifth(0.1);
+    EXPECT_EQ(causes(), "unknown, host b");
+}
+
+TEST_F(Analysis, ASizeExplainsOnlyItsOwnPartOfADelay) {
+    start_session(0, {"a", "b"});
+    add_tasks(1, 7);
+    add(TaskSizes{1, {10, 10, 10, 20, 20, 5, 20}});
+    for (TaskNumber task = 1; task <= 5; ++task)
+        add(attempt({task, 1, Outcome::succeeded, 0, task <= 3 ? 10.0 : 20.0, 0}));
+    add(attempt({6, 2, Outcome::succeeded, 0, 20, 0}));
+    add(attempt({7, 2, Outcome::succeeded, 20, 100, 0}));
+    flag(Grounds::finished_tasks, 100);
+    EXPECT_EQ(causes(), "unknown, unknown, larger_task, host b");
+}
+
+TEST_F(Analysis, EachProgramIsComparedWithItself) {
+    start_session(0, {"a", "b"});
+    const Bytes identity(sizeof(std::uint64_t), 'i');
+    for (TaskNumber task = 1; task <= 10; ++task) {
+        const bool is_long = task > 6;
+        add(TasksAdded{task, identity, is_long ? "./fold x" : "./dock x"});
+        add(attempt({task, is_long ? 2U : 1U, Outcome::succeeded, 0, is_long ? 50.0 : 10.0, 10}));
+    }
+    EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Analysis, WhatACheckpointKeptIsNoWaste) {
+    start_session();
+    add_tasks(1, 1);
+    AttemptEnded stopped = attempt({1, 1, Outcome::interrupted, 0, 10, 10});
+    stopped.attempt.kept_seconds = 8;
+    add(stopped);
+    end_session(10);
+    const Summary summary = summarise(history());
+    EXPECT_DOUBLE_EQ(summary.wasted_seconds, 2);
+    EXPECT_DOUBLE_EQ(summary.useful_joules, 4 * summary.wasted_joules);
+    EXPECT_GT(summary.wasted_joules, 0);
 }
 
 TEST_F(Analysis, OnlyAPauseInWhichTheMasterWasAwayIsItsFault) {

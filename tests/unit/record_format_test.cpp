@@ -39,6 +39,7 @@ protected:
     const Bytes refusal_up_to_evidence =
         "\x86"s + bytes_of(2.0, '\6', 3U) + behind_length("why") + bytes_of(std::uint64_t{7}, 4U);
     const Bytes evidence = bytes_of(1.0, 2.0, 3.0, 4.0, 5.0);
+    const Bytes confidence = bytes_of(0.5, std::uint64_t{9});  // which version 1 lacks
 };
 
 TEST_F(Format, AnEntryIsStoredAsDocumented) {
@@ -48,17 +49,17 @@ TEST_F(Format, AnEntryIsStoredAsDocumented) {
                  "why",
                  7,
                  WorkerId{4},
-                 {1, 2, 3, 4, 5},
+                 {1, 2, 3, 4, 5, 0.5, 9},
                  6,
                  Refusal::no_time,
                  Action::rerun});
-    EXPECT_EQ(journal.substr(32),
-              refusal_up_to_evidence + behind_length(evidence) + bytes_of(6.0, '\7', '\4'));
+    EXPECT_EQ(journal.substr(32), refusal_up_to_evidence + behind_length(evidence + confidence) +
+                                      bytes_of(6.0, '\7', '\4'));
 }
 
 TEST_F(Format, UnknownFieldsAtTheEndOfAnEntryOrOfAPartAreSkipped) {
-    add_raw(refusal_up_to_evidence + behind_length(evidence + "new") + bytes_of(6.0, '\7', '\4') +
-            "newer");
+    add_raw(refusal_up_to_evidence + behind_length(evidence + confidence + "new") +
+            bytes_of(6.0, '\7', '\4') + "newer");
     add_raw("\x83\x02"s + behind_length(bytes_of(std::uint64_t{1}, std::uint64_t{2}) + "new") +
             behind_length(bytes_of(std::uint64_t{5}, std::uint64_t{6})));
     const Decision decision = all<Decision>().at(0);
@@ -123,12 +124,20 @@ TEST_F(Format, ARefusalOfVersion1WasForWantOfIdempotent) {
     EXPECT_EQ(decision.refusal, Refusal::not_idempotent);
 }
 
-// Fails if a field's order, width or code changes. A new field makes the entries longer, so then
-// compare them by prefix, or add a newer sample.
-TEST_F(Format, TheSampleOfVersion2IsWrittenAgainByteForByte) {
-    const Bytes sample = try_read_file(FORMATS "/v2/journal").value();
+// Fails if a field's order, width or code changes. A new field makes the entries longer. Then keep
+// this sample for the next test, and add a newer one that begins with its entries.
+TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
+    const Bytes sample = try_read_file(FORMATS "/v2-probes-journal").value();
     scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
     EXPECT_TRUE(journal == sample);
+    EXPECT_EQ(all<ProbeSample>().at(0).probe.instructions, 5e9);
+    EXPECT_EQ(all<Decision>().back().evidence.tasks, 12U);
+}
+
+TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {
+    const Bytes sample = try_read_file(FORMATS "/v2/journal").value();
+    scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
+    EXPECT_TRUE(try_read_file(FORMATS "/v2-probes-journal").value().starts_with(journal));
 }
 
 TEST_F(Format, AnUpgradeOfVersion1MayBeCutShortAtAnyByte) {

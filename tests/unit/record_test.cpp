@@ -194,6 +194,26 @@ TEST_F(Record, TheSummarySaysWhatIdempotentWouldHaveSaved) {
     add_tasks(1, 2);
     add(Decision{1, Action::refuse, WorkerId{2}, "", 2, WorkerId{1}, {}, 1});
     add(attempt({.task = 1, .end = 3}));
+    const Bytes refused = journal;
+    // Nothing shows that its worker was slow.
+    add(attempt({.task = 2, .worker = 2, .end = 10}));
+    EXPECT_EQ(summarise(history()).saving_if_idempotent, 0);
+
+    journal = refused;
+    add(Decision{.time = 3,
+                 .action = Action::flag,
+                 .worker = WorkerId{2},
+                 .reason = "Im",
+                 .evidence = {.median = 10, .value = 1}});
+    const Bytes flagged = journal;
+    // No copy could have succeeded, for all that is known.
+    AttemptEnded failure =
+        attempt({.task = 2, .worker = 2, .outcome = Outcome::timed_out, .end = 10});
+    failure.attempt.failed_for_good = true;
+    add(failure);
+    EXPECT_EQ(summarise(history()).saving_if_idempotent, 0);
+
+    journal = flagged;
     add(attempt({.task = 2, .worker = 2, .end = 10}));
     EXPECT_NE(summary_text().find("1 slow task left alone, because two attempts may not run at "
                                   "once; --idempotent would have saved about 7.0 s"),

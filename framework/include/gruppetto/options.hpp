@@ -46,6 +46,10 @@ struct Options {
     std::filesystem::path joblog{};
     /// Finds progress in what tasks print: its groups are done and, optionally, the total.
     std::string progress_regex{};
+    /// The total for a `progress_regex` that finds only a count. 0 is none.
+    double progress_total = 0;
+    /// An earlier run's folder, whose tasks' durations give sizes to tasks that declare none.
+    std::filesystem::path history{};
     /// Run tasks one by one in this process, without MPI and with live output: for debuggers.
     bool serial = false;
     /// Results of more bytes stay out of the journal, so a resume computes them again. 0 is no
@@ -59,7 +63,8 @@ struct Options {
     double idle_watts = 100;
     /// One host's power with every core busy.
     double peak_watts = 300;
-    /// Real faults for demos and tests: slow:WORKER:FACTOR[@T], freeze:WORKER@T, kill:WORKER@T.
+    /// Real faults for demos and tests: slow:WORKER:FACTOR[@T], slowcpu:WORKER:FACTOR[@T],
+    /// freeze:WORKER@T, kill:WORKER@T.
     std::vector<std::string> inject{};
     /// Runs once in each runner process before its first task, outside any task's time.
     std::function<void()> init{};

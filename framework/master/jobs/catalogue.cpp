@@ -38,6 +38,19 @@ std::size_t runs_of_equal_size(const std::vector<double>& sizes) {
     return runs;
 }
 
+CommandSteps steps_of(const NumberedJob& job) {
+    CommandSteps steps;
+    if (job.step() != command_step) return steps;
+    for (std::uint64_t position = 0; position < job.count(); ++position)
+        steps.count(job.input(position));
+    steps.settle();
+    return steps;
+}
+
+double size_in(const std::vector<double>& sizes, TaskNumber task) {
+    return task < sizes.size() ? sizes[task] : unknown;
+}
+
 void append_task(std::vector<TaskRange>& ranges, TaskNumber task) {
     if (ranges.empty() || ranges.back().end() != task) ranges.push_back({task, 0});
     ++ranges.back().count;
@@ -147,11 +160,13 @@ bool NumberedJob::add_queued(TaskNumber task, std::uint64_t position) {
 }
 
 Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
-                     bool requeued)
+                     bool requeued, std::optional<EarlierRun> earlier)
     : past_(past),
       place_{options.workdir, run_folder, past_.last_task() + 1},
       moved_(past_, place_),
       failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
+      earlier_(std::move(earlier)),
+      own_sizes_(past),
       last_task_(past_.last_task()) {
     if (requeued) standing_failures_ = past.final_failures();
     // Those that a person's resume had yet to reach are still owed their new try.
@@ -163,15 +178,8 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
         const TaskRange tasks = ended.attempt.tasks;
         if (past.status(tasks.first) != TaskStatus::absent &&
             ended.attempt.outcome == Outcome::succeeded) {
-            Pace& pace = paces_[std::string(kernels ? past_group(tasks.first).name : "")];
-            const Seconds each = pace.durations.emplace_back(
-                (ended.attempt.end - ended.attempt.start) / static_cast<double>(tasks.count));
-            const double size = tasks.first < sizes.size() ? sizes[tasks.first] : unknown;
-            if (size > 0) pace.seconds_per_size.push_back(each / size);
-            if (size >= pace.largest_size) {
-                pace.largest_size = size;
-                pace.seconds_of_largest = each;
-            }
+            paces_[std::string(kernels ? past_group(tasks.first).name : "")].add(
+                ended.attempt.seconds_each(), size_in(sizes, tasks.first));
         }
         if (ended.results.empty()) return;
         // A later result replaces one that was set aside because its output was lost.
@@ -261,19 +269,58 @@ std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat fo
                                stored.offsets[index + 1] - stored.offsets[index]);
 }
 
-// Never more than the largest task took: a guess that is too high would keep a task from its try.
-Seconds Catalogue::Pace::expected(double size) const {
-    const Seconds by_size = size * seconds_per_size[0];
-    return std::isnan(by_size) ? durations[0] : std::min(by_size, seconds_of_largest);
+// One for each of the job's steps.
+std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSteps& steps) {
+    if (steps.size() == 1) {
+        Pace& pace = paces_[job.step() == command_step ? "" : kernel_name(job.step())];
+        pace.settle();
+        return {pace};
+    }
+    std::vector<Pace> paces(steps.size());
+    const std::vector<double> sizes = past_.declared_sizes();
+    past_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        const TaskNumber task = ended.attempt.tasks.first;
+        if (ended.attempt.outcome != Outcome::succeeded || past_.status(task) == TaskStatus::absent)
+            return;
+        paces[index_of(steps.step_of(past_group(task).name))].add(ended.attempt.seconds_each(),
+                                                                  size_in(sizes, task));
+    });
+    for (Pace& pace : paces) pace.settle();
+    return paces;
 }
 
-// Reduced to medians, as a program may call map thousands of times.
-const Catalogue::Pace& Catalogue::past_pace(const NumberedJob& job) {
-    Pace& pace = paces_[job.step() == command_step ? "" : kernel_name(job.step())];
-    for (std::vector<Seconds>* values : {&pace.durations, &pace.seconds_per_size}) {
-        if (values->size() != 1) *values = std::vector{quartiles_of(std::move(*values)).median};
+// By position. A task that the earlier run did not have is taken to be like those that it had: in
+// proportion to its declared size, or else as the median of its kernel or program.
+std::vector<double> Catalogue::sizes_by_history(const NumberedJob& job, std::uint64_t seed) {
+    if (!earlier_ || job.count() == 0) return {};
+    const bool commands = job.step() == command_step;
+    std::vector<double> sizes(job.count());
+    std::vector<double> seconds_per_size;
+    for (std::uint64_t position = 0; position < job.count(); ++position) {
+        sizes[position] = earlier_->of_task(commands ? EarlierRun::content_of(job.input(position))
+                                                     : job.identity(position, seed));
+        if (job.size(position) > 0)
+            seconds_per_size.push_back(sizes[position] / job.size(position));
     }
-    return pace;
+    const Seconds usual_pace = quartiles_of(std::move(seconds_per_size)).median;
+    const Seconds usual = quartiles_of(sizes).median;
+    if (std::isnan(usual)) {
+        remark_ =
+            fmt::format("--history {} has none of these tasks, so it cannot tell their lengths",
+                        earlier_->name());
+        if (job.size(0) > 0) return {};
+    }
+    for (std::uint64_t position = 0; position < job.count(); ++position) {
+        Seconds seconds = sizes[position];
+        if (std::isnan(seconds)) seconds = usual_pace * job.size(position);
+        if (std::isnan(seconds))
+            seconds = earlier_->median_of(commands ? program_of(job.input(position))
+                                                   : job.name(position));
+        if (std::isnan(seconds)) seconds = usual;
+        if (std::isnan(seconds)) return {};
+        sizes[position] = size_from(seconds);
+    }
+    return sizes;
 }
 
 void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position) {
@@ -290,8 +337,9 @@ void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position
         const bool alike = (largest_batch == 1) == (last.largest_batch == 1) &&
                            largest_batch * 16 > last.largest_batch &&
                            largest_batch < last.largest_batch * 16;
-        if (last.attempts == work.attempts && !std::islessgreater(last.size, work.size) &&
-            last.failures == work.failures && last.losses == work.losses && alike) {
+        if (last.step == work.step && last.attempts == work.attempts &&
+            !std::islessgreater(last.size, work.size) && last.failures == work.failures &&
+            last.losses == work.losses && alike) {
             ++last.tasks.count;
             return;
         }
@@ -356,9 +404,12 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         const TaskNumber first = last_task_ + 1 - sizes.size();
         journal(TaskSizes{first, std::exchange(sizes, {})});
     };
-    job.work.reserve(runs_of_equal_size(job.submission_->job.sizes));
+    const std::vector<double> by_history = sizes_by_history(job, seed);
+    const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
+    job.work.reserve(runs_of_equal_size(given));
     Work fresh{.tasks = {}, .step = job.step(), .most_held = commands ? 8U : 1U};
-    const Pace& pace = past_pace(job);
+    const CommandSteps steps = steps_of(job);
+    const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
     TasksRequeued again;
 
@@ -367,14 +418,15 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         const std::uint64_t identity =
             hashed != borrowed_identities.end() ? hashed->second : job.identity(position, seed);
         const TaskNumber known = past_.last_task() == 0 ? 0 : claim(job, position, identity, seeds);
-        fresh.size = job.size(position);
-        fresh.expected_seconds = pace.expected(fresh.size);
+        if (commands) fresh.step = steps.step_of(job.input(position));
+        fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
+        fresh.expected_seconds = paces[commands ? index_of(fresh.step) : 0].expected(fresh.size);
         if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;
         if (known == 0) {
             fresh.tasks = {++last_task_, 1};
             queue(job, fresh, position);
             Encoder{identities}(identity);
-            if (fresh.size > 0) sizes.push_back(fresh.size);
+            if (!given.empty()) sizes.push_back(fresh.size);
             if (commands || identities.size() == kernels_per_entry * sizeof identity)
                 add_new_tasks(position);
             if (sizes.size() == sizes_per_entry) add_sizes();

@@ -6,7 +6,9 @@
 #include "master/jobs/kernel_identity.hpp"
 #include "master/jobs/moved_project.hpp"
 #include "master/jobs/output_order.hpp"
+#include "master/jobs/past_durations.hpp"
 #include "master/jobs/plan.hpp"
+#include "record/command_steps.hpp"
 #include "record/history.hpp"
 
 namespace gruppetto {
@@ -76,26 +78,19 @@ class Catalogue {
 public:
     // `past` must outlive it. In a `requeued` job, failures and used retries stand.
     Catalogue(const History& past, const std::string& run_folder, const Options& options,
-              bool requeued);
+              bool requeued, std::optional<EarlierRun> earlier = {});
 
     // Fills in the job's work and its reused results, and passes on what the journal must learn.
     void admit(NumberedJob& job, const std::function<void(const Entry&)>& journal);
     const WorkFolder& place() const { return place_; }
     const MovedProject& moved_project() const { return moved_; }
+    // What the user should know of the latest job, if --history has not helped with it.
+    std::optional<std::string> take_remark() { return std::exchange(remark_, {}); }
 
 private:
     struct Known {
         std::uint64_t identity;
         TaskNumber task;
-    };
-    // Of the tasks of one step that have succeeded.
-    struct Pace {
-        std::vector<Seconds> durations;
-        std::vector<Seconds> seconds_per_size;
-        double largest_size = 0;
-        Seconds seconds_of_largest = unknown;
-
-        Seconds expected(double size) const;
     };
     struct StoredResults {
         TaskRange tasks;
@@ -114,7 +109,8 @@ private:
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                detail::ItemFormat format);
-    const Pace& past_pace(const NumberedJob& job);
+    std::vector<Pace> past_paces(const NumberedJob& job, const CommandSteps& steps);
+    std::vector<double> sizes_by_history(const NumberedJob& job, std::uint64_t seed);
     void queue(NumberedJob& job, const Work& work, std::uint64_t position);
 
     const History& past_;
@@ -123,6 +119,9 @@ private:
     MovedProject moved_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
+    std::optional<EarlierRun> earlier_;
+    std::optional<std::string> remark_;
+    OwnSizes own_sizes_;
     std::map<std::string, Pace> paces_;  // by kernel; commands have no name
     TasksAdded last_group_;              // that past_group() has read
     // While kernels repeat the past in order, nothing is searched. 0 once they have not.

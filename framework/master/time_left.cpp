@@ -1,0 +1,87 @@
+#include "master/time_left.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace gruppetto {
+namespace {
+
+// A silent task is beyond its peers once it is this much older than the longest of them.
+constexpr double beyond_peers = 1.25;
+// Older than the mean of its peers, it is taken to need this share of its age again.
+constexpr double share_to_come = 0.25;
+
+// What the running tasks' progress says of a step in which none has finished.
+struct Projection {
+    Seconds seconds = 0;
+    double units = 0;
+};
+
+double units_of(const Work& work) {
+    return work.size > 0 ? work.size : 1;
+}
+
+// Of a task's attempts, the one that counts is the newest.
+bool stands_for_task(const FarmState& state, const Attempt& attempt) {
+    const auto race = state.attempts.race_of(attempt.task());
+    return attempt.is_live() && (race.empty() || race.back() == attempt.id);
+}
+
+// Unknown unless it reports its progress.
+Seconds left_by_progress(const Attempt& attempt) {
+    if (!attempt.report || attempt.overdue || attempt.report->share_of_task() <= 0) return unknown;
+    const Report& report = *attempt.report;
+    const double share = report.share_of_task();
+    if (report.speed.measure == Measure::points && report.speed.im > 0 && report.phase.count == 1)
+        return (1 - share) * report.total / report.speed.im;
+    return attempt.continues ? unknown : report.age / share - report.age;
+}
+
+}  // namespace
+
+Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
+    std::map<StepId, Projection> projections;
+    for (const auto& [id, attempt] : state.attempts.all()) {
+        if (const Seconds left = left_by_progress(attempt); left >= 0) {
+            projections[attempt.work.step].seconds += attempt.report->age + left;
+            projections[attempt.work.step].units += units_of(attempt.work);
+        }
+    }
+    const auto usual_seconds = [&](const Work& work) {
+        const Projection& running = projections[work.step];
+        const Seconds mean = state.baselines.mean_seconds(work.step, work.size);
+        const Seconds projected = units_of(work) * running.seconds / running.units;
+        return mean >= 0 ? mean : projected >= 0 ? projected : work.expected_seconds;
+    };
+
+    Seconds done = finished;
+    Seconds to_do = 0;
+    Seconds slowest = 0;
+    Seconds longest_unbounded = 0;
+    for (const auto& [id, attempt] : state.attempts.all()) {
+        if (!stands_for_task(state, attempt)) continue;
+        const Work& work = attempt.work;
+        const Seconds age = attempt.report ? attempt.report->age : 0;
+        Seconds left = left_by_progress(attempt);
+        if (std::isnan(left)) {
+            const Seconds usual = usual_seconds(work) * static_cast<double>(work.tasks.count);
+            left = std::max(usual - age, share_to_come * age);
+            const Seconds longest = std::fmax(state.baselines.longest_seconds(work.step), usual);
+            if (attempt.overdue || age > beyond_peers * longest)
+                longest_unbounded = std::max(longest_unbounded, age);
+        }
+        done += age;
+        to_do += left;
+        slowest = std::max(slowest, left);
+    }
+    for (const auto& [step, queue] : state.backlog.queues()) to_do += queue.sum_of(usual_seconds);
+    if (std::isnan(to_do) || !(done > 0)) return unknown;
+    const Seconds by_pace =
+        state.backlog.has_queued()
+            ? elapsed * to_do / done
+            : to_do / std::max(static_cast<double>(state.workers.usable()), 1.0);
+    return longest_unbounded > by_pace ? unknown : std::max(by_pace, slowest);
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,70 @@
+#include "adaptive/forecast.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace gruppetto::adaptive {
+namespace {
+
+constexpr double good_workers = 0.25;  // the fastest share of them
+
+}  // namespace
+
+void Forecast::submitted(const std::vector<Work>& job) {
+    std::set<StepId> sized;
+    for (const Work& work : job) {
+        StepForecast& step = steps_.try_emplace(work.step, work.step).first->second;
+        if (work.size > 0 && sized.insert(work.step).second) step.submitted(job);
+    }
+}
+
+void Forecast::update(const FarmState& state) {
+    const std::vector<Worker>& workers = state.workers.all();
+    std::set<StepId> under_way;
+    for (const auto& [step, queue] : state.backlog.queues()) {
+        if (queue.tasks > 0) under_way.insert(step);
+    }
+    for (auto worker = workers.begin(); worker != workers.end() && under_way.size() < steps_.size();
+         ++worker) {
+        if (const Attempt* const attempt = state.attempts.first_on(worker->id))
+            under_way.insert(attempt->work.step);
+    }
+    for (const StepId step : under_way) steps_.at(step).update(state);
+}
+
+void Forecast::foresee_end(const FarmState& state, const std::vector<TaskForecast>& tasks) {
+    job_ = {};
+    const Backlog& backlog = state.backlog;
+    if (tasks.empty() && !backlog.has_queued()) return;
+    const StepId main_step =
+        backlog.has_queued() ? backlog.next().step : tasks[0].attempt->work.step;
+    std::vector<double> speeds;
+    for (const Worker& worker : state.workers.all()) {
+        if (worker.usable()) speeds.push_back(of(main_step).speed(worker.id));
+    }
+    job_.capacity = std::accumulate(speeds.begin(), speeds.end(), 1e-3);
+    job_.good_speed = std::fmax(quantile_of(speeds, 1 - good_workers), 1);
+
+    Seconds running_work = 0;
+    Seconds longest = 0;
+    for (const TaskForecast& task : tasks) {
+        const bool movable = state.can_move(*task.attempt) || task.attempt->is_halting();
+        const Seconds elsewhere = (movable ? task.work_left : task.work) / job_.good_speed;
+        running_work += std::min(task.work_left, task.work);
+        longest = std::max(longest, std::min(task.left, elsewhere));
+    }
+    for (const auto& [step, queue] : backlog.queues())
+        job_.queued_work +=
+            queue.sum_of([&](const Work& work) { return of(work.step).likely_work(work); });
+    const Seconds each =
+        job_.queued_work / std::max(static_cast<double>(backlog.queued_tasks()), 1.0);
+    job_.queue_empty_in = job_.queued_work / job_.capacity;
+    job_.end_in = std::max({longest, (running_work + job_.queued_work) / job_.capacity,
+                            job_.queue_empty_in + each / job_.good_speed});
+    job_.stands_still = !tasks.empty() && std::ranges::all_of(tasks, [](const TaskForecast& task) {
+        return task.attempt->overdue.has_value();
+    });
+}
+
+}  // namespace gruppetto::adaptive
