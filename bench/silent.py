@@ -76,13 +76,22 @@ def healthy(jobs: list[str]) -> dict[str, str]:
         "waste, %": f"{100 * statistics.mean(wasted):.1f} ({100 * max(wasted):.1f})",
         "against `none`": ratio(runs, plain),
         "runs that flag a worker": f"{sum(bool(r['flagged_workers']) for r in shaped)} of {len(shaped)}",
-        "read as bad luck, against `none`": ratio(simulate(*lucky), simulate(*lucky, policy="none")),
+        "read as bad luck, against `none`": ratio(
+            simulate(*lucky), simulate(*lucky, policy="none")
+        ),
     }
 
 
 def naming(durations: str, seeds: range) -> dict[str, str]:
     # Read as luck, drawn tasks declare no sizes.
-    job = ["--tasks=200", "--durations", durations, "--slowness=attempt", "--idempotent=no", *SILENT]
+    job = [
+        "--tasks=200",
+        "--durations",
+        durations,
+        "--slowness=attempt",
+        "--idempotent=no",
+        *SILENT,
+    ]
     job += ["-n", "12:per-host=4,spread=0.03"]
     sick = [simulate(*job, f"--seed={seed}", "--inject=slowio:node2:3")[0] for seed in seeds]
     well = [simulate(*job, f"--seed={seed}")[0] for seed in seeds]

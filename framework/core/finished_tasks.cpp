@@ -25,11 +25,17 @@ double chance_for_any(const TestResult& result, std::size_t places) {
 void FinishedTasks::note(const Attempt& attempt, const Ended& ended) {
     const Worker& worker = state_.workers[attempt.worker];
     const Work& work = attempt.work;
-    // Tasks that were picked for a worker, or that ran again, are no fair sample. And slowness that
-    // is known already would only blur the comparison of the others.
-    if (attempt.number > 1 || work.out_of_turn || worker.slow_in_probe) return;
     pools_.resize(state_.workers.all().size());
     Pool& pool = pools_[number_of(worker.id)];
+    // Tasks that were picked for a worker, or that ran again, are no fair sample, and can only keep
+    // a verdict from expiring. Slowness that is known already would blur the comparison of the
+    // others.
+    if (attempt.number > 1 || work.out_of_turn || worker.slow_in_probe) {
+        const Seconds usual = state_.typical_seconds(work) * static_cast<double>(ended.tasks.count);
+        const bool is_still_slow = usual < recovered_speed * (ended.end - ended.start);
+        if (is_still_slow) pool.last_noted = state_.now;
+        return;
+    }
     const double size = work.size > 0 ? work.size : 1;
     if (pool.step != work.step || pool.size != size) pool = {work.step, size};
     pool.seconds += ended.end - ended.start;

@@ -161,6 +161,13 @@ Usage SimulatedRunner::usage(double share) const {
 Observation SimulatedRunner::observe(Seconds now) {
     if (end_) return end_->last;
     const Behaviour& task = behaviour_;
+    const bool loads_state = now < moved_at_;
+    if (loads_state) {
+        return {.task_start = task_start_,
+                .moved_at = task_start_,
+                .batch_points = earlier_points_,
+                .batch_cpu_seconds = earlier_cpu_};
+    }
     count_time(now);
     const double share = share_done(now);
     const Part part = part_at(task.part_ends, share);
@@ -178,7 +185,7 @@ Observation SimulatedRunner::observe(Seconds now) {
                      .done = points,
                      .total = points > 0 ? task.points : 0,
                      .task_points = points,
-                     .moved_at = std::min(moved_at_, now),
+                     .moved_at = moved_at_,
                      .batch_points = earlier_points_ + points,
                      .batch_cpu_seconds = earlier_cpu_ + task.cpu_share * spent_.computing,
                      .usage = usage(share),

@@ -105,7 +105,8 @@ void Rescues::rescue(const FarmState& state, const Wish& wish, WorkerId target, 
                      Proposals& core) {
     const TaskForecast& task = wish.task;
     const Attempt& attempt = *task.attempt;
-    const Seconds there = work / forecast_.of(attempt).speed(target);
+    const StepForecast& step = forecast_.of(attempt);
+    const Seconds there = work / step.speed(target);
     const bool moves = goes_on_elsewhere(state, task);
     const Seconds here = moves ? task.left : task.left_at_worst;
     if (there > worthwhile * here) return;
@@ -117,7 +118,9 @@ void Rescues::rescue(const FarmState& state, const Wish& wish, WorkerId target, 
                       {.fence = there, .value = here},
                       wish.racers + 1};
     if (moves) {
-        moves_.propose(state, proposal, core);
+        // A task that is still loading its state looks late too, and would be moved on and on.
+        if (step.speed(target) > clearly_faster * step.speed(attempt.worker))
+            moves_.propose(state, proposal, core);
         return;
     }
     if (saves_energy_ && task.speed_is_steady && wish.racers == 1 && attempt.number == 1)

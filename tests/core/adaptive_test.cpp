@@ -52,8 +52,9 @@ TEST(Adaptive, RotatesOneWaveOfTasksThatCheckpoint) {
     const CheckedRun run(scenario);
     EXPECT_LT(run.result.makespan, 1.1 * 32 / 7.1);
     EXPECT_EQ(waste_of(run), 0);
-    const CheckedRun costly(adaptive_farm(8, 1, 8, checkpointing(4, 0.4)));
+    const CheckedRun costly(adaptive_farm(8, 1, 8, checkpointing(4, 0.2)));
     EXPECT_LT(costly.decided(Action::move).size(), run.decided(Action::move).size() / 2);
+    EXPECT_LT(costly.result.makespan, 8.1);
 }
 
 TEST(Adaptive, BigButSteadyGetsNoCopy) {

@@ -9,6 +9,7 @@ import pytest
 from harness import SOURCE, needs, steps
 
 TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy", "hosts"}
+TABLES |= {"probes"}
 
 
 @pytest.mark.sanitized

@@ -16,7 +16,7 @@ def test_a_past_run_is_replayed_with_its_recorded_durations(farm):
     durations = [a["end"] - a["start"] for a in farm.table("attempts") if a["task"] <= 4]
     same, _ = simulate(farm, "--trace", "run")
     assert (same["tasks"], same["workers"]) == (4, 2)
-    diagnosis = {"flagged_hosts", "benched_workers", "suspect_hosts", "causes"}
+    diagnosis = {"benched_workers", "suspect_hosts", "causes"}
     shares_of_energy = {"useful_joules", "wasted_joules", "idle_joules"}
     assert set(farm.report()) - set(same) == diagnosis | shares_of_energy
     (alone,) = simulate(farm, "--trace", "run", "-n", 1, "--policy", "none")
@@ -77,3 +77,33 @@ def test_a_farm_that_dies_leaves_tasks_unfinished(farm):
 )
 def test_bad_usage_is_named(farm, flags, complaint):
     assert complaint in farm.call("gruppetto", "simulate", *flags.split(), code=2).err
+
+
+def test_sick_hosts_and_checkpoints_can_be_simulated(farm):
+    job = [
+        "--tasks",
+        240,
+        "--durations",
+        "constant:10",
+        "-n",
+        "12:per-host=4",
+        "--progress",
+        "none",
+    ]
+    for fault in ("slowcpu", "slowio"):
+        sick = [*job, "--inject", f"{fault}:node2:3", "--idempotent", "no"]
+        plain, adaptive = simulate(farm, *sick)
+        assert adaptive["flagged_hosts"] == ["node2"] and adaptive["copies"] == 0
+        assert adaptive["flagged_workers"] == [5, 6, 7, 8]
+        assert adaptive["makespan_seconds"] < 1.02 * plain["makespan_seconds"]
+    wave = ["--tasks", 8, "--durations", "constant:10", "-n", 8, "--inject", "slowcpu:1:10"]
+    free, costly = (simulate(farm, *wave, "--checkpoints", how)[1] for how in ("99", "99:0.1s"))
+    assert free["moves"] > costly["moves"] > 0 and free["copies"] == 0
+    assert free["makespan_seconds"] < costly["makespan_seconds"] < 20
+    for flags, complaint in (
+        (["--inject", "slowio:node9:2"], "names node9, but the hosts are node1 to node3"),
+        (["--checkpoints", "0"], "--checkpoints takes a whole number"),
+        (["--checkpoints", "3:"], "--checkpoints takes a time"),
+        (["--idempotent", "maybe"], "--idempotent takes no or yes"),
+    ):
+        assert complaint in farm.call("gruppetto", "simulate", *job, *flags, code=2).err

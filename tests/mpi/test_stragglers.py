@@ -89,8 +89,9 @@ def test_one_commit(farm):
 def test_big_task_finishes_and_blames_no_worker(farm):
     farm.run("-n", 4, "--idempotent", farm.tasks("sleep 3", *["sleep 0.1"] * 12))
     attempts = [a for a in farm.table("attempts") if a["task"] == 1]
-    assert len(attempts) <= 3 and attempts[0]["attempt"] == 1
-    assert attempts[0]["outcome"] == "succeeded" and farm.report()["flagged_workers"] == []
+    assert len(attempts) <= 3
+    assert [a["attempt"] for a in attempts if a["outcome"] == "succeeded"] == [1]
+    assert farm.report()["flagged_workers"] == []
 
 
 def test_queued_not_slow(farm):

@@ -336,6 +336,17 @@ void counting(Farm& farm, const Words& words) {
     print(results);
 }
 
+int nap_for(int milliseconds) {
+    nap(milliseconds);
+    return milliseconds;
+}
+
+void naps(Farm& farm, const Words& words) {
+    std::vector<int> lengths;
+    for (const std::string& word : words) lengths.push_back(std::stoi(word));
+    print(farm.try_map<nap_for>(lengths));
+}
+
 void arguments(Farm& /*farm*/, const Words& words) {
     for (const std::string& word : words) std::cout << '[' << word << "]\n";
 }
@@ -344,25 +355,16 @@ void arguments(Farm& /*farm*/, const Words& words) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (*)(Farm&, const Words&)> programs{
-        {"arguments", arguments},
-        {"arrays", arrays},
-        {"bound", bound},
-        {"bulky", bulky},
-        {"cancel", cancel},
-        {"counting", counting},
-        {"drawn", drawn},
-        {"fail", fail},
-        {"globals", globals},
-        {"huge", huge},
-        {"logged", logged},
-        {"loop", loop},
-        {"shared-table", shared_table},
-        {"sized", sized},
-        {"squares", squares},
-        {"threads", threads},
-        {"traces", traces},
-        {"types", types},
-        {"uncaught", uncaught}};
+        {"arguments", arguments}, {"arrays", arrays},
+        {"bound", bound},         {"bulky", bulky},
+        {"cancel", cancel},       {"counting", counting},
+        {"drawn", drawn},         {"fail", fail},
+        {"globals", globals},     {"huge", huge},
+        {"logged", logged},       {"loop", loop},
+        {"naps", naps},           {"shared-table", shared_table},
+        {"sized", sized},         {"squares", squares},
+        {"threads", threads},     {"traces", traces},
+        {"types", types},         {"uncaught", uncaught}};
     const std::string name = argv[1];
     if (name == "after-mpi-init") MPI_Init(&argc, &argv);
     // Only the first three processes get further: the supervisor, the master and the agent.
