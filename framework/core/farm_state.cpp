@@ -45,9 +45,10 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
     WorkerId failing = WorkerId::none;
     int tried = 0;
     for (const Workers::IdleKey& idle : workers.idle()) {
-        if (idle.flagged || ++tried > most_tried) break;
+        const bool looks_at_flagged = attempt.overdue && same_host == WorkerId::none;
+        if ((idle.flagged && !looks_at_flagged) || ++tried > most_tried) break;
         const Worker& worker = workers[idle.id];
-        if (suits && !suits(worker)) continue;
+        if (!may_take_copy(worker, attempt) || (suits && !suits(worker))) continue;
         if (worker.failures_in_a_row > 0) {
             if (failing == WorkerId::none) failing = idle.id;
             continue;
@@ -58,7 +59,7 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
     if (same_host != WorkerId::none || attempt.work.failed_copies > 0) return same_host;
     if (failing != WorkerId::none) return failing;
     for (const WorkerId id : workers.idle_on_trial()) {
-        if (!workers[id].flagged()) return id;
+        if (may_take_copy(workers[id], attempt)) return id;
     }
     return WorkerId::none;
 }

@@ -64,6 +64,11 @@ struct FarmState {
     // readings, and a slow one may be kept idle.
     bool is_stale(Seconds evidence_at, StepId step) const;
 
+    // A flagged worker may not. But a flag from the probe never expires, and must not keep a task
+    // that may hang from its only chance.
+    static bool may_take_copy(const Worker& worker, const Attempt& attempt) {
+        return !worker.flagged() || (worker.slow_in_probe && attempt.overdue);
+    }
     // The fastest idle healthy worker for a second attempt, on another host if one is idle.
     // One whose latest task failed is the last resort, until a copy has failed: the worker that
     // could clear its name may be the one that hangs.

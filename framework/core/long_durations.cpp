@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <tuple>
 
 #include "base/draws.hpp"
@@ -67,13 +66,21 @@ double middle_excess(const std::map<Place, Mean>& places) {
     return -upper_median(negated);
 }
 
-// Wilcoxon's rank sum, or the exact chance that all of a few draws lie so high: whichever is less.
-// Each test gets a part of the chance, and the second, which is extreme when it matters, less.
+// Where a draw of this rank would lie in a normal distribution, by Tukey's approximation.
+double normal_score(double rank, double all) {
+    const double share = (rank + 0.5) / all;
+    return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14));
+}
+
+// The sum of the ranks' normal scores, or the exact chance that all of a few draws lie so high:
+// whichever is less. Each test gets a part of the chance, and the second, which is extreme when it
+// matters, the lesser.
 double chance_of(const std::vector<double>& ranks, double all) {
     const auto draws = static_cast<double>(ranks.size());
     if (draws >= all) return 1;
-    const double excess = std::accumulate(ranks.begin(), ranks.end(), 0.0) - draws * (all - 1) / 2;
-    const double deviation = std::sqrt(draws * (all - draws) * (all + 1) / 12);
+    double excess = 0;
+    for (const double rank : ranks) excess += normal_score(rank, all);
+    const double deviation = std::sqrt(draws * (all - draws) / (all - 1));
     const double by_sum = std::erfc(excess / deviation / std::numbers::sqrt2) / 2;
     const double as_high = all - std::floor(std::ranges::min(ranks));
     double by_lowest = 1;

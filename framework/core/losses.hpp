@@ -2,6 +2,7 @@
 // node cannot go on to take down all of them.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -30,6 +31,16 @@ public:
         for (const TaskNumber task : tasks.mapped()) {
             if (--counts_[task] == 0) counts_.erase(task);
         }
+    }
+
+    // The same for one task, which a worker that counts as missing has answered for after all.
+    void forgive(WorkerId worker, TaskNumber task) {
+        const auto tasks = tasks_on_.find(worker);
+        if (tasks == tasks_on_.end()) return;
+        const auto noted = std::ranges::find(tasks->second, task);
+        if (noted == tasks->second.end()) return;
+        tasks->second.erase(noted);
+        if (--counts_[task] == 0) counts_.erase(task);
     }
 
     std::uint32_t of(const Work& work) const {

@@ -48,6 +48,7 @@ bool Outcomes::fits(const Attempt& attempt, const Ended& ended) {
 
 void Outcomes::ended(Attempt& attempt, const Ended& ended) {
     const Worker& worker = state_.workers[attempt.worker];
+    state_.losses.forgive(worker.id, attempt.task());
     AttemptFact fact =
         fact_about(attempt, attempt.is_live() ? outcome_of(ended.ending) : Outcome::cancelled);
     fact.tasks = ended.tasks;
@@ -105,6 +106,7 @@ bool Outcomes::fail_or_put_back(const Attempt& attempt, const Work& work, bool f
 void Outcomes::returned(Attempt& attempt, const Returned& returned) {
     TaskRange& open = attempt.work.tasks;
     if (!open.contains(returned.tasks.first) || returned.tasks.end() != open.end()) return;
+    if (returned.tasks == open) state_.losses.forgive(attempt.worker, attempt.task());
     if (attempt.continues) state_.checkpoints.release(attempt);
     if (attempt.is_live() && !state_.attempts.leave_race(attempt)) {
         Work work = attempt.work;

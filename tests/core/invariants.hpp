@@ -87,7 +87,11 @@ public:
         if (decision.action != Action::copy && decision.action != Action::rerun) return;
         require(settings_.idempotent, "a task that is not idempotent is copied");
         require(decision.target != decision.worker, "a copy goes to the same worker");
-        require(!state_->workers[decision.target].flagged(), "a copy goes to a flagged worker");
+        const Worker& target = state_->workers[decision.target];
+        const Attempt* const original = state_->attempts.first_on(decision.worker);
+        const bool may_hang = original != nullptr && original->overdue;
+        require(!target.flagged() || (target.slow_in_probe && may_hang),
+                "a copy goes to a flagged worker");
     }
 
     void execution_started(const Execution& execution) override {

@@ -102,6 +102,22 @@ TEST(Rescues, ATaskOnAHostThatSickensIsCopiedWithoutWaitingForItsPeers) {
     EXPECT_LT(CheckedRun(scenario).result.makespan, 15);
 }
 
+TEST(Rescues, AHangIsEndedThoughOnlyASlowerProcessorIsLeftForIt) {
+    for (const char* policy : {"adaptive", "iqr"}) {
+        Scenario scenario = farm_of(2, 6);
+        scenario.policy = policy;
+        scenario.workers[1].speed = 0.3;
+        scenario.behaviour = [](const Execution& run) {
+            return Behaviour{
+                .hangs_at =
+                    number_of(run.worker) == 1 && run.start > 2 && run.start < 2.5 ? 0.5 : never};
+        };
+        const CheckedRun run(scenario);
+        EXPECT_EQ(run.results(), 6U) << policy;
+        EXPECT_EQ(run.decided(Action::copy).at(0).target, WorkerId{2});
+    }
+}
+
 TEST(Bets, ACopyOfAMerelyLongTaskIsSoonGivenUp) {
     const CheckedRun run(with_one_long_task(100));
     EXPECT_NEAR(run.result.makespan, 103, 0.1);
