@@ -91,6 +91,7 @@ public:
     Joined(const std::string& first, const std::string& second)
         : both_{make_policy(first), make_policy(second)} {}
 
+    bool waits_for_probes() const override { return both_[0]->waits_for_probes(); }
     void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {
         for (const auto& one : both_) one->submitted(state, job, core);
     }

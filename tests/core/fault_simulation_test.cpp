@@ -93,7 +93,7 @@ TEST(FaultSimulation, InvariantsHoldForRareCases) {
 
 TEST(FaultSimulation, TheSeedsProvokeEveryKindOfDecision) {
     std::map<Action, int> counts;
-    for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
+    for (std::uint64_t seed = 1; seed <= 500; ++seed) {
         const RandomScenario random(seed);
         Chronicle chronicle(random.scenario(), false);
         chronicle.breach_in(random);

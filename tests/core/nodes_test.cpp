@@ -123,5 +123,25 @@ TEST(Vetting, EachReasonGoesOnRecordOnceForAnAttempt) {
     EXPECT_EQ(refusals_of(Action::copy, 3, hurried), std::vector{Refusal::no_time});
 }
 
+TEST(Losses, ATaskThatAMissingWorkerAnswersForHasNotTakenItDown) {
+    const WorkerId worker{1};
+    for (const ToMaster& answer :
+         {ToMaster{Returned{AttemptId{1}, {1, 1}}},
+          ToMaster{Ended{AttemptId{1}, {1, 1}, Ending::stopped, 0, 1, 0, unknown, {}}}}) {
+        MasterCore core({}, std::make_unique<Policy>());
+        const NodeId node = core.enrol(0, "host", {worker, 2});
+        const Work work{.tasks = {1, 1}};
+        core.receive(0, worker, Availability{true});
+        core.submit(0, {work});
+        for (int beat = 0; beat < 20; ++beat) {
+            core.receive(0.1 * beat, node, Heartbeat{.stamp = 0.1 * beat, .missing = {worker}});
+            core.tick(0.1 * beat);
+        }
+        EXPECT_EQ(core.state().losses.of(work), 1U);
+        core.receive(2, worker, answer);
+        EXPECT_EQ(core.state().losses.of(work), 0U);
+    }
+}
+
 }  // namespace
 }  // namespace gruppetto::sim

@@ -126,8 +126,8 @@ private:
             const Seconds from = draws_.between(-1, last_fault);
             const double share = draws_.chance(0.2) ? 0 : draws_.between(0.05, 0.5);
             const std::array kinds{&worker.loads, &worker.cpu_loads, &worker.io_loads};
-            *kinds.at(draws_.below(kinds.size())) = {{from, share},
-                                                     {from + draws_.between(0.5, 4), 1}};
+            *kinds.at(scenario_.seed % kinds.size()) = {{from, share},
+                                                        {from + draws_.between(0.5, 4), 1}};
         }
         // Failed copies are capped, so broken nodes could use them all up.
         if (!copy_must_end_hang_ && draws_.chance(0.1)) {
