@@ -133,8 +133,8 @@ void write_causes(TableWriter& table, const RunFigures& figures) {
         const AttemptView& attempt = *straggler.attempt;
         for (const Finding& finding : straggler.findings) {
             table.add(attempt.tasks.first, attempt.number, number_of(attempt.worker),
-                      run.host_of(attempt.worker), straggler.lateness, name_of(finding.cause),
-                      finding.evidence);
+                      run.host_of(attempt.worker, attempt.start), straggler.lateness,
+                      name_of(finding.cause), finding.evidence);
         }
     }
 }

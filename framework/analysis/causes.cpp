@@ -45,7 +45,9 @@ public:
         own_ = all_peers_.figures_of(attempt);
         peers_ = all_peers_.usual_in(attempt.step);
         flag_ = run_.summary.workers.at(attempt.worker).flag_over(attempt);
-        if (flag_ != nullptr && !flag_->is_of_worker()) flag_ = nullptr;
+        if (flag_ != nullptr && !flag_->rests_on(Grounds::probe) &&
+            !flag_->rests_on(Grounds::finished_tasks))
+            flag_ = nullptr;
         // A whole attempt's average says more than its last reading.
         const double average_speed = ratio(points) / ratio(task_seconds);
         if (attempt.outcome == Outcome::succeeded && attempt.number == 1 && average_speed > 0)
@@ -232,8 +234,7 @@ private:
 
     void find_more_work() {
         if (std::pow(ratio(size), all_peers_.power_of_size(attempt_->step)) > notable)
-            return add(Cause::larger_task, "its declared size is {:.3g} times its peers'",
-                       ratio(size));
+            return add(Cause::larger_task, "its size is {:.3g} times its peers'", ratio(size));
         if (ratio(points) > notable)
             return add(Cause::larger_task, "its total of progress is {:.3g} times its peers'",
                        ratio(points));

@@ -121,6 +121,10 @@ std::string speed_chart(const RunView& run) {
     }
     constexpr std::array medians{"median probe, million steps/s", "median Im, points/s",
                                  "median share of a CPU"};
+    if (measure == Measure::cpu_share)
+        return plot.finish() + legend({{"median", medians.at(index_of(measure))},
+                                       {"spread", "quartiles"},
+                                       {"slow", "flagged workers"}});
     return plot.finish() + legend({{"median", medians.at(index_of(measure))},
                                    {"spread", "quartiles"},
                                    {"fence", "fences"},

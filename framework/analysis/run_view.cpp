@@ -27,7 +27,7 @@ public:
     void take(const MasterDelay& delay) { delays_.push_back(delay); }
 
     void take(const HostSample& sample) {
-        HostLoad& kept = loads_[view_.host_of(sample.worker)];
+        HostLoad& kept = loads_[view_.host_of(sample.worker, sample.time)];
         const float earlier = std::exchange(kept, sample.reading.load).load;
         if (!std::isnan(earlier)) kept.load = (kept.load + earlier) / 2;  // each is of one moment
     }
@@ -53,7 +53,7 @@ public:
             attempt.step = static_cast<std::uint32_t>(programs_.step_of(view_.name_of_task(task)));
         }
         if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
-        const HostLoad& load = loads_[view_.host_of(attempt.worker)];
+        const HostLoad& load = loads_[view_.host_of(attempt.worker, attempt.start)];
         attempt.host_load = load.load;
         attempt.host_memory_use = load.memory_use;
         Trail& worker = workers_[attempt.worker];
@@ -102,10 +102,10 @@ RunView::RunView(const History& run) : history(run), summary(summarise(run)) {
     });
 }
 
-const std::string& RunView::host_of(WorkerId worker) const {
+const std::string& RunView::host_of(WorkerId worker, Seconds time) const {
     static const std::string none;
     const auto found = summary.workers.find(worker);
-    return found == summary.workers.end() ? none : found->second.enrolled.host;
+    return found == summary.workers.end() ? none : found->second.host_at(time);
 }
 
 std::string_view RunView::name_of_task(TaskNumber task) const {

@@ -23,7 +23,8 @@ public:
     // `run` must outlive it.
     explicit RunView(const History& run);
 
-    const std::string& host_of(WorkerId worker) const;
+    // At that time of the run; by default, in its latest session.
+    const std::string& host_of(WorkerId worker, Seconds time = never) const;
     // The command or the kernel.
     std::string_view name_of_task(TaskNumber task) const;
 

@@ -87,7 +87,7 @@ std::string numbers_behind(const Decision& decision, bool by_forecast) {
 }
 
 std::string sentence_for(const RunView& run, const Decision& decision) {
-    return describe(decision, run.host_of(decision.worker)) +
+    return describe(decision, run.host_of(decision.worker, decision.time)) +
            numbers_behind(decision, run.summary.policy.starts_with("adaptive"));
 }
 
@@ -153,7 +153,7 @@ std::string story_of_task(const RunView& run, TaskNumber task) {
         chronicle.add(attempt.start,
                       fmt::format("attempt {}{} started on worker {} on {}{}", attempt.number,
                                   attempt.copy ? ", a copy," : "", number_of(attempt.worker),
-                                  printable(run.host_of(attempt.worker)),
+                                  printable(run.host_of(attempt.worker, attempt.start)),
                                   attempt.tasks.count > 1
                                       ? fmt::format(", in a batch of {}", attempt.tasks.count)
                                       : ""));

@@ -16,15 +16,23 @@ constexpr double telling_share = 1.0 / 3;
 
 using Stragglers = std::vector<const Straggler*>;
 
-const FlagSpan* firm_flag_of(const WorkerSummary& worker) {
-    const FlagSpan* found = nullptr;
-    for (const FlagSpan& span : worker.flags) {
-        const bool lasted = span.cleared_because.empty() ||
-                            span.cleared_because == cleared_by_expiry ||
-                            span.until - span.flag.time >= lasting_flag;
-        if (span.is_of_worker() && lasted) found = &span;
+// What speaks against one worker on one host.
+struct Case {
+    const FlagSpan* flag = nullptr;
+    Stragglers stragglers;
+};
+using Cases = std::map<std::pair<WorkerId, std::string>, Case>;
+
+void add_firm_flags(const Summary& summary, Cases& cases) {
+    for (const auto& [id, worker] : summary.workers) {
+        for (const FlagSpan& span : worker.flags) {
+            const bool lasted = span.cleared_because.empty() ||
+                                span.cleared_because == cleared_by_expiry ||
+                                span.until - span.flag.time >= lasting_flag;
+            if (span.is_of_worker() && lasted)
+                cases[{id, worker.host_at(span.flag.time)}].flag = &span;
+        }
     }
-    return found;
 }
 
 // Where the farm has more workers than the host has CPUs, they are in each other's way.
@@ -77,40 +85,44 @@ void add_slow_worker(SuspectHost& host, WorkerId id, const FlagSpan* flag,
     });
 }
 
-std::map<WorkerId, Stragglers> blamed_on_workers(const RunView& run,
-                                                 const std::vector<Straggler>& stragglers) {
+void add_stragglers(const RunView& run, const std::vector<Straggler>& stragglers, Cases& cases) {
     const std::set<std::string> crowded = crowded_hosts(run.summary);
-    std::map<WorkerId, Stragglers> blamed;
     for (const Straggler& straggler : stragglers) {
-        const WorkerId worker = straggler.attempt->worker;
-        const bool is_farms_doing = straggler.findings[0].cause == Cause::cpu_contention &&
-                                    crowded.contains(run.host_of(worker));
-        if (straggler.slowdown > 1 && !is_farms_doing) blamed[worker].push_back(&straggler);
+        const AttemptView& attempt = *straggler.attempt;
+        const std::string& host = run.host_of(attempt.worker, attempt.start);
+        const bool is_farms_doing =
+            straggler.findings[0].cause == Cause::cpu_contention && crowded.contains(host);
+        if (straggler.slowdown > 1 && !is_farms_doing)
+            cases[{attempt.worker, host}].stragglers.push_back(&straggler);
     }
-    return blamed;
 }
 
 }  // namespace
 
 std::vector<SuspectHost> rank_hosts(const RunView& run, const std::vector<Straggler>& stragglers) {
     std::map<std::string, SuspectHost> hosts;
-    const auto host_of = [&](WorkerId worker) -> SuspectHost& {
-        return hosts.try_emplace(run.host_of(worker), SuspectHost{run.host_of(worker)})
-            .first->second;
+    const auto named = [&](const std::string& host) -> SuspectHost& {
+        return hosts.try_emplace(host, SuspectHost{host}).first->second;
     };
-    std::map<WorkerId, Stragglers> blamed = blamed_on_workers(run, stragglers);
+    Cases cases;
+    add_firm_flags(run.summary, cases);
+    add_stragglers(run, stragglers, cases);
+    for (const auto& [accused, against] : cases) {
+        const auto& [id, host] = accused;
+        if (against.flag != nullptr ||
+            point_to_worker(against.stragglers, run.summary.workers.at(id)))
+            add_slow_worker(named(host), id, against.flag, against.stragglers);
+    }
     for (const auto& [id, worker] : run.summary.workers) {
-        const FlagSpan* const flag = firm_flag_of(worker);
-        if (flag != nullptr || point_to_worker(blamed[id], worker))
-            add_slow_worker(host_of(id), id, flag, blamed[id]);
-        if (worker.benched) host_of(id).benched.insert(id);
-        if (worker.lost) host_of(id).lost.insert(id);
+        if (worker.benched) named(worker.host_at(worker.benched_at)).benched.insert(id);
+        if (worker.lost) named(worker.host_at(worker.lost_at)).lost.insert(id);
     }
     for (const AttemptView& attempt : run.attempts) {
         const WorkerSummary& worker = run.summary.workers.at(attempt.worker);
         const bool gone = worker.lost && attempt.outcome == Outcome::lost;
-        if (gone || (worker.benched && attempt.outcome == Outcome::failed))
-            host_of(attempt.worker).lost_seconds += attempt.seconds();
+        const auto host = hosts.find(worker.host_at(attempt.start));
+        if (host != hosts.end() && (gone || (worker.benched && attempt.outcome == Outcome::failed)))
+            host->second.lost_seconds += attempt.seconds();
     }
     std::vector<SuspectHost> ranked;
     ranked.reserve(hosts.size());

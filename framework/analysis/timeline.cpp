@@ -99,7 +99,7 @@ std::size_t draw_decisions(Plot& plot, const RunView& run, const std::map<Worker
         if (row == rows.end() || !(hands_on || warns || action == Action::cancel) ||
             ++marks > most_marks)
             continue;
-        const std::string tip = describe(decision, run.host_of(decision.worker));
+        const std::string tip = describe(decision, run.host_of(decision.worker, decision.time));
         const std::string_view look = action == Action::move ? "move"
                                       : hands_on             ? "copied"
                                       : warns                ? "flag"

@@ -66,8 +66,15 @@ bool Dispatcher::runs_last_chance(HostId host) const {
 
 std::uint64_t Dispatcher::batch_size(WorkerId id, const Work& work) {
     const Worker::Pace& pace = state_.workers[id].pace;
-    if (pace.step != work.step || pace.epoch != pace_epoch_)
-        state_.workers.change(id, [&](Worker& worker) { worker.pace = {work.step, pace_epoch_}; });
+    if (pace.step != work.step || pace.epoch != pace_epoch_) {
+        // Where short tasks of two steps take turns, the worker goes on holding its next one.
+        const bool stays_short =
+            pace.short_tasks && pace.epoch == pace_epoch_ &&
+            state_.baselines.typical_seconds(work.step) < state_.settings.timing.report_period / 2;
+        state_.workers.change(id, [&](Worker& worker) {
+            worker.pace = {work.step, pace_epoch_, 1, stays_short};
+        });
+    }
     const std::uint64_t fair_share = state_.backlog.queued_tasks() / (2 * state_.workers.usable());
     return std::max<std::uint64_t>(std::min({pace.batch, work.largest_batch, fair_share}), 1);
 }
@@ -128,7 +135,10 @@ void Dispatcher::learn_pace(WorkerId id, StepId step, const Ended& ended) {
     const Seconds per_task = std::max((ended.end - ended.start) / count, 1e-9);
     state_.workers.change(id, [&](Worker& worker) {
         Worker::Pace& pace = worker.pace;
-        if (pace.step != step) return;
+        if (pace.step != step) {
+            pace.short_tasks = pace.short_tasks && per_task < period / 2;
+            return;
+        }
         const double ceiling = std::max(static_cast<double>(pace.batch), batch_growth * count);
         pace.batch = static_cast<std::uint64_t>(std::clamp(period / 10 / per_task, 1.0, ceiling));
         pace.short_tasks = per_task < period / 2;

@@ -64,8 +64,8 @@ struct FarmState {
     // readings, and a slow one may be kept idle.
     bool is_stale(Seconds evidence_at, StepId step) const;
 
-    // A flagged worker may not. But a flag from the probe never expires, and must not keep a task
-    // that may hang from its only chance.
+    // A flagged worker gets no copies, with one exception. A flag from the probe never expires, so
+    // it must not keep a task that may hang from its only chance.
     static bool may_take_copy(const Worker& worker, const Attempt& attempt) {
         return !worker.flagged() || (worker.slow_in_probe && attempt.overdue);
     }

@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::size_t tasks_kept_a_worker = 32;
 constexpr std::size_t fewest_kept = 512;
+// A test sorts all the tasks, so it waits until one in so many is new.
+constexpr std::size_t tasks_per_new_one = 16;
 constexpr std::size_t most_kept = 65'536;
 // A place is tested again and again as tasks end. That gives luck about so many fresh chances.
 constexpr double chances_in_a_run = 5;
@@ -54,9 +56,11 @@ void FinishedTasks::note(const Attempt& attempt, const Ended& ended) {
 }
 
 std::vector<Verdict> FinishedTasks::review(bool thorough) {
+    pools_.resize(state_.workers.all().size());
     std::vector<Verdict> turned;
     for (auto& [id, step] : steps_) {
-        if (step.news == 0 || (!thorough && step.news * 16 < step.tasks.size())) continue;
+        if (step.news == 0 || (!thorough && step.news * tasks_per_new_one < step.tasks.size()))
+            continue;
         step.news = 0;
         judge(id, {{step.tasks.begin(), step.tasks.end()}, state_.baselines.settings().host},
               turned);
@@ -139,7 +143,7 @@ void FinishedTasks::expire(std::vector<Verdict>& turned) {
     }
 }
 
-// Or their old tasks would accuse them again.
+// Drops the tasks of acquitted workers, which would otherwise accuse them again.
 void FinishedTasks::forget_acquitted(const std::vector<Verdict>& turned) {
     std::set<WorkerId> acquitted;
     for (const Verdict& verdict : turned) {

@@ -11,6 +11,8 @@ constexpr double loaded_from = 0.5;  // of a host's CPUs in use
 constexpr double most_turbo = 1.5;
 // Memory readings scatter widely, with what the caches happen to hold.
 constexpr double memory_margin = 0.7;
+// A review looks at all workers, so it waits until one in so many has a new reading.
+constexpr std::size_t workers_per_new_reading = 8;
 constexpr double change_worth_recording = 1.2;
 constexpr Seconds longest_between_records = 60;
 
@@ -49,7 +51,7 @@ void ProbeSpeeds::record_if_new(WorkerId id, const Probe& probe) {
 }
 
 bool ProbeSpeeds::has_news() const {
-    return news_ > 0 && news_ * 8 >= probed_;
+    return news_ > 0 && news_ * workers_per_new_reading >= probed_;
 }
 
 // The IQR rule is blind to a slow quarter, and to one slow worker in three. So the quartiles are of

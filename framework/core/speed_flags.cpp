@@ -198,10 +198,11 @@ void SpeedFlags::name_host_if_slow(const Verdict& verdict) {
     if (state_.nodes.hosts().size() < 2) return;
     const HostId id = state_.workers[verdict.worker].host;
     const Host& host = state_.nodes.host(id);
-    const bool slow = std::ranges::all_of(host.workers, [&](WorkerId member) {
-        const Worker& worker = state_.workers[member];
-        return worker.slow_in_probe || worker.slow_in_tasks || worker.contact == Contact::lost;
-    });
+    const bool slow =
+        verdict.slow && std::ranges::all_of(host.workers, [&](WorkerId member) {
+            const Worker& worker = state_.workers[member];
+            return worker.slow_in_probe || worker.slow_in_tasks || worker.contact == Contact::lost;
+        });
     if (!slow) {
         slow_apart_from_im_.erase(id);
     } else if (slow_apart_from_im_.insert(id).second &&

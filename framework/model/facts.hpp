@@ -86,8 +86,8 @@ struct Evidence {
     double q3 = unknown;
     double fence = unknown;
     double value = unknown;
-    // For a verdict from finished tasks: the least chance that luck alone would not have given it,
-    // and how many tasks it rests on.
+    // For a verdict from finished tasks: 1 less the chance that a healthy cluster gives one as bad
+    // in a run, and how many tasks it rests on.
     double confidence = unknown;
     std::uint64_t tasks = 0;
 };

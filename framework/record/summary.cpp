@@ -34,13 +34,17 @@ private:
     void take(const SessionStarted& started) {
         counter_.end_session();
         refusals_.clear();
+        session_start_ = started.time;
         for (auto& [id, worker] : summary_.workers) clear_flags(worker, started.time, "");
         summary_.policy = started.policy;
         summary_.workers_in_last_session = 0;
     }
 
     void take(const WorkerEnrolled& enrolled) {
-        summary_.workers[enrolled.worker].enrolled = enrolled;
+        WorkerSummary& worker = summary_.workers[enrolled.worker];
+        if (!worker.enrolled.host.empty() && worker.enrolled.host != enrolled.host)
+            worker.earlier_hosts.emplace_back(session_start_, worker.enrolled.host);
+        worker.enrolled = enrolled;
         ++summary_.workers_in_last_session;
     }
 
@@ -96,7 +100,7 @@ private:
         WorkerSummary& worker = summary_.workers[decision.worker];
         switch (decision.action) {
             case Action::flag:
-                worker.flags.push_back({decision});
+                worker.flags.push_back({decision, session_start_});
                 worker.speed_class = SpeedClass::low;
                 break;
             case Action::clear:
@@ -108,6 +112,13 @@ private:
                 break;
             case Action::bench:
                 worker.benched = true;
+                worker.benched_at = decision.time;
+                break;
+            case Action::silent:
+                if (!worker.lost) worker.lost_at = decision.time;
+                break;
+            case Action::lost:
+                worker.lost = true;
                 break;
             default:
                 break;
@@ -118,6 +129,7 @@ private:
     TotalsCounter counter_;
     Summary summary_;
     Seconds first_dispatch_ = never;
+    Seconds session_start_ = 0;
     Seconds last_result_ = 0;
     Seconds last_result_with_copies_ = 0;
     std::map<TaskNumber, Decision> refusals_;  // for want of --idempotent
@@ -129,7 +141,14 @@ private:
 double FlagSpan::speed() const {
     constexpr double least = 1e-3;
     const double speed = flag.evidence.value / flag.evidence.median;
-    return speed < 1 ? std::max(speed, least) : 1;
+    return speed < 1 && !rests_on(Grounds::memory_probe) ? std::max(speed, least) : 1;
+}
+
+const std::string& WorkerSummary::host_at(Seconds time) const {
+    for (const auto& [until, host] : earlier_hosts) {
+        if (time < until) return host;
+    }
+    return enrolled.host;
 }
 
 const FlagSpan* WorkerSummary::flag_over(const AttemptFact& attempt) const {
@@ -138,7 +157,7 @@ const FlagSpan* WorkerSummary::flag_over(const AttemptFact& attempt) const {
     for (const FlagSpan& span : flags) {
         // A verdict on finished tasks is about those before it too.
         const bool covers =
-            span.until > attempt.start &&
+            span.until > attempt.start && span.session_start <= attempt.start &&
             (span.rests_on(Grounds::finished_tasks) ||
              span.flag.time < attempt.end + (span.is_of_worker() ? time_to_flag : 0));
         if (covers && span.cleared_because != cleared_for_long_task &&

@@ -13,6 +13,7 @@ namespace gruppetto {
 // A time for which a worker was flagged as slow.
 struct FlagSpan {
     Decision flag;
+    Seconds session_start = 0;
     Seconds until = never;
     std::string cleared_because{};  // empty if its session ended first
 
@@ -21,7 +22,7 @@ struct FlagSpan {
     bool is_of_worker() const {
         return !rests_on(Grounds::progress) && !rests_on(Grounds::cpu_share);
     }
-    // Against a usual worker.
+    // Of its tasks, against a usual worker's; 1 if the flag does not tell.
     double speed() const;
 };
 
@@ -34,9 +35,14 @@ struct WorkerSummary {
     std::optional<Probe> probe;
     bool lost = false;  // or silent to the end
     bool benched = false;
+    Seconds lost_at = never;  // when it fell silent for that
+    Seconds benched_at = never;
+    std::vector<std::pair<Seconds, std::string>> earlier_hosts;  // each with the time until which
     std::uint64_t succeeded = 0;
     Seconds busy_seconds = 0;
 
+    // A resume may give its number to a worker on another host.
+    const std::string& host_at(Seconds time) const;
     // The flag that says most about its speed in this attempt; null if there is none.
     const FlagSpan* flag_over(const AttemptFact& attempt) const;
     // The one that says most about the worker; null if it was never flagged.

@@ -21,16 +21,21 @@ std::string describe_tasks(const Summary& summary) {
                               printable(summary.policy));
 }
 
+struct Remark {
+    Seconds time = 0;  // that it is about, which tells the worker's host
+    std::string text;
+};
+
 // A line for each of the first few workers that `describe` has something to say about.
 void add_workers(std::vector<std::string>& lines, const Summary& summary, std::string_view label,
                  const auto& describe) {
     constexpr std::size_t most_named = 8;
     std::size_t count = 0;
     for (const auto& [id, worker] : summary.workers) {
-        const std::optional<std::string> detail = describe(worker);
+        const std::optional<Remark> detail = describe(worker);
         if (!detail || ++count > most_named) continue;
         lines.push_back(fmt::format("{}: worker {} on {}{}", label, number_of(id),
-                                    printable(worker.enrolled.host), *detail));
+                                    printable(worker.host_at(detail->time)), detail->text));
     }
     if (count > most_named) {
         lines.push_back(fmt::format("{}: {} more", label, counted(count - most_named, "worker")));
@@ -64,6 +69,33 @@ std::string why_cleared(std::string_view reason) {
     const bool is_telling = reason == cleared_for_long_task || reason == cleared_for_bad_luck ||
                             reason == cleared_by_expiry;
     return is_telling ? fmt::format(", as {}", reason) : "";
+}
+
+void add_slow_ones(std::vector<std::string>& lines, const Summary& summary) {
+    std::set<std::string_view> recovered;
+    for (const auto& [id, worker] : summary.workers) {
+        const FlagSpan* const span = worker.main_flag();
+        if (span != nullptr && !span->cleared_because.empty())
+            recovered.insert(worker.host_at(span->flag.time));
+    }
+    for (const std::string& host : summary.flagged_hosts)
+        lines.push_back(fmt::format("slow{}: all of host {}",
+                                    recovered.contains(host) ? " for a time" : "",
+                                    printable(host)));
+    for (const bool cleared : {false, true}) {
+        add_workers(lines, summary, cleared ? "slow for a time" : "slow",
+                    [&](const WorkerSummary& worker) -> std::optional<Remark> {
+                        const FlagSpan* const span = worker.main_flag();
+                        if (span == nullptr || span->cleared_because.empty() == cleared)
+                            return std::nullopt;
+                        const std::string end =
+                            cleared ? fmt::format("; cleared after {}{}",
+                                                  format_duration(span->until - span->flag.time),
+                                                  why_cleared(span->cleared_because))
+                                    : "";
+                        return Remark{span->flag.time, ": " + describe_flag(span->flag) + end};
+                    });
+    }
 }
 
 // "a copy to worker 4"
@@ -149,37 +181,17 @@ std::string describe_failure(const AttemptEnded& failure, std::string_view name)
 std::vector<std::string> describe(const Summary& summary) {
     std::vector<std::string> lines{describe_tasks(summary)};
     if (summary.tasks() == 0) return lines;
-    for (const std::string& host : summary.flagged_hosts) {
-        const auto has_recovered = [&](const auto& worker) {
-            const FlagSpan* const span = worker.second.main_flag();
-            return worker.second.enrolled.host == host && span != nullptr &&
-                   !span->cleared_because.empty();
-        };
-        lines.push_back(
-            fmt::format("slow{}: all of host {}",
-                        std::ranges::any_of(summary.workers, has_recovered) ? " for a time" : "",
-                        printable(host)));
-    }
-    using Detail = std::optional<std::string>;
-    add_workers(lines, summary, "slow", [](const WorkerSummary& worker) -> Detail {
-        const FlagSpan* const span = worker.main_flag();
-        if (span == nullptr || !span->cleared_because.empty()) return std::nullopt;
-        return ": " + describe_flag(span->flag);
-    });
-    add_workers(lines, summary, "slow for a time", [](const WorkerSummary& worker) -> Detail {
-        const FlagSpan* const span = worker.main_flag();
-        if (span == nullptr || span->cleared_because.empty()) return std::nullopt;
-        return fmt::format(": {}; cleared after {}{}", describe_flag(span->flag),
-                           format_duration(span->until - span->flag.time),
-                           why_cleared(span->cleared_because));
-    });
+    add_slow_ones(lines, summary);
     if (summary.stalled_tasks > 0)
         lines.push_back("stalled: " + counted(summary.stalled_tasks, "task"));
-    add_workers(lines, summary, "lost", [](const WorkerSummary& worker) -> Detail {
-        return worker.lost ? Detail(" stopped answering") : std::nullopt;
+    add_workers(lines, summary, "lost", [](const WorkerSummary& worker) {
+        return worker.lost ? std::optional(Remark{worker.lost_at, " stopped answering"})
+                           : std::nullopt;
     });
-    add_workers(lines, summary, "benched", [](const WorkerSummary& worker) -> Detail {
-        return worker.benched ? Detail(" failed tasks that succeed elsewhere") : std::nullopt;
+    add_workers(lines, summary, "benched", [](const WorkerSummary& worker) {
+        return worker.benched ? std::optional(Remark{worker.benched_at,
+                                                     " failed tasks that succeed elsewhere"})
+                              : std::nullopt;
     });
     lines.push_back(lines.size() == 1 && summary.copies + summary.reruns + summary.moves +
                                                  summary.refused_copies ==

@@ -113,7 +113,7 @@ using AgentMessage = std::variant<Hello, Heartbeat, FromWorker, Output, Completi
 struct RunSettings {
     Timing timing;
     bool kernels = false;
-    bool long_probe = false;  // the policy asks that each worker's first one be so
+    bool long_probe = false;  // each worker's first probe is a long one
     std::string run_folder;
     std::string workdir;
     std::vector<std::string> environment;

@@ -14,13 +14,13 @@ constexpr double outlasted_by = 1.25;
 // So a large task that hangs still gets a copy that can finish.
 constexpr double lateness_growth = 4;
 constexpr double patience_growth = 3;
-constexpr double chance_at_first = 0.1;
+constexpr double chance_at_first = 0.1;  // that a bet wins, before any has been decided
 // Of the workers whose tasks are late, for their host to be suspect.
 constexpr double most_of_host = 0.75;
 constexpr double few_elsewhere = 0.25;
-constexpr double suspect_speed = 0.5;
-constexpr double alike_within = 1.25;  // the longest finished task over the shortest
-constexpr double all_but_alone = 1.0 / 16;
+constexpr double suspect_speed = 0.5;       // under which a worker's latest tasks point to it
+constexpr double alike_within = 1.25;       // the longest finished task over the shortest
+constexpr double all_but_alone = 1.0 / 16;  // the share of the workers that may be late with it
 // A task is clearly late by so many deviations of its peers' lengths, or else by this lateness.
 constexpr double deviations_to_be_late = 4;
 constexpr double clearly_late = 1.2;

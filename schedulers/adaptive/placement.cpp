@@ -13,8 +13,8 @@ namespace {
 constexpr double ample_time = 20;
 // Faster hardware sets the pace once it has this share of the farm's capacity.
 constexpr double share_of_fast_hardware = 0.25;
-constexpr std::uint64_t nearby_tasks = 12;
-constexpr int halvings = 16;
+constexpr std::uint64_t nearby_tasks = 12;  // at the front of the queue, among which one is drawn
+constexpr int halvings = 16;                // in the search for the time at which the queue is done
 
 struct Slot {
     Seconds free_in = 0;

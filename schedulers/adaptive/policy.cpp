@@ -62,6 +62,7 @@ public:
 
     void before_dispatch(const FarmState& state, Proposals& core) override {
         const auto& idle = state.workers.idle();
+        if (idle.empty()) return;  // a blacklist has just excluded the only one
         const bool is_surprised = std::ranges::any_of(idle, [&](const Workers::IdleKey& key) {
             return placement_.is_surprised_by(state.workers[key.id]);
         });

@@ -20,7 +20,7 @@ struct TaskForecast {
     Seconds work_left = 0;         // for an attempt that goes on from here
     bool measured = false;         // by its own progress; else `left` is a guess from its peers
     bool speed_is_steady = false;  // measured for long enough to judge a race
-    Seconds work_done = 0;         // unmeasured: for all that its worker's speed tells
+    Seconds work_done = 0;         // unmeasured: its age times its worker's speed
     double lateness = 0;           // unmeasured: that work, over what most of its peers needed
 };
 
@@ -57,10 +57,11 @@ private:
     TaskLengths lengths_;
     ProgressRates rates_;
     SilentSpeeds silent_;
-    // Of the running tasks, for each unit of size.
+    // The work a unit of size of the running tasks: the usual one by their progress, and the most
+    // that one has done or, by its progress, will have done.
     double usual_by_progress_ = unknown;
-    double most_done_ = 0;       // or by their progress, to be done
-    std::size_t projected_ = 0;  // how many tell their length
+    double most_done_ = 0;
+    std::size_t projected_ = 0;  // how many running tasks tell their length by their progress
 };
 
 }  // namespace gruppetto::adaptive

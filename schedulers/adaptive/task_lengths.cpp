@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t most_kept = 512;
 
+constexpr std::size_t samples_per_new_one = 16;  // at which they are sorted again
 constexpr double highest_power = 1.5;
 constexpr double least_variance = 1e-4;  // of the logarithm of work, beyond what sizes explain
 
@@ -35,7 +36,7 @@ void TaskLengths::add(const Work& work, Seconds needed) {
 }
 
 void TaskLengths::update() {
-    if ((added_ - added_when_sorted_) * 16 <= latest_.size()) return;
+    if ((added_ - added_when_sorted_) * samples_per_new_one <= latest_.size()) return;
     added_when_sorted_ = added_;
     fit_power();
     sorted_.clear();

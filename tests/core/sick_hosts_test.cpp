@@ -135,6 +135,17 @@ TEST(FinishedTasks, BlameOneSlowWorkerAndNotItsHost) {
     EXPECT_TRUE(hosts_named(run).empty());
 }
 
+TEST(FinishedTasks, AHostThatDiesIsNotCalledSlowWhenAVerdictExpires) {
+    Scenario scenario = uneven_job(1, 0.1);
+    scenario.jobs = {{Work{.tasks = {1, 900}}}};
+    scenario.workers[5].io_loads = {{0, 0.3}};
+    for (std::size_t index = 4; index < 8; ++index)
+        scenario.workers[index].outages = {{Outage::Kind::death, 30}};
+    const CheckedRun run(scenario);
+    EXPECT_EQ(run.workers_with(Action::clear), WorkerNumbers{6});
+    EXPECT_TRUE(hosts_named(run).empty());
+}
+
 TEST(FinishedTasks, AreNotMisledByTheOrderOfTheList) {
     const std::vector<std::function<Seconds(TaskNumber)>> lists{
         [](TaskNumber task) { return task <= 4 ? 12 : 1; },

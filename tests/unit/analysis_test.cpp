@@ -210,6 +210,24 @@ TEST_F(Analysis, AFlagThatSoonPassesMakesNoSuspect) {
     EXPECT_EQ(causes(), "host b");
 }
 
+TEST_F(Analysis, AResumeOnOtherHostsLeavesTheBlameWhereItWas) {
+    add_peers(false);
+    flag(Grounds::probe, 1);
+    add(Decision{39, Action::silent, WorkerId{1}});
+    start_session(50, {"c", "d"});
+    add(attempt({5, 2, Outcome::succeeded, 50, 90, 40}));
+    EXPECT_EQ(causes(), "unknown, host a, host b");
+    EXPECT_NE(summary_text().find("slow: worker 2 on b"), std::string::npos) << summary_text();
+    EXPECT_NE(summary_text().find("lost: worker 1 on a"), std::string::npos) << summary_text();
+}
+
+TEST_F(Analysis, SlowMemoryDoesNotTellHowSlowTasksAre) {
+    add_peers(false);
+    flag(Grounds::memory_probe, 1);
+    add_fifth(40);
+    EXPECT_EQ(causes(), "unknown, host b");
+}
+
 TEST_F(Analysis, AProbeExplainsASilentTaskThatComputes) {
     add_peers(false);
     flag(Grounds::probe, 1);

@@ -48,7 +48,7 @@ struct Options {
     std::string progress_regex{};
     /// The total for a `progress_regex` that finds only a count. 0 is none.
     double progress_total = 0;
-    /// An earlier run's folder, whose tasks' durations give sizes to tasks that declare none.
+    /// An earlier run's folder. Its durations become the tasks' sizes, in place of declared ones.
     std::filesystem::path history{};
     /// Run tasks one by one in this process, without MPI and with live output: for debuggers.
     bool serial = false;
