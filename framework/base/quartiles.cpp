@@ -53,6 +53,16 @@ double upper_median(std::span<double> values) {
     return *middle;
 }
 
+std::vector<std::size_t> spread_sample(std::size_t size, std::size_t most) {
+    // A prime step visits no number twice, and does not resonate with any regular layout of workers
+    // on hosts.
+    constexpr std::uint64_t step = 2'654'435'761;
+    std::vector<std::size_t> sample(std::min(size, most));
+    for (std::size_t index = 0; index < sample.size(); ++index)
+        sample[index] = size > most ? index * step % size : index;
+    return sample;
+}
+
 void Population::set(std::size_t slot, double value) {
     if (slot >= slots_.size()) {
         slots_.resize(slot + 1, unknown);
@@ -69,16 +79,11 @@ void Population::set(std::size_t slot, double value) {
 }
 
 std::vector<double> Population::gather() const {
-    // A prime step visits no slot twice, and does not resonate with any regular layout of workers
-    // on hosts.
-    constexpr std::uint64_t step = 2'654'435'761;
     const std::size_t used = used_slots_.size();
-    const bool sampled = size_ > largest_exact_population;
-    const std::size_t count = sampled ? used * largest_exact_population / size_ : used;
-    std::vector<double> values(count);
-    for (std::size_t index = 0; index < count; ++index) {
-        values[index] = slots_[used_slots_[sampled ? index * step % used : index]];
-    }
+    const std::size_t most = used * largest_exact_population / std::max<std::size_t>(size_, 1);
+    std::vector<double> values;
+    for (const std::size_t index : spread_sample(used, most))
+        values.push_back(slots_[used_slots_[index]]);
     return values;
 }
 

@@ -28,6 +28,9 @@ double quantile_of(std::vector<double> values, double q);
 // reorders the values.
 double upper_median(std::span<double> values);
 
+// All numbers under `size` if they are no more than `most`, or else that many of them, well spread.
+std::vector<std::size_t> spread_sample(std::size_t size, std::size_t most);
+
 // Values in numbered slots. The quartiles are renewed once an eighth of the values has changed,
 // which makes an update cost constant time on average.
 class Population {

@@ -8,8 +8,9 @@ namespace {
 
 constexpr std::size_t tasks_kept_a_worker = 32;
 constexpr std::size_t fewest_kept = 512;
-// A test sorts all the tasks, so it waits until one in so many is new.
+// A test sorts all the tasks, so it waits until one in so many is new; or with many, all.
 constexpr std::size_t tasks_per_new_one = 16;
+constexpr std::size_t many_kept = 32'768;
 constexpr std::size_t most_kept = 65'536;
 // A place is tested again and again as tasks end. That gives luck about so many fresh chances.
 constexpr double chances_in_a_run = 5;
@@ -59,10 +60,15 @@ std::vector<Verdict> FinishedTasks::review(bool thorough) {
     pools_.resize(state_.workers.all().size());
     std::vector<Verdict> turned;
     for (auto& [id, step] : steps_) {
-        if (step.news == 0 || (!thorough && step.news * tasks_per_new_one < step.tasks.size()))
-            continue;
+        const std::size_t kept = step.tasks.size();
+        const bool is_due = step.news * (kept < many_kept ? tasks_per_new_one : 1) >= kept;
+        if (step.news == 0 || !(thorough || is_due)) continue;
         step.news = 0;
-        judge(id, {{step.tasks.begin(), step.tasks.end()}, state_.baselines.settings().host},
+        const bool has_tasks_for_each_worker = state_.workers.enrolled() < most_kept;
+        judge(id,
+              {{step.tasks.begin(), step.tasks.end()},
+               state_.baselines.settings().host,
+               has_tasks_for_each_worker},
               turned);
     }
     if (!thorough) expire(turned);
@@ -84,6 +90,7 @@ void FinishedTasks::judge(StepId step, const DurationTest& test, std::vector<Ver
     };
     for (const auto& [host, of_host] : test.hosts) {
         const std::vector<WorkerId>& members = state_.nodes.host(host).workers;
+        if (test.workers.empty() && slow_.empty() && of_host.speed >= far_slower) continue;
         // One very slow worker is not its host's fault.
         const auto keeps_up = [&](WorkerId id) { return result_of(id).speed > recovered_speed; };
         const auto alone = std::ranges::count_if(members, is_slow_alone);

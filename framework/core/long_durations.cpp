@@ -148,12 +148,12 @@ std::map<Place, TestResult> test_places(std::vector<TimedTask> tasks, Place Time
 
 }  // namespace
 
-DurationTest::DurationTest(std::vector<TimedTask> tasks, double far) {
+DurationTest::DurationTest(std::vector<TimedTask> tasks, double far, bool with_workers) {
     if (tasks.empty()) return;
     for (std::uint32_t order = 0; order < tasks.size(); ++order) tasks[order].order = order;
     measure_against_neighbours(tasks);
     hosts = test_places(tasks, &TimedTask::host, far);
-    workers = test_places(std::move(tasks), &TimedTask::worker, far);
+    if (with_workers) workers = test_places(std::move(tasks), &TimedTask::worker, far);
 }
 
 }  // namespace gruppetto

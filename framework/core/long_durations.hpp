@@ -32,7 +32,7 @@ struct TestResult {
 struct DurationTest {
     // `tasks` are in the order of their ends. `far` is the factor from which a place counts as
     // other hardware, and is no yardstick.
-    DurationTest(std::vector<TimedTask> tasks, double far);
+    DurationTest(std::vector<TimedTask> tasks, double far, bool with_workers);
 
     std::map<WorkerId, TestResult> workers;
     std::map<HostId, TestResult> hosts;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 namespace gruppetto {
 namespace {
@@ -28,6 +29,29 @@ bool stands_for_task(const FarmState& state, const Attempt& attempt) {
     return attempt.is_live() && (race.empty() || race.back() == attempt.id);
 }
 
+struct Running {
+    std::vector<const Attempt*> attempts;
+    double weight = 1;  // how many each stands for
+};
+
+// A sample while tasks are queued, when only their sum matters.
+Running sample_of_running(const FarmState& state) {
+    constexpr std::size_t most = 4096;
+    const auto& all = state.attempts.all();
+    Running running;
+    if (all.size() <= most || !state.backlog.has_queued()) {
+        for (const auto& [id, attempt] : all) running.attempts.push_back(&attempt);
+        return running;
+    }
+    for (const std::size_t number : spread_sample(state.workers.all().size(), most)) {
+        if (const Attempt* attempt = state.attempts.first_on(state.workers.all()[number].id))
+            running.attempts.push_back(attempt);
+    }
+    running.weight = static_cast<double>(all.size()) /
+                     static_cast<double>(std::max<std::size_t>(running.attempts.size(), 1));
+    return running;
+}
+
 // Unknown unless it reports its progress.
 Seconds left_by_progress(const Attempt& attempt) {
     if (!attempt.report || attempt.overdue || attempt.report->share_of_task() <= 0) return unknown;
@@ -38,28 +62,37 @@ Seconds left_by_progress(const Attempt& attempt) {
     return attempt.continues ? unknown : report.age / share - report.age;
 }
 
+std::map<StepId, Projection> project(const FarmState& state) {
+    std::map<StepId, Projection> projections;
+    for (const Attempt* attempt : sample_of_running(state).attempts) {
+        if (const Seconds left = left_by_progress(*attempt); left >= 0) {
+            projections[attempt->work.step].seconds += attempt->report->age + left;
+            projections[attempt->work.step].units += units_of(attempt->work);
+        }
+    }
+    return projections;
+}
+
 }  // namespace
 
 Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
-    std::map<StepId, Projection> projections;
-    for (const auto& [id, attempt] : state.attempts.all()) {
-        if (const Seconds left = left_by_progress(attempt); left >= 0) {
-            projections[attempt.work.step].seconds += attempt.report->age + left;
-            projections[attempt.work.step].units += units_of(attempt.work);
-        }
-    }
+    std::optional<std::map<StepId, Projection>> projections;
     const auto usual_seconds = [&](const Work& work) {
-        const Projection& running = projections[work.step];
-        const Seconds mean = state.baselines.mean_seconds(work.step, work.size);
+        if (const Seconds mean = state.baselines.mean_seconds(work.step, work.size); mean >= 0)
+            return mean;
+        if (!projections) projections = project(state);
+        const Projection& running = (*projections)[work.step];
         const Seconds projected = units_of(work) * running.seconds / running.units;
-        return mean >= 0 ? mean : projected >= 0 ? projected : work.expected_seconds;
+        return projected >= 0 ? projected : work.expected_seconds;
     };
 
     Seconds done = finished;
     Seconds to_do = 0;
     Seconds slowest = 0;
     Seconds longest_unbounded = 0;
-    for (const auto& [id, attempt] : state.attempts.all()) {
+    const Running running = sample_of_running(state);
+    for (const Attempt* const sampled : running.attempts) {
+        const Attempt& attempt = *sampled;
         if (!stands_for_task(state, attempt)) continue;
         const Work& work = attempt.work;
         const Seconds age = attempt.report ? attempt.report->age : 0;
@@ -71,8 +104,8 @@ Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
             if (attempt.overdue || age > beyond_peers * longest)
                 longest_unbounded = std::max(longest_unbounded, age);
         }
-        done += age;
-        to_do += left;
+        done += running.weight * age;
+        to_do += running.weight * left;
         slowest = std::max(slowest, left);
     }
     for (const auto& [step, queue] : state.backlog.queues()) to_do += queue.sum_of(usual_seconds);

@@ -14,7 +14,8 @@ constexpr double ample_time = 20;
 // Faster hardware sets the pace once it has this share of the farm's capacity.
 constexpr double share_of_fast_hardware = 0.25;
 constexpr std::uint64_t nearby_tasks = 12;  // at the front of the queue, among which one is drawn
-constexpr int halvings = 16;                // in the search for the time at which the queue is done
+constexpr std::size_t most_workers_counted = 4096;  // a larger farm is sampled
+constexpr int halvings = 16;  // in the search for the time at which the queue is done
 
 struct Slot {
     Seconds free_in = 0;
@@ -60,6 +61,7 @@ void Placement::find_slow_workers(const FarmState& state) {
     double fast_capacity = 0;
     double slowest_fast = never;
     for (const Worker& worker : state.workers.all()) {
+        if (worker.probe_speed <= 1) continue;
         const double speed = std::min<double>(step.sure_speed(worker.id), worker.probe_speed);
         if (!worker.usable() || slow_speed * speed < job.good_speed) continue;
         fast_capacity += speed;
@@ -91,8 +93,12 @@ Seconds Placement::time_to_finish_queue(const FarmState& state) const {
     const Work& last = state.backlog.next_ranges().back();
     const StepForecast& step = forecast_.of(last.step);
     const Seconds work = step.likely_work(last);
+    const std::vector<Worker>& workers = state.workers.all();
+    const std::vector<std::size_t> sample = spread_sample(workers.size(), most_workers_counted);
+    const double share = static_cast<double>(sample.size()) / static_cast<double>(workers.size());
     std::vector<Slot> slots;
-    for (const Worker& worker : state.workers.all()) {
+    for (const std::size_t number : sample) {
+        const Worker& worker = workers[number];
         if (!worker.usable() && !held_back_.contains(worker.id)) continue;
         if (worker.contact != Contact::heard) continue;
         const double speed = step.speed(worker.id);
@@ -102,7 +108,8 @@ Seconds Placement::time_to_finish_queue(const FarmState& state) const {
             slot.free_in = forecast_.of(*attempt).outlook(state, *attempt).left;
         slots.push_back(slot);
     }
-    return time_for_tasks(slots, std::max(std::round(forecast_.job().queued_work / work), 1.0));
+    return time_for_tasks(slots,
+                          std::max(std::round(share * forecast_.job().queued_work / work), 1.0));
 }
 
 Placement::Choice Placement::choose(const FarmState& state, WorkerId worker) const {

@@ -104,6 +104,7 @@ private:
     // One for each running task.
     std::vector<TaskForecast> best_attempts(const FarmState& state, Proposals& core) {
         std::vector<TaskForecast> tasks;
+        tasks.reserve(state.attempts.live());
         std::map<TaskNumber, std::vector<TaskForecast>> races;
         for (const Worker& worker : state.workers.all()) {
             if (worker.attempts.empty() || worker.contact != Contact::heard) continue;

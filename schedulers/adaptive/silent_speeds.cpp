@@ -49,13 +49,17 @@ void SilentSpeeds::update(const FarmState& state, const TaskLengths& lengths) {
     workers_.resize(state.workers.all().size());
     hosts_.resize(state.nodes.hosts().size());
     host_memories_.clear();
+    const double log_usual =
+        lengths.count() < fewest_peers ? unknown : std::log(lengths.quantile(0.5));
+    const double variance = lengths.spread() * lengths.spread();
     std::vector<double> factors;
     for (const Host& host : state.nodes.hosts())
         host_memories_.push_back(tasks_remembered * static_cast<double>(host.workers.size()));
     for (const Worker& worker : state.workers.all()) {
-        if (worker.contact == Contact::absent) continue;
+        const bool reports = worker.speed.measure == Measure::points && worker.speed_step == step_;
+        if (worker.contact == Contact::absent || reports) continue;
         measure(state, worker, usual_unhindered);
-        guess(worker, lengths);
+        guess(worker, log_usual, variance);
         const OfWorker& own = of(worker.id);
         if (own.record.weight > 0) factors.push_back(own.guessed_factor);
     }
@@ -87,19 +91,17 @@ double SilentSpeeds::measured_during(const Attempt& attempt, Seconds now) const 
 }
 
 // Where tasks differ much among themselves, a few long ones say little about where they ran.
-void SilentSpeeds::guess(const Worker& worker, const TaskLengths& lengths) {
+void SilentSpeeds::guess(const Worker& worker, double log_usual, double variance) {
     OfWorker& own = workers_[number_of(worker.id)];
     own.guessed_factor = 1;
-    if (lengths.count() < fewest_peers) return;
-    const double variance = lengths.spread() * lengths.spread();
+    if (std::isnan(log_usual)) return;
     const auto refine = [&](double log_work, const Record& record) {
         if (record.weight == 0) return log_work;
         const double trust = record.weight / (record.weight + variance / variance_of_speeds);
         return log_work + trust * (record.mean - log_work);
     };
-    const double usual = std::log(lengths.quantile(0.5));
     own.guessed_factor =
-        std::exp(usual - refine(refine(usual, hosts_[index_of(worker.host)]), own.record));
+        std::exp(log_usual - refine(refine(log_usual, hosts_[index_of(worker.host)]), own.record));
 }
 
 }  // namespace gruppetto::adaptive

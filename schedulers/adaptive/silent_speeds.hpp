@@ -45,7 +45,8 @@ private:
 
     const OfWorker& of(WorkerId worker) const;
     void measure(const FarmState& state, const Worker& worker, double usual_unhindered);
-    void guess(const Worker& worker, const TaskLengths& lengths);
+    // The two numbers are of the logarithms of the finished tasks' work.
+    void guess(const Worker& worker, double log_usual, double variance);
 
     StepId step_;
     std::vector<OfWorker> workers_;  // by number

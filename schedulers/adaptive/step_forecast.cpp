@@ -6,6 +6,7 @@
 namespace gruppetto::adaptive {
 namespace {
 
+constexpr std::size_t most_looked_at = 4096;  // running tasks; a larger farm is sampled
 constexpr double slowest_speed = 1e-3;
 constexpr double fastest_speed = 1e3;
 constexpr Seconds shortest_work = 1e-3;  // assumed while nothing at all is known
@@ -57,8 +58,8 @@ void StepForecast::update(const FarmState& state) {
 void StepForecast::look_at_running(const FarmState& state) {
     std::vector<double> by_progress;
     most_done_ = 0;
-    for (const Worker& worker : state.workers.all()) {
-        const Attempt* const attempt = state.attempts.first_on(worker.id);
+    for (const std::size_t number : spread_sample(state.workers.all().size(), most_looked_at)) {
+        const Attempt* const attempt = state.attempts.first_on(state.workers.all()[number].id);
         if (attempt == nullptr || attempt->work.step != step_) continue;
         const double units = lengths_.units_of(attempt->work);
         if (attempt->work.tasks.count == 1) {
