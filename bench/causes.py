@@ -2,8 +2,7 @@
 """Creates each cause of slowness for real, and counts how often `report` names it.
 
 Ten tasks compute on two workers with a core each, and the cause meets worker 2 or one task. The
-cgroups need root. A slower processor cannot be made: a worker that spends three times the CPU time
-on the same progress stands in for it. Use a quiet machine.
+cgroups need root. Use a quiet machine.
 """
 
 import argparse
@@ -51,7 +50,10 @@ def task(cause: str, progress: str, cgroup: str) -> None:
         table = mmap.mmap(file.fileno(), 0)
         table.madvise(mmap.MADV_RANDOM)
         for step in range(1, steps + 1):
-            compute(0.09 if struck and cause == "slower_processor" else 0.03)
+            if cause == "slower_processor":
+                sum(range(2_000_000))  # fixed work, which then takes more CPU time
+            else:
+                compute(0.03)
             if cause == "memory_pressure":
                 sum(table[random.randrange(TABLE_BYTES)] for _ in range(1000))
             until = time.monotonic() + 0.06
@@ -113,6 +115,8 @@ def run(cause: str, reports: bool) -> None:
             command = f"'{sys.executable}' '{__file__}' --task {cause} {progress} '{cgroup}'\n"
             Path("tasks").write_text(command * 10)
             flags = "run -n 2 --cpus-per-task 1 --policy none --out run --overwrite tasks"
+            if cause == "slower_processor":
+                flags = flags.replace("run", "run --inject slowcpu:2:3", 1)
             with subprocess.Popen([GRUPPETTO, *flags.split()], stderr=subprocess.DEVNULL) as farm:
                 if cause == "overloaded_master":
                     stall_master(farm)

@@ -83,6 +83,16 @@ def compare_on_hmmer(repeats: int) -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def time_the_probe() -> None:
+    """The keeper runs the probe, so its CPU time while its task sleeps is an upper bound."""
+    seconds = 20
+    cpu_time = "cut -d' ' -f1 /proc/$PPID/schedstat >> keeper"
+    Path("nap").write_text(f"sleep 1; {cpu_time}; sleep {seconds}; {cpu_time}\n")
+    run("-n", 1, "nap")
+    before, after = map(int, Path("keeper").read_text().split())
+    print(f"\nThe probe takes at most {(after - before) / 1e9 / seconds:.2%} of a worker's time.")
+
+
 def count_named_hosts(runs: int) -> None:
     sandbox = on_sandbox(3)
     if not sandbox:
@@ -120,6 +130,7 @@ def main() -> None:
         os.chdir(scratch)
         if arguments.repeats > 0:
             compare_on_hmmer(arguments.repeats)
+            time_the_probe()
         if arguments.runs > 0:
             count_named_hosts(arguments.runs)
 

@@ -45,11 +45,11 @@ private:
 
 PolicyInfo iqr_policy() {
     return {"iqr",
-            "a second attempt for tasks that stall or whose worker is a low outlier",
+            "a second attempt for tasks that are overdue or whose worker is a low outlier",
             {{"action", "copy", "copy races the two attempts; rerun cancels the first"},
              {"k", "1.5", "IQRs between a quartile and its fence"},
              {"margin", "0.2", "least distance of a fence from the median, as a share of it"},
-             {"stall", "3", "times the usual wait for progress after which a task has stalled"},
+             {"stall", "3", "times the usual wait for progress after which a task is overdue"},
              {"host", "1.5", "times slower than the middle host that a slow host is at least"}},
             construct<IqrPolicy>};
 }

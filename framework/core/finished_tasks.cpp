@@ -16,7 +16,7 @@ constexpr std::size_t most_kept = 65'536;
 constexpr double chances_in_a_run = 5;
 // Of accusing any healthy host in a run, and any one worker.
 constexpr double tolerated_for_hosts = 0.006;
-constexpr double tolerated_for_workers = 0.002;
+constexpr double tolerated_for_workers = 0.001;
 constexpr double recovered_speed = 0.85;
 
 double chance_for_any(const TestResult& result, std::size_t places) {

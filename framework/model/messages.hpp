@@ -122,7 +122,7 @@ struct Availability {
 // How often a fixed piece of work ran on a worker's CPUs, for each second of CPU time.
 struct Probe {
     static constexpr Seconds first_length = 0.002;
-    static constexpr Seconds later_length = 0.001;
+    static constexpr Seconds later_length = 0.0006;
     static constexpr Seconds long_length = 0.12;  // of the first, if the policy asks for that
 
     double cpu = unknown;           // steps of arithmetic
