@@ -104,7 +104,11 @@ private:
         find_waiting();
         const bool has_waited = !straggler_.findings.empty();
         double slowdown = measured_slowdown();
-        if (has_waited && std::isnan(ratio(im)) && peers_[cpu_share] > cpu_bound)
+        // Time in I/O is only sampled, so the CPU time that it lacks is the better measure of that.
+        const bool waited_for_io =
+            has_waited && (straggler_.findings.back().cause == Cause::io_wait ||
+                           straggler_.findings.back().cause == Cause::memory_pressure);
+        if (waited_for_io && std::isnan(ratio(im)) && peers_[cpu_share] > cpu_bound)
             slowdown = std::fmax(slowdown, std::fmin(1 / ratio(cpu_share), straggler_.lateness));
         const AttemptView* const twin = find_twin();
         if (twin != nullptr && is_as_slow(*twin)) {
@@ -188,14 +192,6 @@ private:
             add(Cause::io_wait,
                 "it read and wrote {:.0f} MB a second, against {:.0f} for its peers",
                 own_[disk_rate] / 1e6, std::fmax(peers_[disk_rate], 0) / 1e6);
-        }
-        // The waits of short-lived processes and of other threads go unseen.
-        if (straggler_.findings.empty() && starved && attempt_->host_load > notable &&
-            ratio(task_cpu) > 0.1) {
-            add(Cause::cpu_contention,
-                "it got {:.2f} CPUs, against {:.2f} for its peers, on a host with {:.1f} threads "
-                "for each CPU",
-                own_[cpu_share], peers_[cpu_share], attempt_->host_load);
         }
     }
 

@@ -26,12 +26,6 @@ public:
     void take(const Decision& decision) { view_.decisions.push_back(decision); }
     void take(const MasterDelay& delay) { delays_.push_back(delay); }
 
-    void take(const HostSample& sample) {
-        HostLoad& kept = loads_[view_.host_of(sample.worker, sample.time)];
-        const float earlier = std::exchange(kept, sample.reading.load).load;
-        if (!std::isnan(earlier)) kept.load = (kept.load + earlier) / 2;  // each is of one moment
-    }
-
     void take(const Sample& sample) {
         if (sample.task == 0) return;
         Sample& kept = workers_[sample.worker].sample;
@@ -53,9 +47,6 @@ public:
             attempt.step = static_cast<std::uint32_t>(programs_.step_of(view_.name_of_task(task)));
         }
         if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
-        const HostLoad& load = loads_[view_.host_of(attempt.worker, attempt.start)];
-        attempt.host_load = load.load;
-        attempt.host_memory_use = load.memory_use;
         Trail& worker = workers_[attempt.worker];
         if (worker.sample.task == task && worker.sample.number == attempt.number) {
             attempt.points = static_cast<float>(worker.sample.total);
@@ -89,7 +80,6 @@ private:
     std::map<std::string_view, std::uint32_t> steps_;  // by kernel
     CommandSteps programs_;
     std::unordered_map<WorkerId, Trail> workers_;
-    std::unordered_map<std::string, HostLoad> loads_;
     std::vector<MasterDelay> delays_;
 };
 

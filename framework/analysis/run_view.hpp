@@ -10,9 +10,7 @@ struct AttemptView : AttemptFact {
     float size = unmeasured;    // as declared
     float points = unmeasured;  // its total of progress
     float im = unmeasured;      // in points a second, at its last reading
-    float host_load = unmeasured;
-    float host_memory_use = unmeasured;
-    float master_wait = 0;  // before it, for which its worker idled because the master was away
+    float master_wait = 0;      // before it, for which its worker idled because the master was away
 
     double cpu_share() const { return cpu_seconds / seconds(); }
     bool useful() const { return is_useful(*this); }

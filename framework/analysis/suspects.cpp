@@ -11,8 +11,10 @@ namespace {
 
 // A flag that was cleared sooner may have been a passing disturbance.
 constexpr Seconds lasting_flag = 10;
-// Without such a flag, its stragglers must have taken this share of a worker's busy time.
+// Without such a flag, its stragglers must have taken this share of a worker's busy time, and have
+// cost this much.
 constexpr double telling_share = 1.0 / 3;
+constexpr Seconds least_cost = 1;
 
 using Stragglers = std::vector<const Straggler*>;
 
@@ -50,15 +52,17 @@ std::set<std::string> crowded_hosts(const Summary& summary) {
 // strangers to its CPU.
 bool point_to_worker(const Stragglers& stragglers, const WorkerSummary& worker) {
     Seconds seconds = 0;
+    Seconds cost = 0;
     bool is_from_outside = false;
     for (const Straggler* straggler : stragglers) {
         const Cause cause = straggler->findings[0].cause;
         seconds += straggler->attempt->seconds();
+        cost += straggler->lost_seconds();
         is_from_outside = is_from_outside || cause == Cause::throttling ||
                           cause == Cause::cpu_contention || straggler->was_faster_elsewhere;
     }
     constexpr std::size_t repeated = 3;
-    return (is_from_outside || stragglers.size() >= repeated) &&
+    return (is_from_outside || stragglers.size() >= repeated) && cost >= least_cost &&
            seconds >= telling_share * worker.busy_seconds;
 }
 

@@ -194,6 +194,13 @@ TEST_F(Analysis, AHostIsSuspectForWaitsThatRecurButNotForOne) {
     EXPECT_EQ(causes(), "io_wait, io_wait, io_wait, host b");
 }
 
+TEST_F(Analysis, ATaskThatWaitsForItsInputOnABusyHostBlamesNobody) {
+    add_peers(false);
+    add(HostSample{1, WorkerId{2}, {1, {.cpu_use = 1, .load = 2}}});
+    add_fifth(10);
+    EXPECT_EQ(causes(), "unknown");
+}
+
 TEST_F(Analysis, AFlagThatSoonPassesMakesNoSuspect) {
     add_peers(false);
     flag(Grounds::probe, 1);
