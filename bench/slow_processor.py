@@ -54,7 +54,7 @@ def hmmer_tasks(name: str, lengths: list[int]) -> str:
 
 
 def named_workers(result: Any) -> str:
-    return " ".join(map(str, result["flagged_workers"])) if result["suspect_hosts"] else "none"
+    return " ".join(map(str, result["flagged_workers"])) if result["suspect_hosts"] else "-"
 
 
 def compare_on_hmmer(repeats: int) -> None:

@@ -15,10 +15,13 @@ namespace {
 constexpr Seconds trial_length = 0.005;
 constexpr Seconds first_period = 80e-6;
 constexpr Seconds shortest_period = 10e-6;  // the kernel's limit
-constexpr int refinements = 3;
-// Interrupts that follow each other more closely begin to be skipped, and the speed rises again.
-constexpr double most_time_taken = 0.7;
-constexpr double tolerated_shortfall = 0.75;
+constexpr int trials = 3;
+// Shares of the time that interrupts take. Near the highest, the kernel begins to skip some and the
+// speed rises again, so their cost is measured well below that.
+constexpr double least_time_taken = 0.1;
+constexpr double safe_time_taken = 0.4;
+constexpr double most_time_taken = 2.0 / 3;
+constexpr double tolerated_shortfall = 0.6;
 
 double speed_under(Seconds period) {
     const InterruptTimer timer(period);
@@ -44,13 +47,14 @@ SlowCpu::SlowCpu(const std::vector<Injection>& injections, Seconds start) {
 // The share of the time that interrupts take is their cost over their period.
 Seconds SlowCpu::period_for(double factor) {
     const double full_speed = arithmetic_speed(trial_length);
-    const double wanted = std::min(1 - 1 / factor, most_time_taken);
-    Seconds period = first_period;
-    double speed = speed_under(period) / full_speed;
-    for (int round = 0; round < refinements; ++round) {
-        period = std::max(period * std::max(1 - speed, 0.01) / wanted, shortest_period);
-        speed = speed_under(period) / full_speed;
+    Seconds cost = first_period * safe_time_taken;
+    for (int round = 0; round < trials; ++round) {
+        const Seconds period = std::max(cost / safe_time_taken, shortest_period);
+        cost = period * std::max(1 - speed_under(period) / full_speed, least_time_taken);
     }
+    const Seconds period =
+        std::max(cost / std::min(1 - 1 / factor, most_time_taken), shortest_period);
+    const double speed = speed_under(period) / full_speed;
     if (1 / speed < tolerated_shortfall * factor) outcome_.factor_reached = 1 / speed;
     return period;
 }
