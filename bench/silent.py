@@ -71,11 +71,12 @@ def healthy(jobs: list[str]) -> dict[str, str]:
     plain = simulate(*jobs, *SILENT, *WHOLE, policy="none")
     wasted = [a["wasted_seconds"] / (32 * b["makespan_seconds"]) for a, b in zip(runs, plain)]
     shaped = [run for shape in SHAPES for run in simulate(*jobs, *SILENT, "-n", shape)]
+    flagging = sum(bool(run["flagged_workers"]) for run in shaped)
     lucky = [*jobs, *SILENT, *WHOLE, "--slowness", "attempt"]
     return {
         "waste, %": f"{100 * statistics.mean(wasted):.1f} ({100 * max(wasted):.1f})",
         "against `none`": ratio(runs, plain),
-        "runs that flag a worker": f"{sum(bool(r['flagged_workers']) for r in shaped)} of {len(shaped)}",
+        "runs that flag a worker": f"{flagging} of {len(shaped)}",
         "read as bad luck, against `none`": ratio(
             simulate(*lucky), simulate(*lucky, policy="none")
         ),

@@ -100,7 +100,8 @@ def count_named_hosts(runs: int) -> None:
         return
     Path("task.py").write_text(WAITING_TASK)
     print(f"\n| of {runs} runs | n2 is named | another is | waste, % |\n| --- | --: | --: | --: |")
-    for name, factor, flags in ("n2 is 3 times slower", 3, []), ("healthy", 1, ["--idempotent"]):
+    for name, factor in ("n2 is 3 times slower", 3), ("healthy", 1):
+        flags = ["--idempotent"] if factor == 1 else []
         suspects, wasted = [], []
         for seed in range(runs):
             draws = random.Random(seed)

@@ -34,6 +34,19 @@ private:
     std::vector<Step> steps_{{-never, 1}};
 };
 
+void add_verdicts(const RunView& run, std::unordered_map<WorkerId, SeenSpeeds>& speeds) {
+    for (const auto& [id, worker] : run.summary.workers) {
+        // Of a worker that was kept from all tasks, only its probe is known.
+        const FlagSpan* const flag = worker.main_flag();
+        if (worker.busy_seconds == 0 && flag != nullptr && flag->rests_on(Grounds::probe))
+            speeds[id].add(0, 1 / flag->speed());
+    }
+    for (const Decision& decision : run.decisions) {
+        if (decision.action == Action::silent) speeds[decision.worker].gone_at = decision.time;
+        if (decision.action == Action::rejoin) speeds[decision.worker].gone_at = never;
+    }
+}
+
 // Tasks that a program added once all earlier ones had ended.
 std::set<TaskNumber> barriers_in(const History& history) {
     std::set<TaskNumber> barriers;
@@ -72,16 +85,7 @@ Seconds makespan_unmitigated(const RunView& run, const std::vector<Straggler>& s
             work.emplace_back(attempt.tasks.first, useful / slowdown);
         origin = std::min(origin, attempt.dispatched);
     }
-    for (const auto& [id, worker] : run.summary.workers) {
-        // Of a worker that was kept from all tasks, only its probe is known.
-        const FlagSpan* const flag = worker.main_flag();
-        if (worker.busy_seconds == 0 && flag != nullptr && flag->rests_on(Grounds::probe))
-            speeds[id].add(0, 1 / flag->speed());
-    }
-    for (const Decision& decision : run.decisions) {
-        if (decision.action == Action::silent) speeds[decision.worker].gone_at = decision.time;
-        if (decision.action == Action::rejoin) speeds[decision.worker].gone_at = never;
-    }
+    add_verdicts(run, speeds);
     std::sort(work.begin(), work.end());
 
     using Free = std::pair<Seconds, WorkerId>;

@@ -16,6 +16,12 @@ constexpr std::size_t workers_per_new_reading = 8;
 constexpr double change_worth_recording = 1.2;
 constexpr Seconds longest_between_records = 60;
 
+// For a reading that is compared with those under the other load.
+double with_benefit_of_doubt(double speed, bool loaded) {
+    return loaded ? std::clamp(1.0, speed, speed * most_turbo)
+                  : std::clamp(1.0, speed / most_turbo, speed);
+}
+
 Evidence evidence_of(const Quartiles& peers, double fence, double share) {
     return {peers.q1 / peers.median, 1, peers.q3 / peers.median, fence, share};
 }
@@ -97,10 +103,7 @@ void ProbeSpeeds::judge(WorkerId id, const Yardsticks& usual, std::vector<Verdic
         const Yardstick& cpu = usual.cpu[reading.loaded == has_like ? 1 : 0];
         double speed = reading.cpu / cpu.peers.median;
         if (std::isnan(speed)) continue;
-        // Against an unlike load, it gets the benefit of the doubt.
-        if (!has_like)
-            speed = std::clamp(1.0, reading.loaded ? speed : speed / most_turbo,
-                               reading.loaded ? speed * most_turbo : speed);
+        if (!has_like) speed = with_benefit_of_doubt(speed, reading.loaded);
         speeds[known++] = speed;
         if (speed < cpu.fence && slow_cpu++ == 0) of_cpu = evidence_of(cpu.peers, cpu.fence, speed);
         const double memory = reading.loaded ? unknown : reading.memory / usual.memory.peers.median;

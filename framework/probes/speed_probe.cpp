@@ -58,7 +58,8 @@ double arithmetic_speed(Seconds length) {
 
 Probe SpeedProbe::run(Seconds length) {
     // Opening a counter can take the kernel milliseconds, which the first task should not wait for.
-    if (std::exchange(has_run_, true) && !counters_) counters_.emplace();
+    if (std::exchange(has_run_, true) && !counters_)
+        counters_ = Counters{EventCounter::of_cycles(), EventCounter::of_instructions()};
     const auto counts = [this] {
         return counters_ ? std::pair(counters_->cycles.count(), counters_->instructions.count())
                          : std::pair(unknown, unknown);

@@ -22,8 +22,8 @@ public:
 
 private:
     struct Counters {
-        EventCounter cycles = EventCounter::of_cycles();
-        EventCounter instructions = EventCounter::of_instructions();
+        EventCounter cycles;
+        EventCounter instructions;
     };
     std::optional<Counters> counters_;
     bool has_run_ = false;

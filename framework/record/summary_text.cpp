@@ -111,7 +111,7 @@ std::string describe_proposal(const Decision& refusal) {
 
 std::string describe_flag(const Decision& flag) {
     const Evidence& evidence = flag.evidence;
-    const std::string numbers =
+    std::string numbers =
         fmt::format("{} {:.3g}, against a median of {:.3g} and a fence at {:.3g}",
                     printable(flag.reason), evidence.value, evidence.median, evidence.fence);
     if (std::isnan(evidence.confidence)) return numbers;

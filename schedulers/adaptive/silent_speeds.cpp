@@ -80,7 +80,7 @@ void SilentSpeeds::measure(const FarmState& state, const Worker& worker, double 
     own.measured = tasks_compute() ? worker.probe_speed : 1;
     const double unhindered = worker.speed.unhindered / usual_unhindered;
     if (unhindered < notable_hindrance) own.measured *= unhindered;
-    own.measured = std::min<double>(own.measured, worker.slow_in_tasks ? worker.task_speed : never);
+    if (worker.slow_in_tasks) own.measured = std::min<double>(own.measured, worker.task_speed);
 }
 
 double SilentSpeeds::measured_during(const Attempt& attempt, Seconds now) const {

@@ -47,6 +47,14 @@ CommandSteps steps_of(const NumberedJob& job) {
     return steps;
 }
 
+// Sets the step of a task whose size is set, and what the past leads one to expect of it.
+void describe_step(Work& work, const NumberedJob& job, std::uint64_t position,
+                   const CommandSteps& steps, const std::vector<Pace>& paces) {
+    const StepId among_steps = steps.size() == 1 ? StepId{} : steps.step_of(job.input(position));
+    if (job.step() == command_step) work.step = among_steps;
+    work.expected_seconds = paces[index_of(among_steps)].expected(work.size);
+}
+
 double size_in(const std::vector<double>& sizes, TaskNumber task) {
     return task < sizes.size() ? sizes[task] : unknown;
 }
@@ -411,6 +419,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
     const CommandSteps steps = steps_of(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
+    const TaskNumber first_new_task = last_task_ + 1;
     TasksRequeued again;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
@@ -418,10 +427,9 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         const std::uint64_t identity =
             hashed != borrowed_identities.end() ? hashed->second : job.identity(position, seed);
         const TaskNumber known = past_.last_task() == 0 ? 0 : claim(job, position, identity, seeds);
-        if (commands) fresh.step = steps.step_of(job.input(position));
         fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
-        fresh.expected_seconds = paces[commands ? index_of(fresh.step) : 0].expected(fresh.size);
-        if (position == 0) job.first_task = known == 0 ? last_task_ + 1 : known;
+        describe_step(fresh, job, position, steps, paces);
+        if (position == 0) job.first_task = known;
         if (known == 0) {
             fresh.tasks = {++last_task_, 1};
             queue(job, fresh, position);
@@ -435,6 +443,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
             append_task(again.ranges, known);
         }
     }
+    if (job.first_task == 0 && job.count() > 0) job.first_task = first_new_task;
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     if (!again.ranges.empty()) journal(again);
