@@ -94,7 +94,8 @@ double SilentSpeeds::measured_during(const Attempt& attempt, Seconds now) const 
 void SilentSpeeds::guess(const Worker& worker, double log_usual, double variance) {
     OfWorker& own = workers_[number_of(worker.id)];
     own.guessed_factor = 1;
-    if (std::isnan(log_usual)) return;
+    // A verdict from tasks rests on the same durations, which must not count twice.
+    if (std::isnan(log_usual) || worker.slow_in_tasks) return;
     const auto refine = [&](double log_work, const Record& record) {
         if (record.weight == 0) return log_work;
         const double trust = record.weight / (record.weight + variance / variance_of_speeds);
