@@ -47,7 +47,7 @@ void Moves::swap_late_tasks(const FarmState& state, std::vector<TaskForecast> ta
         ahead = std::find_if(ahead, tasks.end(), is_on_good_worker);
         if (ahead == tasks.end()) return;
         const Seconds both_cost = cost(state, *late->attempt) + cost(state, *ahead->attempt);
-        const bool urgent = late->work_left + both_cost + reaction >= tolerated_delay * end_in;
+        const bool urgent = late->work_left + both_cost + reaction >= end_in;
         const Seconds gain = late->work_left - ahead->work_left + halting_time_;
         if (!urgent || gain < least_gain_of_swap * both_cost) continue;
         const Proposal swap{.action = Action::move,

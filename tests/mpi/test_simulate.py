@@ -97,9 +97,12 @@ def test_sick_hosts_and_checkpoints_can_be_simulated(farm):
         assert adaptive["flagged_workers"] == [5, 6, 7, 8]
         assert adaptive["makespan_seconds"] < 1.02 * plain["makespan_seconds"]
     wave = ["--tasks", 8, "--durations", "constant:10", "-n", 8, "--inject", "slowcpu:1:10"]
-    free, costly = (simulate(farm, *wave, "--checkpoints", how)[1] for how in ("99", "99:0.1s"))
+    free, cheap, costly = (
+        simulate(farm, *wave, "--checkpoints", how)[1] for how in ("99", "99:0.1s", "99:0.3s")
+    )
     assert free["moves"] > costly["moves"] > 0 and free["copies"] == 0
-    assert free["makespan_seconds"] < costly["makespan_seconds"] < 20
+    assert free["makespan_seconds"] < cheap["makespan_seconds"] < 12.5
+    assert cheap["makespan_seconds"] < costly["makespan_seconds"] < 20
     for flags, complaint in (
         (["--inject", "slowio:node9:2"], "names node9, but the hosts are node1 to node3"),
         (["--checkpoints", "0"], "--checkpoints takes a whole number"),
