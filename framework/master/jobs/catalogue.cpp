@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 
 #include "base/hash.hpp"
 #include "kernels/kernel_table.hpp"
@@ -18,17 +17,6 @@ constexpr std::size_t largest_input_sent_ahead = 32U << 20U;
 // Damage to an entry loses its tasks' identities, so entries are small.
 constexpr std::uint64_t kernels_per_entry = 4096;
 constexpr std::size_t sizes_per_entry = kernels_per_entry;
-
-std::vector<std::size_t> item_offsets(std::string_view items, std::uint64_t expected_count) {
-    std::vector<std::size_t> offsets;
-    offsets.reserve(expected_count + 1);
-    offsets.push_back(0);
-    for (std::string_view rest = items; !rest.empty();) {
-        detail::ItemFormat{}.take(rest);
-        offsets.push_back(items.size() - rest.size());
-    }
-    return offsets;
-}
 
 // Each of them needs a Work of its own.
 std::size_t runs_of_equal_size(const std::vector<double>& sizes) {
@@ -65,107 +53,6 @@ void append_task(std::vector<TaskRange>& ranges, TaskNumber task) {
 }
 
 }  // namespace
-
-NumberedJob::NumberedJob(Submission submission)
-    : submission_(std::make_shared<const Submission>(std::move(submission))) {
-    if (step() != command_step) format_ = kernel_entry(step()).input;
-    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
-    for (const std::string& argument : shared()) {
-        if (argument.size() > detail::largest_item) {
-            throw std::length_error(
-                fmt::format("a shared argument of {} bytes is too large: the limit is 1 GiB; load "
-                            "it in Options::init",
-                            argument.size()));
-        }
-        shared_hashes_.push_back(hash_bytes(argument));
-    }
-    for (std::uint64_t position = 0; position < submission_->job.sizes.size(); ++position) {
-        if (size(position) > 0 && size(position) < never) continue;
-        throw std::invalid_argument(
-            fmt::format("the size of input {} is {}, and must be a positive number", position + 1,
-                        size(position)));
-    }
-    answers.count = count();
-}
-
-std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count) const {
-    const std::string_view all = submission_->job.inputs;
-    if (offsets_.empty())
-        return all.substr(position * format_.fixed_size, count * format_.fixed_size);
-    return all.substr(offsets_[position], offsets_[position + count] - offsets_[position]);
-}
-
-std::string_view NumberedJob::input(std::uint64_t position) const {
-    std::string_view item = inputs(position, 1);
-    return format_.take(item);
-}
-
-std::string_view NumberedJob::borrowed(std::uint64_t position) const {
-    const auto found = submission_->job.borrowed.find(position);
-    return found == submission_->job.borrowed.end() ? std::string_view() : found->second;
-}
-
-std::uint64_t NumberedJob::identity(std::uint64_t position, std::uint64_t seed) const {
-    const std::string_view rest = borrowed(position);
-    return rest.empty() ? hash_bytes(input(position), seed)
-                        : hash_joined(input(position), rest, seed);
-}
-
-std::map<std::uint64_t, std::uint64_t> NumberedJob::borrowed_identities(std::uint64_t seed) const {
-    constexpr std::size_t most_threads = 4;  // more would only wait for the memory
-    std::map<std::uint64_t, std::uint64_t> identities;
-    for (const auto& [position, bytes] : submission_->job.borrowed) identities[position];
-    const std::size_t threads = std::min(identities.size(), most_threads);
-    const auto hash_share = [&](std::size_t share) {
-        std::size_t index = 0;
-        for (auto& [position, hash] : identities) {
-            if (index++ % threads == share) hash = identity(position, seed);
-        }
-    };
-    std::vector<std::future<void>> shares;
-    for (std::size_t share = 1; share < threads; ++share)
-        shares.push_back(std::async(hash_share, share));
-    hash_share(0);
-    for (std::future<void>& share : shares) share.get();
-    return identities;
-}
-
-double NumberedJob::size(std::uint64_t position) const {
-    return submission_->job.sizes.empty() ? unknown : submission_->job.sizes[position];
-}
-
-std::string NumberedJob::name(std::uint64_t position) const {
-    return step() == command_step ? std::string(input(position)) : kernel_name(step());
-}
-
-std::string NumberedJob::origin(std::uint64_t position) const {
-    if (submission_->lines.empty()) return {};
-    return fmt::format("{}, line {}", submission_->source, submission_->lines[position]);
-}
-
-std::uint64_t NumberedJob::position_of(TaskNumber task) const {
-    const QueuedRange& range = queued_[std::prev(queued_by_task_.upper_bound(task))->second];
-    return range.position + (task - range.tasks.first);
-}
-
-bool NumberedJob::runs(TaskNumber task) const {
-    const auto after = queued_by_task_.upper_bound(task);
-    return after != queued_by_task_.begin() &&
-           queued_[std::prev(after)->second].tasks.contains(task);
-}
-
-bool NumberedJob::add_queued(TaskNumber task, std::uint64_t position) {
-    if (!queued_.empty()) {
-        QueuedRange& last = queued_.back();
-        if (last.tasks.end() == task && last.position + last.tasks.count == position) {
-            ++last.tasks.count;
-            return true;
-        }
-    }
-    queued_by_task_[task] = queued_.size();
-    queued_.push_back({{task, 1}, position});
-    return false;
-}
 
 Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
                      bool requeued, std::optional<EarlierRun> earlier)
@@ -297,38 +184,15 @@ std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSte
     return paces;
 }
 
-// By position. A task that the earlier run did not have is taken to be like those that it had: in
-// proportion to its declared size, or else as the median of its kernel or program.
 std::vector<double> Catalogue::sizes_by_history(const NumberedJob& job, std::uint64_t seed) {
     if (!earlier_ || job.count() == 0) return {};
-    const bool commands = job.step() == command_step;
-    std::vector<double> sizes(job.count());
-    std::vector<double> seconds_per_size;
-    for (std::uint64_t position = 0; position < job.count(); ++position) {
-        sizes[position] = earlier_->of_task(commands ? EarlierRun::content_of(job.input(position))
-                                                     : job.identity(position, seed));
-        if (job.size(position) > 0)
-            seconds_per_size.push_back(sizes[position] / job.size(position));
-    }
-    const Seconds usual_pace = quartiles_of(std::move(seconds_per_size)).median;
-    const Seconds usual = quartiles_of(sizes).median;
-    if (std::isnan(usual)) {
+    EarlierRun::Sizes sizes = earlier_->sizes_of(job, seed);
+    if (!sizes.knows_a_task) {
         remark_ =
             fmt::format("--history {} has none of these tasks, so it cannot tell their lengths",
                         earlier_->name());
-        if (job.size(0) > 0) return {};
     }
-    for (std::uint64_t position = 0; position < job.count(); ++position) {
-        Seconds seconds = sizes[position];
-        if (std::isnan(seconds)) seconds = usual_pace * job.size(position);
-        if (std::isnan(seconds))
-            seconds = earlier_->median_of(commands ? program_of(job.input(position))
-                                                   : job.name(position));
-        if (std::isnan(seconds)) seconds = usual;
-        if (std::isnan(seconds)) return {};
-        sizes[position] = size_from(seconds);
-    }
-    return sizes;
+    return std::move(sizes.by_position);
 }
 
 void Catalogue::queue(NumberedJob& job, const Work& work, std::uint64_t position) {

@@ -1,9 +1,6 @@
-// What earlier attempts say of how long tasks take: those of the run's own past, for a resume, and
-// those of another run, for --history.
+// What a run's own earlier attempts say of how long its tasks take, for a resume.
 #pragma once
 
-#include <filesystem>
-#include <map>
 #include <unordered_map>
 
 #include "record/history.hpp"
@@ -41,29 +38,6 @@ public:
 private:
     std::unordered_map<TaskNumber, double> sizes_;  // of tasks without a result
     double usual_ = unknown;
-};
-
-// The run that --history names. A task is known again by its content: a command by its text, and a
-// kernel's task by its identity.
-class EarlierRun {
-public:
-    // Keeps nothing open, so the run may be the one that is about to be overwritten. Throws
-    // UsageError.
-    explicit EarlierRun(const std::filesystem::path& folder);
-
-    const std::string& name() const { return name_; }
-    static std::uint64_t content_of(std::string_view command);
-    // Unknown for a task that the run did not have.
-    Seconds of_task(std::uint64_t content) const;
-    // Of its tasks that called this kernel or program; may be unknown.
-    Seconds median_of(const std::string& name) const;
-
-private:
-    void read(const History& history);
-
-    std::string name_;
-    std::unordered_map<std::uint64_t, Seconds> seconds_;  // by content
-    std::map<std::string, Seconds> medians_;
 };
 
 }  // namespace gruppetto

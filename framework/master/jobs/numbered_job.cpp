@@ -1,0 +1,125 @@
+#include "master/jobs/numbered_job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/hash.hpp"
+#include "kernels/kernel_table.hpp"
+
+namespace gruppetto {
+
+std::vector<std::size_t> item_offsets(std::string_view items, std::uint64_t expected_count) {
+    std::vector<std::size_t> offsets;
+    offsets.reserve(expected_count + 1);
+    offsets.push_back(0);
+    for (std::string_view rest = items; !rest.empty();) {
+        detail::ItemFormat{}.take(rest);
+        offsets.push_back(items.size() - rest.size());
+    }
+    return offsets;
+}
+
+NumberedJob::NumberedJob(Submission submission)
+    : submission_(std::make_shared<const Submission>(std::move(submission))) {
+    if (step() != command_step) format_ = kernel_entry(step()).input;
+    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
+    for (const std::string& argument : shared()) {
+        if (argument.size() > detail::largest_item) {
+            throw std::length_error(
+                fmt::format("a shared argument of {} bytes is too large: the limit is 1 GiB; load "
+                            "it in Options::init",
+                            argument.size()));
+        }
+        shared_hashes_.push_back(hash_bytes(argument));
+    }
+    for (std::uint64_t position = 0; position < submission_->job.sizes.size(); ++position) {
+        if (size(position) > 0 && size(position) < never) continue;
+        throw std::invalid_argument(
+            fmt::format("the size of input {} is {}, and must be a positive number", position + 1,
+                        size(position)));
+    }
+    answers.count = count();
+}
+
+std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count) const {
+    const std::string_view all = submission_->job.inputs;
+    if (offsets_.empty())
+        return all.substr(position * format_.fixed_size, count * format_.fixed_size);
+    return all.substr(offsets_[position], offsets_[position + count] - offsets_[position]);
+}
+
+std::string_view NumberedJob::input(std::uint64_t position) const {
+    std::string_view item = inputs(position, 1);
+    return format_.take(item);
+}
+
+std::string_view NumberedJob::borrowed(std::uint64_t position) const {
+    const auto found = submission_->job.borrowed.find(position);
+    return found == submission_->job.borrowed.end() ? std::string_view() : found->second;
+}
+
+std::uint64_t NumberedJob::identity(std::uint64_t position, std::uint64_t seed) const {
+    const std::string_view rest = borrowed(position);
+    return rest.empty() ? hash_bytes(input(position), seed)
+                        : hash_joined(input(position), rest, seed);
+}
+
+std::map<std::uint64_t, std::uint64_t> NumberedJob::borrowed_identities(std::uint64_t seed) const {
+    constexpr std::size_t most_threads = 4;  // more would only wait for the memory
+    std::map<std::uint64_t, std::uint64_t> identities;
+    for (const auto& [position, bytes] : submission_->job.borrowed) identities[position];
+    const std::size_t threads = std::min(identities.size(), most_threads);
+    const auto hash_share = [&](std::size_t share) {
+        std::size_t index = 0;
+        for (auto& [position, hash] : identities) {
+            if (index++ % threads == share) hash = identity(position, seed);
+        }
+    };
+    std::vector<std::future<void>> shares;
+    for (std::size_t share = 1; share < threads; ++share)
+        shares.push_back(std::async(hash_share, share));
+    hash_share(0);
+    for (std::future<void>& share : shares) share.get();
+    return identities;
+}
+
+double NumberedJob::size(std::uint64_t position) const {
+    return submission_->job.sizes.empty() ? unknown : submission_->job.sizes[position];
+}
+
+std::string NumberedJob::name(std::uint64_t position) const {
+    return step() == command_step ? std::string(input(position)) : kernel_name(step());
+}
+
+std::string NumberedJob::origin(std::uint64_t position) const {
+    if (submission_->lines.empty()) return {};
+    return fmt::format("{}, line {}", submission_->source, submission_->lines[position]);
+}
+
+std::uint64_t NumberedJob::position_of(TaskNumber task) const {
+    const QueuedRange& range = queued_[std::prev(queued_by_task_.upper_bound(task))->second];
+    return range.position + (task - range.tasks.first);
+}
+
+bool NumberedJob::runs(TaskNumber task) const {
+    const auto after = queued_by_task_.upper_bound(task);
+    return after != queued_by_task_.begin() &&
+           queued_[std::prev(after)->second].tasks.contains(task);
+}
+
+bool NumberedJob::add_queued(TaskNumber task, std::uint64_t position) {
+    if (!queued_.empty()) {
+        QueuedRange& last = queued_.back();
+        if (last.tasks.end() == task && last.position + last.tasks.count == position) {
+            ++last.tasks.count;
+            return true;
+        }
+    }
+    queued_by_task_[task] = queued_.size();
+    queued_.push_back({{task, 1}, position});
+    return false;
+}
+
+}  // namespace gruppetto
