@@ -63,8 +63,14 @@ def test_unsafe_copy_and_policy_none_report_the_straggler_and_leave_it(farm, fla
 @pytest.mark.sanitized
 @pytest.mark.parametrize("start", [":", steps(3)], ids=["hung-tail", "alive-but-stuck"])
 def test_a_stalled_task_is_copied_and_its_worker_lives(farm, start):
-    hang = f"{start}; mkdir first && {{ echo $$ > pid; sleep 999; }}; echo done"
-    farm.run("-n", 3, "--idempotent", "--policy", "iqr", farm.tasks(*[steps(3)] * 8, hang))
+    # A task is overdue, and so copied, before it has been quiet for long enough to have stalled.
+    # The copy therefore waits for that verdict.
+    hang = f"{start}; mkdir first && {{ echo $$ > pid; sleep 999; }}; {until_file('go')}; echo done"
+    tasks = farm.tasks(*[steps(3)] * 8, hang)
+    job = farm.launch("-n", 3, "--idempotent", "--policy", "iqr", tasks)
+    job.until_said("task 9 has stalled")
+    farm.write("go", "")
+    job.wait()
     assert farm.output(9) == "done\n" and status_of(farm.lines("pid")[0]) is None
     assert 9 in [d["task"] for d in farm.table("decisions") if d["action"] == "stall"]
     assert farm.report()["copies_won"] >= 1 and farm.report()["workers_lost"] == 0
