@@ -83,7 +83,7 @@ def healthy(jobs: list[str]) -> dict[str, str]:
     }
 
 
-def naming(durations: str, seeds: range) -> dict[str, str]:
+def naming(durations: str, first_seed: int) -> dict[str, str]:
     # Read as luck, drawn tasks declare no sizes.
     job = [
         "--tasks=200",
@@ -94,13 +94,17 @@ def naming(durations: str, seeds: range) -> dict[str, str]:
         *SILENT,
     ]
     job += ["-n", "12:per-host=4,spread=0.03"]
-    sick = [simulate(*job, f"--seed={seed}", "--inject=slowio:node2:3")[0] for seed in seeds]
-    well = [simulate(*job, f"--seed={seed}")[0] for seed in seeds]
+    # False alarms are too rare for a hundred runs to tell their rate.
+    seeds = [f"--seed={first_seed + run}" for run in range(1000)]
+    sick = [simulate(*job, seed, "--inject=slowio:node2:3")[0] for seed in seeds[:100]]
+    well = [simulate(*job, seed)[0] for seed in seeds]
+    named = sum("node2" in run["flagged_hosts"] for run in sick)
+    false_alarms = sum(bool(run["flagged_workers"]) for run in well)
     others = sum(not set(run["flagged_workers"]) <= {5, 6, 7, 8} for run in sick)
     return {
-        "the slow host is named": str(sum("node2" in run["flagged_hosts"] for run in sick)),
-        "a worker of another is": str(others),
-        "all healthy, and a worker is": str(sum(bool(run["flagged_workers"]) for run in well)),
+        "the slow host is named": f"{named} of {len(sick)}",
+        "a worker of another is": f"{others} of {len(sick)}",
+        "all healthy, and a worker is": f"{false_alarms} of {len(well)}",
     }
 
 
@@ -127,10 +131,10 @@ def main() -> None:
         ("All hosts are healthy", healthy),
     ):
         print_table(title, {name: measure(jobs) for name, jobs in sets.items()})
-    seeds = range(1, 101) if arguments.tuning else range(1001, 1101)
+    first_seed = 1 if arguments.tuning else 1001
     print_table(
-        "Of 100 runs of 200 tasks on 3 hosts, one 3 times slower unseen by the probe",
-        {durations: naming(durations, seeds) for durations in UNEVEN},
+        "Runs of 200 tasks on 3 hosts, one 3 times slower unseen by the probe",
+        {durations: naming(durations, first_seed) for durations in UNEVEN},
     )
 
 
