@@ -14,10 +14,7 @@ constexpr double outlasted_by = 1.25;
 // So a large task that hangs still gets a copy that can finish.
 constexpr double lateness_growth = 4;
 constexpr double patience_growth = 3;
-constexpr double chance_at_first = 0.1;  // that a bet wins, before any has been decided
-// Of the workers whose tasks are late, for their host to be suspect.
-constexpr double most_of_host = 0.75;
-constexpr double few_elsewhere = 0.25;
+constexpr double chance_at_first = 0.1;     // that a bet wins, before any has been decided
 constexpr double suspect_speed = 0.5;       // under which a worker's latest tasks point to it
 constexpr double alike_within = 1.25;       // the longest finished task over the shortest
 constexpr double all_but_alone = 1.0 / 16;  // the share of the workers that may be late with it
@@ -31,19 +28,11 @@ constexpr double least_budget_for_hangs = 0.005;
 }  // namespace
 
 void Bets::count_late(const FarmState& state, const std::vector<TaskForecast>& tasks) {
-    late_on_.assign(state.nodes.hosts().size(), 0);
-    late_in_all_ = 0;
-    const auto count = [&](WorkerId worker) {
-        ++late_on_[index_of(state.workers[worker].host)];
-        ++late_in_all_;
-    };
-    for (const TaskForecast& task : tasks) {
-        if (task.lateness > 1 && !task.attempt->copy) count(task.attempt->worker);
-    }
-    for (const auto& [copy, bet] : open_) {
-        if (const Attempt* const original = state.attempts.find(bet.original))
-            count(original->worker);
-    }
+    late_tasks_ = std::ranges::count_if(
+        tasks, [](const TaskForecast& task) { return task.lateness > 1 && !task.attempt->copy; });
+    late_tasks_ += std::ranges::count_if(open_, [&](const auto& bet) {
+        return state.attempts.find(bet.second.original) != nullptr;
+    });
 }
 
 void Bets::review(const FarmState& state, Proposals& core) {
@@ -73,19 +62,14 @@ void Bets::review(const FarmState& state, Proposals& core) {
         core.withdraw(id, "it takes long too, so the task is likely a long one", Blame::nothing);
 }
 
-// Its worker's latest tasks were slow; or it is all but alone in being late, among tasks that are
-// all alike; or nearly all the tasks of its host are late, which most tasks elsewhere are not.
+// The latest tasks of its worker or its host were slow; or it is all but alone in being late, among
+// tasks that are all alike.
 bool Bets::points_to_worker(const FarmState& state, const Attempt& attempt) const {
     const StepForecast& step = forecast_.of(attempt);
     if (step.speed(attempt.worker) < suspect_speed) return true;
     const auto workers = static_cast<double>(state.workers.enrolled());
-    const auto late_in_all = static_cast<double>(late_in_all_);
     const bool are_alike = step.lengths().quantile(1) < alike_within * step.lengths().quantile(0);
-    if (are_alike && late_in_all <= std::max(1.0, all_but_alone * workers)) return true;
-    const auto late = static_cast<double>(late_on_[index_of(state.workers[attempt.worker].host)]);
-    const auto size = static_cast<double>(state.host_of(attempt.worker).workers.size());
-    return late > 1 && late >= most_of_host * size &&
-           late_in_all - late < few_elsewhere * (workers - size);
+    return are_alike && static_cast<double>(late_tasks_) <= std::max(1.0, all_but_alone * workers);
 }
 
 Seconds Bets::patience_for(const Attempt& attempt, int tries, bool on_suspect) const {

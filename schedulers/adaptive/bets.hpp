@@ -56,9 +56,8 @@ private:
     Seconds lost_ = 0;
     Seconds workers_time_ = 0;  // while there was work
     Seconds reviewed_at_ = never;
-    std::array<Score, 2> scores_{};     // by Bet::on_suspect
-    std::vector<std::size_t> late_on_;  // running tasks, by host
-    std::size_t late_in_all_ = 0;
+    std::array<Score, 2> scores_{};  // by Bet::on_suspect
+    std::ptrdiff_t late_tasks_ = 0;
 };
 
 }  // namespace gruppetto::adaptive

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "adaptive/late_hosts.hpp"
+
 namespace gruppetto::adaptive {
 namespace {
 
@@ -32,6 +34,7 @@ bool SilentSpeeds::tasks_compute() const {
 void SilentSpeeds::note(const Worker& worker, double work) {
     if (number_of(worker.id) >= workers_.size() || index_of(worker.host) >= hosts_.size()) return;
     workers_[number_of(worker.id)].record.add(std::log(work), tasks_remembered);
+    workers_[number_of(worker.id)].latest_work = work;
     hosts_[index_of(worker.host)].add(std::log(work), host_memories_[index_of(worker.host)]);
 }
 
@@ -69,6 +72,7 @@ void SilentSpeeds::update(const FarmState& state, const TaskLengths& lengths) {
     for (OfWorker& own : workers_)
         own.guessed_factor = std::min(own.guessed_factor / usual_factor, 1.0);
     updated_at_ = state.now;
+    if (lengths.count() >= fewest_peers) guess_from_latest_tasks(state, lengths);
 }
 
 void SilentSpeeds::measure(const FarmState& state, const Worker& worker, double usual_unhindered) {
@@ -103,6 +107,29 @@ void SilentSpeeds::guess(const Worker& worker, double log_usual, double variance
     };
     own.guessed_factor =
         std::exp(log_usual - refine(refine(log_usual, hosts_[index_of(worker.host)]), own.record));
+}
+
+void SilentSpeeds::guess_from_latest_tasks(const FarmState& state, const TaskLengths& lengths) {
+    std::vector<LatestTask> tasks;
+    for (const Worker& worker : state.workers.all()) {
+        if (worker.contact != Contact::heard) continue;
+        const Attempt* const attempt = state.attempts.first_on(worker.id);
+        double running = 0;
+        if (attempt != nullptr && attempt->report && attempt->work.step == step_ &&
+            attempt->work.tasks.count == 1)
+            running = attempt->report->age * measured_during(*attempt, state.now) /
+                      lengths.units_of(attempt->work);
+        const double finished = of(worker.id).latest_work;
+        if (const double work = std::max(running, finished); work > 0)
+            tasks.push_back({worker.host, work / lengths.quantile(0.5), running > finished});
+    }
+    for (const auto& [host, speed] : speeds_of_late_hosts(std::move(tasks))) {
+        for (const WorkerId worker : state.nodes.host(host).workers) {
+            double& factor = workers_[number_of(worker)].guessed_factor;
+            // A verdict may have come from these very tasks, which must not count twice.
+            factor = std::min(factor, speed / state.workers[worker].task_speed);
+        }
+    }
 }
 
 }  // namespace gruppetto::adaptive

@@ -38,6 +38,7 @@ private:
         double measured = 1;
         double guessed_factor = 1;
         Record record{};
+        double latest_work = 0;  // a unit of size, of the task that it finished last
         // Over the attempt that it ran at the latest update.
         AttemptId attempt{};
         double mean_measured = 1;
@@ -47,6 +48,7 @@ private:
     void measure(const FarmState& state, const Worker& worker, double usual_unhindered);
     // The two numbers are of the logarithms of the finished tasks' work.
     void guess(const Worker& worker, double log_usual, double variance);
+    void guess_from_latest_tasks(const FarmState& state, const TaskLengths& lengths);
 
     StepId step_;
     std::vector<OfWorker> workers_;  // by number

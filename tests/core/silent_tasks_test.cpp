@@ -1,6 +1,7 @@
 // What `adaptive` does for tasks that report nothing.
 #include <gtest/gtest.h>
 
+#include "adaptive/late_hosts.hpp"
 #include "checked_run.hpp"
 
 namespace gruppetto::sim {
@@ -93,6 +94,39 @@ TEST(Placement, TasksThatCheckpointTakeTurnsOnASlowHost) {
         return Behaviour{.work = 10, .points = 1000, .checkpoints = 100, .saving_cost = 0.001};
     };
     EXPECT_LT(CheckedRun(scenario).result.makespan, 1.15 * 80 / 5);
+}
+
+TEST(Placement, KeepsTheLastTasksFromAHostAfterOneRoundOfSlowOnes) {
+    Scenario scenario = farm_of(16, 150, silent(10));
+    spread_over_hosts(scenario, 4);
+    scenario.policy = "adaptive";
+    scenario.settings.idempotent = false;
+    // The probe does not see this. Their fifth tasks end at 86 s, and sixth ones would at 136 s.
+    for (std::size_t index = 0; index < 4; ++index) scenario.workers[index].io_loads = {{41, 0.2}};
+    const CheckedRun run(scenario);
+    EXPECT_EQ(tasks_on_slow_host(run).size(), 20U);
+    EXPECT_NEAR(run.result.makespan, 110, 0.5);
+}
+
+// Four hosts of four workers.
+std::map<HostId, double> late_hosts_among(const std::vector<double>& on_first, double elsewhere,
+                                          bool runs = false) {
+    std::vector<adaptive::LatestTask> tasks;
+    for (std::uint32_t index = 0; index < 16; ++index)
+        tasks.push_back({HostId{index / 4}, index < 4 ? on_first[index] : elsewhere, runs});
+    return adaptive::speeds_of_late_hosts(tasks);
+}
+
+TEST(LateHosts, AreThoseWithMostTasksLongerThanAnyElsewhere) {
+    using Speeds = std::map<HostId, double>;
+    EXPECT_EQ(late_hosts_among({5, 4, 3, 1}, 1), (Speeds{{HostId{0}, 0.25}}));
+    EXPECT_EQ(late_hosts_among({2, 2, 2, 2}, 1, true), (Speeds{{HostId{0}, 0.25}}));
+    EXPECT_EQ(late_hosts_among({100, 100, 1, 1}, 1), Speeds{});
+    EXPECT_EQ(late_hosts_among({1.2, 1.2, 1.2, 1.2}, 1), Speeds{});
+}
+
+TEST(LateHosts, DoNotIncludeOneThatMerelyStartedItsLongTasksFirst) {
+    EXPECT_TRUE(late_hosts_among({3.1, 3.1, 3.1, 3.1}, 3, true).empty());
 }
 
 TEST(Rescues, ATaskOnAHostThatSickensIsCopiedWithoutWaitingForItsPeers) {
