@@ -13,6 +13,8 @@ constexpr double long_task = 1.25;     // over the usual length
 constexpr double just_as_long = 1.1;
 constexpr double tolerated_chance = 0.01;  // that luck gave a host such tasks
 constexpr double whole_over_age = 2;       // a task that is late already is taken to be half done
+// On a lower guess, a host would get no more tasks long before the end, and so no verdict.
+constexpr double slowest_guess = 1.0 / 16;
 
 // At most this, that `needed` of so many workers draw a task of a kind that has this share.
 double chance_of(std::size_t needed, std::size_t workers, double share) {
@@ -57,7 +59,8 @@ std::map<HostId, double> speeds_of_late_hosts(std::vector<LatestTask> tasks) {
                              static_cast<double>(all_workers - workers + 2);
         if (chance_of(needed, workers, share) > tolerated_chance) continue;
         const LatestTask& middle = own[needed / 2];
-        speeds[host] = 1 / (middle.length * (middle.runs ? whole_over_age : 1));
+        speeds[host] =
+            std::max(1 / (middle.length * (middle.runs ? whole_over_age : 1)), slowest_guess);
     }
     return speeds;
 }

@@ -121,6 +121,7 @@ TEST(LateHosts, AreThoseWithMostTasksLongerThanAnyElsewhere) {
     using Speeds = std::map<HostId, double>;
     EXPECT_EQ(late_hosts_among({5, 4, 3, 1}, 1), (Speeds{{HostId{0}, 0.25}}));
     EXPECT_EQ(late_hosts_among({2, 2, 2, 2}, 1, true), (Speeds{{HostId{0}, 0.25}}));
+    EXPECT_EQ(late_hosts_among({100, 100, 100, 1}, 1), (Speeds{{HostId{0}, 1.0 / 16}}));
     EXPECT_EQ(late_hosts_among({100, 100, 1, 1}, 1), Speeds{});
     EXPECT_EQ(late_hosts_among({1.2, 1.2, 1.2, 1.2}, 1), Speeds{});
 }
