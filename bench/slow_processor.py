@@ -122,7 +122,7 @@ def count_named_hosts(runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="of each job of HMMER")
+    parser.add_argument("--repeats", type=int, default=9, help="of each job of HMMER")
     parser.add_argument("--runs", type=int, default=10, help="of each kind on three hosts")
     arguments = parser.parse_args()
     if not shutil.which("hmmsearch") or not TUTORIAL.is_dir():
