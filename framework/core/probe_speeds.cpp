@@ -85,13 +85,33 @@ std::vector<Verdict> ProbeSpeeds::review() {
         {yardstick(false, &Reading::cpu, margin), yardstick(true, &Reading::cpu, margin)},
         yardstick(false, &Reading::memory, std::max(margin, memory_margin))};
     std::vector<Verdict> turned;
+    std::vector<double> speeds(workers_.size(), unknown);
     for (std::uint32_t number = 1; number < workers_.size(); ++number) {
-        if (workers_[number].latest[0].cpu > 0) judge(WorkerId{number}, usual, turned);
+        if (workers_[number].latest[0].cpu > 0)
+            speeds[number] = judge(WorkerId{number}, usual, turned);
     }
+    set_speeds(speeds);
     return turned;
 }
 
-void ProbeSpeeds::judge(WorkerId id, const Yardsticks& usual, std::vector<Verdict>& turned) {
+// A change that all workers share reaches the yardstick before it reaches their speeds, which are
+// of several readings. So those are measured against their own middle.
+void ProbeSpeeds::set_speeds(const std::vector<double>& by_number) {
+    std::vector<double> known = by_number;
+    std::erase_if(known, [](double speed) { return std::isnan(speed); });
+    const double middle = upper_median(known);
+    const double margin = state_.baselines.settings().margin;
+    for (std::uint32_t number = 1; number < by_number.size(); ++number) {
+        const double speed = by_number[number] / middle;
+        if (std::isnan(speed)) continue;
+        const bool is_usual = speed > 1 - margin && speed * (1 - margin) < 1;
+        state_.workers.change(WorkerId{number}, [&](Worker& worker) {
+            worker.probe_speed = is_usual ? 1 : static_cast<float>(speed);
+        });
+    }
+}
+
+double ProbeSpeeds::judge(WorkerId id, const Yardsticks& usual, std::vector<Verdict>& turned) {
     std::array<double, remembered> speeds{};
     std::size_t known = 0;
     std::size_t slow_cpu = 0;
@@ -110,14 +130,9 @@ void ProbeSpeeds::judge(WorkerId id, const Yardsticks& usual, std::vector<Verdic
         if (memory < usual.memory.fence && slow_memory++ == 0)
             of_memory = evidence_of(usual.memory.peers, usual.memory.fence, memory);
     }
-    if (known == 0) return;
+    if (known == 0) return unknown;
 
     const double speed = upper_median(std::span(speeds).first(known));
-    const double margin = state_.baselines.settings().margin;
-    const bool is_usual = speed > 1 - margin && speed * (1 - margin) < 1;
-    state_.workers.change(
-        id, [&](Worker& worker) { worker.probe_speed = is_usual ? 1 : static_cast<float>(speed); });
-
     if (state_.workers[id].slow_in_probe) {
         if (slow_cpu + slow_memory == 0) turned.push_back({id, Grounds::probe, false});
     } else if (slow_cpu == remembered) {
@@ -126,6 +141,7 @@ void ProbeSpeeds::judge(WorkerId id, const Yardsticks& usual, std::vector<Verdic
     } else if (slow_memory == remembered) {
         turned.push_back({id, Grounds::memory_probe, true, of_memory});
     }
+    return speed;
 }
 
 }  // namespace gruppetto

@@ -50,7 +50,9 @@ private:
 
     void record_if_new(WorkerId id, const Probe& probe);
     Yardstick yardstick(bool loaded, float Reading::*score, double margin) const;
-    void judge(WorkerId id, const Yardsticks& usual, std::vector<Verdict>& turned);
+    // Returns its speed, which is unknown without a yardstick.
+    double judge(WorkerId id, const Yardsticks& usual, std::vector<Verdict>& turned);
+    void set_speeds(const std::vector<double>& by_number);
 
     FarmState& state_;
     Orders& orders_;

@@ -49,6 +49,15 @@ TEST(Probes, FollowAHostThatSickensAndRecovers) {
     for (const Decision& clear : run.decided(Action::clear)) EXPECT_NEAR(clear.time, 16.4, 0.5);
 }
 
+TEST(Probes, AChangeThatAllWorkersShareMakesNoneOfThemFaster) {
+    for (const Seconds change : {2.0, 2.1, 2.2, 2.3, 2.4}) {
+        Scenario scenario = farm_of(2, 1, {.work = 10, .points = 1000, .checkpoints = 100});
+        scenario.policy = "adaptive";
+        for (auto& worker : scenario.workers) worker.cpu_loads = {{change, 0.5}};
+        EXPECT_TRUE(CheckedRun(scenario).decided(Action::move).empty()) << change;
+    }
+}
+
 class TwoProbedHosts : public testing::Test {
 protected:
     TwoProbedHosts() {
