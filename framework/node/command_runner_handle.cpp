@@ -57,7 +57,8 @@ public:
             return hinder({fmt::format("host {} {}", host_name(), error.what())});
         }
         running_ = true;
-        keeper().ask(keeper::RunCommand{batch, work.folder.owner, std::string(command)});
+        keeper().ask(
+            keeper::RunCommand{batch, work.folder.owner, std::string(command), seen_.task_start});
     }
 
     std::optional<BatchEnd> poll() override {

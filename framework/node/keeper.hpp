@@ -27,8 +27,9 @@ struct RunCommand {
     Assign assign;
     FolderOwner folder;
     std::string command;
+    Seconds asked_at = 0;  // the job may be paused before the keeper reads this
 
-    void fields(auto& visit) { visit(assign, folder, command); }
+    void fields(auto& visit) { visit(assign, folder, command, asked_at); }
 };
 
 struct StartRunner {};

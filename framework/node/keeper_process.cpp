@@ -113,6 +113,7 @@ private:
                                attempt_number_ = run.assign.number;
                                return shell;
                            });
+                           lease_.begin(run.asked_at);
                        },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
                        [&](const keeper::RunProbe& probe) { run_probe(probe.length); },

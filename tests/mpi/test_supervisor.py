@@ -152,6 +152,25 @@ def test_a_stalled_reader_of_the_programs_own_output_holds_up_no_signal(farm):
     assert supervisor.wait(PATIENCE) == 75 and not farm.processes()
 
 
+def test_a_command_that_is_on_its_way_to_its_keeper_outlasts_a_pause(farm):
+    # The first attempt fails on cue, so that the second goes to the other worker.
+    first = "echo $PPID > keeper; until [ -e go ]; do sleep 0.02; done; exit 1"
+    task = f"if mkdir first; then {first}; fi; sleep 0.5"
+    job = farm.launch("-n", 2, "--retries", 1, "--lost-after", 4, farm.tasks(task))
+    busy = int(farm.until_lines("keeper", 1)[0])
+    (idle,) = [p for p in farm.processes() if p != busy and parent_of(p) == parent_of(busy)]
+    os.kill(idle, signal.SIGSTOP)
+    farm.write("go", "")
+    time.sleep(0.4)
+    farm.signal_all(signal.SIGSTOP)
+    time.sleep(4)
+    os.kill(idle, signal.SIGCONT)
+    time.sleep(0.2)
+    farm.signal_all(signal.SIGCONT)
+    job.wait()
+    assert [attempt["outcome"] for attempt in farm.table("attempts")] == ["failed", "succeeded"]
+
+
 def test_a_pause_while_the_ranks_start_is_not_taken_for_a_failure(farm):
     job = farm.launch("-n", 4, "echo", ":::", 1)
     farm.rank(0)
