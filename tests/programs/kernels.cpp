@@ -367,11 +367,14 @@ int main(int argc, char** argv) {
         {"types", types},         {"uncaught", uncaught}};
     const std::string name = argv[1];
     if (name == "after-mpi-init") MPI_Init(&argc, &argv);
-    // Only the first three processes get further: the supervisor, the master and the agent.
+    // Only the supervisor and the first process of each rank get further. Counting them would not
+    // do, as the agent may start its workers before the master has come this far.
     if (name == "few-get-there") {
-        int place = 0;
-        while (!std::filesystem::create_directory("place" + std::to_string(++place))) continue;
-        if (place > 3) return 1;
+        std::string place = "place";
+        for (const char* variable : {"PMIX_RANK", "PMI_RANK"}) {
+            if (const char* rank = std::getenv(variable)) place += rank;
+        }
+        if (!std::filesystem::create_directory(place)) return 1;
     }
     if (std::getenv("HEADING") != nullptr) std::cout << "heading\n";
     set_before_farm = 1;
