@@ -154,7 +154,7 @@ def test_a_stalled_reader_of_the_programs_own_output_holds_up_no_signal(farm):
 
 def test_a_command_that_is_on_its_way_to_its_keeper_outlasts_a_pause(farm):
     # The first attempt fails on cue, so that the second goes to the other worker.
-    first = "echo $PPID > keeper; until [ -e go ]; do sleep 0.02; done; exit 1"
+    first = f"echo $PPID > keeper; {until_file('go')}; exit 1"
     task = f"if mkdir first; then {first}; fi; sleep 0.5"
     job = farm.launch("-n", 2, "--retries", 1, "--lost-after", 4, farm.tasks(task))
     busy = int(farm.until_lines("keeper", 1)[0])
