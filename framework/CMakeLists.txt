@@ -12,18 +12,19 @@ add_layer(core FOLDERS core SEES model)
 add_layer(policies ROOT ../schedulers FOLDERS . adaptive learning SEES core)
 add_layer(wire FOLDERS wire SEES model)
 add_layer(mpi FOLDERS wire/mpi SEES wire LINKS ${mpi_libraries})
+add_layer(tcp FOLDERS wire/tcp SEES wire LINKS OpenSSL::SSL)
 add_layer(probes FOLDERS probes SEES model LINKS hwloc::hwloc)
 add_layer(kernels FOLDERS kernels SEES probes)
 add_layer(record FOLDERS record SEES probes)
 add_layer(hdf5 FOLDERS record/hdf5 SEES record LINKS ${HDF5_C_LIBRARIES})
 add_layer(node FOLDERS node SEES core wire kernels record)
 add_layer(jobs FOLDERS master/jobs SEES core kernels record)
-add_layer(master FOLDERS master SEES jobs wire hdf5 policies)
+add_layer(master FOLDERS master SEES jobs tcp hdf5 policies)
 add_layer(runtime FOLDERS runtime SEES master node)
 add_layer(launch FOLDERS launch SEES runtime mpi LINKS CLI11::CLI11)
 add_layer(bindings FOLDERS bindings SEES launch)
 set(linked_layers
-  base model core policies wire mpi probes kernels record hdf5 node jobs master runtime launch bindings)
+  base model core policies wire mpi tcp probes kernels record hdf5 node jobs master runtime launch bindings)
 
 # Only the command needs these, so a linked program has none of them.
 add_layer(analysis FOLDERS analysis SEES core record LINKS nlohmann_json::nlohmann_json)
@@ -51,5 +52,5 @@ target_include_directories(gruppetto PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(gruppetto
   PUBLIC Boost::serialization
-  PRIVATE ${mpi_libraries} ${system_libraries} ${HDF5_C_LIBRARIES} PCRE2::8BIT hwloc::hwloc
+  PRIVATE ${mpi_libraries} ${system_libraries} ${HDF5_C_LIBRARIES} PCRE2::8BIT hwloc::hwloc OpenSSL::SSL
           $<BUILD_INTERFACE:fmt::fmt>)

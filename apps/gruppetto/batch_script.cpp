@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "launch/options.hpp"
 
 namespace gruppetto {
 namespace {
@@ -35,6 +36,8 @@ std::string batch_script(const BatchJob& job) {
         script += fmt::format("[[ -v GRUPPETTO_OPTIONS ]] || export GRUPPETTO_OPTIONS={}\n",
                               shell_quote(flags));
     }
+    if (!job.campaign.empty())
+        script += fmt::format("export {}={}\n", campaign_variable, job.campaign);
     const std::string words = joined(job.words, shell_quote);
     if (job.is_program) {
         return script + fmt::format("export GRUPPETTO_OPTIONS=\"$GRUPPETTO_OPTIONS \"{}\nexec {}\n",

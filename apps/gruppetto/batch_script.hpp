@@ -13,6 +13,8 @@ struct BatchJob {
     Arguments flags;   // the run's own options
     Arguments words;   // what `gruppetto run` is to run, or a linked program and its arguments
     bool is_program = false;
+    unsigned copies = 1;     // jobs that run the script
+    std::string campaign{};  // if there are several
 };
 
 // Throws UsageError for what a script cannot hold.

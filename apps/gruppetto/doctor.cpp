@@ -14,6 +14,8 @@
 #include "launch/launcher.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/options.hpp"
+#include "launch/transport.hpp"
+#include "master/door.hpp"
 #include "probes/energy_counters.hpp"
 #include "probes/gpu_energy.hpp"
 #include "probes/host.hpp"
@@ -52,32 +54,45 @@ private:
 };
 
 // Reports which failures a run would survive, and on which conditions.
-void examine_survival(Findings& findings, const Plan& plan) {
+void examine_survival(Findings& findings, const Plan& plan, bool over_tcp) {
     using mpi_world::Stack;
     const Stack stack = mpi_world::stack();
-    if (stack == Stack::other) return;
+    if (!over_tcp && stack == Stack::other) {
+        return findings.advise("", "this MPI is untested, and a lost rank may end the job",
+                               "give --transport tcp");
+    }
+    findings.note("", "it survives a killed worker, and starts a killed agent again");
+    if (!plan.allocation || plan.allocation->cpus.size() == 1) return;
+    if (!over_tcp && stack != Stack::open_mpi_4) {
+        return findings.advise("", "a lost host ends the job", "leave --transport out");
+    }
+    if (!over_tcp && has_fragile_mpi(plan.environment)) {
+        return findings.advise("", "over UCX or OFI, a lost host may cost all running tasks",
+                               "leave --transport out");
+    }
+    findings.note("",
+                  "it survives a crashed or cut-off host, if that is not the first and the job has "
+                  "--no-kill");
+}
+
+// Returns whether MPI's launcher would be used.
+bool examine_transport(Findings& findings, const Plan& plan) {
     if (started_by_launcher()) {
-        return findings.advise("", "under mpirun or srun, a lost rank may end the job",
-                               "start without a launcher");
+        findings.advise("transport",
+                        "MPI, as under any mpirun or srun; a lost rank may end the job",
+                        "start without a launcher");
+        return true;
     }
-    const bool on_one_host = !plan.allocation || plan.allocation->cpus.size() == 1;
-    // Open MPI picks UCX by itself where it finds InfiniBand, except for version 5 under --with-ft.
-    const auto pml = value_in(plan.environment, "OMPI_MCA_pml");
-    std::error_code absent;
-    const bool has_infiniband =
-        !std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent;
-    const bool may_use_ucx = pml ? !pml->starts_with('^') && pml->find("ucx") != std::string::npos
-                                 : stack == Stack::open_mpi_4 && !on_one_host && has_infiniband;
-    if (stack != Stack::mpich && may_use_ucx) {
-        return findings.advise("", "over UCX, a lost rank may abort the master",
-                               "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp");
-    }
-    findings.note("", "it is set to survive lost ranks");
-    if (stack != Stack::open_mpi_4) {
-        findings.note("", "a lost host ends the job; only Open MPI 4 survives that");
-    } else if (!on_one_host) {
-        findings.note("",
-                      "a lost host is survived if it is not the first, and the job has --no-kill");
+    try {
+        check_interface(plan.options);
+        const Transport transport = choose_transport(plan.options.transport, plan.environment);
+        findings.note("transport",
+                      fmt::format("{}, as {}", transport.is_tcp ? "TCP" : "MPI", transport.why));
+        examine_survival(findings, plan, transport.is_tcp);
+        return !transport.is_tcp;
+    } catch (const UsageError& error) {
+        findings.object("transport", error.what(), "leave that option out");
+        return false;
     }
 }
 
@@ -85,10 +100,7 @@ void examine_mpi(Findings& findings, const Plan& plan) {
     using mpi_world::Stack;
     const Stack stack = mpi_world::stack();
     findings.note("MPI", mpi_world::library_version());
-    if (stack == Stack::other) {
-        findings.advise("", "this MPI is untested, and a lost rank may end the job",
-                        "give --out and --resume, or build with Open MPI or MPICH");
-    }
+    if (!examine_transport(findings, plan)) return;
     const ProgramAnswer version = ask_program({mpirun_path(), "--version"});
     if (!version.succeeded) {
         return findings.object(
@@ -98,8 +110,7 @@ void examine_mpi(Findings& findings, const Plan& plan) {
     if (version.out.starts_with("slurm")) {
         return findings.object("launcher",
                                mpirun_path() + " is srun, which Gruppetto cannot size by itself",
-                               "start with `srun -n RANKS gruppetto run ...`, or build again with "
-                               "-DMPIEXEC_EXECUTABLE=PATH of an mpiexec");
+                               "leave --transport out");
     }
     const bool is_hydra = version.out.starts_with("HYDRA");
     const std::string launcher =
@@ -109,7 +120,6 @@ void examine_mpi(Findings& findings, const Plan& plan) {
                                "build again with -DMPIEXEC_EXECUTABLE=PATH");
     }
     findings.note("launcher", launcher);
-    examine_survival(findings, plan);
     std::error_code absent;
     const std::string on_path = find_program("mpirun", plan.environment);
     if (!on_path.empty() && !std::filesystem::equivalent(on_path, mpirun_path(), absent)) {

@@ -99,7 +99,8 @@ int run_as_rank(const Arguments& arguments) {
 }  // namespace
 
 int run_verb(const Arguments& arguments) {
-    if (started_by_launcher()) return run_as_rank(arguments);
+    become_node_if_asked({}, KeeperStart::fork);
+    if (is_started_for_farm()) return run_as_rank(arguments);
     if (const auto code = supervise_if_relayed()) return *code;
     const RunCall call = parse_run(arguments, current_environment());
     if (call.plan.options.serial) {

@@ -14,9 +14,11 @@
 #include "base/program.hpp"
 #include "base/text.hpp"
 #include "batch_script.hpp"
+#include "launch/node_orders.hpp"
 #include "launch/options.hpp"
 #include "launch/slurm_step.hpp"
 #include "record/run_writer.hpp"
+#include "run_outcome.hpp"
 #include "sbatch_options.hpp"
 #include "submitted_job.hpp"
 #include "table_options.hpp"
@@ -34,7 +36,9 @@ constexpr const char* submit_introduction =
        gruppetto submit [OPTIONS] -- PROGRAM [ARG...]     a program linked with Gruppetto
 
 Checks the input, keeps the tasks in RUN, writes RUN/job.sh and queues it. At its time limit the job
-is requeued, and resumes, until every task has ended. Its output goes to RUN/slurm.out.)";
+is requeued, and resumes, until every task has ended. Its output goes to RUN/slurm.out.
+With --jobs, the first job to start has the master, the others join it, and one of them takes
+over when that job ends.)";
 
 constexpr const char* submit_epilogue = R"(Example:
   gruppetto submit --sbatch --nodes=4 --sbatch --exclusive --sbatch --time=4:00:00 tasks.txt)";
@@ -55,6 +59,17 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     line.option(
         "--sbatch", "ARG", [&](const std::string& text) { job.sbatch.push_back(text); },
         "One argument for sbatch; repeat it for more");
+    line.option(
+        "--jobs", "N",
+        [&](const std::string& text) {
+            constexpr std::uint64_t most = 1000;
+            const auto count = parse_count(text);
+            if (!count || *count < 1 || *count > most)
+                throw UsageError(fmt::format("--jobs takes a whole number from 1 to {}, not '{}'",
+                                             most, printable(text)));
+            job.copies = static_cast<unsigned>(*count);
+        },
+        "Keep up to N such jobs at work on the run (default 1)");
     line.flag("--dry-run", request.dry_run, "Print the batch script, and queue nothing");
     line.flag("--wait", request.wait, "Wait for the run's end, and return its exit code");
     add_run_options(line, job.options);
@@ -70,12 +85,17 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     } else {
         job.words = parse_task_words(line, arguments, advice_on_sbatch_option);
     }
-    constexpr std::array own{"--sbatch", "--dry-run", "--wait", "--out", "--requeue"};
+    constexpr std::array own{"--sbatch", "--jobs", "--dry-run", "--wait", "--out", "--requeue"};
     for (const Arguments& use : line.given()) {
         Arguments& flags = is_table_option(use[0]) ? request.format_flags : job.flags;
         if (std::find(own.begin(), own.end(), use[0]) == own.end())
             flags.insert(flags.end(), use.begin(), use.end());
     }
+    if (job.copies == 1) return request;
+    if (job.options.serial || job.options.transport == "mpi")
+        throw UsageError(fmt::format("--jobs and {} exclude each other, as the jobs talk TCP",
+                                     job.options.serial ? "--serial" : "--transport mpi"));
+    job.campaign = fmt::format("{:x}/{}", draw_token(), job.copies);
     return request;
 }
 
@@ -166,10 +186,24 @@ SubmittedJob call_sbatch(const BatchJob& job) {
     return *queued;
 }
 
+// A site may limit how many jobs a user can queue.
+void queue_the_rest(const BatchJob& job, std::vector<SubmittedJob>& queued) try {
+    const RunFolder folder(job.options.out);
+    while (queued.size() < job.copies) {
+        queued.push_back(call_sbatch(job));
+        write_all(open_file(folder.job_id(), O_WRONLY | O_APPEND).get(), queued.back().line(),
+                  folder.job_id());
+    }
+} catch (const UsageError& refusal) {
+    say(fmt::format("warning: the run has only {} of its {} jobs, as {}", queued.size(), job.copies,
+                    refusal.what()));
+}
+
 // Writes the job's files and queues it. If Slurm refuses, the folder is put back as it was.
 // `earlier` is the job that RUN/job.id named when the folder was checked.
-SubmittedJob queue_job(const BatchJob& job, const std::map<fs::path, std::string>& files,
-                       const std::optional<std::string>& earlier) {
+std::vector<SubmittedJob> queue_jobs(const BatchJob& job,
+                                     const std::map<fs::path, std::string>& files,
+                                     const std::optional<std::string>& earlier) {
     const RunFolder folder(job.options.out);
     const bool is_new = fs::create_directories(folder.path()) || fs::is_empty(folder.path());
     const Fd log = open_file(folder.batch_log(), O_WRONLY | O_CREAT);
@@ -184,9 +218,12 @@ SubmittedJob queue_job(const BatchJob& job, const std::map<fs::path, std::string
             before[path] = try_read_file(path);
             store(path, text);
         }
-        SubmittedJob queued = call_sbatch(job);
+        // The notes of earlier jobs would mislead the first of these, which may start at once.
+        fs::remove_all(folder.job_notes());
+        std::vector<SubmittedJob> queued{call_sbatch(job)};
         before.clear();
-        store(folder.job_id(), queued.line());
+        store(folder.job_id(), queued[0].line());
+        queue_the_rest(job, queued);
         return queued;
     } catch (const std::exception&) {
         for (const auto& [path, text] : before) text ? store(path, *text) : void(fs::remove(path));
@@ -204,7 +241,7 @@ int submit_verb(const Arguments& arguments) {
     SubmitRequest request = parse_submit(arguments);
     BatchJob& job = request.job;
     check_sbatch_options(job.sbatch, current_environment());
-    SubmittedJob queued;
+    std::vector<SubmittedJob> queued;
     try {
         const auto earlier = job.options.out.empty()
                                  ? std::nullopt
@@ -225,16 +262,18 @@ int submit_verb(const Arguments& arguments) {
             std::fputs((to_terminal ? escape_controls(script, "\n") : script).c_str(), stdout);
             return exit_code::success;
         }
-        queued = queue_job(job, files, earlier);
+        queued = queue_jobs(job, files, earlier);
     } catch (const std::system_error& error) {
         throw UsageError(fmt::format("cannot write the run to {}: {}; choose a folder with --out",
                                      printable(job.options.out.string(), 4096),
                                      error.code().message()));
     }
+    std::string answer;
+    for (const SubmittedJob& each : queued) answer += fmt::format("job {}\n", each.id);
     write_all(STDOUT_FILENO,
-              fmt::format("job {}\nrun {}\n", queued.id, escape_controls(job.options.out.string())),
+              fmt::format("{}run {}\n", answer, escape_controls(job.options.out.string())),
               "standard output");
-    return request.wait ? queued.wait(RunFolder(job.options.out)) : exit_code::success;
+    return request.wait ? wait_for_run(RunFolder(job.options.out)) : exit_code::success;
 }
 
 }  // namespace gruppetto

@@ -1,6 +1,8 @@
-// The Slurm job that `gruppetto submit` has last queued for a run, which RUN/job.id names.
+// A Slurm job that `gruppetto submit` has queued for a run. RUN/job.id names the latest, a line
+// each.
 #pragma once
 
+#include <vector>
 #include "probes/slurm_job.hpp"
 #include "record/history.hpp"
 #include "record/run_folder.hpp"
@@ -13,6 +15,8 @@ struct SubmittedJob {
 
     // From the last line that reads ID or ID;CLUSTER, as a site may print a banner around it.
     static std::optional<SubmittedJob> parse(std::string_view parsable_output);
+    static std::vector<SubmittedJob> all_of(const RunFolder& folder);
+    // The one that tells most about the run: one that runs, or else one that is queued.
     static std::optional<SubmittedJob> of(const RunFolder& folder);
     std::string line() const;
 
@@ -20,8 +24,6 @@ struct SubmittedJob {
     // Throws std::runtime_error if Slurm does not answer.
     std::optional<JobStatus> ask(const RunFolder& folder) const;
     bool ran_last_session(const History& history) const;
-    // Waits for the job's end, through all its requeues, and returns the run's exit code.
-    int wait(const RunFolder& folder) const;
 };
 
 // Throws UsageError if a master is at work in the folder, or a job is queued for it.

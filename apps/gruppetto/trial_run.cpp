@@ -41,6 +41,8 @@ TrialRun try_a_run(const Plan& plan) {
     if (options.cpus_per_task > 0)
         command.push_back(fmt::format("--cpus-per-task={}", options.cpus_per_task));
     if (!options.exclude.empty()) command.push_back("--exclude=" + join(options.exclude, ","));
+    command.push_back("--transport=" + options.transport);
+    if (!options.interface.empty()) command.push_back("--interface=" + options.interface);
     if (options.serial) command.emplace_back("--serial");
     command.insert(command.end(), {"true", ":::", "trial"});
 

@@ -42,8 +42,10 @@ void add_verdicts(const RunView& run, std::unordered_map<WorkerId, SeenSpeeds>& 
             speeds[id].add(0, 1 / flag->speed());
     }
     for (const Decision& decision : run.decisions) {
-        if (decision.action == Action::silent) speeds[decision.worker].gone_at = decision.time;
-        if (decision.action == Action::rejoin) speeds[decision.worker].gone_at = never;
+        if (decision.action == Action::silent || decision.action == Action::leave)
+            speeds[decision.worker].gone_at = decision.time;
+        if (decision.action == Action::rejoin || decision.action == Action::restart)
+            speeds[decision.worker].gone_at = never;
     }
 }
 

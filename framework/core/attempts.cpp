@@ -28,7 +28,19 @@ void Attempts::change_attempts_of(WorkerId id, const auto& alter) {
 }
 
 Attempt& Attempts::open(Seconds now, WorkerId worker, const Work& work, bool last_chance) {
-    const AttemptId id{++last_id_};
+    return insert(AttemptId{++last_id_}, now, worker, work, last_chance);
+}
+
+Attempt& Attempts::reopen(Seconds dispatched, const HeldAttempt& held, const Work& work,
+                          bool last_chance) {
+    Attempt& attempt = insert(held.assign.attempt, dispatched, held.worker, work, last_chance);
+    attempt.number = attempt.work.attempts = held.assign.number;
+    attempt.continues = held.assign.continues;
+    return attempt;
+}
+
+Attempt& Attempts::insert(AttemptId id, Seconds now, WorkerId worker, const Work& work,
+                          bool last_chance) {
     Attempt& attempt = attempts_[id];
     attempt.id = id;
     attempt.work = work;

@@ -29,9 +29,11 @@ public:
     std::uint32_t number = 0;  // 1 for its tasks' first attempt
     Seconds dispatched = 0;
     bool copy = false;
-    bool continues = false;      // from a checkpoint, so its duration is not its task's
-    bool task_is_long = false;   // a copy ran no faster, so its speed says nothing about its worker
-    std::uint16_t refusals = 0;  // a bit for each Refusal that is on record
+    bool continues = false;     // from a checkpoint, so its duration is not its task's
+    bool task_is_long = false;  // a copy ran no faster, so its speed says nothing about its worker
+    bool is_leftover = false;   // of an earlier session, and only open so that its end is known
+    bool is_known_as_long = false;  // a LongAttempt is on record
+    std::uint16_t refusals = 0;     // a bit for each Refusal that is on record
     Seconds saved_at = 0;
     Seconds kept_until = -never;  // when it wrote the state from which its task would go on
     bool is_continued = false;    // by a copy, from that state
@@ -87,7 +89,12 @@ public:
 
     // `last_chance` if one more lost worker would fail the task.
     Attempt& open(Seconds now, WorkerId worker, const Work& work, bool last_chance);
+    // The same for one that an earlier master has dispatched.
+    Attempt& reopen(Seconds dispatched, const HeldAttempt& held, const Work& work,
+                    bool last_chance);
     void close(Attempt& attempt);
+    // So that the ids of all sessions differ, and rise.
+    void number_from(AttemptId first) { last_id_ = index_of(first) - 1; }
 
     // The changes of state. A cancelling attempt stays so, and a halting one can only be cancelled.
     static void begin_saving(Attempt& attempt);
@@ -122,6 +129,7 @@ public:
     void excuse_absence(Seconds now, Seconds away);
 
 private:
+    Attempt& insert(AttemptId id, Seconds now, WorkerId worker, const Work& work, bool last_chance);
     void change_attempts_of(WorkerId id, const auto& alter);
 
     Workers& workers_;

@@ -4,6 +4,31 @@
 #include <utility>
 
 namespace gruppetto {
+namespace {
+
+auto holds(TaskRange tasks) {
+    return [tasks](const Work& work) {
+        return work.tasks.contains(tasks.first) && tasks.count <= work.tasks.end() - tasks.first;
+    };
+}
+
+// Leaves the tasks before and behind them in their place.
+std::optional<Work> cut_out(auto& list, TaskRange tasks) {
+    auto found = std::ranges::find_if(list, holds(tasks));
+    if (found == list.end()) return std::nullopt;
+    Work work = *found;
+    const TaskRange whole = work.tasks;
+    found = list.erase(found);
+    for (const TaskRange rest : {TaskRange{tasks.end(), whole.end() - tasks.end()},
+                                 TaskRange{whole.first, tasks.first - whole.first}}) {
+        work.tasks = rest;
+        if (rest.count > 0) found = list.insert(found, work);
+    }
+    work.tasks = tasks;
+    return work;
+}
+
+}  // namespace
 
 double StepQueue::sum_of(const std::function<double(const Work&)>& each_task) const {
     constexpr std::size_t most_ranges = 64;
@@ -123,6 +148,41 @@ void Backlog::bring_forward(std::size_t index) {
     queue_first(work);
 }
 
+const Work* Backlog::find(TaskRange tasks) const {
+    const Work* work = nullptr;
+    const auto search = [&](const auto& list) {
+        if (work != nullptr) return;
+        if (const auto found = std::ranges::find_if(list, holds(tasks)); found != list.end())
+            work = &*found;
+    };
+    search(retries_);
+    for (const auto& [step, queue] : queues_) search(queue.ranges);
+    return work != nullptr && !is_cancelled(*work) ? work : nullptr;
+}
+
+Work Backlog::extract(TaskRange tasks) {
+    if (const auto retry = cut_out(retries_, tasks)) return *retry;
+    StepQueue& queue = queues_.at(find(tasks)->step);
+    turns_.erase(queue.ranges.front().turn);
+    const Work work = cut_out(queue.ranges, tasks).value();
+    if (!queue.ranges.empty()) turns_[queue.ranges.front().turn] = &queue;
+    queue.tasks -= tasks.count;
+    queued_tasks_ -= tasks.count;
+    return work;
+}
+
+void Backlog::withhold_only(const std::set<TaskNumber>& tasks) {
+    std::erase_if(withheld_, [&](const auto& each) {
+        if (tasks.contains(each.first)) return false;
+        put_back(each.second);
+        return true;
+    });
+    for (const TaskNumber task : tasks) {
+        if (!withheld_.contains(task) && find({task, 1}) != nullptr)
+            withheld_[task] = extract({task, 1});
+    }
+}
+
 bool Backlog::pass_over_last_chances() {
     constexpr std::size_t most_at_once = 256;
     const auto is_last_chance = [&] { return losses_.has_last_chance(retries_.front()); };
@@ -177,6 +237,7 @@ void Backlog::reconsider_all() {
 // is dropped when its turn comes, or with all others once they are many.
 void Backlog::cancel(TaskNumber task) {
     constexpr std::size_t waiting_per_mark = 8;
+    if (withheld_.erase(task) > 0) return;
     cancelled_.insert(task);
     std::size_t waiting = retries_.size();
     for (const auto& [step, queue] : queues_) waiting += queue.ranges.size();

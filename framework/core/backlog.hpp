@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <set>
 #include "core/losses.hpp"
 
 namespace gruppetto {
@@ -29,7 +30,9 @@ public:
     Backlog(const Losses& losses, HasTime has_time)
         : losses_(losses), has_time_(std::move(has_time)) {}
 
-    bool empty() const { return !has_queued() && retries_.empty() && postponed_.empty(); }
+    bool empty() const {
+        return !has_queued() && retries_.empty() && postponed_.empty() && withheld_.empty();
+    }
     bool has_queued() const { return queued_tasks_ > 0; }
     std::uint64_t queued_tasks() const { return queued_tasks_; }
     const std::map<StepId, StepQueue>& queues() const { return queues_; }
@@ -40,6 +43,8 @@ public:
     const std::deque<Work>& retries() const { return retries_; }
     // The smallest task of each step is first.
     const std::map<StepId, std::vector<Work>>& postponed() const { return postponed_; }
+    // Tasks that a node of an earlier session may still be running.
+    const std::map<TaskNumber, Work>& withheld() const { return withheld_; }
     // A cancelled task may still be listed in any of the above.
     bool is_cancelled(const Work& work) const {
         return !cancelled_.empty() && cancelled_.contains(work.tasks.first);
@@ -69,6 +74,13 @@ public:
     // if that has brought another task to the front.
     bool pass_over_last_chances();
 
+    // Whether these tasks wait as one piece of work, or as part of one. It searches the queues.
+    const Work* find(TaskRange tasks) const;
+    // Removes tasks that find() finds.
+    Work extract(TaskRange tasks);
+    // Sets aside those of the tasks that wait, and takes back all others that were set aside.
+    void withhold_only(const std::set<TaskNumber>& tasks);
+
     // Takes postponed work back, now that the step's baseline or the deadline has changed.
     void reconsider(StepId step);
     void reconsider_all();
@@ -93,6 +105,7 @@ private:
     std::uint64_t queued_tasks_ = 0;
     std::deque<Work> retries_;
     std::map<StepId, std::vector<Work>> postponed_;
+    std::map<TaskNumber, Work> withheld_;
     std::unordered_set<TaskNumber> cancelled_;
 };
 

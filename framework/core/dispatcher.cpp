@@ -11,7 +11,14 @@ constexpr double batch_growth = 8;
 
 void Dispatcher::dispatch_queued() {
     const auto& idle = state_.workers.idle();
-    while (state_.backlog.prepare_next() && !idle.empty()) assign_batch(idle.begin()->id);
+    while (state_.backlog.prepare_next() && !idle.empty()) {
+        const WorkerId id = idle.begin()->id;
+        if (state_.has_time_for(state_.backlog.next(), state_.workers[id])) {
+            assign_batch(id);
+        } else if (!place_last(id)) {  // where tasks have sizes, the last are the smallest
+            state_.workers.change(id, [](Worker& worker) { worker.short_of_time = true; });
+        }
+    }
 }
 
 void Dispatcher::dispatch_retries() {
@@ -38,7 +45,8 @@ WorkerId Dispatcher::worker_for_retry(const Work& work) const {
     WorkerId fallback = WorkerId::none;
     for (const Workers::IdleKey& idle : workers.idle()) {
         const Worker& worker = workers[idle.id];
-        if (last_chance && runs_last_chance(worker.host)) continue;
+        if ((last_chance && runs_last_chance(worker.host)) || !state_.has_time_for(work, worker))
+            continue;
         if (needs_good_worker) {
             if (worker.last_result == LastResult::success) return worker.id;
             continue;
@@ -87,7 +95,9 @@ bool Dispatcher::may_place(std::size_t index, WorkerId id) const {
     const Backlog& backlog = state_.backlog;
     return state_.starts_tasks() && state_.workers.has(id) && state_.workers[id].idle() &&
            backlog.has_queued() && backlog.retries().empty() &&
-           index < backlog.next_ranges().size() && backlog.may_start(backlog.next_ranges()[index]);
+           index < backlog.next_ranges().size() &&
+           backlog.may_start(backlog.next_ranges()[index]) &&
+           state_.has_time_for(backlog.next_ranges()[index], state_.workers[id]);
 }
 
 bool Dispatcher::place(std::size_t index, WorkerId id) {
@@ -121,7 +131,8 @@ void Dispatcher::prefetch(WorkerId id) {
         return;
     if (worker.seems_slow()) return;  // the policy may want a say in what it gets
     Backlog& backlog = state_.backlog;
-    while (backlog.retries().empty() && backlog.prepare_next()) {
+    while (backlog.retries().empty() && backlog.prepare_next() &&
+           state_.has_time_for(backlog.next(), worker)) {
         const std::uint64_t held = worker.attempts.size();
         const bool has_room = held <= std::min(worker.pace.batch, backlog.next().most_held);
         if (!has_room || backlog.queued_tasks() <= held * state_.workers.usable()) return;

@@ -22,12 +22,12 @@ bool FarmState::can_move(const Attempt& attempt) const {
            !attempts.is_racing(attempt);
 }
 
-bool FarmState::has_time_for(const Work& work) const {
-    if (deadline == never) return true;
-    if (checkpoints.are_made_by(work.step)) return now < deadline;
+bool FarmState::ends_by(Seconds end, const Work& work, double speed) const {
+    if (end == never) return true;
+    if (checkpoints.are_made_by(work.step)) return now < end;
     Seconds typical = typical_seconds(work);
     if (work.long_shot) typical = std::fmin(typical, baselines.seconds_of_largest(work.step));
-    return std::isnan(typical) || now + typical <= deadline;
+    return std::isnan(typical) || now + typical / speed <= end;
 }
 
 bool FarmState::is_stale(Seconds evidence_at, StepId step) const {
@@ -48,7 +48,9 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
         const bool looks_at_flagged = attempt.overdue && same_host == WorkerId::none;
         if ((idle.flagged && !looks_at_flagged) || ++tried > most_tried) break;
         const Worker& worker = workers[idle.id];
-        if (!may_take_copy(worker, attempt) || (suits && !suits(worker))) continue;
+        if (!may_take_copy(worker, attempt) || !has_time_for(attempt.work, worker) ||
+            (suits && !suits(worker)))
+            continue;
         if (worker.failures_in_a_row > 0) {
             if (failing == WorkerId::none) failing = idle.id;
             continue;
@@ -59,7 +61,8 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
     if (same_host != WorkerId::none || attempt.work.failed_copies > 0) return same_host;
     if (failing != WorkerId::none) return failing;
     for (const WorkerId id : workers.idle_on_trial()) {
-        if (may_take_copy(workers[id], attempt)) return id;
+        if (may_take_copy(workers[id], attempt) && has_time_for(attempt.work, workers[id]))
+            return id;
     }
     return WorkerId::none;
 }

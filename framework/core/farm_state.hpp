@@ -19,15 +19,6 @@ struct FarmSettings {
     bool fail_fast = false;  // a task that fails for good starts a drain
 };
 
-// A run passes through these in order, whether it is real, serial or simulated.
-enum class RunPhase : std::uint8_t {
-    running,
-    draining,  // no task starts, and those that run finish or halt at a checkpoint
-    stopping,  // those that run are being cancelled
-    closed,    // no attempt is left; leases are still renewed, so that agents wait for their
-               // dismissal
-};
-
 struct FarmState {
     FarmState(const FarmSettings& farm, const OutlierSettings& outliers);
     FarmState(const FarmState&) = delete;
@@ -40,6 +31,8 @@ struct FarmState {
     RunPhase phase = RunPhase::running;
     bool awaits_probes = false;  // the first tasks wait a moment, until every worker is known
 
+    bool awaits_predecessor = false;  // tasks of an earlier session may still be running
+
     Nodes nodes;
     Workers workers;
     Attempts attempts{workers};
@@ -48,7 +41,7 @@ struct FarmState {
     Checkpoints checkpoints;
     Baselines baselines;
 
-    bool starts_tasks() const { return phase == RunPhase::running; }
+    bool starts_tasks() const { return phase == RunPhase::running && !awaits_predecessor; }
     // Every task has its result. Attempts that have lost may still be running.
     bool all_answered() const { return backlog.empty() && attempts.live() == 0; }
     const Host& host_of(WorkerId worker) const { return nodes.host(workers[worker].host); }
@@ -58,7 +51,12 @@ struct FarmState {
     // How long one of its tasks takes, by their declared size if they have one; may be unknown.
     Seconds typical_seconds(const Work& work) const;
     // Whether a task started now would end before the deadline, for all that is known.
-    bool has_time_for(const Work& work) const;
+    bool has_time_for(const Work& work) const { return ends_by(deadline, work, 1); }
+    // The same for the deadline of the worker's node, at the worker's speed.
+    bool has_time_for(const Work& work, const Worker& worker) const {
+        return ends_by(nodes[worker.node].deadline, work, worker.known_speed());
+    }
+    bool ends_by(Seconds end, const Work& work, double speed) const;
 
     // Whether a verdict on evidence of that time and step should expire. An idle worker gives no
     // readings, and a slow one may be kept idle.

@@ -43,6 +43,9 @@ public:
         if (--counts_[task] == 0) counts_.erase(task);
     }
 
+    // The worker is back with a new agent, which does not clear the tasks of the old one's death.
+    void settle(WorkerId worker) { tasks_on_.erase(worker); }
+
     std::uint32_t of(const Work& work) const {
         std::uint32_t losses = work.losses;
         if (const auto found = counts_.find(work.tasks.first); found != counts_.end())

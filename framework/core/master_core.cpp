@@ -8,11 +8,39 @@ namespace gruppetto {
 MasterCore::MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> policy)
     : policy_(std::move(policy)), state_(settings, policy_->outlier_settings()) {}
 
-NodeId MasterCore::enrol(Seconds now, const std::string& host, WorkerRange workers) {
-    const NodeId node = state_.nodes.enrol(now, host, workers.list());
+NodeId MasterCore::enrol(Seconds now, const std::string& host, WorkerRange workers,
+                         const std::string& processor) {
+    const NodeId node = state_.nodes.enrol(now, host, workers.list(), processor);
     for (const WorkerId id : workers.list())
         state_.workers.enrol(id, node, state_.nodes[node].host);
     return node;
+}
+
+void MasterCore::restart(Seconds now, NodeId node, bool was_killed) {
+    advance_to(now);
+    state_.nodes.lose(node, was_killed, contact_changes_);
+    apply_contact_changes();
+    succession_.review();
+    state_.nodes.restart(now, node, state_.attempts.next_id());
+    for (const WorkerId id : state_.nodes[node].workers) outcomes_.restarted(id, was_killed);
+    schedule(Event::news);
+}
+
+void MasterCore::let_leave(Seconds now, NodeId node, RunPhase phase, std::string reason) {
+    advance_to(now);
+    departures_.begin(node, phase, std::move(reason));
+    schedule(Event::news);
+}
+
+void MasterCore::expect_strays(Seconds now, Strays strays) {
+    advance_to(now);
+    succession_.expect(std::move(strays));
+}
+
+void MasterCore::offer(Seconds now, NodeId node, Offer offer) {
+    advance_to(now);
+    succession_.offer(node, std::move(offer));
+    schedule(Event::news);
 }
 
 void MasterCore::set_deadline(Seconds end) {
@@ -45,6 +73,7 @@ void MasterCore::submit(Seconds now, std::vector<Work> job) {
     state_.checkpoints.split(job);
     policy_->submitted(state_, job, responses_);
     for (const Work& work : job) state_.backlog.add(work);
+    succession_.note_new_work();
     schedule(Event::news);
 }
 
@@ -64,10 +93,12 @@ void MasterCore::cancel(Seconds now, TaskNumber task) {
 }
 
 void MasterCore::receive(Seconds now, NodeId from, const Heartbeat& heartbeat) {
+    if (state_.nodes[from].phase == RunPhase::closed) return;
     advance_to(now);
     Seconds busy_since = now;
     for (const WorkerId id : state_.nodes[from].workers) {
         busy_since = std::min(busy_since, state_.workers[id].busy_since);
+        note_long_attempts(state_.workers[id]);
         // In a large farm the attempts are out of cache. This lets the waits for them overlap.
         __builtin_prefetch(state_.attempts.first_on(id));
     }
@@ -80,8 +111,21 @@ void MasterCore::receive(Seconds now, NodeId from, const Heartbeat& heartbeat) {
     schedule(is_news ? Event::news : Event::routine);
 }
 
+// Well before their leases grow, so that the journal has them by then.
+void MasterCore::note_long_attempts(const Worker& worker) {
+    const Seconds dispatched_by = state_.now - state_.settings.timing.long_lease_age() / 2;
+    if (worker.busy_since > dispatched_by) return;
+    for (const AttemptId id : worker.attempts) {
+        Attempt& attempt = state_.attempts[id];
+        if (attempt.dispatched <= dispatched_by && !std::exchange(attempt.is_known_as_long, true))
+            orders_.emplace_back(LongAttempt{worker.id, attempt.work.tasks});
+    }
+}
+
 void MasterCore::receive(Seconds now, WorkerId from, const ToMaster& message) {
-    if (!state_.workers.has(from)) return;
+    if (!state_.workers.has(from) ||
+        state_.nodes[state_.workers[from].node].phase == RunPhase::closed)
+        return;
     advance_to(now);
     state_.nodes.hear(now, state_.workers[from].node, contact_changes_);
     const bool is_news = apply_contact_changes();
@@ -156,6 +200,7 @@ void MasterCore::tick(Seconds now) {
     last_tick_ = now;
     state_.nodes.check_silence(now, state_.attempts.next_id(), contact_changes_);
     apply_contact_changes();
+    departures_.review();
     flags_.review();
     if (!state_.backlog.has_queued()) state_.backlog.drop_cancelled();
     if (state_.starts_tasks() && !is_catching_up() && !awaits_probes())
@@ -175,6 +220,7 @@ bool MasterCore::awaits_probes() {
 void MasterCore::schedule(Event event) {
     const Workers& workers = state_.workers;
     const Backlog& backlog = state_.backlog;
+    if (state_.awaits_predecessor) succession_.review();
     responses_.end_hold_outs(HoldOut::exclusion);
     if (event != Event::routine)
         failing_.review_trials(event == Event::tick || state_.all_answered());
@@ -200,12 +246,7 @@ void MasterCore::drain(Seconds now) {
     advance_to(now);
     if (state_.phase != RunPhase::running) return;
     state_.phase = RunPhase::draining;
-    for (const Worker& worker : state_.workers.all()) {
-        if (worker.contact != Contact::heard || worker.attempts.empty()) continue;
-        orders_.emplace_back(Tell{worker.id, Recall{}});
-        Attempt& running = state_.attempts[worker.attempts.front()];
-        if (state_.can_move(running)) mover_.halt(running, never);
-    }
+    departures_.drain_all();
 }
 
 std::optional<RunEnd::Cause> MasterCore::reason_to_stop() const {
@@ -213,7 +254,8 @@ std::optional<RunEnd::Cause> MasterCore::reason_to_stop() const {
     const Backlog& backlog = state_.backlog;
     const bool none_runs = state_.attempts.live() == 0;
     if (outcomes_.has_failed_fast()) return Cause::task_failed;
-    if (none_runs && !backlog.empty() && !backlog.has_queued() && backlog.retries().empty())
+    if (none_runs && !backlog.postponed().empty() && !backlog.has_queued() &&
+        backlog.retries().empty())
         return Cause::out_of_time;
     if (state_.workers.enrolled() > 0 && state_.workers.not_lost() == 0) return Cause::workers_lost;
     if (none_runs && state_.phase == RunPhase::draining) return Cause::drained;
@@ -221,31 +263,28 @@ std::optional<RunEnd::Cause> MasterCore::reason_to_stop() const {
 }
 
 void MasterCore::stop(Seconds now) {
-    // Enough for a task that ignores TERM to get KILL.
-    constexpr Seconds time_to_kill = 1.1;
-    const Seconds time_to_halt = 2 * state_.settings.timing.heartbeat_period;
     advance_to(now);
     flags_.review_finished_tasks();
     state_.phase = RunPhase::stopping;
-    stop_ends_at_ = now + time_to_halt + time_to_kill;
-    for (const Worker& worker : state_.workers.all()) {
-        // Last first, or the worker would start the next as it stops one.
-        for (const AttemptId id : std::vector(worker.attempts.rbegin(), worker.attempts.rend())) {
-            Attempt& attempt = state_.attempts[id];
-            if (worker.contact != Contact::heard) {
-                outcomes_.write_off(attempt, Outcome::interrupted);
-            } else if (attempt.is_live() && attempt.report && attempt.report->checkpoints) {
-                mover_.halt(attempt, time_to_halt);
-            } else if (attempt.is_live()) {
-                orders_.emplace_back(Tell{worker.id, Cancel{id}});
-            }
-        }
-    }
+    stop_ends_at_ = now + departures_.time_to_stop();
+    succession_.review();
+    if (!hands_over_) departures_.stop_all();
+}
+
+void MasterCore::hand_over(Seconds now) {
+    hands_over_ = true;
+    stop(now);
+}
+
+bool MasterCore::has_stopped() const {
+    return is_stop_overdue() ||
+           (hands_over_ ? !departures_.is_any_stopping() : state_.attempts.all().empty());
 }
 
 void MasterCore::close(Seconds now) {
     advance_to(now);
     state_.phase = RunPhase::closed;
+    if (hands_over_) return;
     for (const Worker& worker : state_.workers.all()) {
         while (!worker.attempts.empty())
             outcomes_.write_off(state_.attempts[worker.attempts.back()], Outcome::interrupted);

@@ -7,7 +7,9 @@
 
 #include <memory>
 
+#include "core/departures.hpp"
 #include "core/responses.hpp"
+#include "core/succession.hpp"
 #include "model/run_end.hpp"
 
 namespace gruppetto {
@@ -21,12 +23,25 @@ public:
     const FarmState& state() const { return state_; }
 
     void use_virtual_time() { state_.virtual_time = true; }
-    NodeId enrol(Seconds now, const std::string& host, WorkerRange workers);
+    NodeId enrol(Seconds now, const std::string& host, WorkerRange workers,
+                 const std::string& processor = {});
+    // The node's agent and all its tasks have ended, and a new agent has come in its place.
+    void restart(Seconds now, NodeId node, bool was_killed);
+    // The node gets only tasks that typically end by then, and is stopped then.
+    void set_deadline(NodeId node, Seconds end) { state_.nodes.set_deadline(node, end); }
+    // The node drains or stops, as `phase` says, and a SendOff follows.
+    void let_leave(Seconds now, NodeId node, RunPhase phase, std::string reason);
+
+    // For a master that follows another.
+    void number_attempts_from(AttemptId first) { state_.attempts.number_from(first); }
+    void expect_strays(Seconds now, Strays strays);
+    // Due right after the node's enrolment. An Adopt follows.
+    void offer(Seconds now, NodeId node, Offer offer);
     // For a task that an earlier session left at a checkpoint, before it is submitted.
     void restore_checkpoint(TaskNumber task, const Checkpoint& checkpoint) {
         state_.checkpoints.keep(task, checkpoint);
     }
-    void withhold_leases_until(Seconds time) { state_.nodes.withhold_leases_until(time); }
+
     // Starts no task, copy or retry that would typically end after `end`. Stopping what still runs
     // then is up to the driver.
     void set_deadline(Seconds end);
@@ -47,8 +62,12 @@ public:
     // Why the work that is left cannot be finished in this session, once that is so.
     std::optional<RunEnd::Cause> reason_to_stop() const;
     void stop(Seconds now);
-    // Every attempt has ended, or their workers have had long enough to say so.
-    bool has_stopped() const { return state_.attempts.all().empty() || is_stop_overdue(); }
+    // In place of stop(), if another master is to follow. Attempts go on, except on the nodes that
+    // are leaving, and close() leaves them open.
+    void hand_over(Seconds now);
+    bool hands_over() const { return hands_over_; }
+    // Every attempt that was stopped has ended, or their workers have had long enough to say so.
+    bool has_stopped() const;
     bool is_stop_overdue() const { return state_.now > stop_ends_at_; }
     void close(Seconds now);
 
@@ -82,6 +101,7 @@ private:
     void on(WorkerId worker, const Saved& saved);
     void on(WorkerId worker, const Ended& ended);
     void on(WorkerId worker, const Returned& returned);
+    void note_long_attempts(const Worker& worker);
     void learn_from(const Attempt& attempt, const Ended& ended);
     bool awaits_probes();
     void schedule(Event event);
@@ -97,7 +117,10 @@ private:
     Outcomes outcomes_{state_, orders_, *policy_, mover_, failing_};
     Responses responses_{state_, orders_, dispatcher_, mover_, outcomes_, flags_};
 
+    Departures departures_{state_, orders_, mover_, outcomes_};
+    Succession succession_{state_, orders_};
     Nodes::Changes contact_changes_;
+    bool hands_over_ = false;
     bool has_saved_ = false;
     Seconds first_probe_at_ = never;
     Seconds last_tick_ = never;

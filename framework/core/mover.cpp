@@ -22,7 +22,9 @@ void Mover::save_if_due(Attempt& attempt) {
         const Seconds usual =
             std::max({time_per_cost_of_saving * cost, 10 * state_.settings.timing.heartbeat_period,
                       std::min(attempt.report->age / 10, longest_between_cheap_saves)});
-        const Seconds before_deadline = std::max(state_.deadline - state_.now, 10 * cost);
+        const Node& node = state_.nodes[state_.workers[attempt.worker].node];
+        const Seconds before_deadline =
+            std::max(std::min(state_.deadline, node.deadline) - state_.now, 10 * cost);
         const Seconds unsaved = state_.now - std::max(attempt.saved_at, attempt.dispatched);
         if (unsaved < std::min(usual, before_deadline)) return;
     }

@@ -88,6 +88,16 @@ void NodeCore::set_missing(Seconds now, WorkerId id, bool missing) {
     note_time_limit(slot);
 }
 
+void NodeCore::announce_again() {
+    for (Slot& slot : slots_) slot.core.announce_again();
+}
+
+Seconds NodeCore::lease_until() const {
+    Seconds end = -never;
+    for (const Slot& slot : slots_) end = std::max(end, slot.core.lease_until());
+    return end;
+}
+
 std::optional<Heartbeat> NodeCore::tick(Seconds now) {
     advance_to(now);
     if (now < next_round_) {

@@ -1,6 +1,7 @@
 #include "core/nodes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace gruppetto {
@@ -15,16 +16,64 @@ constexpr double clock_drift = 1e-4;
 
 }  // namespace
 
-NodeId Nodes::enrol(Seconds now, const std::string& host, const std::vector<WorkerId>& workers) {
+NodeId Nodes::enrol(Seconds now, const std::string& host, const std::vector<WorkerId>& workers,
+                    const std::string& processor) {
     const auto [known, is_new] =
         host_ids_.try_emplace(host, HostId{static_cast<std::uint32_t>(hosts_.size())});
     if (is_new) hosts_.push_back({host});
     std::vector<WorkerId>& on_host = hosts_[index_of(known->second)].workers;
     on_host.insert(on_host.end(), workers.begin(), workers.end());
+    const auto hardware = hardware_ids_.try_emplace(processor, hardware_ids_.size()).first;
     nodes_.push_back({.host = known->second,
                       .workers = workers,
-                      .lease = {.last_heard = now, .lost_at = now + timing_.lost_after}});
+                      .lease = {.last_heard = now, .lost_at = now + timing_.lost_after},
+                      .hardware = hardware->second,
+                      .joined_at = now});
     return NodeId{static_cast<std::uint32_t>(nodes_.size() - 1)};
+}
+
+void Nodes::respect_lease(Seconds now, NodeId id, Seconds left) {
+    const Seconds length = std::fmin(left, std::max(most_added_patience, timing_.lost_after));
+    revive(nodes_[index_of(id)].lease, now, length / lease_share);
+    longest_lease_ = std::max(longest_lease_, length);
+}
+
+void Nodes::lose(NodeId id, bool blames_tasks, Changes& changes) {
+    Node& node = nodes_[index_of(id)];
+    for (const Contact next : {Contact::silent, Contact::lost}) {
+        const auto worsen = [&](LeaseHolder& holder) {
+            if (holder.contact >= next) return false;
+            holder.contact = next;
+            holder.left_by_master = !blames_tasks;
+            return true;
+        };
+        if (worsen(node.lease)) note_for_all(node, changes);
+        for (auto& [worker, holder] : node.own_leases) {
+            if (worsen(holder)) changes.push_back({worker, next});
+        }
+    }
+}
+
+void Nodes::restart(Seconds now, NodeId id, AttemptId next_attempt) {
+    Node& node = nodes_[index_of(id)];
+    node.lease = {
+        .last_heard = now, .lost_at = now + timing_.lost_after, .void_before = next_attempt};
+    node.own_leases.clear();
+    node.clock_offset = never;
+}
+
+void Nodes::set_deadline(NodeId id, Seconds end) {
+    Node& node = nodes_[index_of(id)];
+    node.deadline = end;
+    node.has_had_deadline = node.has_had_deadline || end != never;
+}
+
+void Nodes::set_phase(NodeId id, RunPhase phase) {
+    Node& node = nodes_[index_of(id)];
+    node.phase = phase;
+    if (phase != RunPhase::closed) return;
+    node.lease.contact = Contact::lost;
+    node.own_leases.clear();
 }
 
 const LeaseHolder& Nodes::lease_of(const Worker& worker) const {
@@ -57,7 +106,7 @@ Leases Nodes::renew(Seconds now, NodeId id, const Heartbeat& heartbeat, Seconds 
         std::min(node.clock_offset + clock_drift * timing_.heartbeat_period, now - heartbeat.stamp);
     const Seconds patience =
         std::max(timing_.lost_after, std::min(patience_per_age * age, most_added_patience));
-    const Seconds length = now < first_lease_at_ ? 0 : lease_share * patience;
+    const Seconds length = lease_share * patience;
     longest_lease_ = std::max(longest_lease_, length);
 
     // A missing worker keeps what the node was granted so far, and gets no more.
@@ -66,12 +115,14 @@ Leases Nodes::renew(Seconds now, NodeId id, const Heartbeat& heartbeat, Seconds 
             node.own_leases.try_emplace(worker, node.lease);
     }
     if (revive(node.lease, now, patience)) note_for_all(node, changes);
-    Leases leases{.of_node = {heartbeat.stamp + length, node.lease.void_before}};
+    Leases leases{.of_node = {heartbeat.stamp + length, node.lease.void_before,
+                              heartbeat.stamp + shortest_lease()}};
     for (auto& [worker, holder] : node.own_leases) {
         const bool missing = std::ranges::binary_search(heartbeat.missing, worker);
         if (!missing && revive(holder, now, patience)) changes.push_back({worker, Contact::heard});
-        leases.own.push_back(
-            {worker, {missing ? -never : leases.of_node.until, holder.void_before}});
+        Lease lease = missing ? Lease{-never, {}, -never} : leases.of_node;
+        lease.void_before = holder.void_before;
+        leases.own.push_back({worker, lease});
     }
     return leases;
 }

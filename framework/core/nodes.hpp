@@ -32,12 +32,28 @@ struct LeaseHolder {
     bool left_by_master = false;  // it fell silent after the master had, so no task is to blame
 };
 
+// A run passes through these in order, whether it is real, serial or simulated. So does a node that
+// leaves before the run ends.
+enum class RunPhase : std::uint8_t {
+    running,
+    draining,  // no task starts, and those that run finish or halt at a checkpoint
+    stopping,  // those that run are being cancelled
+    closed,    // no attempt is left; leases are still renewed, so that agents wait for their
+               // dismissal
+};
+
 struct Node {
     HostId host{};
     std::vector<WorkerId> workers;  // in order
     LeaseHolder lease;
     std::map<WorkerId, LeaseHolder> own_leases{};  // of workers that have been missing
     Seconds clock_offset = never;                  // add to the node's time to get the master's
+    std::uint32_t hardware = 0;                    // equal for nodes with one model of processor
+    Seconds joined_at = 0;
+    Seconds deadline = never;            // of its own allocation
+    RunPhase phase = RunPhase::running;  // closed once it has left
+    bool has_had_deadline = false;
+    bool has_offer = false;  // of attempts from an earlier master, which is not yet decided
 };
 
 struct ContactChange {
@@ -51,11 +67,23 @@ public:
 
     explicit Nodes(const Timing& timing) : timing_(timing) {}
 
-    NodeId enrol(Seconds now, const std::string& host, const std::vector<WorkerId>& workers);
+    NodeId enrol(Seconds now, const std::string& host, const std::vector<WorkerId>& workers,
+                 const std::string& processor = {});
+    // It holds a lease of an earlier master, which ends within `left`.
+    void respect_lease(Seconds now, NodeId id, Seconds left);
+    // Its agent and tasks are known to be gone, so it is lost at once.
+    void lose(NodeId id, bool blames_tasks, Changes& changes);
+    // It has a new agent, with a clock of its own and no attempt before `next_attempt`.
+    void restart(Seconds now, NodeId id, AttemptId next_attempt);
+    void set_deadline(NodeId id, Seconds end);
+    void set_has_offer(NodeId id, bool has_offer) { nodes_[index_of(id)].has_offer = has_offer; }
+    void set_phase(NodeId id, RunPhase phase);
+
     const Node& operator[](NodeId id) const { return nodes_[index_of(id)]; }
     const std::vector<Node>& all() const { return nodes_; }
     const Host& host(HostId id) const { return hosts_[index_of(id)]; }
     const std::vector<Host>& hosts() const { return hosts_; }
+    std::size_t kinds_of_hardware() const { return hardware_ids_.size(); }
     // Its own, or its node's.
     const LeaseHolder& lease_of(const Worker& worker) const;
 
@@ -74,8 +102,6 @@ public:
         hosts_[index_of((*this)[id].host)].load = load;
     }
 
-    // No task starts before then, as workers of an earlier session may still be running it.
-    void withhold_leases_until(Seconds time) { first_lease_at_ = time; }
     // Silence from which on a node's idempotent tasks are copied.
     Seconds silence_limit() const;
     Seconds shortest_lease() const;
@@ -93,8 +119,9 @@ private:
     std::vector<Node> nodes_;
     std::vector<Host> hosts_;
     std::unordered_map<std::string, HostId> host_ids_;
+    std::unordered_map<std::string, std::uint32_t> hardware_ids_;
     Seconds leases_lapsed_at_ = -never;  // when the master was last back from so long an absence
-    Seconds first_lease_at_ = -never;
+
     Seconds longest_lease_ = 0;
 };
 

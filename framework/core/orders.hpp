@@ -34,10 +34,22 @@ struct Reopen {
     TaskNumber task = 0;
 };
 
-// The last four are for the record. An AttemptFact of a success makes the results that came with
+// The node has no attempt left, and is no longer part of the run.
+struct SendOff {
+    NodeId node{};
+};
+
+// The node's offer is decided, so it may now answer for the attempts that it holds. Those that are
+// not named here are being cancelled.
+struct Adopt {
+    NodeId node{};
+    std::vector<AttemptId> attempts{};
+};
+
+// The last five are for the record. An AttemptFact of a success makes the results that came with
 // the event the tasks' only ones.
-using Order = std::variant<Tell, GrantLeases, KeepState, DropState, Reopen, AttemptFact, Decision,
-                           Sample, ProbeSample>;
+using Order = std::variant<Tell, GrantLeases, KeepState, DropState, Reopen, SendOff, Adopt,
+                           AttemptFact, Decision, Sample, ProbeSample, LongAttempt>;
 using Orders = std::vector<Order>;
 
 }  // namespace gruppetto

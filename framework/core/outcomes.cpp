@@ -63,19 +63,19 @@ void Outcomes::ended(Attempt& attempt, const Ended& ended) {
     note_kept_time(attempt, fact);
     update_checkpoint(attempt, fact, true);
     if (fact.outcome == Outcome::succeeded) {
-        record(fact);
+        record(attempt, fact);
         win(attempt);
         failing_.succeeded(worker.id, work);
     } else if (fact.outcome == Outcome::saved) {
-        record(fact);
+        record(attempt, fact);
         if (!state_.attempts.leave_race(attempt)) mover_.continue_elsewhere(attempt, work);
     } else {
         fact.failed_for_good =
             attempt.is_live() &&
             fail_or_put_back(attempt, work, fact.outcome != Outcome::interrupted);
-        record(fact);
+        record(attempt, fact);
     }
-    policy_.ended(state_, attempt, fact);
+    if (!attempt.is_leftover) policy_.ended(state_, attempt, fact);
 
     TaskRange& open = attempt.work.tasks;
     open = open.part(ended.tasks.count, open.count);
@@ -155,8 +155,8 @@ void Outcomes::write_off(Attempt& attempt, Outcome outcome) {
         state_.losses.are_too_many_for(work) && !state_.attempts.is_racing(attempt);
     note_kept_time(attempt, fact);
     update_checkpoint(attempt, fact, is_over);
-    record(fact);
-    policy_.ended(state_, attempt, fact);
+    record(attempt, fact);
+    if (!attempt.is_leftover) policy_.ended(state_, attempt, fact);
     if (fact.failed_for_good) {
         failing_.close_case(attempt.task());
     } else if (attempt.is_live() && !state_.attempts.leave_race(attempt)) {
@@ -198,7 +198,8 @@ void Outcomes::update_checkpoint(const Attempt& attempt, const AttemptFact& fact
     }
 }
 
-void Outcomes::record(const AttemptFact& fact) {
+void Outcomes::record(const Attempt& attempt, const AttemptFact& fact) {
+    if (attempt.is_leftover) return;
     orders_.emplace_back(fact);
     made_progress_ = made_progress_ || fact.is_final() || uses_up_an_attempt(fact);
     if (!fact.failed_for_good || !state_.settings.fail_fast) return;
@@ -214,6 +215,16 @@ void Outcomes::contact_changed(const ContactChange& change) {
     if (change.contact == Contact::lost) lose(worker);
 }
 
+void Outcomes::restarted(WorkerId id, bool was_killed) {
+    state_.workers.change(id, [](Worker& worker) {
+        worker.contact = Contact::heard;
+        worker.ready = false;
+    });
+    if (!was_killed) return rejoin(state_.workers[id]);
+    state_.losses.settle(id);
+    orders_.emplace_back(Decision{state_.now, Action::restart, id, "its agent was started again"});
+}
+
 void Outcomes::rejoin(const Worker& worker) {
     state_.losses.forgive(worker.id);
     orders_.emplace_back(Decision{state_.now, Action::rejoin, worker.id, "it answers again"});
@@ -222,7 +233,8 @@ void Outcomes::rejoin(const Worker& worker) {
         for (const AttemptId id : unsent.mapped())
             orders_.emplace_back(Tell{worker.id, Cancel{id}});
     }
-    if (!state_.starts_tasks()) orders_.emplace_back(Tell{worker.id, Recall{}});
+    if (state_.phase != RunPhase::running || worker.leaving)
+        orders_.emplace_back(Tell{worker.id, Recall{}});
 }
 
 void Outcomes::fall_silent(const Worker& worker) {
@@ -233,7 +245,7 @@ void Outcomes::fall_silent(const Worker& worker) {
         Attempt& attempt = state_.attempts[id];
         if (attempt.is_live() && blames_tasks && attempt.work.tasks.count == 1)
             state_.losses.note(attempt.work.tasks, worker.id);
-        if (!state_.settings.idempotent) continue;
+        if (!state_.settings.idempotent || attempt.is_leftover) continue;
         // Waiting for its checkpoint beats starting over.
         if (state_.checkpoints.is_folder_held_by(attempt)) continue;
         if (attempt.is_live() && state_.losses.are_too_many_for(attempt.work)) continue;

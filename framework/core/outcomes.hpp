@@ -30,6 +30,8 @@ public:
     // A short silence starts copies where tasks allow them, which is cheap to be wrong about. A
     // long one gives the work to others.
     void contact_changed(const ContactChange& change);
+    // A lost worker has a new agent. The old one was killed, or else had given up on the master.
+    void restarted(WorkerId id, bool was_killed);
 
     bool has_failed_fast() const { return failed_fast_; }
     // A task has its result, or has used up an attempt.
@@ -43,7 +45,7 @@ private:
     // Returns whether the task has failed for good.
     bool fail_or_put_back(const Attempt& attempt, const Work& work, bool failed);
     void update_checkpoint(const Attempt& attempt, const AttemptFact& fact, bool is_over);
-    void record(const AttemptFact& fact);
+    void record(const Attempt& attempt, const AttemptFact& fact);
 
     void rejoin(const Worker& worker);
     void fall_silent(const Worker& worker);

@@ -90,8 +90,8 @@ void SpeedFlags::rate(WorkerId id, StepId step, Speed speed) {
         if (turned && low) outliers_.insert(id);
         if (low != worker.outlier || (worker.is_slow_apart_from_im() && !low)) return;
         worker.evidence = rating.evidence;
-        if (turned) update_flag(worker, label_of(speed.measure));
-        worker.speed_class = rating.speed_class;
+        if (turned || low) update_flag(worker, label_of(speed.measure));
+        if (!low) worker.speed_class = rating.speed_class;
     });
 }
 
@@ -126,6 +126,7 @@ void SpeedFlags::acquit(WorkerId id, std::string_view reason) {
 }
 
 void SpeedFlags::review() {
+    hardware_.forget();
     review_probes_if_due();
     follow(finished_.review(false));
     const auto stale = [&](WorkerId id) { return is_stale(state_.workers[id]); };
@@ -159,7 +160,7 @@ void SpeedFlags::follow(const HostVerdict& verdict) {
 
     host.slow = verdict.slow;
     const Worker& fastest = state_.workers[verdict.fastest];
-    if (host.slow && !slow_apart_from_im_.contains(fastest.host)) {
+    if (host.slow && !slow_apart_from_im_.contains(fastest.host) && !hardware_.explains(fastest)) {
         orders_.emplace_back(Decision{.time = state_.now,
                                       .action = Action::flag_host,
                                       .worker = fastest.id,
@@ -180,6 +181,7 @@ void SpeedFlags::mark_workers(std::size_t host, std::string_view reason, const E
 }
 
 void SpeedFlags::follow(const std::vector<Verdict>& verdicts) {
+    if (!verdicts.empty()) hardware_.forget();
     for (const Verdict& verdict : verdicts) {
         state_.workers.change(verdict.worker, [&](Worker& worker) {
             const bool by_tasks = verdict.grounds == Grounds::finished_tasks;
@@ -188,7 +190,8 @@ void SpeedFlags::follow(const std::vector<Verdict>& verdicts) {
             if (verdict.slow || !worker.outlier) worker.evidence = verdict.evidence;
             update_flag(worker, verdict.expired ? cleared_by_expiry : name_of(verdict.grounds));
             // These grounds are firmer than an Im, so the record gets them too.
-            if (verdict.slow && was_flagged) record_flag(worker, name_of(verdict.grounds));
+            if (verdict.slow && was_flagged && worker.flagged())
+                record_flag(worker, name_of(verdict.grounds));
         });
         name_host_if_slow(verdict);
     }
@@ -201,7 +204,8 @@ void SpeedFlags::name_host_if_slow(const Verdict& verdict) {
     const bool slow =
         verdict.slow && std::ranges::all_of(host.workers, [&](WorkerId member) {
             const Worker& worker = state_.workers[member];
-            return worker.slow_in_probe || worker.slow_in_tasks || worker.contact == Contact::lost;
+            return (worker.flagged() && (worker.slow_in_probe || worker.slow_in_tasks)) ||
+                   worker.contact == Contact::lost;
         });
     if (!slow) {
         slow_apart_from_im_.erase(id);
@@ -216,7 +220,8 @@ void SpeedFlags::name_host_if_slow(const Verdict& verdict) {
 }
 
 void SpeedFlags::update_flag(Worker& worker, std::string_view reason) {
-    const bool slow = worker.outlier || worker.is_slow_apart_from_im();
+    const bool slow =
+        (worker.outlier || worker.is_slow_apart_from_im()) && !hardware_.explains(worker);
     if (slow == worker.flagged()) return;
     worker.speed_class = slow ? SpeedClass::low : SpeedClass::average;
     record_flag(worker, reason);

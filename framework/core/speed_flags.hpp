@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/finished_tasks.hpp"
+#include "core/hardware_peers.hpp"
 #include "core/orders.hpp"
 #include "core/probe_speeds.hpp"
 #include "core/slow_hosts.hpp"
@@ -63,6 +64,7 @@ private:
     Orders& orders_;
     ProbeSpeeds probes_{state_, orders_};
     FinishedTasks finished_{state_};
+    HardwarePeers hardware_{state_};
     std::set<WorkerId> outliers_;
     std::set<HostId> slow_apart_from_im_;
     std::vector<HostFlag> hosts_;  // as Nodes::hosts()

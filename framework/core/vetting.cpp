@@ -10,9 +10,11 @@ std::optional<Refusal> vet_move(const FarmState& state, const Attempt& attempt, 
     return may_arrive ? std::nullopt : std::optional(Refusal::target_busy);
 }
 
-std::optional<Refusal> vet_target(const Workers& workers, const Attempt& attempt, WorkerId id) {
+std::optional<Refusal> vet_target(const FarmState& state, const Attempt& attempt, WorkerId id) {
+    const Workers& workers = state.workers;
     if (!workers.has(id) || !(workers[id].idle() || workers[id].idle_on_trial()))
         return Refusal::target_busy;
+    if (!state.has_time_for(attempt.work, workers[id])) return Refusal::target_busy;
     return FarmState::may_take_copy(workers[id], attempt) ? std::nullopt
                                                           : std::optional(Refusal::target_slow);
 }
@@ -24,8 +26,7 @@ std::optional<Refusal> vet(const FarmState& state, const Attempt& attempt,
     if (proposal.action == Action::move) return vet_move(state, attempt, proposal.target);
     if (attempt.work.tasks.count != 1) return Refusal::is_batch;
     if (!proposal.goes_through_queue()) {
-        if (const auto refusal = vet_target(state.workers, attempt, proposal.target))
-            return refusal;
+        if (const auto refusal = vet_target(state, attempt, proposal.target)) return refusal;
     }
     if (!state.settings.idempotent) return Refusal::not_idempotent;
     if (state.attempts.is_racing(attempt) &&

@@ -59,9 +59,11 @@ void WorkerCore::renew(Seconds now, const Lease& lease) {
     void_before_ = std::max(void_before_, lease.void_before);
     cancel_if([&](AttemptId id) { return id < void_before_; });
     lease_until_ = std::max(lease_until_, lease.until);
+    young_lease_until_ = std::max(young_lease_until_, std::min(lease.until, lease.young_until));
     // A void task that is still being stopped gets no more time.
     const bool runs_void = running_ && running_->batch.attempt < void_before_;
-    if (!runs_void) driver_.hold_lease(lease_until_);
+    const bool runs_old = running_ && now - running_->start >= timing_.long_lease_age();
+    if (!runs_void) driver_.hold_lease(runs_old ? lease_until_ : young_lease_until_);
     start_next(now);
 }
 
@@ -81,7 +83,7 @@ void WorkerCore::stop(Ending reason) {
 }
 
 void WorkerCore::start_next(Seconds now) {
-    if (running_ || now >= lease_until_ || !driver_.runner_ready()) return;
+    if (running_ || now >= young_lease_until_ || !driver_.runner_ready()) return;
     if (!announced_ready_) {
         announced_ready_ = true;
         driver_.send(Availability{true});
@@ -92,7 +94,7 @@ void WorkerCore::start_next(Seconds now) {
     queue_.erase(queue_.begin());
     meter_.begin_task(running_->batch.step, now);
     next_look_ = now + timing_.report_period;
-    driver_.hold_lease(lease_until_);
+    driver_.hold_lease(young_lease_until_);
     driver_.start(running_->batch);
 }
 

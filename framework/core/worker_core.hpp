@@ -83,6 +83,9 @@ public:
     Seconds time_limit() const;
     bool busy() const { return running_.has_value(); }
     void probe() { driver_.probe(); }
+    // For a new master, which takes no worker for ready until it is told.
+    void announce_again() { announced_ready_ = false; }
+    Seconds lease_until() const { return lease_until_; }
 
 private:
     struct Running {
@@ -125,6 +128,7 @@ private:
     bool announced_ready_ = false;
     AttemptId void_before_{};
     Seconds lease_until_ = -never;
+    Seconds young_lease_until_ = -never;
     Seconds next_look_ = never;
 };
 

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include <algorithm>
 #include "model/facts.hpp"
 
 namespace gruppetto {
@@ -32,6 +33,8 @@ struct Worker {
     bool ready = false;     // its runner has started
     bool on_trial = false;  // it keeps failing, and it is not yet known whose fault that is
     std::array<bool, 2> held_out{};  // by HoldOut
+    bool leaving = false;            // its node takes no more tasks
+    bool short_of_time = false;      // its node ends before a task that is next in the queue would
 
     SpeedClass speed_class = SpeedClass::average;  // low for any of the next four reasons
     bool outlier = false;                          // by its Im
@@ -65,12 +68,16 @@ struct Worker {
 
     bool is(HoldOut how) const { return held_out[static_cast<std::size_t>(how)]; }
     bool is_held_out() const { return held_out[0] || held_out[1]; }
-    bool can_work() const { return contact == Contact::heard && ready && !is_held_out(); }
+    bool can_work() const {
+        return contact == Contact::heard && ready && !is_held_out() && !leaving && !short_of_time;
+    }
     bool usable() const { return can_work() && !on_trial; }
     bool idle() const { return usable() && attempts.empty(); }
     bool idle_on_trial() const { return can_work() && on_trial && attempts.empty(); }
     bool flagged() const { return speed_class == SpeedClass::low; }
     bool is_slow_apart_from_im() const { return on_slow_host || slow_in_probe || slow_in_tasks; }
+    // Against a usual worker, for all that is known without a running task.
+    float known_speed() const { return std::min(probe_speed, task_speed); }
     // Its probes count here before they are enough for a flag.
     bool seems_slow() const { return flagged() || probe_speed < 1; }
 };

@@ -10,6 +10,7 @@
 #include "launch/rank.hpp"
 #include "launch/serial_start.hpp"
 #include "launch/supervisor.hpp"
+#include "node/fresh_start.hpp"
 #include "wire/mpi/mpi_world.hpp"
 
 namespace gruppetto {
@@ -20,6 +21,8 @@ Plan plan_kernels(Options options, const Environment& environment) {
     Plan plan = make_plan(std::move(options), environment);
     plan.kernels = true;
     plan.program = linked_program_files();
+    plan.invocation = {beginning().arguments, beginning().folder};
+    plan.invocation.words.at(0) = std::filesystem::read_symlink("/proc/self/exe");
     return plan;
 }
 
@@ -40,7 +43,8 @@ Farm::Farm(int argc, char** argv, Options options) {
                 "and MPI_Finalize");
         }
         become_keeper_if_asked(options.init);
-        if (started_by_launcher()) {
+        become_node_if_asked(options.init, KeeperStart::afresh);
+        if (is_started_for_farm()) {
             runtime_ = join_farm([&](const Environment& environment,
                                      const Bytes*) { return plan_kernels(options, environment); },
                                  options.init, KeeperStart::afresh);

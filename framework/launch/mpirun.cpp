@@ -11,6 +11,7 @@
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "launch/node_orders.hpp"
 #include "launch/slurm_step.hpp"
 #include "launch/supervisor_link.hpp"
 #include "node/task_setting.hpp"
@@ -252,8 +253,7 @@ std::string mpirun_path() {
     return GRUPPETTO_MPIRUN;
 }
 
-Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment,
-                   Stack stack) {
+Launch plan_workers(const Options& options, Environment environment) {
     const auto allocation = Allocation::of(environment);
     const std::string executable = std::filesystem::read_symlink("/proc/self/exe");
     Launch launch;
@@ -266,6 +266,23 @@ Launch plan_mpirun(const Options& options, const Arguments& arguments, Environme
             options, {static_cast<unsigned>(allowed_cpus().size())},
             {static_cast<unsigned>(visible_gpus(launch.environment).size())}, "this host");
     }
+    return launch;
+}
+
+Launch plan_tcp_master(const Launch& nodes, const Arguments& arguments, Environment environment,
+                       std::uint64_t party) {
+    Launch launch{arguments, std::move(environment), nodes.workers, {2}, nodes.warnings};
+    launch.command.insert(launch.command.begin(), std::filesystem::read_symlink("/proc/self/exe"));
+    set_in(launch.environment, party_variable, std::to_string(party));
+    set_in(launch.environment, agents_variable, with_commas(nodes.workers));
+    return launch;
+}
+
+Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment,
+                   Stack stack) {
+    const auto allocation = Allocation::of(environment);
+    const std::string executable = std::filesystem::read_symlink("/proc/self/exe");
+    Launch launch = plan_workers(options, std::move(environment));
     const std::vector<unsigned> agents = place_agents(launch, stack);
     if (allocation) name_slots(launch.environment, *allocation, launch.ranks);
 

@@ -29,6 +29,14 @@ inline void run_first_in_ranks(Launch& launch, const std::string& command) {
 // Of the MPI that the library was built with.
 std::string mpirun_path();
 
+// Only the workers of each node, the warnings, and the environment in which srun makes a step with
+// one task a node. Throws UsageError if the options ask for more than there is.
+Launch plan_workers(const Options& options, Environment environment);
+
+// A master whose nodes talk TCP is started directly.
+Launch plan_tcp_master(const Launch& nodes, const Arguments& arguments, Environment environment,
+                       std::uint64_t party);
+
 // For this executable with `arguments`. Throws UsageError if the options ask for more than there
 // is.
 Launch plan_mpirun(const Options& options, const Arguments& arguments, Environment environment,

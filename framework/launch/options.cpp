@@ -171,6 +171,13 @@ void add_run_options(CommandLine& line, Options& options) {
         "Give these hosts no tasks");
     line.option("--journal-limit", "SIZE", size_into(options.journal_limit, "--journal-limit"),
                 "Keep kernels' results over SIZE, such as 10M, out of the journal");
+    line.option(
+        "--transport", "auto|mpi|tcp",
+        [&options](const std::string& text) { options.transport = text; },
+        "How nodes talk (default: MPI wherever it survives a lost host)");
+    line.option(
+        "--interface", "NAME", [&options](const std::string& text) { options.interface = text; },
+        "The network interface on which the master listens (default: all)");
     line.option("--lost-after", "T", duration_into(options.lost_after, "--lost-after"),
                 "Give a silent worker's tasks to others after T (default 10s)");
     line.option("--idle-watts", "W", watts_into(options.idle_watts, "--idle-watts"),
@@ -212,6 +219,23 @@ void apply_options_variable(const Environment& environment, Options& options) {
     options = changed;
 }
 
+std::optional<Campaign> campaign_in(const Environment& environment) {
+    const auto [name, jobs] =
+        split_once(value_in(environment, campaign_variable).value_or(""), '/');
+    if (name.empty()) return std::nullopt;
+    return Campaign{std::string(name), static_cast<unsigned>(parse_count(jobs).value_or(1))};
+}
+
+void add_join_options(CommandLine& line, Options& options) {
+    line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
+                "Workers to add (default: as many as the CPUs hold)");
+    line.option("--walltime", "T", duration_into(options.walltime, "--walltime"),
+                "Leave in good order before T (default: the Slurm job's limit)");
+    line.option(
+        "--interface", "NAME", [&options](const std::string& text) { options.interface = text; },
+        "Reach the master on its interface of this name (default: on any)");
+}
+
 Plan make_plan(Options options, Environment environment) {
     options.resume = options.resume || options.force_resume;
     const bool takes_jobs_gpus = options.gpus_per_task == 0;
@@ -226,6 +250,10 @@ Plan make_plan(Options options, Environment environment) {
     require(!options.serial || !started_by_launcher(), "--serial runs without mpirun or srun");
     require(options.progress_total == 0 || !options.progress_regex.empty(),
             "--progress-total needs --progress-regex, to find the count");
+    if (options.transport != "auto" && options.transport != "mpi" && options.transport != "tcp")
+        refuse("--transport", "auto, mpi or tcp", options.transport);
+    require(options.transport != "tcp" || !started_by_launcher(),
+            "--transport tcp runs without mpirun or srun, whose ranks talk MPI");
     check_policy(options.policy);
     if (!options.progress_regex.empty()) check_progress_regex(options.progress_regex);
 
@@ -249,12 +277,15 @@ Plan make_plan(Options options, Environment environment) {
     options.workdir = workdir;
     // A task that is itself a farm must not write to this run.
     erase_from(environment, options_variable);
+    const std::optional<Campaign> campaign = campaign_in(environment);
+    erase_from(environment, campaign_variable);
 
     Plan plan{.options = options,
               .injections = {},
               .environment = std::move(environment),
               .allocation = allocation,
-              .program = {}};
+              .program = {},
+              .campaign = campaign};
     for (const std::string& fault : options.inject)
         plan.injections.push_back(parse_injection(fault));
     std::stable_sort(plan.injections.begin(), plan.injections.end(),

@@ -7,6 +7,12 @@
 namespace gruppetto {
 
 void add_run_options(CommandLine& command_line, Options& options);
+// Those of them that `gruppetto join` has.
+void add_join_options(CommandLine& command_line, Options& options);
+
+// NAME/JOBS, in the jobs of `gruppetto submit --jobs`.
+constexpr const char* campaign_variable = "GRUPPETTO_CAMPAIGN";
+std::optional<Campaign> campaign_in(const Environment& environment);
 // Applies flags that are given as one text, quoted as for a shell. Throws UsageError, whose message
 // starts with `source`, or PrintAndExit for --help.
 void apply_flags(std::string_view flags, std::string_view source, Options& options);

@@ -17,35 +17,22 @@
 #include "launch/options.hpp"
 #include "launch/process_end.hpp"
 #include "launch/requeue.hpp"
+#include "launch/signals.hpp"
 #include "launch/start_limits.hpp"
 #include "launch/supervisor_link.hpp"
+#include "launch/transport.hpp"
+#include "launch/warden.hpp"
+#include "master/open_run.hpp"
 #include "node/agent.hpp"
 #include "node/fresh_start.hpp"
 #include "probes/host.hpp"
 #include "record/hdf5/hdf5_table.hpp"
 #include "runtime/master.hpp"
+#include "wire/guarded_link.hpp"
 #include "wire/mpi/mpi_world.hpp"
 
 namespace gruppetto {
 namespace {
-
-Interruptions signalled;
-
-void note_signal(int signal) {
-    (signal == SIGUSR1 ? signalled.drain : signalled.stop) = true;
-}
-
-// Agents note signals too and do nothing: launchers signal every rank, and the master decides.
-void handle_signals() {
-    struct sigaction action {};
-    action.sa_flags = SA_RESTART;
-    action.sa_handler = note_signal;
-    for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
-    // A write to a dead peer, or over the file size limit, must fail and not kill. A handler,
-    // unlike SIG_IGN, is not inherited by programs that the user's code starts.
-    action.sa_handler = [](int) {};
-    for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
-}
 
 // Only once MPI has started, or MPICH would call the handler without the signal's details.
 void pass_over_hydras_signals() {
@@ -96,6 +83,13 @@ void refuse_single_threaded_mpi(mpi_world::Place place) {
         mpi_world::library_version()));
 }
 
+void refuse_fault_of_only_rank(const Plan& plan, mpi_world::Place place) {
+    for (const Injection& injection : plan.injections) {
+        if (place.size == 1 && injection.fault != Injection::Fault::slow)
+            throw UsageError("--inject cannot freeze or kill the only rank, which is the master");
+    }
+}
+
 // For ranks 1, 2, ... Empty unless this is a bare start.
 std::vector<unsigned> planned_workers() {
     std::vector<unsigned> workers;
@@ -117,6 +111,26 @@ std::function<void()> init_for_runners(const std::function<void()>& init, unsign
     return early_threads > 0 ? with_deadlock_watch(init) : init;
 }
 
+unsigned workers_of_own_rank() {
+    const std::vector<unsigned> planned = planned_workers();
+    const std::uint64_t rank = rank_from_launcher();
+    return rank > 0 && rank <= planned.size() ? planned[rank - 1] : 1;
+}
+
+std::optional<Understudy> understudy_for_own_rank() {
+    if (rank_from_launcher() == 0 || !mpirun_survives_lost_ranks()) return std::nullopt;
+    return Understudy(workers_of_own_rank());
+}
+
+// 0 unless this is a master whose nodes talk TCP.
+std::uint64_t own_party() {
+    const char* const party = std::getenv(party_variable);
+    return party == nullptr ? 0 : parse_count(party).value_or(0);
+}
+
+// A master that stands by was told to stop.
+struct StoodDown {};
+
 // Never destroyed: its thread outlives main.
 class Rank {
 public:
@@ -125,13 +139,13 @@ public:
           start_pipe_(take_start_pipe()),
           early_threads_(end_restartable_threads()),
           init_(init_for_runners(init, early_threads_)),
+          understudy_(understudy_for_own_rank()),
           fork_server_(init_) {
         if (const char* address = std::getenv(supervisor_variable)) supervisor_address_ = address;
         // After the fork, so that tasks keep the user's limit.
         allow_descriptors(descriptors_for_ranks(1));
         hdf5::initialise();
         mpi_world::prefer_safe_settings();
-        handle_signals();
         start_planned_keepers(keeper_start);
         std::promise<void> serving;
         std::future<void> is_serving = serving.get_future();
@@ -163,14 +177,19 @@ private:
 
     AgentEnd be_agent(std::unique_ptr<Link> link) {
         if (keepers_->empty()) keepers_->start(fork_server_, 1, KeeperStart::fork);
-        return run_agent(
-            {std::move(link), fork_server_.channels(), std::move(keepers_), signalled.drain});
+        AgentSetup setup{std::move(link), fork_server_.channels(), std::move(keepers_),
+                         signalled_.drain};
+        if (understudy_) {
+            setup.node.token = understudy_->token();
+            setup.leave_note = [this](const AgentNote& note) { understudy_->tell(note); };
+        }
+        return run_agent(std::move(setup));
     }
 
     void live(const Prepare& prepare, std::promise<void> serving) {
         std::thread own_agent;
         try {
-            const mpi_world::Place place = start_mpi();
+            const mpi_world::Place place = party_ != 0 ? mpi_world::Place{} : start_mpi();
             if (place.rank != 0) work(place.rank);
             open_roster(place, own_agent);
             const int code = lead(prepare, place, serving);
@@ -192,9 +211,16 @@ private:
 
     void open_roster(mpi_world::Place place, std::thread& own_agent) {
         allow_descriptors(descriptors_for_ranks(static_cast<unsigned>(place.size)));
-        if (place.size > 1) {
+        if (party_ != 0) {
             fork_server_.end();
-            roster_.emplace(mpi_world::make_link(), workers_of_agents(place));
+            roster_.emplace(
+                nullptr, campaign_in(environment_) ? std::vector<unsigned>{} : planned_workers());
+        } else if (place.size > 1) {
+            fork_server_.end();
+            auto link = mpi_world::make_link();
+            if (mpirun_survives_lost_ranks() && has_fragile_mpi(current_environment()))
+                link = guard_link(std::move(link));
+            roster_.emplace(std::move(link), workers_of_agents(place));
         } else {
             auto [ours, workers] = make_local_links();
             roster_.emplace(std::move(ours), std::vector{1U});
@@ -211,9 +237,10 @@ private:
     [[noreturn]] void work(int rank) {
         int code = exit_code::success;
         try {
-            const AgentEnd end = be_agent(mpi_world::make_link());
-            if (end == AgentEnd::finalize) mpi_world::finalize(code);
-            if (end == AgentEnd::abandoned) throw std::runtime_error("the master does not answer");
+            const AgentEnd::How end = be_agent(mpi_world::make_link()).how;
+            if (end == AgentEnd::How::finalize) mpi_world::finalize(code);
+            if (end == AgentEnd::How::abandoned)
+                throw std::runtime_error("the master does not answer");
         } catch (const std::exception& error) {
             say(fmt::format("the agent in rank {} on {} ends: {}", rank, host_name(),
                             with_limit_named(error)));
@@ -228,28 +255,40 @@ private:
             if (!supervisor_address_.empty())
                 supervisor_ = SupervisorLink::connect(supervisor_address_);
             if (supervisor_) start_data = supervisor_->take_start_data();
-            roster_->call_roll();
-            refuse_foreign_launcher(place);
-            refuse_single_threaded_mpi(place);
+            if (party_ == 0) {
+                roster_->call_roll();
+                refuse_foreign_launcher(place);
+                refuse_single_threaded_mpi(place);
+            }
             Plan plan = start_data ? prepare(start_data->environment, &start_data->input)
                                    : prepare(environment_, nullptr);
             start_data.reset();
-            for (const Injection& injection : plan.injections) {
-                if (place.size == 1 && injection.fault != Injection::Fault::slow) {
-                    throw UsageError(
-                        "--inject cannot freeze or kill the only rank, which is the master");
-                }
-            }
+            if (party_ == 0) refuse_fault_of_only_rank(plan, place);
             warn_of_start(plan.options, place);
+            plan.party = party_;
+            if (party_ == 0) plan.campaign.reset();
+            if (plan.campaign) plan.stand_by = [this] { stand_by(); };
             master_.emplace(std::move(plan), *roster_);
+            exit_status_.was_master = true;
             exit_status_.unclosed_run = master_->run_folder();
             exit_status_.end = master_->end();
             if (supervisor_) supervisor_->send(exit_status_);
+            if (party_ != 0) master_->await_planned_agents();
             serving.set_value();
-            return master_->serve(signalled, [this] { mind_supervisor(); });
+            return master_->serve(signalled_, [this] { mind_supervisor(); });
+        } catch (const StoodDown&) {
+            return exit_code::resumable;
+        } catch (const CampaignIsOver&) {
+            return exit_code::success;
         } catch (...) {
             return report_current_exception();
         }
+    }
+
+    void stand_by() {
+        if (const int signal = supervisor_ ? supervisor_->take_signal() : 0) note_signal(signal);
+        if (signalled_.stop || signalled_.drain) throw StoodDown{};
+        sleep_for(0.05);
     }
 
     void warn_of_start(const Options& options, mpi_world::Place place) const {
@@ -259,7 +298,7 @@ private:
                             "any that they need in Options::init",
                             counted(early_threads_, "thread")));
         }
-        if (place.size == 1 && options.workers > 1) {
+        if (party_ == 0 && place.size == 1 && options.workers > 1) {
             say(
                 fmt::format("warning: the launcher has started one rank, so there is one worker "
                             "and not {}; start without mpirun or srun to get them",
@@ -281,7 +320,8 @@ private:
         while (flushed.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
             if (const int signal = supervisor_ ? supervisor_->take_signal() : 0)
                 note_signal(signal);
-            if (clock.now() > patience_when_stopped && (signalled.stop || exit_status_.is_urgent()))
+            if (clock.now() > patience_when_stopped &&
+                (signalled_.stop || exit_status_.is_urgent()))
                 return;
         }
     }
@@ -301,15 +341,16 @@ private:
 
     void part(int code, std::thread& own_agent) {
         const std::set<int> silent = master_ ? master_->silent_peers() : std::set<int>{};
-        exit_status_ = {code, master_ ? master_->end() : RunEnd{}, "", true, true};
+        exit_status_ = {
+            code, master_ ? master_->end() : RunEnd{}, "", true, true, master_.has_value()};
         if (supervisor_) supervisor_->send(exit_status_);
-        const std::set<int> missing = roster_->dismiss(silent);
-        for (const int rank : missing) {
+        const Roster::Missing missing = roster_->dismiss(silent);
+        for (const int rank : missing.peers) {
             if (!silent.contains(rank))
                 say(fmt::format("{} does not answer; ending without it", roster_->name_of(rank)));
         }
         flush_output_unless_stopped();
-        exit_status_.ranks_missing = !missing.empty();
+        exit_status_.ranks_missing = party_ != 0 ? !missing.peers.empty() : missing.any_rank;
         if (supervisor_) {
             supervisor_->send(exit_status_);
             supervisor_->await_end_heard();
@@ -317,18 +358,22 @@ private:
             requeue_if_worthwhile(exit_status_.end, environment_);
         }
         // Plain mpirun takes a rank that leaves without MPI_Finalize for a failure of the job.
-        if (!missing.empty() && !mpirun_survives_lost_ranks()) mpi_world::abort(code);
+        if (missing.any_rank && !mpirun_survives_lost_ranks()) mpi_world::abort(code);
         roster_->release(missing);
-        roster_->kill(missing);
+        roster_->kill(missing.peers);
         if (own_agent.joinable()) own_agent.join();
-        if (missing.empty()) mpi_world::finalize(code);
+        if (party_ == 0 && !missing.any_rank) mpi_world::finalize(code);
     }
 
     Environment environment_;
     Fd start_pipe_;
     unsigned early_threads_;
     std::function<void()> init_;
+    std::optional<Understudy> understudy_;
     ForkServer fork_server_;
+    std::uint64_t party_ = own_party();
+    // Agents note signals too and do nothing: launchers signal every rank, and the master decides.
+    const Interruptions& signalled_ = handle_signals();
     std::unique_ptr<Keepers> keepers_ = std::make_unique<Keepers>();
     std::string supervisor_address_;
     std::optional<SupervisorLink> supervisor_;
@@ -355,6 +400,17 @@ void become_keeper_if_asked(const std::function<void()>& init) {
     std::vector<Fd> descriptors = take_descriptors_of_fresh_start();
     if (descriptors.empty()) return;
     become_keeper(std::move(descriptors), init_for_runners(init, end_restartable_threads()));
+}
+
+bool is_started_for_farm() {
+    return started_by_launcher() || own_party() != 0;
+}
+
+void become_node_if_asked(const std::function<void()>& init, KeeperStart keeper_start) {
+    auto orders = own_orders();
+    if (!orders) return;
+    end_process(be_warden(std::move(*orders), init_for_runners(init, end_restartable_threads()),
+                          keeper_start));
 }
 
 int report_current_exception() {

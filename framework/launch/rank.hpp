@@ -21,6 +21,12 @@ std::shared_ptr<detail::Runtime> join_farm(const Prepare& prepare,
 // Returns unless an agent has started this process for one of its workers.
 void become_keeper_if_asked(const std::function<void()>& init);
 
+// Returns unless this process was started as a node that talks TCP.
+void become_node_if_asked(const std::function<void()>& init, KeeperStart keeper_start);
+
+// Whether join_farm() is due: a launcher has started this process, or a supervisor as its master.
+bool is_started_for_farm();
+
 // Prints what the exception in flight has to say, and returns the exit code for it.
 int report_current_exception();
 

@@ -6,12 +6,39 @@
 
 #include <csignal>
 
+#include <fcntl.h>
 #include "base/errors.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
 #include "launch/slurm_step.hpp"
+#include "probes/node_environment.hpp"
 
 namespace gruppetto {
+
+LaunchRequest request_for(const Options& options, const Arguments& arguments, Bytes input) {
+    return {options.workers,
+            options.cpus_per_task,
+            options.gpus_per_task,
+            arguments,
+            {current_environment(), std::move(input)},
+            options.overwrite,
+            options.transport,
+            options.interface,
+            options.out,
+            options.walltime};
+}
+
+std::optional<Relayed> take_relayed_request() {
+    if (std::getenv(relay_variable) == nullptr) return std::nullopt;
+    Fd signals(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+    const auto message = receive_message(signals.get());
+    if (!message) throw std::runtime_error("the process that started this one has ended");
+    auto request = decode<LaunchRequest>(*message);
+    Environment& environment = request.start_data.environment;
+    environment = on_this_node(environment, current_environment());
+    return Relayed{std::move(request), std::move(signals)};
+}
 
 int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& signals) {
     Environment environment = request.start_data.environment;

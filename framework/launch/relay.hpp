@@ -5,6 +5,7 @@
 // gets, to that supervisor's standard input. srun's own forwarding would signal the tasks too.
 #pragma once
 
+#include "gruppetto/options.hpp"
 #include "launch/command_line.hpp"
 #include "launch/supervisor_link.hpp"
 #include "probes/slurm.hpp"
@@ -20,11 +21,29 @@ struct LaunchRequest {
     Arguments arguments;
     StartData start_data;
     bool overwrite = false;
+    std::string transport{};
+    std::string interface {};
+    std::string out{};
+    Seconds walltime = 0;
 
+    Options sizes() const {
+        return {.workers = workers, .cpus_per_task = cpus_per_task, .gpus_per_task = gpus_per_task};
+    }
     void fields(auto& visit) {
-        visit(workers, cpus_per_task, gpus_per_task, arguments, start_data, overwrite);
+        visit(workers, cpus_per_task, gpus_per_task, arguments, start_data, overwrite, transport,
+              interface, out, walltime);
     }
 };
+
+LaunchRequest request_for(const Options& options, const Arguments& arguments, Bytes input);
+
+struct Relayed {
+    LaunchRequest request;
+    Fd signals;  // as messages; it ends with the relay
+};
+
+// None unless a relay has started this process.
+std::optional<Relayed> take_relayed_request();
 
 // Returns the run's exit code. `signals` is a signalfd, whose set must include SIGCHLD.
 int relay(const LaunchRequest& request, const Allocation& allocation, const Fd& signals);

@@ -16,6 +16,8 @@
 namespace gruppetto {
 namespace {
 
+Interruptions noted_signals;
+
 bool is_ignored(int signal) {
     struct sigaction action {};
     sigaction(signal, nullptr, &action);
@@ -72,6 +74,28 @@ std::optional<timer_t> make_timer(int signal) {
 }
 
 }  // namespace
+
+void note_signal(int signal) {
+    (signal == SIGUSR1 ? noted_signals.drain : noted_signals.stop) = true;
+}
+
+Interruptions& handle_signals() {
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART;
+    action.sa_handler = note_signal;
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+    // A write to a dead peer, or over the file size limit, must fail and not kill. A handler,
+    // unlike SIG_IGN, is not inherited by programs that the user's code starts.
+    action.sa_handler = [](int) {};
+    for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
+    return noted_signals;
+}
+
+void forget_watched_signals() {
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGHUP}) {
+        if (!is_ignored(signal)) std::signal(signal, SIG_DFL);
+    }
+}
 
 Fd watch_signals(bool job_control) {
     std::vector wanted{SIGINT, SIGTERM, SIGUSR1, SIGCHLD};

@@ -40,13 +40,14 @@ struct ExitStatus {
     std::string unclosed_run;  // the run's folder, while its record is still to be written
     bool ended = false;
     bool ranks_missing = true;
+    bool was_master = false;  // it has had the run, and has not only stood by
 
     // A signal or a time limit has ended the run, so nothing may wait for a reader of its output.
     bool is_urgent() const {
         return end.cause == RunEnd::Cause::signal || end.cause == RunEnd::Cause::out_of_time ||
                end.cause == RunEnd::Cause::drained;
     }
-    void fields(auto& visit) { visit(code, end, unclosed_run, ended, ranks_missing); }
+    void fields(auto& visit) { visit(code, end, unclosed_run, ended, ranks_missing, was_master); }
 };
 
 class SupervisorListener {

@@ -16,11 +16,16 @@ class Enrolment {
 public:
     Enrolment(const Plan& plan, Roster& roster, Recorder& recorder, MasterCore& core);
 
-    // Both return none for an agent that is to take no tasks. It still needs leases, as a sign that
-    // the master lives.
+    // Returns none for an agent that is to take no tasks. It still needs leases, as a sign that the
+    // master lives. Throws UsageError if the options do not fit the agent.
     std::optional<NodeId> enrol(int peer);
-    // What would have refused the run at its start now costs only this agent.
-    std::optional<NodeId> enrol_latecomer(int peer, const Hello& hello);
+    // For an agent that was not at the roll call. What would have refused the run at its start now
+    // costs only this agent.
+    std::optional<NodeId> enrol_latecomer(int peer);
+    // For the new agent of a member.
+    void welcome_again(int peer);
+    // Frees the CPUs and GPUs of a node that has left.
+    void release(NodeId node);
 
 private:
     // What the farm has on one host.
@@ -31,12 +36,19 @@ private:
     };
 
     Welcome welcome_without_workers(const Hello& hello);
+    void count_in(const Roster::Member& agent, double sign);
+    Placement& placement_of(const Hello& hello);
+    Welcome welcome_of(const Roster::Member& agent);
+    void record_process(const Roster::Member& agent);
 
     const Plan& plan_;
     Roster& roster_;
     Recorder& recorder_;
     MasterCore& core_;
-    Placement placement_;
+    // By Slurm job, as two jobs on one host may each call their own GPU "0".
+    std::map<std::string, Placement> placements_;
+    std::map<WorkerId, std::vector<Share>> shares_;  // by each node's first worker
+    Seconds started_at_ = recorder_.now();
     RunSettings settings_;
     std::map<std::string, Crowd> crowds_;  // by the space of process ids, which is a host's
 };

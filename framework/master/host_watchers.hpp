@@ -12,8 +12,12 @@ class HostWatchers {
 public:
     HostWatchers(const Nodes& nodes, Roster& roster) : nodes_(nodes), roster_(roster) {}
 
+    // Also for a node that has a new agent.
     void enrol(NodeId node) {
-        if (!watchers_.contains(nodes_[node].host)) appoint(node);
+        const auto watcher = watchers_.find(nodes_[node].host);
+        const bool is_watched = watcher != watchers_.end() && watcher->second != node &&
+                                nodes_[watcher->second].lease.contact != Contact::lost;
+        if (!is_watched) appoint(node);
     }
 
     void replace_if_lost(NodeId watcher) {

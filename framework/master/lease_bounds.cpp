@@ -11,67 +11,132 @@
 namespace gruppetto {
 
 EarlierLeases::EarlierLeases(const History& past, double unix_now) {
-    std::vector<std::vector<ProcessIdentity>> workers;  // of each session
-    std::vector<Seconds> bounds;
-    past.replay_of<SessionStarted, WorkerProcess, LeaseBound>(
-        Overloaded{[&](const SessionStarted&) {
-                       workers.emplace_back();
-                       bounds.push_back(0);
-                   },
-                   [&](const WorkerProcess& worker) {
-                       if (!workers.empty()) workers.back().push_back(worker.process());
-                   },
-                   [&](const LeaseBound& bound) {
-                       if (!bounds.empty()) bounds.back() = bound.seconds;
-                   }});
-    for (std::size_t index = 0; index < workers.size(); ++index) {
+    std::vector<LeaseBound> bounds;                            // the last of each session
+    std::map<std::pair<std::size_t, WorkerId>, Holder> nodes;  // by index of session
+    const auto node_of = [&](WorkerId worker) {
+        const auto after = nodes.upper_bound({bounds.size() - 1, worker});
+        const bool is_known =
+            after != nodes.begin() && std::prev(after)->first.first == bounds.size() - 1;
+        return is_known ? std::prev(after) : nodes.end();
+    };
+    past.replay_of<SessionStarted, WorkerProcess, LeaseBound, LongAttempt, Decision>(Overloaded{
+        [&](const SessionStarted&) { bounds.emplace_back(); },
+        [&](const WorkerProcess& worker) {
+            if (!bounds.empty()) nodes[{bounds.size() - 1, worker.worker}] = {worker.process()};
+        },
+        [&](const LeaseBound& bound) {
+            if (!bounds.empty()) bounds.back() = bound;
+        },
+        [&](const LongAttempt& attempt) {
+            const auto node = node_of(attempt.worker);
+            for (TaskNumber task = attempt.tasks.first;
+                 node != nodes.end() && task < std::min(attempt.tasks.end(), past.last_task() + 1);
+                 ++task) {
+                if (past.status(task) != TaskStatus::succeeded)
+                    node->second.long_tasks.insert(task);
+            }
+        },
+        [&](const Decision& decision) {
+            if (decision.action == Action::leave) nodes.erase({bounds.size() - 1, decision.worker});
+        }});
+
+    for (auto& [key, holder] : nodes) {
+        const auto [index, first] = key;
         const SessionStarted& session = past.sessions()[index];
         const double ended = session.unix_time + past.end_of_session(index) - session.time;
         // Hosts' clocks agree only roughly, but the session has not ended in the future.
-        const Seconds lease = bounds[index] - std::max(unix_now - ended, 0.0);
-        if (!(lease > 0)) continue;
-        for (const ProcessIdentity& process : workers[index]) holders_.push_back({process, lease});
+        const Seconds since = std::max(unix_now - ended, 0.0);
+        holder.long_lease = bounds[index].seconds - since;
+        holder.young_lease = std::min(bounds[index].young_seconds - since, holder.long_lease);
+        if (holder.long_lease > 0) holders_[{session.session, first}] = std::move(holder);
     }
-    std::sort(holders_.begin(), holders_.end(),
-              [](const Holder& a, const Holder& b) { return a.lease < b.lease; });
 }
 
 // A keeper kills its task as soon as its agent has ended.
-Seconds EarlierLeases::last_for() {
-    while (!holders_.empty() && state_of(holders_.back().process) == ProcessState::ended)
-        holders_.pop_back();
-    return holders_.empty() ? 0 : holders_.back().lease;
+Strays EarlierLeases::strays(Seconds elapsed) {
+    Strays strays;
+    for (auto each = holders_.begin(); each != holders_.end();) {
+        Holder& holder = each->second;
+        const ProcessState state =
+            holder.is_in_sight ? state_of(holder.process) : ProcessState::out_of_sight;
+        holder.is_in_sight = state != ProcessState::out_of_sight;
+        const Seconds lease = holder.long_tasks.empty() ? holder.young_lease : holder.long_lease;
+        if (state == ProcessState::ended || elapsed >= lease) {
+            each = holders_.erase(each);
+            continue;
+        }
+        strays.any_until = std::max(strays.any_until, holder.young_lease);
+        strays.tasks.insert(holder.long_tasks.begin(), holder.long_tasks.end());
+        ++each;
+    }
+    return strays;
 }
 
+// The margin allows for the second that may pass between the journal's last entry and the master's
+// end. In a campaign it also covers a master that has lost the file server, until it notices that.
 LeaseBounds::LeaseBounds(const Plan& plan, Run& run)
-    : run_(run), started_at_(run.recorder().now()) {
+    : run_(run),
+      started_at_(run.recorder().now()),
+      // Two attempts of an idempotent task may overlap, but not in one folder.
+      may_overlap_(plan.options.idempotent && run.recorder().checkpoints().latest().empty()),
+      margin_(plan.campaign ? 3 : 2) {
     Recorder& recorder = run.recorder();
-    // Two attempts of an idempotent task may overlap, but not in one folder.
-    if (!plan.options.idempotent || !recorder.checkpoints().latest().empty())
+    // In a campaign the wait also lets nodes come and offer what they run.
+    if (!may_overlap_ || plan.campaign)
         earlier_.emplace(recorder.past(), read_clock(CLOCK_REALTIME));
     update();
     if (!earlier_) return;
-    recorder.say(
-        fmt::format("waiting up to {}, as workers of the last session may still run its tasks",
-                    format_duration(earlier_->last_for())));
+    const Strays strays = earlier_->strays(0);
+    if (strays.any_until > 0) {
+        recorder.say(
+            fmt::format("waiting up to {}, as workers of the last session may still run its tasks",
+                        format_duration(strays.any_until)));
+    }
+    if (!strays.tasks.empty() && !may_overlap_) {
+        recorder.say(
+            fmt::format("{} of the last session may still run for minutes, and will not start "
+                        "again before that is known",
+                        counted(strays.tasks.size(), "long task")));
+    }
+}
+
+void LeaseBounds::announce() {
+    journal_bound();
+    run_.recorder().catch_up();
+}
+
+void LeaseBounds::account_for(const NodePast& node) {
+    if (!earlier_) return;
+    earlier_->account_for(node.session, node.workers.first);
+    pass_on_strays();
 }
 
 void LeaseBounds::update() {
-    if (earlier_) {
-        const Seconds end = started_at_ + earlier_->last_for();
-        run_.core().withhold_leases_until(end);
-        if (run_.recorder().now() >= end) earlier_.reset();
-    }
-    // The bound stays ahead of the leases' growth, and allows for the second that may pass between
-    // the journal's last entry and the master's end.
+    if (earlier_) pass_on_strays();
+    journal_bound();
+}
+
+void LeaseBounds::pass_on_strays() {
+    const Seconds now = run_.recorder().now();
+    Strays strays = earlier_->strays(now - started_at_);
+    strays.any_until += started_at_;
+    if (may_overlap_) strays.tasks.clear();
+    run_.core().expect_strays(now, std::move(strays));
+    if (earlier_->empty()) earlier_.reset();
+}
+
+// The bound stays ahead of the leases' growth.
+void LeaseBounds::journal_bound() {
     const Nodes& nodes = run_.state().nodes;
     const Seconds longest = std::max(nodes.longest_lease(), nodes.shortest_lease());
-    if (longest + 1.5 > journalled_) run_.recorder().append(LeaseBound{journalled_ = longest + 2});
+    if (longest + margin_ - 0.5 <= journalled_) return;
+    journalled_ = longest + margin_;
+    run_.recorder().append(LeaseBound{journalled_, nodes.shortest_lease() + margin_});
 }
 
 void LeaseBounds::close() {
-    const Seconds left = run_.core().strays_end() - run_.recorder().now();
-    run_.recorder().append(LeaseBound{std::max(left, 0.0)});
+    const Seconds left = std::max(run_.core().strays_end() - run_.recorder().now(), 0.0);
+    if (!run_.core().hands_over()) run_.recorder().append(LeaseBound{left});
 }
 
 }  // namespace gruppetto

@@ -45,7 +45,13 @@ void check_program(const Plan& plan, const History& past) {
 
 }  // namespace
 
+bool goes_on_with_campaign(const Plan& plan, const History& past) {
+    return plan.campaign && !past.sessions().empty() &&
+           past.sessions().back().campaign == plan.campaign->name;
+}
+
 bool is_requeued(const Plan& plan, const History& past) {
+    if (goes_on_with_campaign(plan, past)) return true;
     if (!plan.allocation || past.sessions().empty()) return false;
     const SessionStarted& last = past.sessions().back();
     return last.slurm_job == plan.allocation->job &&
@@ -55,11 +61,13 @@ bool is_requeued(const Plan& plan, const History& past) {
 WritableRun open_run(const Plan& plan) {
     const Options& options = plan.options;
     const auto if_occupied = [&](const History& past) {
+        if (goes_on_with_campaign(plan, past) && !past.awaits_successor()) throw CampaignIsOver{};
         if (options.resume || is_requeued(plan, past)) return IfOccupied::resume;
         return options.overwrite ? IfOccupied::overwrite : IfOccupied::refuse;
     };
-    return open_for_writing(options.out, if_occupied,
-                            [&](const History& past) { check_program(plan, past); });
+    return open_for_writing(
+        options.out, if_occupied, [&](const History& past) { check_program(plan, past); },
+        plan.stand_by);
 }
 
 }  // namespace gruppetto

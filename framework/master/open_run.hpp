@@ -6,9 +6,14 @@
 
 namespace gruppetto {
 
-// Slurm has started the same job again, and no person has asked for anything new.
+struct CampaignIsOver {};
+
+bool goes_on_with_campaign(const Plan& plan, const History& past);
+
+// Slurm has started the same job again, or another of the same campaign,
+// and no person has asked for anything new.
 bool is_requeued(const Plan& plan, const History& past);
-// Throws UsageError.
+// Throws UsageError, or CampaignIsOver if another job has brought the run to its end.
 WritableRun open_run(const Plan& plan);
 
 }  // namespace gruppetto

@@ -123,6 +123,13 @@ Locality take_gpus(const std::vector<Topology::Gpu>& gpus, std::size_t wanted,
     return home;
 }
 
+std::vector<std::string> names_of_gpus(const Topology& topology) {
+    std::vector<std::string> names;
+    names.reserve(topology.gpus.size());
+    for (const Topology::Gpu& gpu : topology.gpus) names.push_back(gpu.name);
+    return names;
+}
+
 // Returns whether there were enough. If not, all of the agent's CPUs are given out once more, so
 // that no CPU has two workers more than another.
 bool take_cpus(const Topology& topology, std::size_t wanted, Locality near, CpuSet& taken,
@@ -154,8 +161,7 @@ Share Placement::take(WorkerId worker, const std::string& host, const Topology& 
                                             "--bind-to none, or srun --cpus-per-task"
                                           : ""));
     }
-    std::vector<std::string> gpu_names;
-    for (const Topology::Gpu& gpu : topology.gpus) gpu_names.push_back(gpu.name);
+    const std::vector<std::string> gpu_names = names_of_gpus(topology);
     std::set<std::size_t>& taken_gpus = taken_gpus_[{host, gpu_names}];
     if (taken_gpus.size() + gpus_per_task_ > gpu_names.size()) {
         throw UsageError(fmt::format(
@@ -175,6 +181,13 @@ Share Placement::take(WorkerId worker, const std::string& host, const Topology& 
     if (!take_cpus(topology, std::min(cpus_per_task_, cpus), near, taken_cpus, share.cpus))
         crowded_host_ = host;
     return share;
+}
+
+void Placement::give_back(const std::string& host, const Topology& topology, const Share& share) {
+    for (const std::uint32_t cpu : share.cpus) taken_cpus_[host].erase(cpu);
+    const std::vector<std::string> names = names_of_gpus(topology);
+    std::erase_if(taken_gpus_[{host, names}],
+                  [&](std::size_t gpu) { return std::ranges::count(share.gpus, names[gpu]) > 0; });
 }
 
 }  // namespace gruppetto

@@ -23,6 +23,8 @@ public:
     // The share of one more worker, out of its agent's `topology`: whole cores in one NUMA domain
     // where they fit, near its GPUs. Throws UsageError, and takes nothing, if it cannot have one.
     Share take(WorkerId worker, const std::string& host, const Topology& topology);
+    // For a worker that has left.
+    void give_back(const std::string& host, const Topology& topology, const Share& share);
     // A host whose workers have to share CPUs, or empty.
     const std::string& crowded_host() const { return crowded_host_; }
 

@@ -46,11 +46,11 @@ Recorder::Recorder(const Plan& plan)
     const Options& options = plan.options;
     if (joblog_) joblog_->begin(session_ > 1);
     const Allocation allocation = plan.allocation.value_or(Allocation{});
-    journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
-                                   plan.kernels, options.policy, options.idempotent,
-                                   options.idle_watts, options.peak_watts, host_name(),
-                                   plan.program, allocation.job, allocation.node_list,
-                                   allocation.restarts, is_requeued(plan, run_.past->history())});
+    journal_.append(SessionStarted{
+        session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION, plan.kernels,
+        options.policy, options.idempotent, options.idle_watts, options.peak_watts, host_name(),
+        plan.program, allocation.job, allocation.node_list, allocation.restarts,
+        is_requeued(plan, run_.past->history()), plan.campaign.value_or(Campaign{}).name});
     if (!plan.kernels) journal_.append(catalogue_.place());
     if (const auto& remark = catalogue_.moved_project().remark()) say(*remark);
 }
@@ -90,15 +90,15 @@ void Recorder::enrol(const WorkerEnrolled& worker) {
     journal_.append(worker);
 }
 
-void Recorder::store(const Output& output) {
+OutputExtent Recorder::store(const Output& output) {
     if (output.attempt != AttemptId::none) {
-        unclaimed_output_[output.attempt].push_back(
+        return unclaimed_output_[output.attempt].emplace_back(
             journal_.store(output.task, output.stream, output.bytes));
-        return;
     }
     journal_.then([this, text = std::string(output.bytes), stream = output.stream] {
         publisher_.print(stream, [text] { return text; });
     });
+    return {};
 }
 
 // What the attempt's tasks have printed. The rest of a batch that was cut down stays held.
@@ -225,21 +225,41 @@ void Recorder::print(std::vector<OutputExtent> output, NumberedJob& job) {
 
 void Recorder::keep(Snapshot snapshot) {
     if (snapshot_pending_.exchange(true)) return;
-    snapshot_writer_.post([this, snapshot = std::move(snapshot)] {
+    side_work_.post([this, snapshot = std::move(snapshot)] {
         snapshot_pending_ = false;
         run_.claim->verify();
         write_snapshot(run_.folder, snapshot);
     });
 }
 
+void Recorder::change_aside(std::function<void()> change) {
+    side_work_.post([this, change = std::move(change)] {
+        run_.claim->verify();
+        change();
+    });
+}
+
+bool Recorder::has_output_of(const AttemptFolder& folder) const {
+    return std::ranges::all_of(folder.output, [this](const OutputExtent& extent) {
+        return extent.offset <= past_output_size_ &&
+               extent.size <= past_output_size_ - extent.offset;
+    });
+}
+
+void Recorder::adopt(AttemptId attempt, const AttemptFolder& folder) {
+    if (!folder.output.empty()) unclaimed_output_[attempt] = folder.output;
+    checkpoints_.take_over(attempt, folder.owner);
+    journal_.append(FolderTakenOver{{session_, attempt}, folder.owner});
+}
+
 AttemptFolder Recorder::folder_for(const Assign& assign, const StoredCheckpoint* from) {
     const FolderOwner own{session_, assign.attempt};
     if (from == nullptr) return {own, false};
     if (!from->output.empty()) unclaimed_output_[assign.attempt] = from->output;
-    if (!from->has_folder) return {own, false};
+    if (!from->has_folder) return {own, false, from->output};
     checkpoints_.take_over(assign.attempt, from->folder);
     journal_.append(FolderTakenOver{own, from->folder});
-    return {from->folder, true};
+    return {from->folder, true, from->output};
 }
 
 void Recorder::keep_state(TaskNumber task, const SavedState& saved_state) {
@@ -257,8 +277,9 @@ void Recorder::drop_state(TaskNumber task) {
 
 void Recorder::record(const Decision& decision) {
     journal_.append(decision);
+    // Of a node that leaves, the user is told once, and not for each worker.
     const bool is_routine =
-        decision.action == Action::cancel ||
+        decision.action == Action::cancel || decision.action == Action::leave ||
         (decision.action == Action::refuse && decision.refusal != Refusal::not_idempotent);
     if (is_routine) return;
     const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker));
@@ -351,6 +372,12 @@ std::vector<std::string> Recorder::write_record(bool& whole) {
     return lines;
 }
 
+void Recorder::hand_over(bool nodes_wait) {
+    hands_over_ = true;
+    nodes_wait_ = nodes_wait;
+    unclaimed_output_.clear();  // the next master may adopt it
+}
+
 bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     const bool failed_before = failure().has_value();
     for (const auto& [attempt, extents] : unclaimed_output_) {
@@ -359,18 +386,20 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     }
     journal_.catch_up();
     publisher_.wait_for_files();
-    journal_.append(SessionEnded{now(), complete});
+    journal_.append(SessionEnded{now(), complete, hands_over_});
     journal_.close();
-    snapshot_writer_.wait_for(snapshot_writer_.last());
+    side_work_.wait_for(side_work_.last());
 
     // The run is whole on disk and free for others before anything waits for a reader.
     bool whole = true;
-    std::vector<std::string> lines = write_record(whole);
+    std::vector<std::string> lines = nodes_wait_ ? std::vector<std::string>{} : write_record(whole);
     if (!told_reused_ && reused_ > 0) {
         lines.insert(lines.begin(), fmt::format("resuming: skipped {} with a result, 0 to run",
                                                 counted(reused_, "task")));
     }
-    if (!complete && !run_.claim->loss()) lines.push_back(resume_hint(run_.name, overwrote_));
+    if (hands_over_) lines.emplace_back("the run is left to the campaign's next master");
+    if (!complete && !hands_over_ && !run_.claim->loss())
+        lines.push_back(resume_hint(run_.name, overwrote_));
     run_.claim->leave();
 
     const bool all_shown = publisher_.finish(hurry);

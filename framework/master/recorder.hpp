@@ -22,6 +22,10 @@ public:
     const RunFolder& folder() const { return run_.folder; }
     // As it was before this session.
     const History& past() const { return run_.past->history(); }
+    std::uint32_t session() const { return session_; }
+    // False while another master may be taking the run.
+    bool holds_run_firmly() const { return run_.claim->is_firm(); }
+    bool has_lost_run() const { return run_.claim->loss().has_value(); }
     // The run's clock.
     Seconds now() const;
 
@@ -33,13 +37,23 @@ public:
 
     // From the master's thread.
     void enrol(const WorkerEnrolled& worker);
-    void store(const Output& output);
+    // Returns where a task's output is stored.
+    OutputExtent store(const Output& output);
     // `completion` is the worker's word on this attempt, if there is one. Returns a failure's
     // cause.
     std::string record(const AttemptFact& attempt, const Completion* completion, NumberedJob* job);
     // For an entry from which nothing follows.
     void append(const Entry& entry) { journal_.append(entry); }
     void keep(Snapshot snapshot);
+    // Runs once all that has been recorded so far is journalled, on another thread.
+    void when_journalled(std::function<void()> action) { journal_.then(std::move(action)); }
+    // For looks at the run's folder, and for changes to it that the journal does not name.
+    void do_aside(std::function<void()> look) { side_work_.post(std::move(look)); }
+    void change_aside(std::function<void()> change);
+    // An attempt of the last session goes on in this one.
+    void adopt(AttemptId attempt, const AttemptFolder& folder);
+    // Whether the stored output has all that an attempt of the last session believes it to have.
+    bool has_output_of(const AttemptFolder& folder) const;
     void print(std::vector<OutputExtent> output, NumberedJob& job);
     // `from` is the checkpoint that the attempt goes on from, if there is one.
     AttemptFolder folder_for(const Assign& assign, const StoredCheckpoint* from = nullptr);
@@ -61,6 +75,9 @@ public:
     // Ends the journal, writes run.h5 and prints the summary. False if anything was not written.
     // It waits for a slow reader of the output, until `hurry` is set.
     bool close(bool complete, const std::atomic<bool>& hurry);
+    // Due before close(), if another job of the campaign is to go on. With `nodes_wait` for that,
+    // no time is spent on run.h5.
+    void hand_over(bool nodes_wait);
 
 private:
     std::vector<OutputExtent> claim_output(const AttemptFact& attempt);
@@ -83,6 +100,7 @@ private:
     Catalogue catalogue_;
     CheckpointStore checkpoints_;
     OutputFile output_;
+    std::uint64_t past_output_size_ = output_.size();
 
     std::map<WorkerId, std::string> hosts_;
     std::vector<Seconds> last_samples_;  // by worker number
@@ -96,10 +114,12 @@ private:
     std::uint64_t reused_ = 0;
     bool told_reused_ = false;
     bool told_of_history_ = false;
+    bool hands_over_ = false;
+    bool nodes_wait_ = false;
 
     // Last, as their threads use the above.
     Publisher publisher_;
-    WorkQueue snapshot_writer_;  // apart, so that no map waits for it
+    WorkQueue side_work_;  // apart, so that no map waits for it
     JournalWriter journal_;
 };
 

@@ -13,7 +13,9 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
              .idempotent = plan.options.idempotent,
              .retries = static_cast<std::uint32_t>(plan.options.retries),
              .fail_fast = plan.options.fail_fast},
-            make_policy(policy)) {}
+            make_policy(policy)) {
+    if (plan.campaign) core_.number_attempts_from(first_attempt_of(recorder_.session()));
+}
 
 void Run::start(NumberedJob& job) {
     const Seconds now = recorder_.now();
@@ -65,10 +67,17 @@ void Run::receive(const SavedState& state) {
     carry_out_orders({.state = &state});
 }
 
-void Run::receive(const Output& output) {
+std::optional<OutputExtent> Run::receive(const Output& output) {
     const Attempt* const attempt = state().attempts.find(output.attempt);
     const bool wanted = attempt != nullptr ? attempt->is_live() : output.attempt == AttemptId::none;
-    if (wanted && !is_closed()) recorder_.store(output);
+    if (!wanted || is_closed()) return std::nullopt;
+    const OutputExtent extent = recorder_.store(output);
+    return attempt != nullptr ? std::optional(extent) : std::nullopt;
+}
+
+void Run::apply(const std::function<void(MasterCore&, Seconds)>& event) {
+    event(core_, recorder_.now());
+    carry_out_orders({});
 }
 
 void Run::tick() {
@@ -108,11 +117,17 @@ void Run::carry_out_orders(Attachment attachment) {
         [&](const KeepState& order) { recorder_.keep_state(order.task, *attachment.state); },
         [&](const DropState& order) { recorder_.drop_state(order.task); },
         [&](const Reopen& order) { jobs_.reopen(order.task); },
+        [&](const SendOff& order) { workforce_.send_off(order.node); },
+        [&](const Adopt& order) { workforce_.adopt(order); },
+        [&](const LongAttempt& attempt) {
+            if (!is_closed()) recorder_.append(attempt);
+        },
         [&](const AttemptFact& attempt) { commit(attempt, attachment.completion); },
         [&](const Decision& decision) {
             if (is_closed()) return;
             recorder_.record(decision);
-            if (decision.action == Action::lost) workforce_.note_lost(decision.worker);
+            if (decision.action == Action::lost || decision.action == Action::leave)
+                workforce_.note_contact(decision);
         },
         [&](const Sample& sample) { recorder_.record(sample); },
         [&](const ProbeSample& sample) { recorder_.append(sample); }};

@@ -14,7 +14,10 @@ public:
     virtual ~Workforce() = default;
     virtual void tell(const Tell& order) = 0;
     virtual void grant(GrantLeases& /*order*/) {}
-    virtual void note_lost(WorkerId /*worker*/) {}
+    // For each decision that a worker is lost or has left.
+    virtual void note_contact(const Decision& /*decision*/) {}
+    virtual void send_off(NodeId /*node*/) {}
+    virtual void adopt(const Adopt& /*order*/) {}
 };
 
 class Run {
@@ -23,6 +26,7 @@ public:
     Run(const Plan& plan, const Timing& timing, const std::string& policy, Workforce& workforce);
 
     Recorder& recorder() { return recorder_; }
+    const Recorder& recorder() const { return recorder_; }
     MasterCore& core() { return core_; }
     const MasterCore& core() const { return core_; }
     const FarmState& state() const { return core_.state(); }
@@ -40,7 +44,10 @@ public:
     void receive(const FromWorker& event);
     void receive(const Completion& completion);
     void receive(const SavedState& state);
-    void receive(const Output& output);
+    // Returns where it is stored, if it is kept for an attempt.
+    std::optional<OutputExtent> receive(const Output& output);
+    // For any other event: `event` passes it to the core, with the time.
+    void apply(const std::function<void(MasterCore&, Seconds)>& event);
     void tick();
 
     void drain();

@@ -8,7 +8,8 @@
 namespace gruppetto {
 namespace {
 
-const char* activity_of(const Worker& worker) {
+const char* activity_of(const Worker& worker, const Node& node) {
+    if (node.phase == RunPhase::closed) return "left";
     if (worker.contact == Contact::lost) return "lost";
     if (worker.contact == Contact::silent) return "silent";
     if (!worker.attempts.empty()) return "busy";
@@ -31,8 +32,9 @@ Snapshot snapshot_of(const FarmState& state, const OpenJobs& jobs, Seconds now, 
     if (!jobs.empty()) snapshot.left = left;
     for (const Worker& worker : state.workers.all()) {
         if (worker.contact == Contact::absent) continue;
-        WorkerSnapshot& shown = snapshot.workers.emplace_back(WorkerSnapshot{
-            worker.id, state.host_of(worker.id).name, activity_of(worker), worker.speed_class});
+        WorkerSnapshot& shown = snapshot.workers.emplace_back(
+            WorkerSnapshot{worker.id, state.host_of(worker.id).name,
+                           activity_of(worker, state.nodes[worker.node]), worker.speed_class});
         if (worker.attempts.empty()) continue;
         const Attempt& attempt = *state.attempts.first_on(worker.id);
         shown.task = attempt.work.tasks.first;

@@ -3,16 +3,39 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
+#include <numeric>
+#include "base/text.hpp"
 #include "base/waiting.hpp"
 
 namespace gruppetto {
 namespace {
 
-Timing timing_for(const Options& options, const Roster& roster) {
+Timing timing_for(const Plan& plan, const Roster& roster) {
+    const Options& options = plan.options;
     Timing timing{.lost_after = options.lost_after};
     if (options.timeout > 0) timing.timeout = options.timeout;
-    timing.scale_to(roster.members().size(), roster.workers());
+    if (plan.campaign && plan.allocation) {
+        const std::vector<unsigned>& cpus = plan.allocation->cpus;
+        timing.scale_to(
+            cpus.size() * plan.campaign->jobs,
+            std::accumulate(cpus.begin(), cpus.end(), std::size_t{0}) * plan.campaign->jobs);
+    } else {
+        timing.scale_to(roster.members().size(), roster.workers());
+    }
     return timing;
+}
+
+// An agent speaks for its own workers alone.
+void check_sender(const Roster::Member& agent, const AgentMessage& message) {
+    std::visit(
+        [&](const auto& content) {
+            if constexpr (requires { content.worker; }) {
+                if (!agent.node || !agent.workers.contains(content.worker))
+                    throw DecodeError("it speaks for a worker that is not its own");
+            }
+        },
+        message);
 }
 
 }  // namespace
@@ -20,7 +43,7 @@ Timing timing_for(const Options& options, const Roster& roster) {
 Session::Session(Plan plan, Roster& roster)
     : plan_(checked_against(std::move(plan), roster)),
       roster_(roster),
-      run_(plan_, timing_for(plan_.options, roster), plan_.options.policy, *this) {
+      run_(plan_, timing_for(plan_, roster), plan_.options.policy, *this) {
     for (const auto& [task, kept] : run_.recorder().checkpoints().latest()) {
         const StoredCheckpoint& stored = kept.checkpoint;
         run_.core().restore_checkpoint(task, {stored.points, stored.cost, stored.has_folder});
@@ -32,32 +55,100 @@ Session::Session(Plan plan, Roster& roster)
     lease_bounds_.announce();
 }
 
+void Session::await_planned_agents() {
+    constexpr Seconds patience = 5;
+    for (AwakeClock clock; !roster_.all_came() && clock.now() < patience;
+         sleep_for(poll_pause(clock.now())))
+        step();
+}
+
 bool Session::step() {
     Recorder& recorder = run_.recorder();
     Wire& wire = roster_.wire();
     bool eventful = false;
     wire.hold(!run_.is_closed() && recorder.overloaded());
     const bool transferring = wire.exchange([&](int peer, const Message& message) {
-        eventful = handle(roster_.of(peer), decode<AgentMessage>(message.view())) || eventful;
+        eventful = handle(peer, decode<AgentMessage>(message.view())) || eventful;
     });
 
     const Seconds now = recorder.now();
     if (transferring) last_transfer_ = now;
     if (now >= next_tick_) {
         next_tick_ = now + run_.state().settings.timing.heartbeat_period;
-        run_.tick();
-        if (!run_.is_closed()) lease_bounds_.update();
+        tick();
     }
     wire.flush();
     stop_check_.follow_deadline();
     if (!run_.is_closed()) {
+        door_.mind([this] { return has_tcp_nodes(); });
         status_.update();
         recorder.flush();
     }
     return eventful || transferring;
 }
 
+void Session::tick() {
+    if (!run_.is_closed()) lease_bounds_.update();
+    run_.tick();
+    log_changes_of_wire();
+    if (run_.is_closed()) return;
+    guests_.let_idle_parties_leave();
+    confirmations_.update();
+}
+
+// A stranger may call without end, and must not fill the log.
+void Session::log_changes_of_wire() {
+    constexpr int most_told = 20;
+    for (const Frame& change : roster_.take_changes()) {
+        std::string words = printable(change.bytes);
+        if (change.kind == Frame::Kind::left) {
+            const Roster::Member* const member = roster_.find(change.peer);
+            words = fmt::format("{} is dropped: {}",
+                                member != nullptr ? roster_.name_of(change.peer) : "a peer", words);
+            roster_.wire().drop(change.peer);
+        }
+        if (run_.is_closed() || ++complaints_told_ > most_told) continue;
+        run_.recorder().say(
+            fmt::format("warning: {}{}", words,
+                        complaints_told_ == most_told ? " (no more of this kind are shown)" : ""));
+    }
+}
+
+bool Session::has_tcp_nodes() const {
+    return plan_.campaign || (plan_.party != 0 && !roster_.all_came()) ||
+           std::ranges::any_of(roster_.members(), [](const Roster::Member& member) {
+               return member.peer >= first_tcp_peer && !member.has_left;
+           });
+}
+
+bool Session::handle(int peer, AgentMessage message) {
+    const Roster::Member* const agent = roster_.find(peer);
+    if (std::holds_alternative<Goodbye>(message) && peer >= first_tcp_peer) {
+        roster_.release(peer);
+    } else if (const auto* hello = std::get_if<Hello>(&message)) {
+        if (agent == nullptr || !agent->hello) greet(peer, *hello);
+    } else if (agent != nullptr && agent->hello && !agent->has_left) {
+        check_sender(*agent, message);
+        const bool eventful = handle(*agent, message);
+        if (plan_.campaign && is_answer(message)) confirmations_.count(peer);
+        return eventful;
+    }
+    return true;
+}
+
+// One that comes to a master which is handing over looks for the next.
+void Session::greet(int peer, const Hello& hello) {
+    if (run_.state().phase >= RunPhase::stopping) {
+        if (peer >= first_tcp_peer && !run_.core().hands_over()) roster_.send_off(peer, {});
+        return;
+    }
+    if (const auto node = arrivals_.greet(peer, hello)) watchers_.enrol(*node);
+    const Roster::Member* const member = roster_.find(peer);
+    if (member != nullptr && member->is_guest()) guests_.hear(*member, hello.plans);
+}
+
 bool Session::handle(const Roster::Member& agent, const Heartbeat& heartbeat) {
+    if (!std::isfinite(heartbeat.stamp)) throw DecodeError("its clock makes no sense");
     if (agent.node) {
         run_.receive(*agent.node, heartbeat);
     } else {
@@ -73,7 +164,7 @@ bool Session::handle(const Roster::Member& agent, const HostNews& news) {
     return false;
 }
 
-bool Session::handle(const Roster::Member& agent, AgentMessage message) {
+bool Session::handle(const Roster::Member& agent, AgentMessage& message) {
     if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) return handle(agent, *heartbeat);
     if (run_.is_closed()) return false;
     if (const auto* news = std::get_if<HostNews>(&message)) return handle(agent, *news);
@@ -88,11 +179,13 @@ bool Session::handle(const Roster::Member& agent, AgentMessage message) {
                               run_.receive(completion);
                           },
                           [&](const SavedState& state) { run_.receive(state); },
-                          [&](const Output& output) { run_.receive(output); },
-                          [&](const Hello& hello) {
-                              if (const auto node = enrolment_.enrol_latecomer(agent.peer, hello))
-                                  watchers_.enrol(*node);
-                              lease_bounds_.announce();
+                          [&](const Output& output) {
+                              const auto extent = run_.receive(output);
+                              if (extent && plan_.campaign)
+                                  confirmations_.note_output(agent.peer, output.attempt, *extent);
+                          },
+                          [&](const Plans& plans) {
+                              if (agent.is_guest()) guests_.hear(agent, plans);
                           },
                           [&](const Hindrance& hindrance) { stop_check_.note(hindrance); },
                           [&](const DrainWanted&) { drain_wanted_ = true; },
@@ -111,12 +204,25 @@ void Session::tell(const Tell& order) {
     }
 }
 
+// A master that another may be replacing grants nothing, or a task could run under both.
 void Session::grant(GrantLeases& order) {
+    if (plan_.campaign && !run_.is_closed() && !run_.recorder().holds_run_firmly()) return;
+    if (run_.is_closed() && run_.core().hands_over()) return;
     roster_.send(roster_.peer_of(order.node), std::move(order.leases), Lane::urgent);
 }
 
-void Session::note_lost(WorkerId worker) {
-    watchers_.replace_if_lost(run_.state().workers[worker].node);
+void Session::note_contact(const Decision& decision) {
+    const NodeId node = run_.state().workers[decision.worker].node;
+    watchers_.replace_if_lost(node);
+    if (decision.action != Action::leave || decision.worker != roster_.of(node).workers.first)
+        return;
+    run_.recorder().say(
+        fmt::format("{} leaves: {}", printable(roster_.of(node).hello->host), decision.reason));
+}
+
+void Session::send_off(NodeId node) {
+    enrolment_.release(node);
+    guests_.send_off(node);
 }
 
 std::vector<NumberedJob*> Session::take_ended() {
@@ -144,16 +250,57 @@ Seconds Session::slack() {
 
 std::optional<StopReason> Session::cannot_finish() {
     constexpr Seconds patience_for_first_worker = 60;
-    if (auto reason = stop_check_.cannot_finish()) return reason;
+    if (plan_.campaign && guests_.has_own_party_left()) {
+        return is_draining_
+                   ? StopReason{RunEnd::Cause::drained, "drained"}
+                   : StopReason{RunEnd::Cause::out_of_time, "stopping: this job's nodes have left"};
+    }
+    if (auto reason = stop_check_.cannot_finish()) {
+        const bool waits =
+            reason->cause == RunEnd::Cause::workers_lost && waits_for_ranks_to_return();
+        return waits ? std::nullopt : reason;
+    }
     if (run_.state().workers.enrolled() > 0) return std::nullopt;
-    const bool may_come = roll_clock_.now() < patience_for_first_worker && !roster_.all_came();
+    const bool may_come =
+        roll_clock_.now() < patience_for_first_worker && (plan_.campaign || !roster_.all_came());
     if (may_come || !run_.has_job()) return std::nullopt;
     return StopReason{RunEnd::Cause::workers_lost,
-                      roster_.all_came() ? "stopping: no worker can take tasks"
-                                         : "stopping: no worker has reported for work"};
+                      roster_.all_came() && !plan_.campaign
+                          ? "stopping: no worker can take tasks"
+                          : "stopping: no worker has reported for work"};
 }
 
-void Session::stop() {
+// They give up on MPI after twice `lost_after`, and then come over TCP.
+bool Session::waits_for_ranks_to_return() {
+    if (!roster_.has_mpi_failed()) return false;
+    run_.recorder().notice({"mpi",
+                            "MPI has stalled or failed on account of a lost rank, so the other "
+                            "nodes will come back over TCP"});
+    mpi_failed_at_ = std::min(mpi_failed_at_, roll_clock_.now());
+    return roll_clock_.now() < mpi_failed_at_ + 2 * run_.state().settings.timing.lost_after + 5;
+}
+
+bool Session::drain() {
+    if (run_.state().phase != RunPhase::running || std::exchange(is_draining_, true)) return false;
+    if (plan_.campaign) {
+        guests_.let_own_party_leave(Plans::Wish::drain);
+    } else {
+        run_.drain();
+    }
+    return true;
+}
+
+bool Session::is_followed_after(RunEnd::Cause cause) const {
+    using Cause = RunEnd::Cause;
+    if (!plan_.campaign || cause == Cause::finished || cause == Cause::task_failed) return false;
+    return cause != Cause::cannot_write || run_.recorder().has_lost_run();
+}
+
+void Session::stop(RunEnd::Cause cause) {
+    if (is_followed_after(cause)) {
+        guests_.let_own_party_leave(Plans::Wish::stop);
+        return run_.apply([](MasterCore& core, Seconds now) { core.hand_over(now); });
+    }
     run_.stop();
     watchers_.ask_for_last_readings();
 }
@@ -167,6 +314,13 @@ std::vector<NumberedJob*> Session::close() {
     silent_at_close_ = silent_peers();
     std::vector<NumberedJob*> open = run_.close();
     lease_bounds_.close();
+    door_.close();
+    if (!run_.core().hands_over()) {
+        guests_.send_off_other_parties();
+        return open;
+    }
+    run_.recorder().hand_over(guests_.has_other_parties());
+    roster_.hang_up();
     return open;
 }
 

@@ -3,7 +3,11 @@
 #pragma once
 
 #include "base/awake_clock.hpp"
+#include "master/arrivals.hpp"
+#include "master/confirmations.hpp"
+#include "master/door.hpp"
 #include "master/enrolment.hpp"
+#include "master/guests.hpp"
 #include "master/host_watchers.hpp"
 #include "master/lease_bounds.hpp"
 #include "master/run_status.hpp"
@@ -28,9 +32,15 @@ public:
     Seconds slack();
 
     bool drain_wanted() const { return drain_wanted_; }
+    // Nodes that talk TCP come once the run is open. This waits for them, though not for long.
+    void await_planned_agents();
+    // In a campaign, only the master's own job drains. False if that has begun before.
+    bool drain();
     // As StopCheck::cannot_finish(), or because no agent that can work has come.
     std::optional<StopReason> cannot_finish();
-    void stop();
+    // Whether another job of the campaign is to go on, if this master stops for that cause.
+    bool is_followed_after(RunEnd::Cause cause) const;
+    void stop(RunEnd::Cause cause = RunEnd::Cause::finished);
     // No task runs and the hosts have been read for the last time, or it is too late for that.
     bool has_stopped() const;
     std::vector<NumberedJob*> close();
@@ -41,11 +51,19 @@ private:
     // Each returns whether more is likely to follow soon.
     bool handle(const Roster::Member& agent, const Heartbeat& heartbeat);
     bool handle(const Roster::Member& agent, const HostNews& news);
-    bool handle(const Roster::Member& agent, AgentMessage message);
+    bool handle(const Roster::Member& agent, AgentMessage& message);
+    bool handle(int peer, AgentMessage message);
+    void greet(int peer, const Hello& hello);
+    void tick();
+    void log_changes_of_wire();
+    bool has_tcp_nodes() const;
+    bool waits_for_ranks_to_return();
 
     void tell(const Tell& order) override;
     void grant(GrantLeases& order) override;
-    void note_lost(WorkerId worker) override;
+    void note_contact(const Decision& decision) override;
+    void send_off(NodeId node) override;
+    void adopt(const Adopt& order) override { arrivals_.adopt(order); }
 
     Plan plan_;
     Roster& roster_;
@@ -53,6 +71,10 @@ private:
     StopCheck stop_check_{plan_, run_};
     LeaseBounds lease_bounds_{plan_, run_};
     Enrolment enrolment_{plan_, roster_, run_.recorder(), run_.core()};
+    Arrivals arrivals_{plan_, roster_, run_, enrolment_, lease_bounds_};
+    Guests guests_{plan_, roster_, run_};
+    Confirmations confirmations_{roster_, run_.recorder()};
+    Door door_{plan_, roster_, run_.recorder()};
     HostWatchers watchers_{run_.state().nodes, roster_};
     Shipper shipper_{roster_, run_.recorder()};
     RunStatus status_{run_};
@@ -60,6 +82,9 @@ private:
     AwakeClock roll_clock_;
     std::set<int> silent_at_close_;
     bool drain_wanted_ = false;
+    bool is_draining_ = false;
+    int complaints_told_ = 0;
+    Seconds mpi_failed_at_ = never;
     Seconds last_transfer_ = -never;
     Seconds last_task_length_ = 0;
     Seconds next_tick_ = 0;

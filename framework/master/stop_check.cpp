@@ -9,12 +9,12 @@
 namespace gruppetto {
 
 StopCheck::StopCheck(const Plan& plan, Run& run)
-    : run_(run), deadline_(plan, run.recorder().now()) {
-    run.core().set_deadline(deadline_.time());
+    : run_(run), deadline_(plan, run.recorder().now()), ends_run_(!plan.campaign) {
+    if (ends_run_) run.core().set_deadline(deadline_.time());
 }
 
 void StopCheck::follow_deadline() {
-    if (deadline_.follow(run_.recorder().now()) && !run_.is_closed())
+    if (deadline_.follow(run_.recorder().now()) && ends_run_ && !run_.is_closed())
         run_.core().set_deadline(deadline_.time());
 }
 

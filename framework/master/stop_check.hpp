@@ -33,6 +33,7 @@ private:
 
     Run& run_;
     Deadline deadline_;
+    bool ends_run_;  // in a campaign, the deadline is only that of the master's own job
     std::optional<std::string> no_room_;
     std::size_t hindrances_in_a_row_ = 0;
     std::string last_hindrance_;

@@ -19,9 +19,9 @@ std::string_view name_of(Outcome outcome) {
 }
 
 std::string_view name_of(Action action) {
-    return pick(action,
-                {"flag", "clear", "stall", "copy", "rerun", "cancel", "refuse", "silent", "lost",
-                 "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude", "move", "alert"});
+    return pick(action, {"flag", "clear", "stall", "copy", "rerun", "cancel", "refuse", "silent",
+                         "lost", "rejoin", "bench", "readmit", "recheck", "flag_host", "exclude",
+                         "move", "alert", "leave", "restart"});
 }
 
 std::string_view name_of(Refusal refusal) {

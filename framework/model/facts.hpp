@@ -41,6 +41,13 @@ struct AttemptFact {
     bool is_final() const { return outcome == Outcome::succeeded || failed_for_good; }
 };
 
+// An attempt is old enough to get long leases soon. So it may outlive its master by more than the
+// shortest lease, and the next master has to know of it.
+struct LongAttempt {
+    WorkerId worker{};
+    TaskRange tasks;
+};
+
 enum class SpeedClass : std::uint8_t { low, average, high };
 
 // Of a running task, or with task 0 of a worker whose tasks are too short to watch.
@@ -109,7 +116,9 @@ enum class Action : std::uint8_t {
     flag_host,  // `worker` is one of its workers, and `reason` its name
     exclude,    // by the policy, until a readmit
     move,
-    alert,  // by the policy, about the job
+    alert,    // by the policy, about the job
+    leave,    // its node leaves the run in good order
+    restart,  // its agent was killed, and a new one has taken its place
 };
 
 // Why the core turned down a copy, a rerun or a move that a policy proposed.

@@ -66,6 +66,19 @@ struct FolderOwner {
     void fields(auto& visit) { visit(session, attempt); }
 };
 
+// In a campaign an attempt may outlive its session, so each session has ids of its own.
+constexpr std::uint64_t attempts_per_session = 1'000'000'000'000;
+
+constexpr AttemptId first_attempt_of(std::uint32_t session) {
+    return AttemptId{session * attempts_per_session + 1};
+}
+
+// The folder that an attempt has of its own. Outside a campaign it began in the `current` session.
+constexpr FolderOwner own_folder_of(AttemptId attempt, std::uint32_t current) {
+    const auto session = static_cast<std::uint32_t>(index_of(attempt) / attempts_per_session);
+    return {session > 0 ? session : current, attempt};
+}
+
 // A one-to-one scramble of the task's number. It stays under 2^31 while the number does, because
 // many programs take a 32-bit seed.
 constexpr std::uint64_t seed_of(TaskNumber task) {

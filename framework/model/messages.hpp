@@ -38,6 +38,9 @@ struct Timing {
                                 static_cast<double>(workers) / probes_per_second);
     }
 
+    // A node with old tasks gets longer leases, but they hold only for attempts of this age.
+    Seconds long_lease_age() const { return 10 * lost_after; }
+
     void fields(auto& visit) {
         visit(report_period, heartbeat_period, lost_after, timeout, probe_period);
     }
@@ -83,7 +86,9 @@ struct Lease {
     Seconds until = 0;
     AttemptId void_before{};  // earlier attempts were given to others
 
-    void fields(auto& visit) { visit(until, void_before); }
+    Seconds young_until = never;  // for an attempt that is younger than Timing::long_lease_age()
+
+    void fields(auto& visit) { visit(until, void_before, young_until); }
 };
 
 // The answer to a heartbeat.
@@ -233,5 +238,14 @@ struct Saved {
 };
 
 using ToMaster = std::variant<Availability, Ended, Returned, Probe, Saved>;
+
+// An attempt that a node has from an earlier master, and offers to the next.
+struct HeldAttempt {
+    WorkerId worker{};
+    Assign assign;  // with the tasks that the journal may have no answer for
+    Seconds age = 0;
+
+    void fields(auto& visit) { visit(worker, assign, age); }
+};
 
 }  // namespace gruppetto

@@ -19,9 +19,10 @@ struct RunEnd {
     Cause cause = Cause::finished;
     bool made_progress = false;  // a task succeeded, or used up an attempt
     bool wants_requeue = false;
+    bool hands_over = false;  // another job of its campaign is to go on
 
     bool operator==(const RunEnd&) const = default;
-    void fields(auto& visit) { visit(cause, made_progress, wants_requeue); }
+    void fields(auto& visit) { visit(cause, made_progress, wants_requeue, hands_over); }
 };
 
 }  // namespace gruppetto

@@ -34,6 +34,7 @@ struct Topology {
     std::vector<Core> cores;
     std::vector<Gpu> gpus{};
     std::uint32_t host_cpus = 0;  // including those that the agent may not use
+    std::string processor{};      // its model's name, where the host tells
 
     CpuList cpus() const {
         CpuList all;
@@ -41,7 +42,7 @@ struct Topology {
         return all;
     }
 
-    void fields(auto& visit) { visit(cores, gpus, host_cpus); }
+    void fields(auto& visit) { visit(cores, gpus, host_cpus, processor); }
 };
 
 // A worker's part of its host. Its tasks are not restricted by a member that is empty or 0.

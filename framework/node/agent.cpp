@@ -6,9 +6,11 @@
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
 #include "node/host_watch.hpp"
+#include "node/outbox.hpp"
 #include "node/slots.hpp"
 #include "probes/host.hpp"
 #include "probes/process_state.hpp"
+#include "probes/slurm.hpp"
 #include "probes/topology.hpp"
 #include "probes/usage_meter.hpp"
 #include "wire/wire.hpp"
@@ -16,10 +18,10 @@
 namespace gruppetto {
 namespace {
 
-constexpr int master_peer = 0;
-constexpr std::size_t most_backlog = 4U << 20U;  // beyond this, tasks that print have to wait
-constexpr Seconds patience_for_welcome = 600;    // the master may be reading a long journal
+constexpr Seconds patience_for_welcome = 600;  // the master may be reading a long journal
 constexpr Seconds patience_for_release = 20;
+constexpr Seconds patience_for_release_over_tcp = 1;  // only so that its Goodbye gets through
+constexpr Seconds patience_of_stopping_guest = 3;
 
 class Agent {
 public:
@@ -27,37 +29,103 @@ public:
         : channels_(setup.channels),
           keepers_(std::move(setup.keepers)),
           drain_(setup.drain),
+          node_(std::move(setup.node)),
+          past_(std::move(setup.past)),
+          talks_tcp_(setup.talks_tcp),
+          ask_for_plans_(std::move(setup.plans)),
+          leave_note_(std::move(setup.leave_note)),
           arena_(channels_.arena),
           wire_(std::move(setup.link), [this](std::size_t size) { return arena_.allocate(size); }) {
+        wire_.tell_changes_to([this](const Frame& change) { on(change); });
     }
 
     AgentEnd run() {
-        post(Hello{kernels_fingerprint(), host_name(), read_topology(), own_process()});
+        leave_note(false);
+        if (!talks_tcp_) say_hello();
         const Wire::Handler handler = [this](int /*peer*/, const Message& message) {
-            std::visit([&](const auto& content) { this->on(content, message); },
-                       decode<MasterMessage>(message.view()));
+            if (!has_ended_)
+                std::visit([&](const auto& content) { this->on(content, message); },
+                           decode<MasterMessage>(message.view()));
         };
-        while (!end_) {
+        while (!has_ended_) {
             if (wire_.exchange(handler)) last_transfer_ = note_event();
             if (slots_) work();
+            if (ask_for_plans_ && keepers_) mind_plans();
             wire_.flush();
-            if (slots_ ? core_->abandoned() : patience_clock_.now() > give_up_at_)
-                return AgentEnd::abandoned;
-            if (!end_) wait(steady_now());
+            if ((slots_ && core_->abandoned()) ||
+                (give_up_at_ != never && patience_clock_.now() > give_up_at_))
+                break;
+            if (!has_ended_) wait(steady_now());
         }
-        return *end_;
+        if (keepers_) leave_note(false, true);
+        return end_;
     }
 
 private:
+    void say_hello() {
+        NodePast past = past_;
+        if (core_) {
+            past.goes_on = true;
+            past.lease_left = std::max(core_->lease_until() - steady_now(), 0.0);
+            past.attempts = outbox_.offer();
+        }
+        if (ask_for_plans_) plans_ = ask_for_plans_();
+        plans_told_at_ = steady_now();
+        post(Hello{kernels_fingerprint(), host_name(), read_topology(), own_process(), node_,
+                   plans_, std::move(past)},
+             Lane::urgent);
+        note_event();
+    }
+
+    void leave_note(bool is_last, bool has_given_up = false) {
+        leave_note_({past_, keepers_->identities(), is_last, run_folder_, has_given_up});
+    }
+
+    void on(const Frame& change) {
+        if (!keepers_) return;  // it has been dismissed
+        if (change.kind == Frame::Kind::joined) {
+            host_watch_.reset();
+            awaits_last_reading_ = told_of_drain_ = false;
+            return say_hello();
+        }
+        has_ended_ = true;
+        end_.dismissal.words = change.bytes;
+        if (change.kind == Frame::Kind::refused)
+            end_ = {AgentEnd::How::leave, {Dismiss::Why::refused, change.bytes}};
+    }
+
+    // The master hears of a deadline again only when it has moved.
+    void mind_plans() {
+        const Plans plans = ask_for_plans_();
+        const Seconds now = steady_now();
+        if (plans.wish == Plans::Wish::stop)
+            give_up_at_ = std::min(give_up_at_, patience_clock_.now() + patience_of_stopping_guest);
+        if (plans.wish != Plans::Wish::stay && plans_told_at_ == never) has_ended_ = true;
+        const bool has_moved =
+            plans.time_left != plans_.time_left &&
+            std::abs(plans_.time_left - (now - plans_told_at_) - plans.time_left) > 1;
+        if (plans_told_at_ == never || (plans.wish == plans_.wish && !has_moved)) return;
+        plans_told_at_ = now;
+        post(plans_ = plans, Lane::urgent);
+    }
+
     void on(const Welcome& welcome, const Message& /*message*/) {
+        past_ = {welcome.run.session, welcome.run.campaign, welcome.workers};
+        run_folder_ = welcome.run.run_folder;
+        leave_note(false);
+        if (plans_.wish != Plans::Wish::stop) give_up_at_ = never;
+        // A node that goes on under a new master stays as it was set up.
+        if (core_) return;
+        if (!welcome.run.campaign.empty()) outbox_.keep_answers();
         kernels_ = welcome.run.kernels;
         heartbeat_period_ = welcome.run.timing.heartbeat_period;
         // Dozens of agents that poll on one core would leave it no time for tasks.
         if (welcome.agents_per_cpu > 4) shortest_pause_ = welcome.agents_per_cpu * 100e-6;
         core_.emplace(welcome.run.timing, steady_now(), own_time_runnable, welcome.workers_per_cpu);
         const NodeParts parts{*core_, arena_, processes_,
-                              [this](const AgentMessage& message) { post(message); }};
-        slots_.emplace(parts, channels_.to_agent, *keepers_, welcome);
+                              [this](const AgentMessage& message) { post(message); },
+                              [this] { leave_note(true); }};
+        slots_.emplace(parts, channels_.to_agent, *keepers_, welcome, node_.is_guest);
         note_event();
     }
 
@@ -81,6 +149,7 @@ private:
 
     void on(const Batch& batch, const Message& message) {
         if (!slots_) return;
+        outbox_.note(batch);
         (*slots_)[batch.worker].hold({batch.assign, batch.folder,
                                       arena_.keep(batch.inputs, message),
                                       std::exchange(next_state_, {}), shared_[batch.assign.step]});
@@ -97,7 +166,18 @@ private:
         }
     }
 
-    void on(const Dismiss& /*dismiss*/, const Message& /*message*/) {
+    void on(const Confirmed& confirmed, const Message& /*message*/) { outbox_.confirm(confirmed); }
+
+    void on(const GoOn& /*order*/, const Message& /*message*/) {
+        outbox_.go_on();
+        if (core_) core_->announce_again();
+    }
+
+    void on(const Dismiss& dismissal, const Message& /*message*/) {
+        if (!keepers_) return;
+        leave_note(dismissal.why != Dismiss::Why::start_over, true);
+        end_.dismissal = dismissal;
+        if (talks_tcp_) end_.how = AgentEnd::How::leave;
         post(Leaving{}, Lane::urgent);
         wire_.flush();
         host_watch_.reset();
@@ -106,18 +186,21 @@ private:
         keepers_.reset();
         post(Goodbye{}, Lane::urgent);
         last_event_ = steady_now();
-        give_up_at_ = patience_clock_.now() + patience_for_release;
+        give_up_at_ = patience_clock_.now() +
+                      (talks_tcp_ ? patience_for_release_over_tcp : patience_for_release);
     }
 
     void on(const Release& release, const Message& /*message*/) {
-        end_ = release.finalize ? AgentEnd::finalize : AgentEnd::leave;
+        has_ended_ = true;
+        end_.how = release.finalize && !talks_tcp_ ? AgentEnd::How::finalize : AgentEnd::How::leave;
     }
 
     void work() {
         if (host_watch_) {
             for (const AgentMessage& news : host_watch_->take_news()) post(news);
         }
-        if (drain_ && !std::exchange(told_of_drain_, true)) post(DrainWanted{}, Lane::urgent);
+        if (drain_ && !node_.is_guest && !std::exchange(told_of_drain_, true))
+            post(DrainWanted{}, Lane::urgent);
         if (slots_->serve(steady_now())) note_event();
         if (auto heartbeat = core_->tick(steady_now())) post(std::move(*heartbeat), Lane::urgent);
     }
@@ -135,7 +218,7 @@ private:
         if (!slots_) return sleep_for(pause);
 
         const bool all_busy = slots_->all_busy() && !awaits_last_reading_;
-        const bool takes_output = wire_.backlog(master_peer) < most_backlog;
+        const bool takes_output = !outbox_.is_full();
         // No process starts and ends within a spin, so commands are not waited for in one.
         if ((kernels_ || !all_busy) && spinner_.spin()) {
             if (now < last_wait_ + between_system_calls_in_spin) return;
@@ -151,14 +234,24 @@ private:
     }
 
     void post(const AgentMessage& message, Lane lane = Lane::ordered) {
-        wire_.send(master_peer, lane, encode(message));
+        const auto* completion = std::get_if<Completion>(&message);
+        if (std::holds_alternative<SavedState>(message) ||
+            (completion != nullptr && completion->ended.ending != Ending::stopped))
+            end_.made_progress = true;
+        outbox_.post(message, lane);
     }
 
     NodeChannels& channels_;
     std::unique_ptr<Keepers> keepers_;
     const std::atomic<bool>& drain_;
+    NodeIdentity node_;
+    NodePast past_;
+    bool talks_tcp_;
+    std::function<Plans()> ask_for_plans_;
+    std::function<void(const AgentNote&)> leave_note_;
     Arena arena_;
     Wire wire_;
+    Outbox outbox_{wire_};
     ProcessCensus processes_;
     std::optional<NodeCore> core_;
     std::optional<Slots> slots_;  // from the Welcome to the dismissal
@@ -179,7 +272,11 @@ private:
     Seconds last_wait_ = 0;
     AwakeClock patience_clock_;
     Seconds give_up_at_ = patience_for_welcome;
-    std::optional<AgentEnd> end_;
+    Plans plans_;  // as the master was told
+    Seconds plans_told_at_ = never;
+    std::string run_folder_;
+    bool has_ended_ = false;
+    AgentEnd end_;
 };
 
 }  // namespace

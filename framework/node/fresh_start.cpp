@@ -23,24 +23,27 @@ std::vector<std::string> words_in(const char* path) {
     return {words.begin(), words.end()};
 }
 
-struct Beginning {
-    std::vector<std::string> arguments = words_in("/proc/self/cmdline");
-    Environment environment = words_in("/proc/self/environ");
-    std::error_code folder_error;
-    std::filesystem::path folder = std::filesystem::current_path(folder_error);
-};
-
-const Beginning& beginning() {
-    static const Beginning noted;
-    return noted;
-}
-
 // Before main, which may change any of it.
 [[gnu::constructor]] void note_beginning() {
     beginning();
 }
 
 }  // namespace
+
+const Beginning& beginning() {
+    std::error_code unknown_folder;
+    static const Beginning noted{words_in("/proc/self/cmdline"), words_in("/proc/self/environ"),
+                                 std::filesystem::current_path(unknown_folder)};
+    return noted;
+}
+
+void run_again(const Environment& environment) {
+    if (!beginning().folder.empty() && chdir(beginning().folder.c_str()) != 0) return;
+    unblock_all_signals();
+    // Not by its name, which a new build may have taken meanwhile.
+    execve("/proc/self/exe", c_strings(beginning().arguments).data(),
+           c_strings(environment).data());
+}
 
 void start_afresh(std::span<const Fd> descriptors) {
     std::string numbers = std::to_string(getpid());
@@ -50,11 +53,7 @@ void start_afresh(std::span<const Fd> descriptors) {
     }
     Environment environment = beginning().environment;
     set_in(environment, keeper_variable, numbers);
-    if (!beginning().folder_error && chdir(beginning().folder.c_str()) != 0) return;
-    unblock_all_signals();
-    // Not by its name, which a new build may have taken meanwhile.
-    execve("/proc/self/exe", c_strings(beginning().arguments).data(),
-           c_strings(environment).data());
+    run_again(environment);
 }
 
 std::vector<Fd> take_descriptors_of_fresh_start() {

@@ -7,12 +7,26 @@
 #include <span>
 #include <vector>
 
+#include <filesystem>
 #include "base/file.hpp"
+#include "base/process.hpp"
 
 namespace gruppetto {
 
-// Replaces this process, with the arguments, environment and folder that it began with. Returns
-// only if that fails, with errno set.
+// What this process was started with, before main could change it.
+struct Beginning {
+    std::vector<std::string> arguments;
+    Environment environment;
+    std::filesystem::path folder;  // empty if it was not known
+};
+
+const Beginning& beginning();
+
+// Replaces this process by its own program, with the arguments and the folder that it began with.
+// Returns only if that fails, with errno set.
+void run_again(const Environment& environment);
+
+// The same with the environment that it began with, as a keeper that has these descriptors.
 void start_afresh(std::span<const Fd> descriptors);
 
 // Those given to start_afresh(), in the process that it started. None in any other.

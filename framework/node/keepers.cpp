@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/waiting.hpp"
+#include "probes/host.hpp"
 #include "probes/process_tree.hpp"
 
 namespace gruppetto {
@@ -36,6 +37,16 @@ Keepers::~Keepers() {
     }
     const Seconds give_up_at = clock.now() + time_for_task_to_die;
     for (tidy(); has_orphans_ && clock.now() < give_up_at; tidy()) sleep_for(0.005);
+}
+
+std::vector<ProcessIdentity> Keepers::identities() const {
+    const std::string space = pid_space();
+    std::vector<ProcessIdentity> all;
+    all.reserve(keepers_.size());
+    for (const auto& keeper : keepers_)
+        all.push_back(
+            {space, keeper->pid(), read_process(keeper->pid()).value_or(ProcessInfo{}).birth});
+    return all;
 }
 
 void Keepers::give_up(Keeper& keeper) {

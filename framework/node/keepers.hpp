@@ -21,6 +21,8 @@ public:
     bool empty() const { return keepers_.empty(); }
     Keeper& operator[](std::size_t index) { return *keepers_.at(index); }
 
+    std::vector<ProcessIdentity> identities() const;
+
     // For a keeper that has died or hangs.
     void give_up(Keeper& keeper);
     // Due from time to time: goes on ending the tasks of such keepers.

@@ -17,6 +17,7 @@ struct NodeParts {
     Arena& arena;
     ProcessCensus& processes;
     std::function<void(const AgentMessage&)> post;
+    std::function<void()> forgo_restart = [] {};
 };
 
 class Slot : public WorkerDriver {

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "node/task_setting.hpp"
 #include "probes/host.hpp"
+#include "probes/node_environment.hpp"
 
 namespace gruppetto {
 namespace {
@@ -20,9 +21,10 @@ constexpr Seconds visit_period = 0.002;
 constexpr Seconds sweep_period = 0.05;
 constexpr Seconds longest_pass = 0.05;
 
-WorkerSetup setup_of(const Welcome& welcome, std::size_t index, const Environment& own) {
+WorkerSetup setup_of(const Welcome& welcome, std::size_t index, const Environment& of_run,
+                     const Environment& own) {
     WorkerSetup setup{welcome.workers[index], welcome.run, welcome.shares.at(index)};
-    setup.run.environment = task_environment(welcome.run.environment, setup.share, own);
+    setup.run.environment = task_environment(of_run, setup.share, own);
     for (const Injection& injection : welcome.injections) {
         if (injection.worker == setup.worker) setup.injections.push_back(injection);
     }
@@ -31,12 +33,15 @@ WorkerSetup setup_of(const Welcome& welcome, std::size_t index, const Environmen
 
 }  // namespace
 
-Slots::Slots(NodeParts node, const Bell& bell, Keepers& keepers, const Welcome& welcome)
+Slots::Slots(NodeParts node, const Bell& bell, Keepers& keepers, const Welcome& welcome,
+             bool is_guest)
     : node_(std::move(node)), bell_(bell), workers_(welcome.workers), keepers_(keepers) {
     const Environment own = current_environment();
+    const Environment of_run =
+        is_guest ? on_guest(welcome.run.environment, own) : welcome.run.environment;
     for (std::size_t index = 0; index < workers_.count; ++index) {
         Slot& slot =
-            slots_.emplace_back(node_, keepers_[index], setup_of(welcome, index, own)).slot;
+            slots_.emplace_back(node_, keepers_[index], setup_of(welcome, index, of_run, own)).slot;
         node_.core.add_worker(slot.worker(), slot);
         keeper_sockets_.add(slot.keeper().fd(), index);
         for (const Stream stream : {Stream::out, Stream::err})
@@ -121,10 +126,11 @@ void Slots::sweep(Seconds now) {
     keepers_.tidy_if_due(now);
 }
 
-// An agent with one worker takes the fault itself, so that MPI really loses a rank.
+// An agent with one worker takes the fault itself and for good, so that MPI really loses a rank.
 void Slots::inject(const Injection& injection) {
     const bool kills = injection.fault == Injection::Fault::kill;
     if (slots_.size() == 1) {
+        node_.forgo_restart();
         kill(getpid(), kills ? SIGKILL : SIGSTOP);
         return;
     }

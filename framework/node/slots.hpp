@@ -12,7 +12,8 @@ namespace gruppetto {
 
 class Slots {
 public:
-    Slots(NodeParts node, const Bell& bell, Keepers& keepers, const Welcome& welcome);
+    Slots(NodeParts node, const Bell& bell, Keepers& keepers, const Welcome& welcome,
+          bool is_guest);
 
     Slot& operator[](WorkerId worker) { return slots_.at(workers_.index_of(worker)).slot; }
 

@@ -1,5 +1,7 @@
 #include "probes/node_environment.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include "base/text.hpp"
 #include "probes/host.hpp"
 
@@ -23,6 +25,19 @@ bool changes_on_the_way(std::string_view entry) {
 }
 
 }  // namespace
+
+Environment on_guest(Environment environment, const Environment& own) {
+    const auto is_local = [](std::string_view entry) {
+        return !entry.starts_with("SLURM_CONF=") &&
+               starts_with_any(
+                   entry, {"SLURM_", "SLURMD_", "SRUN_", "TMPDIR=", "CUDA_VISIBLE_DEVICES=",
+                           "ROCR_VISIBLE_DEVICES=", "ZE_AFFINITY_MASK=", "GPU_DEVICE_ORDINAL="});
+    };
+    std::erase_if(environment, is_local);
+    std::ranges::copy_if(own, std::back_inserter(environment), is_local);
+    if (value_in(environment, "HOSTNAME")) set_in(environment, "HOSTNAME", host_name());
+    return environment;
+}
 
 Environment on_this_node(Environment environment, const Environment& own) {
     const auto node = value_in(own, "SLURMD_NODENAME");

@@ -66,6 +66,16 @@ std::vector<Topology::Core> group_into_cores(hwloc_topology_t hwloc,
     return cores;
 }
 
+// ARM's processors have a number in place of a name.
+std::string processor_of(hwloc_topology_t hwloc) {
+    hwloc_obj_t socket = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, 0);
+    if (socket == nullptr) socket = hwloc_get_root_obj(hwloc);
+    for (const char* const key : {"CPUModel", "CPUPart"}) {
+        if (const char* const name = hwloc_obj_get_info_by_name(socket, key)) return name;
+    }
+    return {};
+}
+
 // Linux lists the CPUs that are near a device, or all of them if the firmware does not say.
 Topology::Gpu locate_gpu(hwloc_topology_t hwloc, const GpuDevice& gpu) {
     const HwlocBitmap near(hwloc_bitmap_alloc(), hwloc_bitmap_free);
@@ -94,6 +104,7 @@ Topology read_topology(const CpuList& cpus, const std::vector<GpuDevice>& gpus) 
     for (const std::uint32_t cpu : ungrouped) topology.cores.push_back({{cpu}});
     for (const GpuDevice& gpu : gpus) topology.gpus.push_back(locate_gpu(hwloc.get(), gpu));
     topology.host_cpus = host_cpus();
+    if (hwloc) topology.processor = processor_of(hwloc.get());
     return topology;
 }
 

@@ -55,7 +55,7 @@ bool CheckpointStore::drop(TaskNumber task) {
 
 FolderOwner CheckpointStore::folder_of(AttemptId attempt) const {
     const auto found = taken_over_.find(attempt);
-    return found == taken_over_.end() ? FolderOwner{session_, attempt} : found->second;
+    return found == taken_over_.end() ? own_folder_of(attempt, session_) : found->second;
 }
 
 bool CheckpointStore::needs(const AttemptKey& folder) const {

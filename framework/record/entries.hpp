@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "model/facts.hpp"
 #include "model/host_reading.hpp"
+#include "model/output_extent.hpp"
 #include "model/process_identity.hpp"
 #include "model/program_file.hpp"
 
@@ -30,6 +31,8 @@ struct SessionStarted {
     std::string slurm_nodes{};
     std::uint32_t slurm_restarts = 0;
     bool requeued = false;  // the same job goes on, so failures and used retries stand
+    std::string
+        campaign{};  // shared by the sessions of one `submit --jobs`, which follow each other
 };
 
 struct WorkerEnrolled {
@@ -54,15 +57,6 @@ struct TasksRequeued {
     std::vector<TaskRange> ranges;
 };
 
-// A piece of what one task printed, in the run's output file.
-struct OutputExtent {
-    TaskNumber task = 0;
-    bool is_error_stream = false;
-    std::uint64_t offset = 0;
-    std::uint32_t size = 0;
-    std::uint64_t hash = 0;
-};
-
 struct AttemptEnded {
     std::uint32_t session = 0;
     AttemptFact attempt;
@@ -79,7 +73,8 @@ struct ClockMark {
 
 struct SessionEnded {
     Seconds time = 0;
-    bool complete = false;  // the input was worked through, so tasks not in it are dropped
+    bool complete = false;    // the input was worked through, so tasks not in it are dropped
+    bool hands_over = false;  // another job of the campaign is to go on
 };
 
 // What the user declared for tasks that were just added.
@@ -132,11 +127,12 @@ struct WorkerProcess {
 // waits that long, so that no task runs twice at once.
 struct LeaseBound {
     Seconds seconds = 0;
+    Seconds young_seconds = never;  // the same for the tasks that no LongAttempt names
 };
 
-using Entry =
-    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
-                 Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled,
-                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample>;
+using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
+                           Sample, Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver,
+                           TaskCancelled, HostSample, MasterDelay, WorkFolder, WorkerProcess,
+                           LeaseBound, ProbeSample, LongAttempt>;
 
 }  // namespace gruppetto

@@ -123,6 +123,7 @@ void History::take(const Entry& entry) {
                            tasks_[cancelled.task - 1].status = TaskStatus::dropped;
                    },
                    [&](const SessionEnded& ended) {
+                       was_handed_over_ = ended.hands_over;
                        if (!ended.complete) return;
                        for (TaskState& task : tasks_) {
                            const bool open = task.status == TaskStatus::unfinished ||
@@ -146,6 +147,7 @@ void History::take_session(const SessionStarted& started) {
 }
 
 void History::take_decision(const Decision& decision) {
+    if (decision.action == Action::restart) lost_on_.erase(decision.worker);
     if (decision.action != Action::rejoin) return;
     for (const TaskNumber task : std::exchange(lost_on_[decision.worker], {})) --losses_[task];
 }

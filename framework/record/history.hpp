@@ -61,6 +61,11 @@ public:
     std::uint32_t last_session() const { return last_session_; }
     Seconds last_time() const { return last_time_; }
     bool ended() const { return ended_; }
+    // Its last session was one of a campaign, and has left the run to another.
+    bool awaits_successor() const {
+        return !sessions_.empty() && !sessions_.back().campaign.empty() &&
+               (!ended_ || was_handed_over_);
+    }
     std::uint64_t sound_end() const { return scan_.sound_end; }
     // What is wrong with the files, in sentences.
     std::vector<std::string> complaints() const;
@@ -112,6 +117,7 @@ private:
     std::uint32_t last_session_ = 0;
     Seconds last_time_ = 0;
     bool ended_ = false;
+    bool was_handed_over_ = false;
     std::uint64_t wins_without_output_ = 0;
 };
 

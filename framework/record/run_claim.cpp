@@ -132,6 +132,10 @@ WriterState judge_claims(const RunFolder& folder, const std::vector<fs::path>& c
 
 }  // namespace
 
+bool is_claimed(const RunFolder& folder) {
+    return !claims_in(folder).empty();
+}
+
 WriterState writer_of(const RunFolder& folder) {
     return judge_claims(folder, claims_in(folder), Proof::age);
 }
@@ -234,6 +238,11 @@ void RunClaim::verify_if_due() {
     const bool is_fresh = !loss_ && steady_now() - renewed_at_ < 2 * renewal_period;
     lock.unlock();
     if (!is_fresh) verify();
+}
+
+bool RunClaim::is_firm() const {
+    const std::lock_guard lock(mutex_);
+    return !loss_ && steady_now() - renewed_at_ < 3 * renewal_period;
 }
 
 std::optional<std::string> RunClaim::loss() const {

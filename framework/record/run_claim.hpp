@@ -27,6 +27,9 @@ enum class WriterState : std::uint8_t {
 // Only reads. It watches a writer on another host for up to a few seconds.
 WriterState writer_of(const RunFolder& folder);
 
+// Whether some writer, alive or not, has a claim there. It does not wait.
+bool is_claimed(const RunFolder& folder);
+
 class RunClaim {
 public:
     // Replaces the claim of a writer that is gone or silent. Null if one is still at work or
@@ -45,6 +48,8 @@ public:
     void verify();
     // The same for writes to open files. It asks the file system only if the claim may have lapsed.
     void verify_if_due();
+    // Whether it was renewed so lately that no rival can be about to take the run.
+    bool is_firm() const;
     // For a writer that has found another's changes. Throws.
     [[noreturn]] void give_up(std::string_view why);
     // Why it is lost, as far as that has been noticed.

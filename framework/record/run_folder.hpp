@@ -24,10 +24,14 @@ public:
     std::filesystem::path snapshot() const { return path_ / "status"; }
     std::filesystem::path attempts() const { return path_ / "attempts"; }
     std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
+    // How nodes find the master.
+    std::filesystem::path knock() const { return path_ / "knock"; }
+    std::filesystem::path access() const { return path_ / "access"; }
     // What `gruppetto submit` puts there.
     std::filesystem::path batch_script() const { return path_ / "job.sh"; }
     std::filesystem::path batch_log() const { return path_ / "slurm.out"; }
     std::filesystem::path job_id() const { return path_ / "job.id"; }
+    std::filesystem::path job_notes() const { return path_ / "jobs"; }
     std::filesystem::path task_file() const { return path_ / "tasks.txt"; }
     std::filesystem::path attempt_folder(const AttemptKey& key) const;
     static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);

@@ -45,14 +45,16 @@ void write_header(const RunFolder& folder) {
 
 WritableRun open_folder(const fs::path& path,
                         const std::function<IfOccupied(const History&)>& if_occupied,
-                        const std::function<void(const History&)>& accept) {
+                        const std::function<void(const History&)>& accept,
+                        const std::function<void()>& stand_by) {
     const std::string name = printable(path.string(), 4096);
     fs::create_directories(path);
     WritableRun run{RunFolder(fs::canonical(path)), path, {}, {}, {}, {}};
     const RunFolder& folder = run.folder;
     refuse_foreign_folder(path);
     run.journal = open_file(folder.journal(), O_RDWR | O_CREAT | O_APPEND);
-    run.claim = RunClaim::take(folder, patience_for_claim);
+    run.claim = RunClaim::take(folder, stand_by ? 0 : patience_for_claim);
+    for (; !run.claim && stand_by; run.claim = RunClaim::take(folder, 0)) stand_by();
     if (!run.claim) {
         const bool stopped = writer_of(folder) == WriterState::stopped;
         throw UsageError(fmt::format("--out {} is in use by another master{}", name,
@@ -74,6 +76,7 @@ WritableRun open_folder(const fs::path& path,
     if (history.sound_end() == 0) folder.clear();
     for (const std::string& complaint : history.complaints()) say(complaint);
     fs::remove(folder.record());
+
     run.past->tidy();
     truncate_to(run.journal, history.sound_end());
     write_header(folder);
@@ -103,7 +106,10 @@ void refuse_foreign_folder(const fs::path& path) {
     for (const auto& entry : fs::directory_iterator(path)) {
         const fs::path& file = entry.path();
         const bool from_submit = file == folder.batch_script() || file == folder.batch_log() ||
-                                 file == folder.job_id() || file == folder.task_file();
+                                 file == folder.job_id() || file == folder.task_file() ||
+                                 file == folder.job_notes();
+        // Another job of a campaign may have begun the run meanwhile.
+        if (fs::exists(folder.journal())) return;
         if (from_submit && fs::exists(folder.batch_log())) continue;
         throw UsageError(
             fmt::format("--out {} is not empty and holds no run; name a new or empty folder",
@@ -119,9 +125,11 @@ void refuse_occupied_folder(const fs::path& path) {
 
 WritableRun open_for_writing(const fs::path& path,
                              const std::function<IfOccupied(const History&)>& if_occupied,
-                             const std::function<void(const History&)>& accept) {
+                             const std::function<void(const History&)>& accept,
+                             const std::function<void()>& stand_by) {
     try {
-        return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept);
+        return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept,
+                           stand_by);
     } catch (const std::system_error& error) {
         throw UsageError(
             fmt::format("cannot write the run to {}: {}; choose a folder with --out{}",

@@ -28,8 +28,12 @@ void refuse_foreign_folder(const std::filesystem::path& path);
 // An empty path is a new folder under gruppetto-runs/. Both functions see the past before anything
 // is changed: `if_occupied` as it is found, and `accept`, which may throw, as it will be used. All
 // failures are UsageError.
+//
+// With `stand_by` it waits while another master is at work, and calls that in between. It may
+// throw.
 WritableRun open_for_writing(const std::filesystem::path& path,
                              const std::function<IfOccupied(const History&)>& if_occupied,
-                             const std::function<void(const History&)>& accept);
+                             const std::function<void(const History&)>& accept,
+                             const std::function<void()>& stand_by = {});
 
 }  // namespace gruppetto

@@ -59,6 +59,8 @@ constexpr std::uint8_t stored_code(Action value) {
         case Action::exclude: return 14;
         case Action::move: return 15;
         case Action::alert: return 16;
+        case Action::leave: return 17;
+        case Action::restart: return 18;
     }
     return no_stored_code;
 }

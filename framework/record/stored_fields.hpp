@@ -31,6 +31,7 @@ constexpr std::uint8_t type_number(std::type_identity<WorkFolder>) { return 14; 
 constexpr std::uint8_t type_number(std::type_identity<WorkerProcess>) { return 15; }
 constexpr std::uint8_t type_number(std::type_identity<LeaseBound>) { return 16; }
 constexpr std::uint8_t type_number(std::type_identity<ProbeSample>) { return 17; }
+constexpr std::uint8_t type_number(std::type_identity<LongAttempt>) { return 18; }
 // clang-format on
 
 // The parts of entries.
@@ -136,6 +137,8 @@ void stored_fields(auto& field, SessionStarted& started) {
     field.text(started.slurm_nodes);
     field.u32(started.slurm_restarts);
     field.flag(started.requeued);
+    if (field.is_version_1()) return;
+    field.text(started.campaign);
 }
 
 void stored_fields(auto& field, WorkerEnrolled& enrolled) {
@@ -199,6 +202,8 @@ void stored_fields(auto& field, ClockMark& mark) {
 void stored_fields(auto& field, SessionEnded& ended) {
     field.f64(ended.time);
     field.flag(ended.complete);
+    if (field.is_version_1()) return;
+    field.flag(ended.hands_over);
 }
 
 void stored_fields(auto& field, TaskSizes& declared) {
@@ -241,6 +246,12 @@ void stored_fields(auto& field, WorkerProcess& process) {
 
 void stored_fields(auto& field, LeaseBound& bound) {
     field.f64(bound.seconds);
+    field.f64(bound.young_seconds);
+}
+
+void stored_fields(auto& field, LongAttempt& attempt) {
+    field.u32(attempt.worker);
+    field.part(attempt.tasks);
 }
 
 void stored_fields(auto& field, ProbeSample& sample) {

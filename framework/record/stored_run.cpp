@@ -91,6 +91,10 @@ void StoredRun::tidy() const {
     remove_snapshot(folder_);
     roll_forward();
     const std::set<fs::path> needed = prune_checkpoints();
+    std::error_code absent;
+    for (const fs::path& file : {folder_.access(), folder_.knock()}) fs::remove(file, absent);
+    // Attempts may still be at work in their folders.
+    if (history_.awaits_successor()) return;
     std::error_code ignored;
     std::vector<fs::path> litter;
     for (const auto& folder : fs::directory_iterator(folder_.attempts(), ignored)) {
@@ -110,8 +114,9 @@ void StoredRun::roll_forward() const {
     if (left.empty()) return;
     history_.replay_of<FolderTakenOver, AttemptEnded>(Overloaded{
         [&](const FolderTakenOver& taken) {
-            if (const auto folder = left.find(taken.folder); folder != left.end())
-                left.emplace(taken.attempt, folder->second);
+            const auto [first, last] = left.equal_range(taken.folder);
+            for (const auto& [owner, key] : std::vector(first, last))
+                left.emplace(taken.attempt, key);
         },
         [&](const AttemptEnded& ended) {
             if (!ended.attempt.is_final()) return;

@@ -160,6 +160,9 @@ std::string describe(const Decision& decision, std::string_view host) {
             return fmt::format("{} is benched: {}", worker, reason);
         case Action::exclude:
             return fmt::format("{} gets no more tasks: {}", worker, reason);
+        case Action::leave:
+            return fmt::format("{} leaves: {}", worker, reason);
+        case Action::restart:
         case Action::rejoin:
         case Action::readmit:
             return fmt::format("{} is back: {}", worker, reason);

@@ -47,6 +47,8 @@ void TotalsCounter::take(const Decision& decision) {
             silent_.insert(decision.worker);
             break;
         case Action::rejoin:
+        case Action::restart:
+        case Action::leave:
             silent_.erase(decision.worker);
             break;
         case Action::lost:

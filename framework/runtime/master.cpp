@@ -208,16 +208,14 @@ std::optional<StopReason> Master::reason_to_stop(const Interruptions& interrupti
 }
 
 void Master::take_requests(const Interruptions& interruptions) {
-    if ((interruptions.drain || session_.drain_wanted()) && run_.state().starts_tasks()) {
+    if ((interruptions.drain || session_.drain_wanted()) && session_.drain())
         run_.recorder().say(
             "draining: running tasks finish or save their state, and no more start");
-        run_.drain();
-    }
     const std::optional<StopReason> reason = reason_to_stop(interruptions);
     if (!reason) return;
     cause_ = reason->cause;
     if (was_cut_short()) run_.recorder().say(reason->words);
-    session_.stop();
+    session_.stop(cause_);
 }
 
 void Master::advance(const Interruptions& interruptions) {

@@ -30,9 +30,13 @@ public:
     // On the master's thread. Returns the process's exit code: the one given to leave(), or its
     // own if the run was cut short. `poll` is called between steps.
     int serve(const Interruptions& interruptions, const std::function<void()>& poll);
+    void await_planned_agents() { session_.await_planned_agents(); }
     std::set<int> silent_peers() const { return session_.silent_peers(); }
     std::string run_folder() { return run_.recorder().folder().path(); }
-    RunEnd end() const { return {cause_, run_.core().made_progress(), wants_requeue_}; }
+    RunEnd end() const {
+        return {cause_, run_.core().made_progress(), wants_requeue_,
+                session_.is_followed_after(cause_)};
+    }
 
     // On the user's thread.
     detail::Answers run(Submission submission) override;

@@ -42,7 +42,7 @@ public:
             const Saved& saved = state.saved;
             core_.restore_checkpoint(task, {saved.points, saved.cost, saved.has_folder});
         }
-        if (!scenario.settings.idempotent) core_.withhold_leases_until(carried.leases_end);
+        if (!scenario.settings.idempotent) core_.expect_strays(clock(), {carried.leases_end});
         set_deadline();
     }
 
@@ -251,6 +251,9 @@ private:
             [&](const DropState& order) { carried_.checkpoints.erase(order.task); },
             [&](const Reopen& order) { reopen(order.task); },
             [&](const AttemptFact& attempt) { record(attempt); },
+            [&](const SendOff&) {},
+            [&](const Adopt&) {},
+            [&](const LongAttempt&) {},
             [&](const Decision& decision) { observer.decision_recorded(decision); },
             [&](const Sample& sample) { observer.sample_recorded(sample); },
             [&](const ProbeSample& sample) { observer.probe_recorded(sample); }};

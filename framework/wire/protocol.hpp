@@ -9,6 +9,7 @@
 #include "model/host_reading.hpp"
 #include "model/injection.hpp"
 #include "model/messages.hpp"
+#include "model/output_extent.hpp"
 #include "model/process_identity.hpp"
 #include "model/topology.hpp"
 #include "wire/channel.hpp"
@@ -20,15 +21,74 @@ constexpr Seconds time_for_task_to_die = 5;
 // From an agent's dismissal to the end of its keepers.
 constexpr Seconds longest_keeper_exit = time_for_task_to_die + 1;
 
+// What an attempt has in the run's folder.
+struct AttemptFolder {
+    FolderOwner owner;                   // itself, unless it goes on in an earlier attempt's folder
+    bool has_files = false;              // in that folder already
+    std::vector<OutputExtent> output{};  // that is stored, though no journal entry names it yet
+
+    void fields(auto& visit) { visit(owner, has_files, output); }
+};
+
 // From an agent.
+
+// How long a guest stays. A guest is a node that has joined a run, and may leave before its end.
+struct Plans {
+    enum class Wish : std::uint8_t { stay, drain, stop };
+
+    Seconds time_left = never;  // for tasks
+    Wish wish = Wish::stay;
+    bool for_party = false;  // it holds for all that were started together
+
+    bool operator==(const Plans&) const = default;
+    void fields(auto& visit) { visit(time_left, wish, for_party); }
+};
+
+// Who a node is, whichever agent speaks for it.
+struct NodeIdentity {
+    std::uint64_t token = 0;  // drawn at random
+    std::uint64_t party = 0;  // the same for nodes that were started together; 0 under MPI
+    std::uint32_t place = 0;  // among those, from 1
+    bool is_guest = false;
+    std::uint32_t workers = 0;  // that a guest offers
+    std::string slurm_job{};
+
+    void fields(auto& visit) { visit(token, party, place, is_guest, workers, slurm_job); }
+};
+
+struct KeptAttempt {
+    HeldAttempt held;
+    AttemptFolder folder;
+
+    void fields(auto& visit) { visit(held, folder); }
+};
+
+// What a node was, when it last had a master.
+struct NodePast {
+    std::uint32_t session = 0;  // 0 if it never had one
+    std::string campaign{};
+    WorkerRange workers{};
+    bool agent_was_killed = false;
+    // Only if this is still the same agent.
+    bool goes_on = false;
+    Seconds lease_left = 0;
+    std::vector<KeptAttempt> attempts{};
+
+    void fields(auto& visit) {
+        visit(session, campaign, workers, agent_was_killed, goes_on, lease_left, attempts);
+    }
+};
 
 struct Hello {
     std::uint64_t build = 0;
     std::string host;
     Topology topology;
     ProcessIdentity process;
+    NodeIdentity node{};
+    Plans plans{};
+    NodePast past{};
 
-    void fields(auto& visit) { visit(build, host, topology, process); }
+    void fields(auto& visit) { visit(build, host, topology, process, node, plans, past); }
 };
 
 struct FromWorker {
@@ -104,8 +164,17 @@ struct HostNews {
     void fields(auto& visit) { visit(reading, is_last); }
 };
 
-using AgentMessage = std::variant<Hello, Heartbeat, FromWorker, Output, Completion, SavedState,
-                                  Notice, Hindrance, HostNews, DrainWanted, Leaving, Goodbye>;
+using AgentMessage =
+    std::variant<Hello, Heartbeat, FromWorker, Output, Completion, SavedState, Notice, Hindrance,
+                 HostNews, DrainWanted, Leaving, Goodbye, Plans>;
+
+// Whether it says something about an attempt that a later master would need to hear too.
+inline bool is_answer(const AgentMessage& message) {
+    if (const auto* event = std::get_if<FromWorker>(&message))
+        return std::holds_alternative<Returned>(event->message);
+    return std::holds_alternative<Completion>(message) || std::holds_alternative<Output>(message) ||
+           std::holds_alternative<SavedState>(message);
+}
 
 // From the master.
 
@@ -120,10 +189,12 @@ struct RunSettings {
     std::string progress_regex;
     double progress_total = 0;
     ProcessIdentity master;
+    std::uint32_t session = 0;
+    std::string campaign{};  // if there is one, agents keep their answers until they are Confirmed
 
     void fields(auto& visit) {
         visit(timing, kernels, long_probe, run_folder, workdir, environment, progress_regex,
-              progress_total, master);
+              progress_total, master, session, campaign);
     }
 };
 
@@ -165,14 +236,6 @@ struct StartingState {
     void fields(auto& visit) { visit(bytes); }
 };
 
-// Where an attempt keeps its files.
-struct AttemptFolder {
-    FolderOwner owner;       // itself, unless it goes on in an earlier attempt's folder
-    bool has_files = false;  // in that folder already
-
-    void fields(auto& visit) { visit(owner, has_files); }
-};
-
 // An Assign, with its inputs.
 struct Batch {
     WorkerId worker{};
@@ -190,8 +253,40 @@ struct WatchHost {
     void fields(auto& visit) { visit(goes_on); }
 };
 
+// So many more of the agent's answers are in the journal.
+struct Confirmed {
+    struct Piece {
+        AttemptId attempt{};
+        OutputExtent extent;
+
+        void fields(auto& visit) { visit(attempt, extent); }
+    };
+
+    std::uint64_t answers = 0;
+    std::vector<Piece> output{};  // where their output was stored
+
+    void fields(auto& visit) { visit(answers, output); }
+};
+
+// The attempts in the agent's Hello are open again, so it can go on answering for them.
+struct GoOn {};
+
 // End the keepers and say Goodbye.
-struct Dismiss {};
+struct Dismiss {
+    enum class Why : std::uint8_t {
+        run_has_ended,
+        idle,
+        its_own_plans,
+        refused,
+        start_over,  // this master has no use for what the agent holds, but would take a new one
+    };
+
+    Why why = Why::run_has_ended;
+    std::string words{};  // for the user
+    bool run_made_progress = false;
+
+    void fields(auto& visit) { visit(why, words, run_made_progress); }
+};
 
 // MPI_Finalize waits for every rank, so it is called only if every agent said Goodbye.
 struct Release {
@@ -201,6 +296,6 @@ struct Release {
 };
 
 using MasterMessage = std::variant<Welcome, Leases, ForWorker, SharedArgument, StartingState, Batch,
-                                   WatchHost, Dismiss, Release>;
+                                   WatchHost, Dismiss, Release, Confirmed, GoOn>;
 
 }  // namespace gruppetto

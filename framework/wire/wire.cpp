@@ -14,6 +14,7 @@ constexpr std::size_t least_transfers_at_once = 2;
 }  // namespace
 
 void Wire::send(int peer, Lane lane, Bytes message, Payload payload) {
+    if (dropped_.contains(peer) || link_to(peer) == nullptr) return;
     channels_[peer].send(lane, std::move(message), std::move(payload));
     touched_.insert(peer);
 }
@@ -24,7 +25,7 @@ void Wire::flush() {
         const bool hold = !may_go_on(peer, channel) || held_;
         while (auto frame = channel.next_frame(hold)) {
             transferring_ = transferring_ || channel.backlog() > 0;
-            link_->send({peer, std::move(*frame)});
+            link_to(peer)->send({peer, std::move(*frame)});
         }
     }
     touched_.clear();
@@ -58,20 +59,67 @@ void Wire::review_transfers() {
     }
 }
 
+// The links take turns, so that a busy one cannot starve the other.
+std::optional<Frame> Wire::receive() {
+    tcp_goes_first_ = !tcp_goes_first_;
+    for (const bool tcp : {tcp_goes_first_, !tcp_goes_first_}) {
+        Link* const link = (tcp ? tcp_link_ : link_).get();
+        if (auto frame = link != nullptr ? link->receive() : std::nullopt) return frame;
+    }
+    return std::nullopt;
+}
+
+void Wire::accept(const Frame& frame, const Handler& handle) try {
+    Channel& channel = channels_[frame.peer];
+    channel.accept(frame.bytes, provide_space_);
+    touched_.insert(frame.peer);
+    transferring_ = transferring_ || channel.arriving() > 0;
+    if (const auto transfer = transfers_.find(frame.peer); transfer != transfers_.end()) {
+        transfer->second.moved_at = steady_now();
+        if (channel.arriving() != transfer->second.size) transfers_.erase(transfer);
+    }
+    // The handler may drop the peer, and its channel with it.
+    while (!dropped_.contains(frame.peer)) {
+        const auto message = channel.next_message();
+        if (!message) return;
+        handle(frame.peer, *message);
+    }
+} catch (const DecodeError& error) {
+    if (!notice_) throw;
+    drop(frame.peer);
+    notice_({frame.peer, error.what(), Frame::Kind::left});
+}
+
+void Wire::drop(int peer) {
+    flush();
+    forget(peer);
+    dropped_.insert(peer);
+    if (Link* const link = link_to(peer)) link->drop(peer);
+}
+
+void Wire::forget(int peer) {
+    channels_.erase(peer);
+    touched_.erase(peer);
+    transfers_.erase(peer);
+    std::erase(awaiting_turn_, peer);
+}
+
+void Wire::copy_borrowed(int peer) {
+    if (const auto found = channels_.find(peer); found != channels_.end())
+        found->second.copy_borrowed();
+}
+
 bool Wire::exchange(const Handler& handle) {
     constexpr int most_frames = 256;  // the caller has other duties
     for (int frames = 0; frames < most_frames; ++frames) {
-        const auto frame = link_->receive();
+        const auto frame = receive();
         if (!frame) break;
-        Channel& channel = channels_[frame->peer];
-        channel.accept(frame->bytes, provide_space_);
-        touched_.insert(frame->peer);
-        transferring_ = transferring_ || channel.arriving() > 0;
-        if (const auto transfer = transfers_.find(frame->peer); transfer != transfers_.end()) {
-            transfer->second.moved_at = steady_now();
-            if (channel.arriving() != transfer->second.size) transfers_.erase(transfer);
+        if (frame->kind != Frame::Kind::data) {
+            forget(frame->peer);
+            if (notice_) notice_(*frame);
+        } else if (!dropped_.contains(frame->peer)) {
+            accept(*frame, handle);
         }
-        while (auto message = channel.next_message()) handle(frame->peer, *message);
         flush();
     }
     review_transfers();

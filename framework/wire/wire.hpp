@@ -1,4 +1,4 @@
-// A channel to each peer, over one link.
+// A channel to each peer. The master has up to two links: one to MPI's ranks, and one over TCP.
 #pragma once
 
 #include <functional>
@@ -11,6 +11,9 @@
 
 namespace gruppetto {
 
+// Peers with lower numbers are ranks.
+constexpr int first_tcp_peer = 1 << 24;
+
 class Wire {
 public:
     using Handler = std::function<void(int peer, const Message& message)>;
@@ -18,22 +21,40 @@ public:
     explicit Wire(std::unique_ptr<Link> link, ProvideSpace provide_space = {})
         : link_(std::move(link)), provide_space_(std::move(provide_space)) {}
 
+    // For the peers from `first_tcp_peer` on.
+    void add_tcp_link(std::unique_ptr<Link> link) { tcp_link_ = std::move(link); }
+    // `notice` gets each frame that is no data. A peer whose frame or message cannot be decoded is
+    // dropped, and `notice` gets that as `left`. Without one, the DecodeError is passed on.
+    void tell_changes_to(std::function<void(const Frame&)> notice) { notice_ = std::move(notice); }
+    // Forgets the peer, after a last flush.
+    void drop(int peer);
+    // Null where no peer is a rank.
+    Link* first_link() const { return link_.get(); }
+
     // Goes out with the next flush, so that messages share frames.
     void send(int peer, Lane lane, Bytes message, Payload payload = {});
     void flush();
     // Hands over what has arrived, then flushes. True if a large message has moved on.
     bool exchange(const Handler& handle);
 
-    void copy_borrowed(int peer) { channels_[peer].copy_borrowed(); }
+    void copy_borrowed(int peer);
     std::size_t backlog(int peer) { return channels_[peer].backlog(); }
     // Makes peers wait with ordered messages, so that a slow disk cannot fill this rank's memory.
     void hold(bool held);
 
 private:
+    Link* link_to(int peer) const { return (peer < first_tcp_peer ? link_ : tcp_link_).get(); }
+    std::optional<Frame> receive();
+    void accept(const Frame& frame, const Handler& handle);
+    void forget(int peer);
     bool may_go_on(int peer, const Channel& channel);
     void review_transfers();
 
     std::unique_ptr<Link> link_;
+    std::unique_ptr<Link> tcp_link_;
+    bool tcp_goes_first_ = false;
+    std::function<void(const Frame&)> notice_;
+    std::set<int> dropped_;
     ProvideSpace provide_space_;
     std::map<int, Channel> channels_;
     std::set<int> touched_;

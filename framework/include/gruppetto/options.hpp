@@ -57,6 +57,10 @@ struct Options {
     std::size_t journal_limit = 0;
     /// Hosts that get no tasks.
     std::vector<std::string> exclude{};
+    /// How nodes talk to the master: "auto", "mpi" or "tcp".
+    std::string transport = "auto";
+    /// The one network interface on which the master listens for nodes. Empty is all of them.
+    std::string interface {};
     /// The silence after which a worker's tasks are given to others.
     double lost_after = 10;
     /// One host's power with no core busy, for the energy model.

@@ -14,6 +14,7 @@
 #include <mutex>
 #include <thread>
 
+#include <set>
 #include "base/awake_clock.hpp"
 #include "base/errors.hpp"
 #include "base/file.hpp"
@@ -73,23 +74,19 @@ private:
     std::thread thread_;
 };
 
-// Open MPI 5 tells of a dead rank by failing calls. The core learns of it from the silence, as with
-// any other MPI, so such a call just yields nothing.
+// Open MPI 5 and UCX tell of a dead rank by failing calls. The core learns of it from the silence,
+// as with any other MPI, so such a call just yields nothing.
 template <class Call>
 bool goes_through(Call call) {
     try {
         call();
         return true;
-    } catch (const mpi::exception& error) {
+    } catch (const mpi::exception&) {
 #ifdef OMPI_HAVE_MPI_EXT_FTMPI
-        const int kind = error.error_class();
-        if (kind == MPIX_ERR_PROC_FAILED || kind == MPIX_ERR_PROC_FAILED_PENDING) {
-            // Or every probe for any source would fail from now on.
-            MPIX_Comm_failure_ack(MPI_COMM_WORLD);
-            return false;
-        }
+        // Or every probe for any source would fail from now on.
+        MPIX_Comm_failure_ack(MPI_COMM_WORLD);
 #endif
-        throw std::runtime_error(std::string("MPI failed: ") + error.what());
+        return false;
     }
 }
 
@@ -98,12 +95,13 @@ class MpiLink : public Link {
 public:
     void send(Frame frame) override {
         static_assert(Channel::largest_frame < std::numeric_limits<int>::max());
-        Transfer& transfer = sends_.emplace_back(Transfer{std::move(frame.bytes), {}});
-        const bool started = goes_through([&] {
+        if (dead_.contains(frame.peer)) return;
+        Transfer& transfer = sends_.emplace_back(Transfer{std::move(frame.bytes), {}, frame.peer});
+        transfer.failed = !goes_through([&] {
             transfer.request = world_.isend(frame.peer, frame_tag, transfer.bytes.data(),
                                             static_cast<int>(transfer.bytes.size()));
         });
-        if (!started || transfer.look() != State::pending) sends_.pop_back();
+        if (has_ended(transfer)) sends_.pop_back();
         // Over TCP, three sends to a newly dead peer with no progress between them never return.
         probe(frame_tag + 1);
     }
@@ -129,7 +127,7 @@ public:
             if (auto frame = take_arrived(receives_.find(status->source()))) return frame;
         }
         // A send to a dead rank may never end, and then its buffer stays for good.
-        sends_.remove_if([](Transfer& transfer) { return transfer.look() != State::pending; });
+        sends_.remove_if([this](Transfer& transfer) { return has_ended(transfer); });
         for (auto peer = receives_.begin(); peer != receives_.end(); ++peer) {
             if (auto frame = take_arrived(peer)) return frame;
         }
@@ -142,6 +140,7 @@ private:
     struct Transfer {
         Bytes bytes;
         mpi::request request;
+        int peer = 0;  // of a send
         bool failed = false;
 
         State look() {
@@ -152,6 +151,13 @@ private:
         }
     };
     using Receives = std::map<int, std::deque<Transfer>>;
+
+    // Frames after a failed one would mean nothing to their peer.
+    bool has_ended(Transfer& send) {
+        const State state = send.look();
+        if (state == State::failed) dead_.insert(send.peer);
+        return state != State::pending;
+    }
 
     std::optional<mpi::status> probe(int tag) {
         std::optional<mpi::status> found;
@@ -173,6 +179,7 @@ private:
     mpi::communicator world_;
     std::list<Transfer> sends_;
     Receives receives_;
+    std::set<int> dead_;
 };
 
 }  // namespace

@@ -1,0 +1,154 @@
+#include "launch/campaign_job.hpp"
+
+#include <fmt/core.h>
+
+#include "base/clock.hpp"
+#include "base/program.hpp"
+#include "base/replace_file.hpp"
+#include "base/text.hpp"
+#include "launch/node_orders.hpp"
+#include "launch/requeue.hpp"
+#include "record/snapshot.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr std::string_view resting_note = "resting\n";
+constexpr std::uint64_t most_failures_in_a_row = 3;
+
+std::vector<std::string> jobs_of(const RunFolder& folder) {
+    std::vector<std::string> jobs;
+    const std::string list = try_read_file(folder.job_id()).value_or("");
+    for (const std::string_view line : split(list, '\n')) {
+        if (const std::string_view id = split_once(line, ';').first; parse_count(id))
+            jobs.emplace_back(id);
+    }
+    return jobs;
+}
+
+// False if it cannot be kept.
+bool keep_note(const std::filesystem::path& file, std::string_view text) try {
+    std::filesystem::create_directories(file.parent_path());
+    replace_file(file, file.string() + ".part", {text});
+    return true;
+} catch (const std::system_error& error) {
+    say(error.what());
+    return false;
+}
+
+std::optional<std::uint64_t> number_in_note(const std::filesystem::path& file) {
+    return parse_count(trim(try_read_file(file).value_or("")));
+}
+
+bool do_tasks_wait(const Snapshot& run) {
+    const auto takes_tasks = [](const WorkerSnapshot& worker) {
+        return worker.activity == "busy" || worker.activity == "idle" ||
+               worker.activity == "starting";
+    };
+    const auto workers =
+        static_cast<std::uint64_t>(std::ranges::count_if(run.workers, takes_tasks));
+    return run.tasks > run.succeeded + run.failed + workers;
+}
+
+}  // namespace
+
+std::optional<int> exit_code_of_campaign(const RunFolder& folder) {
+    const auto code = number_in_note(folder.job_notes() / "exit");
+    return code ? std::optional(static_cast<int>(*code)) : std::nullopt;
+}
+
+bool is_resting(const RunFolder& folder, const std::string& job) {
+    return try_read_file(folder.job_notes() / job) == resting_note;
+}
+
+CampaignJob::CampaignJob(RunFolder folder, Environment environment)
+    : folder_(std::move(folder)),
+      environment_(std::move(environment)),
+      job_(value_in(environment_, "SLURM_JOB_ID").value_or("0")) {}
+
+void CampaignJob::mind_others() {
+    constexpr Seconds period = 2;
+    if (steady_now() < next_look_) return;
+    next_look_ = steady_now() + period;
+    if (const auto run = read_snapshot(folder_); run && do_tasks_wait(*run)) wake_resting_jobs();
+}
+
+void CampaignJob::wake_resting_jobs() const {
+    for (const std::string& job : jobs_of(folder_)) {
+        if (job == job_ || !is_resting(folder_, job)) continue;
+        const auto status = JobStatus::try_to_ask(job);
+        // One that is still on its way to the queue is woken next time.
+        if (!status || ((*status)["JobState"] != "PENDING" && !status->has_ended())) continue;
+        if (!status->has_ended()) {
+            ask_program({"scontrol", "update", "JobId=" + job, "StartTime=now+2"});
+            if (!ask_program({"scontrol", "release", job}).succeeded) continue;
+            say(fmt::format("job {} is needed again, and is back in the queue", job));
+        }
+        std::error_code gone;
+        std::filesystem::remove(folder_.job_notes() / job, gone);
+    }
+}
+
+// Those that run end by themselves.
+void CampaignJob::end_campaign(int code) const {
+    keep_note(folder_.job_notes() / "exit", fmt::format("{}\n", code));
+    for (const std::string& job : jobs_of(folder_)) {
+        const auto status = job == job_ ? std::nullopt : JobStatus::try_to_ask(job);
+        if (!status || status->has_ended() || (*status)["JobState"] == "RUNNING") continue;
+        if (ask_program({"scancel", job}).succeeded)
+            say(fmt::format("job {} is no longer needed, and is cancelled", job));
+    }
+}
+
+void CampaignJob::rest() const {
+    if (!keep_note(own_note(), resting_note)) return;
+    say(fmt::format("job {} has nothing to do, and is held in the queue until it has", job_));
+    const ProgramAnswer answer = ask_program({"scontrol", "requeuehold", job_});
+    if (!answer.succeeded) say(fmt::format("cannot requeue job {}: {}", job_, trim(answer.err)));
+}
+
+void CampaignJob::try_again() const {
+    const std::uint64_t failures = number_in_note(own_note()).value_or(0) + 1;
+    if (!keep_note(own_note(), fmt::format("{}\n", failures))) return;
+    if (failures >= most_failures_in_a_row)
+        return say(fmt::format("job {} has failed {} times in a row, and is not requeued", job_,
+                               failures));
+    requeue_if_worthwhile({RunEnd::Cause::workers_lost, true, true}, environment_);
+}
+
+int CampaignJob::conclude(const ExitStatus& master, int nodes, bool was_signalled) {
+    if (master.was_master && master.ended && !master.end.hands_over) {
+        end_campaign(master.code);
+        return master.code;
+    }
+    const bool has_stood_by = master.ended && !master.was_master;
+    if (exit_code_of_campaign(folder_) ||
+        (has_stood_by && (master.code == exit_code::success || nodes == node_exit::run_has_ended)))
+        return exit_code::success;
+    if (master.was_master) wake_resting_jobs();
+    if (has_stood_by && (master.code == exit_code::usage || nodes == node_exit::refused))
+        return exit_code::usage;
+    if (has_stood_by && nodes == node_exit::idle && !was_signalled) {
+        rest();
+        return exit_code::success;
+    }
+
+    const bool have_left = nodes == node_exit::left || nodes == node_exit::left_without_progress;
+    const bool has_failed = master.code != exit_code::resumable || !master.ended ||
+                            master.end.cause == RunEnd::Cause::workers_lost ||
+                            (has_stood_by && !have_left);
+    if (has_failed && !was_signalled) {
+        try_again();
+        return exit_code::internal;
+    }
+    std::error_code absent;
+    std::filesystem::remove(own_note(), absent);
+    const bool made_progress =
+        master.end.made_progress || nodes != node_exit::left_without_progress;
+    requeue_if_worthwhile(
+        {was_signalled ? RunEnd::Cause::signal : RunEnd::Cause::out_of_time, made_progress, true},
+        environment_);
+    return exit_code::resumable;
+}
+
+}  // namespace gruppetto

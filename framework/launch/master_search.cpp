@@ -1,0 +1,66 @@
+#include "launch/master_search.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "probes/host.hpp"
+#include "record/run_claim.hpp"
+
+namespace gruppetto {
+namespace {
+
+constexpr Seconds patience_before_knock = 1;
+constexpr Seconds patience_before_doubt = 3;
+
+std::string describe_routes(const std::vector<tcp::Route>& routes) {
+    std::vector<std::string> places;
+    places.reserve(routes.size());
+    for (const tcp::Route& route : routes)
+        places.push_back(
+            fmt::format("{} ({}), port {}", route.address, printable(route.interface), route.port));
+    return places.empty() ? "it listens on no address that this host could use"
+                          : "tried " + join(places, "; ");
+}
+
+}  // namespace
+
+std::vector<tcp::Route> usable_routes(const Access& access, const std::string& interface) {
+    std::vector<tcp::Route> routes = access.endpoint.routes;
+    const bool is_here = access.host == host_name();
+    std::erase_if(routes, [&](const tcp::Route& route) {
+        return (route.is_loopback && !is_here) ||
+               (!interface.empty() && route.interface != interface);
+    });
+    if (std::ranges::any_of(routes, &tcp::Route::is_loopback))
+        std::erase_if(routes, [](const tcp::Route& route) { return !route.is_loopback; });
+    return routes;
+}
+
+// In a campaign, the node's own job has a master that stands by.
+bool may_have_master(const NodeOrders& orders) {
+    if (orders.in_campaign) return true;
+    const WriterState writer = writer_of(RunFolder(orders.run_folder));
+    return writer == WriterState::at_work || (writer == WriterState::stopped && orders.is_guest);
+}
+
+tcp::FindMaster search_for_master(const NodeOrders& orders,
+                                  std::shared_ptr<const std::atomic<bool>> has_worked) {
+    return [orders, has_worked = std::move(has_worked)](Seconds searching_for) {
+        const RunFolder folder(orders.run_folder);
+        std::optional<tcp::Endpoint> endpoint;
+        if (const auto access = read_access(folder))
+            endpoint = {access->endpoint.key, usable_routes(*access, orders.interface)};
+        if (!endpoint || endpoint->routes.empty() || searching_for > patience_before_knock)
+            knock(folder);
+        if (searching_for > patience_before_doubt && !orders.in_campaign &&
+            writer_of(folder) < WriterState::stopped)
+            throw std::runtime_error("the run has no master");
+        const Seconds patience_for_route = orders.in_campaign ? 60 : 10;
+        if (endpoint && !*has_worked && searching_for > patience_for_route)
+            throw std::runtime_error("the master cannot be reached: " +
+                                     describe_routes(endpoint->routes));
+        return endpoint;
+    };
+}
+
+}  // namespace gruppetto
