@@ -57,6 +57,7 @@ void MasterCore::advance_to(Seconds now) {
     const Seconds away = now - std::exchange(last_tick_, now);
     caught_up_at_ = now + std::min(away, silence);
     stop_ends_at_ += away;
+    if (state_.awaits_predecessor) succession_.excuse_absence(away);
     state_.nodes.excuse_absence(now, away);
     state_.attempts.excuse_absence(now, away);
 }
@@ -201,6 +202,7 @@ void MasterCore::tick(Seconds now) {
     state_.nodes.check_silence(now, state_.attempts.next_id(), contact_changes_);
     apply_contact_changes();
     departures_.review();
+    if (state_.awaits_predecessor) succession_.review();
     flags_.review();
     if (!state_.backlog.has_queued()) state_.backlog.drop_cancelled();
     if (state_.starts_tasks() && !is_catching_up() && !awaits_probes())

@@ -92,10 +92,14 @@ void NodeCore::announce_again() {
     for (Slot& slot : slots_) slot.core.announce_again();
 }
 
-Seconds NodeCore::lease_until() const {
-    Seconds end = -never;
-    for (const Slot& slot : slots_) end = std::max(end, slot.core.lease_until());
-    return end;
+Seconds NodeCore::meet_new_master(Seconds now) {
+    advance_to(now);
+    Seconds end = now;
+    for (Slot& slot : slots_) {
+        if (!slot.missing) slot.core.stop_if_lapsed(now);
+        end = std::max(end, slot.core.lease_until());
+    }
+    return end - now;
 }
 
 std::optional<Heartbeat> NodeCore::tick(Seconds now) {

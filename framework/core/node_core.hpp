@@ -40,10 +40,10 @@ public:
     // Due at next_tick(). Returns the heartbeat to send, if one is due.
     std::optional<Heartbeat> tick(Seconds now);
     Seconds next_tick() const { return std::min(next_round_, next_time_limit_); }
-    // For a new master.
+    // Returns how long the leases of the last master still hold.
+    Seconds meet_new_master(Seconds now);
+    // Due once that one has decided on its attempts.
     void announce_again();
-    // When the last of its leases ends.
-    Seconds lease_until() const;
 
     // The master has been silent for so long that it must be gone or out of reach.
     bool abandoned() const { return last_event_ > abandon_at_; }

@@ -40,6 +40,7 @@ void Nodes::respect_lease(Seconds now, NodeId id, Seconds left) {
 
 void Nodes::lose(NodeId id, bool blames_tasks, Changes& changes) {
     Node& node = nodes_[index_of(id)];
+    const std::size_t earlier = changes.size();
     for (const Contact next : {Contact::silent, Contact::lost}) {
         const auto worsen = [&](LeaseHolder& holder) {
             if (holder.contact >= next) return false;
@@ -52,6 +53,8 @@ void Nodes::lose(NodeId id, bool blames_tasks, Changes& changes) {
             if (worsen(holder)) changes.push_back({worker, next});
         }
     }
+    for (std::size_t index = earlier; index < changes.size(); ++index)
+        changes[index].agent_has_ended = true;
 }
 
 void Nodes::restart(Seconds now, NodeId id, AttemptId next_attempt) {

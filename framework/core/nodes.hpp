@@ -59,6 +59,7 @@ struct Node {
 struct ContactChange {
     WorkerId worker{};
     Contact contact{};
+    bool agent_has_ended = false;  // for certain, and not just by its silence
 };
 
 class Nodes {

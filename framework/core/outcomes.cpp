@@ -212,7 +212,7 @@ void Outcomes::contact_changed(const ContactChange& change) {
     const Worker& worker = state_.workers[change.worker];
     if (change.contact == Contact::heard) rejoin(worker);
     if (change.contact == Contact::silent) fall_silent(worker);
-    if (change.contact == Contact::lost) lose(worker);
+    if (change.contact == Contact::lost) lose(worker, change.agent_has_ended);
 }
 
 void Outcomes::restarted(WorkerId id, bool was_killed) {
@@ -257,10 +257,12 @@ void Outcomes::fall_silent(const Worker& worker) {
     }
 }
 
-void Outcomes::lose(const Worker& worker) {
+void Outcomes::lose(const Worker& worker, bool agent_has_ended) {
     const Seconds silence = state_.now - state_.nodes.lease_of(worker).last_heard;
-    orders_.emplace_back(Decision{state_.now, Action::lost, worker.id,
-                                  fmt::format("no heartbeat for {}", format_duration(silence))});
+    orders_.emplace_back(
+        Decision{state_.now, Action::lost, worker.id,
+                 agent_has_ended ? "its agent has ended"
+                                 : fmt::format("no heartbeat for {}", format_duration(silence))});
     while (!worker.attempts.empty())
         write_off(state_.attempts[worker.attempts.back()], Outcome::lost);
     unsent_cancels_.erase(worker.id);  // its next lease voids those attempts

@@ -49,7 +49,7 @@ private:
 
     void rejoin(const Worker& worker);
     void fall_silent(const Worker& worker);
-    void lose(const Worker& worker);
+    void lose(const Worker& worker, bool agent_has_ended);
 
     FarmState& state_;
     Orders& orders_;

@@ -129,6 +129,7 @@ void SpeedFlags::review() {
     hardware_.forget();
     review_probes_if_due();
     follow(finished_.review(false));
+    review_unequal_hardware();
     const auto stale = [&](WorkerId id) { return is_stale(state_.workers[id]); };
     std::erase_if(outliers_, [&](WorkerId id) { return !state_.workers[id].outlier; });
     for (const WorkerId id : outliers_) {
@@ -147,6 +148,22 @@ void SpeedFlags::review() {
         host.slow = false;
         host.contrary = {};
         mark_workers(index, cleared_by_expiry, {});
+    }
+}
+
+// What its processor's model explains changes with the worker's speed, and with its peers'.
+void SpeedFlags::review_unequal_hardware() {
+    if (state_.nodes.kinds_of_hardware() < 2) return;
+    for (const Worker& each : state_.workers.all()) {
+        if (each.contact != Contact::heard || !each.is_slow_apart_from_im()) continue;
+        const Grounds grounds = each.slow_in_probe   ? Grounds::probe
+                                : each.slow_in_tasks ? Grounds::finished_tasks
+                                                     : Grounds::progress;
+        state_.workers.change(each.id, [&](Worker& worker) {
+            if (!worker.flagged() && worker.slow_in_probe)
+                worker.evidence.value = worker.probe_speed;
+            update_flag(worker, name_of(grounds));
+        });
     }
 }
 

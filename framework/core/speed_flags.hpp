@@ -53,6 +53,7 @@ private:
     bool turns(Streak& streak, bool contrary) const;
     bool is_stale(const Worker& worker) const;
     void clear_outlier(Worker& worker, std::string_view reason);
+    void review_unequal_hardware();
     void follow(const HostVerdict& verdict);
     void follow(const std::vector<Verdict>& verdicts);
     void name_host_if_slow(const Verdict& verdict);

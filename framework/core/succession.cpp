@@ -38,7 +38,7 @@ bool Succession::is_due(NodeId id, Pending& pending) const {
     if (state_.phase != RunPhase::running || state_.nodes[id].lease.contact == Contact::lost ||
         state_.now >= pending.decide_by)
         return true;
-    if (pending.decide_by == never && !state_.backlog.empty())
+    if (pending.decide_by == never && !state_.all_answered())
         pending.decide_by = state_.now + patience_for_program;
     return std::ranges::all_of(pending.offer.attempts, [&](const HeldAttempt& held) {
         return pending.offer.unwanted.contains(held.assign.attempt) ||

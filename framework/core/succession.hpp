@@ -34,6 +34,8 @@ public:
     void offer(NodeId id, Offer offer);
     // Due when work has been added to the backlog.
     void note_new_work() { state_.backlog.withhold_only(strays_.tasks); }
+    // The whole job may have been paused, and a pause does not use up a lease.
+    void excuse_absence(Seconds away) { strays_.any_until += away; }
     // Due before tasks are dispatched. It keeps FarmState::awaits_predecessor up to date.
     void review();
 

@@ -55,6 +55,11 @@ void WorkerCore::save(Seconds now, const Save& order) {
     driver_.ask_for_state(running_->halting);
 }
 
+Seconds WorkerCore::lease_of_running(Seconds now) const {
+    const bool is_old = running_ && now - running_->start >= timing_.long_lease_age();
+    return is_old ? lease_until_ : young_lease_until_;
+}
+
 void WorkerCore::renew(Seconds now, const Lease& lease) {
     void_before_ = std::max(void_before_, lease.void_before);
     cancel_if([&](AttemptId id) { return id < void_before_; });
@@ -62,8 +67,7 @@ void WorkerCore::renew(Seconds now, const Lease& lease) {
     young_lease_until_ = std::max(young_lease_until_, std::min(lease.until, lease.young_until));
     // A void task that is still being stopped gets no more time.
     const bool runs_void = running_ && running_->batch.attempt < void_before_;
-    const bool runs_old = running_ && now - running_->start >= timing_.long_lease_age();
-    if (!runs_void) driver_.hold_lease(runs_old ? lease_until_ : young_lease_until_);
+    if (!runs_void) driver_.hold_lease(lease_of_running(now));
     start_next(now);
 }
 

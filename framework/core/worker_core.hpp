@@ -84,8 +84,15 @@ public:
     bool busy() const { return running_.has_value(); }
     void probe() { driver_.probe(); }
     // For a new master, which takes no worker for ready until it is told.
-    void announce_again() { announced_ready_ = false; }
+    void announce_again() {
+        if (announced_ready_) driver_.send(Availability{true});
+    }
     Seconds lease_until() const { return lease_until_; }
+    // Due on meeting a new master. A task that was held still past its lease may run elsewhere by
+    // now, so the next lease must not wake it.
+    void stop_if_lapsed(Seconds now) {
+        if (running_ && now >= lease_of_running(now)) stop(Ending::stopped);
+    }
 
 private:
     struct Running {
@@ -107,6 +114,7 @@ private:
         Seconds quiet = 0;
     };
 
+    Seconds lease_of_running(Seconds now) const;
     void take(Seconds now, const Assign& batch);
     void save(Seconds now, const Save& order);
     void cancel_if(auto&& matches);

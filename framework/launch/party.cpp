@@ -29,6 +29,7 @@ void Party::start(const std::string& run_folder, int errors) {
 
     orders_.by_srun = true;
     give_orders(plan_.environment, orders_);
+    set_in(plan_.environment, "SLURM_CPU_BIND", "none");
     // The step has to outlive a node that fails or leaves, whatever the site's defaults.
     Arguments command{"srun",
                       fmt::format("--nodes={}", others),
@@ -39,7 +40,7 @@ void Party::start(const std::string& run_folder, int errors) {
                       "--kill-on-bad-exit=0",
                       "--wait=0",
                       "--mpi=none",
-                      "--cpu-bind=none",
+
                       "--input=none",
                       "--export=ALL",
                       "--quiet"};

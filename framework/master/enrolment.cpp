@@ -164,7 +164,7 @@ std::optional<NodeId> Enrolment::enrol(int peer) {
         const CpuList& own_cpus = shares[index].cpus;
         recorder_.enrol({agent.workers[index], hello.host,
                          own_cpus.empty() ? all_cpus : format_cpus(own_cpus),
-                         hello.topology.host_cpus});
+                         hello.topology.host_cpus, agent.is_guest() ? recorder_.now() : 0});
     }
     shares_[agent.workers.first] = std::move(shares);
     record_process(agent);

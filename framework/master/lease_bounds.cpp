@@ -118,6 +118,9 @@ void LeaseBounds::update() {
 
 void LeaseBounds::pass_on_strays() {
     const Seconds now = run_.recorder().now();
+    // The whole job may have been paused, and a pause does not use up a lease.
+    const Seconds gap = now - std::exchange(last_look_, now);
+    if (gap > run_.state().nodes.silence_limit()) started_at_ += gap;
     Strays strays = earlier_->strays(now - started_at_);
     strays.any_until += started_at_;
     if (may_overlap_) strays.tasks.clear();

@@ -55,6 +55,7 @@ private:
 
     Run& run_;
     Seconds started_at_;
+    Seconds last_look_ = started_at_;
     bool may_overlap_;
     Seconds margin_;
     std::optional<EarlierLeases> earlier_;  // until they have run out

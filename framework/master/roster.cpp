@@ -83,6 +83,7 @@ void Roster::seat(std::size_t index, int peer, const Hello& hello) {
     if (!member.hello && index < planned_) ++came_;
     member.peer = peer;
     member.hello = hello;
+    wire_.trust(peer);
     by_peer_[peer] = by_token_[hello.node.token] = index;
     const ProcessIdentity& process = hello.process;
     if (peer < first_tcp_peer && process.pid != getpid() && processes_.size() < most_pidfds &&

@@ -31,7 +31,7 @@ void check_sender(const Roster::Member& agent, const AgentMessage& message) {
     std::visit(
         [&](const auto& content) {
             if constexpr (requires { content.worker; }) {
-                if (!agent.node || !agent.workers.contains(content.worker))
+                if (!agent.workers.contains(content.worker))
                     throw DecodeError("it speaks for a worker that is not its own");
             }
         },

@@ -66,7 +66,7 @@ private:
         NodePast past = past_;
         if (core_) {
             past.goes_on = true;
-            past.lease_left = std::max(core_->lease_until() - steady_now(), 0.0);
+            past.lease_left = core_->meet_new_master(steady_now());
             past.attempts = outbox_.offer();
         }
         if (ask_for_plans_) plans_ = ask_for_plans_();

@@ -78,14 +78,17 @@ std::string describe_sources(EnergySources sources) {
 EnergyLedger::EnergyLedger(const History& history) {
     Session* session = nullptr;
     std::size_t index = 0;
-    history.replay_of<SessionStarted, HostSample, WorkerEnrolled>(Overloaded{
+    history.replay_of<SessionStarted, HostSample, WorkerEnrolled, Decision>(Overloaded{
         [&](const SessionStarted& started) {
             session = &(sessions_[started.session] = {});
             session->start = started.time;
             session->end = history.end_of_session(index++);
             session->idle_watts = plausible(started.idle_watts);
             session->peak_watts = std::max(session->idle_watts, plausible(started.peak_watts));
-            session->hosts[started.master_host];
+            session->arrive(session->hosts[started.master_host], started.time);
+        },
+        [&](const Decision& decision) {
+            if (session != nullptr) session->take(decision);
         },
         [&](const HostSample& sample) {
             if (session != nullptr) session->take(sample);
@@ -95,9 +98,10 @@ EnergyLedger::EnergyLedger(const History& history) {
             Host& host = session->hosts[enrolled.host];
             host.cpus = std::max(host.cpus, enrolled.host_cpus);
             session->host_of[enrolled.worker] = &host;
+            session->arrive(host, enrolled.joined_at);
         }});
     for (auto& [number, each] : sessions_) {
-        for (auto& [name, host] : each.hosts) each.model_gaps(host.own);
+        for (auto& [name, host] : each.hosts) each.model_gaps(host);
     }
     history.replay_only<AttemptEnded>([this](const AttemptEnded& ended) {
         Host* const host = host_of(ended);
@@ -125,19 +129,36 @@ void EnergyLedger::Session::take(const HostSample& sample) {
                 {from, sample.time, EnergySource::nvml, plausible(reading.gpu_joules)}, start);
 }
 
-void EnergyLedger::Session::model_gaps(Intervals& measured) const {
+void EnergyLedger::Session::arrive(Host& host, Seconds time) const {
+    if (host.present++ > 0) return;
+    host.stays.push_back({std::fmax(time, host.stays.empty() ? start : host.stays.back().until)});
+}
+
+void EnergyLedger::Session::take(const Decision& decision) {
+    const auto found = host_of.find(decision.worker);
+    if (decision.action != Action::leave || found == host_of.end()) return;
+    Host& host = *found->second;
+    if (host.present > 0 && --host.present == 0) host.stays.back().until = decision.time;
+}
+
+// A host that has joined is counted only for as long as it stays.
+void EnergyLedger::Session::model_gaps(Host& host) const {
+    Intervals& measured = host.own;
     constexpr double most_intervals = 500;
     const Seconds step = std::max(1.0, (end - start) / most_intervals);
     if (!measured.empty() && end - measured.back().end < seam) measured.back().end = end;
     Intervals all;
-    const auto model_until = [&](Seconds until) {
-        const Seconds from = all.empty() ? start : all.back().end;
+    const auto model_between = [&](Seconds from, Seconds until) {
         const double count = std::ceil((until - from) / step);
         for (int index = 1; index <= count; ++index) {
-            const Seconds last_end = all.empty() ? start : all.back().end;
-            all.push_back(
-                {last_end, index == count ? until : from + (until - from) * index / count});
+            all.push_back({index == 1 ? from : all.back().end,
+                           index == count ? until : from + (until - from) * index / count});
         }
+    };
+    const auto model_until = [&](Seconds until) {
+        for (const Stay& stay : host.stays)
+            model_between(std::max(stay.from, all.empty() ? start : all.back().end),
+                          std::min(stay.until, until));
     };
     for (const EnergyInterval& interval : measured) {
         model_until(interval.start);

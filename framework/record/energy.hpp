@@ -46,8 +46,14 @@ public:
 
 private:
     using Intervals = std::vector<EnergyInterval>;  // in order of time
+    struct Stay {
+        Seconds from = 0;
+        Seconds until = never;
+    };
     struct Host {
         std::uint32_t cpus = 1;
+        std::vector<Stay> stays;  // in the session, in order
+        std::size_t present = 0;  // workers, and the master
         Intervals own;
         Intervals gpus;
     };
@@ -60,7 +66,9 @@ private:
         std::map<WorkerId, Host*> host_of;
 
         void take(const HostSample& sample);
-        void model_gaps(Intervals& measured) const;
+        void arrive(Host& host, Seconds time) const;
+        void take(const Decision& decision);
+        void model_gaps(Host& host) const;
         void set_prices(Host& host) const;
     };
 

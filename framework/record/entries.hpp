@@ -40,6 +40,7 @@ struct WorkerEnrolled {
     std::string host;
     std::string cpu_set;
     std::uint32_t host_cpus = 0;
+    Seconds joined_at = 0;  // of a guest; 0 for a worker that belongs to the whole session
 };
 
 // Tasks seen for the first time.

@@ -146,6 +146,8 @@ void stored_fields(auto& field, WorkerEnrolled& enrolled) {
     field.text(enrolled.host);
     field.text(enrolled.cpu_set);
     field.u32(enrolled.host_cpus);
+    if (field.is_version_1()) return;
+    field.f64(enrolled.joined_at);
 }
 
 void stored_fields(auto& field, TasksAdded& added) {

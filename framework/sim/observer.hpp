@@ -12,6 +12,8 @@ public:
 
     // `core` lives until the session ends.
     virtual void session_started(const MasterCore& /*core*/) {}
+    // In its place, if the nodes have outlived the last master.
+    virtual void master_replaced(const MasterCore& core) { session_started(core); }
     // What a session has left of this work. Without a journal, that is all of it.
     virtual std::vector<Work> still_to_do(const std::vector<Work>& job) { return job; }
     virtual void cancelled(TaskNumber /*task*/) {}
@@ -22,6 +24,7 @@ public:
     virtual void sample_recorded(const Sample& /*sample*/) {}
     virtual void probe_recorded(const ProbeSample& /*sample*/) {}
     virtual void load_recorded(Seconds /*time*/, WorkerId /*worker*/, const HostLoad& /*load*/) {}
+    virtual void adopted(const Adopt& /*order*/) {}
     virtual void after_master_event() {}
 
     virtual void execution_started(const Execution& /*execution*/) {}

@@ -91,6 +91,12 @@ struct NodeModel {
     Seconds clock_offset = 0;       // at most about 1e6
     double clock_rate = 1;
     Seconds joins_after = 0;  // the start of each session
+    // These two count from its enrolment.
+    Seconds time_limit = never;
+    Seconds drains_after = never;
+    Seconds restarts_after = never;  // the end of its agent
+    Seconds finds_new_master_after = 0;
+    std::string processor{};
 };
 
 struct NetworkModel {
@@ -107,9 +113,14 @@ struct Interruption {
         stop,      // as on SIGTERM
         drain,     // as on SIGUSR1
         deadline,  // a stop that the master knows of from the session's start
+        // With these two the nodes live on, as in a campaign.
+        master_dies,
+        master_hands_over,
     };
     Kind kind{};
     Seconds at = 0;
+
+    bool spares_nodes() const { return kind >= Kind::master_dies; }
 };
 
 // Every process is stopped and continued. No true time passes, but all clocks jump.
@@ -148,6 +159,10 @@ struct Scenario {
     std::uint32_t most_sessions = 1;          // more need an Observer that keeps a journal
     Seconds between_sessions = 1;
     Seconds horizon = 1e6;  // a run that lasts longer is given up
+
+    bool is_campaign() const {
+        return std::ranges::any_of(interruptions, &Interruption::spares_nodes);
+    }
 };
 
 inline Seconds time_of_death(const std::vector<Outage>& outages) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.hpp"
 #include "sim/capacity.hpp"
 
 namespace gruppetto::sim {
@@ -60,20 +61,62 @@ void SimulatedNode::mail(Lanes& lanes, const std::vector<Outage>& receiver, Lett
 }
 
 void SimulatedNode::post(Letter letter) {
+    letter.session = world_.session;
     mail(inbound_, outages_, std::move(letter));
 }
 
+void SimulatedNode::send(WorkerId worker, const ToMaster& message) {
+    Letter letter{id_, worker, message};
+    if (keeps_answers_ && is_answer(message)) ledger_.note(letter, &message);
+    if (!awaits_go_on_) mail_to_master(std::move(letter));
+}
+
+bool SimulatedNode::can_be_reached() const {
+    const Seconds now = world_.now;
+    return !dead_ && now < dies_at_ && thaws_at(now) == now &&
+           first_time_without(Outage::Kind::cut, outages_, now) == now;
+}
+
+Offer SimulatedNode::turn_to_new_master() {
+    const Seconds now = local(world_.now);
+    session_ = world_.session;
+    awaits_go_on_ = true;
+    for (SimulatedWorker& worker : workers_) worker.catch_up();
+    Offer offer{.attempts = {}, .lease_left = core_.meet_new_master(now)};
+    for (const auto& [id, held] : ledger_.held()) offer.attempts.push_back(held.as_of(now));
+    return offer;
+}
+
 void SimulatedNode::mail_to_master(Letter letter) {
+    letter.session = session_;
     mail(outbound_, world_.scenario.master_freezes, std::move(letter));
 }
 
 void SimulatedNode::receive(const Letter& letter) {
-    if (dead_) return;
-    if (const auto* leases = std::get_if<Leases>(&letter.message)) {
-        core_.renew(local(world_.now), *leases);
-    } else {
-        worker(letter.worker).receive(std::get<ToWorker>(letter.message));
-    }
+    if (dead_ || letter.session != session_) return;
+    std::visit(Overloaded{[&](const Leases& leases) { core_.renew(local(world_.now), leases); },
+                          [&](const ToWorker& message) {
+                              const auto* assign = std::get_if<Assign>(&message);
+                              if (assign != nullptr && keeps_answers_)
+                                  ledger_.hold({letter.worker, *assign, local(world_.now)});
+                              worker(letter.worker).receive(message);
+                          },
+                          [&](const Confirmed& confirmed) {
+                              for (std::uint64_t count = 0; count < confirmed.answers; ++count)
+                                  ledger_.confirm();
+                          },
+                          [&](const GoOn&) {
+                              awaits_go_on_ = false;
+                              for (const auto& entry : ledger_.unconfirmed())
+                                  mail_to_master(entry.answer);
+                              core_.announce_again();
+                          },
+                          [&](const Dismiss&) {
+                              was_dismissed_ = true;
+                              die();
+                          },
+                          [](const auto&) {}},
+               letter.message);
     plan_wake();
 }
 
@@ -111,7 +154,8 @@ void SimulatedNode::work() {
     send_load_if_due();
     if (auto heartbeat = core_.tick(local(world_.now)))
         mail_to_master({id_, WorkerId::none, std::move(*heartbeat)});
-    if (core_.abandoned()) die();
+    has_given_up_ = core_.abandoned();
+    if (has_given_up_) die();
 }
 
 void SimulatedNode::crash() {
@@ -125,6 +169,7 @@ void SimulatedNode::die() {
 }
 
 void SimulatedNode::end_with_session() {
+    if (dead_) return;
     if (first_time_without(Outage::Kind::cut, outages_, world_.now) > world_.now) {
         for (const SimulatedWorker& worker : workers_) worker.leave_running();
     }

@@ -5,10 +5,18 @@
 #include <deque>
 
 #include "base/draws.hpp"
+#include "core/ledger.hpp"
 #include "core/node_core.hpp"
+#include "core/succession.hpp"
 #include "sim/simulated_worker.hpp"
 
 namespace gruppetto::sim {
+
+// Whether a later master would need to hear it too.
+inline bool is_answer(const ToMaster& message) {
+    return !std::holds_alternative<Availability>(message) &&
+           !std::holds_alternative<Probe>(message);
+}
 
 class SimulatedNode {
 public:
@@ -20,6 +28,12 @@ public:
     // For an alarm of the agent's, or of one worker's.
     void wake(WorkerId worker);
     void end_with_session();
+    // It turns to the master of the current session.
+    Offer turn_to_new_master();
+    bool can_be_reached() const;
+    bool is_dead() const { return dead_; }
+    bool was_killed() const { return world_.now >= dies_at_ && !has_given_up_; }
+    bool was_dismissed() const { return was_dismissed_; }
     // Makes this node send its host's load, to which the workers of `neighbour` add.
     void report_load_of(const SimulatedNode& neighbour) { on_host_.push_back(&neighbour); }
 
@@ -27,7 +41,7 @@ public:
     World& world() const { return world_; }
     NodeId id() const { return id_; }
     NodeCore& core() { return core_; }
-    void send(WorkerId worker, const ToMaster& message) { mail_to_master({id_, worker, message}); }
+    void send(WorkerId worker, const ToMaster& message);
     // The agent and all its workers die at this moment.
     void crash();
     // The first moment from `time` on at which the agent is not frozen.
@@ -66,6 +80,13 @@ private:
     std::vector<const SimulatedNode*> on_host_;
     Lanes inbound_;
     Lanes outbound_;
+    struct NoDetails {};
+    std::uint32_t session_ = world_.session;  // of its master
+    bool keeps_answers_ = world_.scenario.is_campaign();
+    bool awaits_go_on_ = false;
+    bool has_given_up_ = false;
+    bool was_dismissed_ = false;
+    Ledger<Letter, NoDetails> ledger_;
     NodeCore core_;
     std::deque<SimulatedWorker> workers_;
 };

@@ -15,6 +15,7 @@ public:
 
     void receive(const ToWorker& message);
     void wake();
+    void catch_up() { runner_.advance(world_.now); }
     void die();
     void leave_running() const { runner_.leave_running(); }
     double cpu_wanted() const { return runner_.cpu_wanted(); }

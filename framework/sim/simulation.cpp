@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "policies.hpp"
+#include "sim/fleet.hpp"
 #include "sim/simulated_node.hpp"
 
 namespace gruppetto::sim {
@@ -17,23 +18,45 @@ struct CarriedOver {
     std::uint32_t sessions = 0;
     Seconds last_result = 0;
     Seconds paused_for = 0;
-    Seconds leases_end = -never;  // on the master's clock
+    Seconds leases_end = -never;   // on the master's clock
+    std::unique_ptr<Fleet> fleet;  // if its nodes have outlived their master
 };
 
-// One life of the master, with nodes of its own.
+Fleet& fleet_for_next_session(const Scenario& scenario, Observer& observer, CarriedOver& carried,
+                              Seconds start) {
+    if (!carried.fleet) {
+        const Seconds leases_end = scenario.settings.idempotent ? -never : carried.leases_end;
+        carried.fleet = std::make_unique<Fleet>(
+            World{scenario, observer, start, 0, carried.paused_for, leases_end});
+    }
+    carried.fleet->world().session = ++carried.sessions;
+    return *carried.fleet;
+}
+
+// One life of the master.
 class SimulatedSession {
 public:
     SimulatedSession(const Scenario& scenario, Observer& observer, CarriedOver& carried,
                      Seconds start, Interruption interruption)
-        : world_{scenario, observer, start, ++carried.sessions, carried.paused_for},
+        : inherits_nodes_(carried.fleet != nullptr),
+          fleet_(fleet_for_next_session(scenario, observer, carried, start)),
+          world_(fleet_.world()),
+          started_at_(start),
           carried_(carried),
           interruption_(interruption),
           core_(scenario.settings, scenario.unlisted_policy ? scenario.unlisted_policy()
                                                             : make_policy(scenario.policy)),
           next_tick_(start) {
         core_.use_virtual_time();
-        observer.session_started(core_);
-        plan_nodes();
+        if (scenario.is_campaign()) core_.number_attempts_from(first_attempt_of(world_.session));
+        inherits_nodes_ ? observer.master_replaced(core_) : observer.session_started(core_);
+        if (world_.leases_end > clock()) core_.expect_strays(clock(), {world_.leases_end});
+        fleet_.serve(core_, [this](Seconds time, std::function<void()> action) {
+            script_.emplace(time, [this, action = std::move(action)] {
+                action();
+                carry_out_orders();
+            });
+        });
         for (const Pause& pause : scenario.pauses) {
             if (pause.at >= start) script_.emplace(pause.at, [this, pause] { skip(pause.length); });
         }
@@ -42,56 +65,31 @@ public:
             const Saved& saved = state.saved;
             core_.restore_checkpoint(task, {saved.points, saved.cost, saved.has_folder});
         }
-        if (!scenario.settings.idempotent) core_.expect_strays(clock(), {carried.leases_end});
+
         set_deadline();
     }
 
     SimulationEnd run() {
         const SimulationEnd end = work();
         if (!crashed_ && end != SimulationEnd::past_horizon) close();
-        for (SimulatedNode& node : nodes_) node.end_with_session();
-        constexpr double slowest_clock = 0.98;
         carried_.paused_for = world_.paused_for;
+        if (spares_nodes_) {
+            fleet_.leave_master();
+            return end;
+        }
         carried_.leases_end =
-            std::max(carried_.leases_end,
-                     crashed_ ? clock() + core_.state().nodes.longest_lease() / slowest_clock
-                              : core_.strays_end());
+            std::max({carried_.leases_end, fleet_.end(),
+                      crashed_ ? clock() + core_.state().nodes.longest_lease() / slowest_clock
+                               : core_.strays_end()});
         return end;
     }
 
+    bool spares_nodes() const { return spares_nodes_; }
     Seconds now() const { return world_.now; }
     std::uint64_t events() const { return events_; }
 
 private:
     Seconds clock() const { return world_.now + world_.paused_for; }
-
-    void plan_nodes() {
-        static const NodeModel only_worker;
-        const Scenario& scenario = world_.scenario;
-        std::uint32_t first = 1;
-        for (std::size_t index = 0; first <= scenario.workers.size(); ++index) {
-            const NodeModel& model =
-                index < scenario.nodes.size() ? scenario.nodes[index] : only_worker;
-            if (model.joins_after == 0) {
-                enrol(model, WorkerId{first});
-            } else {
-                script_.emplace(world_.now + model.joins_after,
-                                [this, &model, first] { enrol(model, WorkerId{first}); });
-            }
-            first += model.workers;
-        }
-    }
-
-    void enrol(const NodeModel& model, WorkerId first) {
-        const std::string& host = world_.scenario.workers[number_of(first) - 1].host;
-        const NodeId id = core_.enrol(clock(), host, {first, model.workers});
-        SimulatedNode& node =
-            nodes_.emplace_back(world_, id, model, first, core_.wants_long_probe());
-        if (!world_.scenario.sends_host_loads) return;
-        const FarmState& state = core_.state();
-        const WorkerId first_on_host = state.host_of(first).workers.front();
-        nodes_[index_of(state.workers[first_on_host].node)].report_load_of(node);
-    }
 
     void set_deadline() {
         if (interruption_.kind == Interruption::Kind::deadline)
@@ -159,6 +157,10 @@ private:
             return cause == Cause::out_of_time ? SimulationEnd::out_of_time
                                                : SimulationEnd::interrupted;
         }
+        constexpr Seconds patience_for_first_node = 10;
+        if (inherits_nodes_ && core_.state().workers.enrolled() == 0 &&
+            world_.now > started_at_ + patience_for_first_node)
+            return SimulationEnd::all_lost;
         if (world_.now > world_.scenario.horizon) return SimulationEnd::past_horizon;
         return std::nullopt;
     }
@@ -167,7 +169,9 @@ private:
     bool interrupt() {
         world_.now = std::max(world_.now, interruption_.at);
         interruption_.at = never;
-        crashed_ = interruption_.kind == Interruption::Kind::crash;
+        crashed_ = interruption_.kind == Interruption::Kind::crash ||
+                   interruption_.kind == Interruption::Kind::master_dies;
+        spares_nodes_ = interruption_.spares_nodes();
         if (interruption_.kind != Interruption::Kind::drain) return false;
         core_.drain(clock());
         carry_out_orders();
@@ -176,7 +180,7 @@ private:
 
     void close() {
         closing_ = true;
-        core_.stop(clock());
+        spares_nodes_ ? core_.hand_over(clock()) : core_.stop(clock());
         carry_out_orders();
         while (!core_.has_stopped() && step_before(never)) continue;
         core_.close(clock());
@@ -204,7 +208,7 @@ private:
         }
         if (world_.agenda.alarm_is_next()) {
             const Sleeper woken = world_.agenda.take_alarm();
-            nodes_[index_of(woken.node)].wake(woken.worker);
+            fleet_.agent(woken.node).wake(woken.worker);
         } else {
             deliver(world_.agenda.take_letter());
         }
@@ -212,19 +216,25 @@ private:
     }
 
     void deliver(const Letter& letter) {
+        const bool is_for_master = std::holds_alternative<ToMaster>(letter.message) ||
+                                   std::holds_alternative<Heartbeat>(letter.message) ||
+                                   std::holds_alternative<HostLoad>(letter.message);
+        if (!is_for_master) return fleet_.agent(letter.node).receive(letter);
+        const std::optional<NodeId> from = fleet_.admit(letter);
+        if (!from) return;
         std::visit(Overloaded{[&](const ToMaster& message) {
                                   core_.receive(clock(), letter.worker, message);
                                   carry_out_orders(std::get_if<Saved>(&message));
                               },
                               [&](const Heartbeat& heartbeat) {
-                                  core_.receive(clock(), letter.node, heartbeat);
+                                  core_.receive(clock(), *from, heartbeat);
                                   carry_out_orders();
                               },
                               [&](const HostLoad& load) {
                                   world_.observer.load_recorded(world_.now, letter.worker, load);
-                                  core_.note_load(letter.node, load);
+                                  core_.note_load(*from, load);
                               },
-                              [&](const auto&) { nodes_[index_of(letter.node)].receive(letter); }},
+                              [](const auto&) {}},
                    letter.message);
     }
 
@@ -233,6 +243,7 @@ private:
         next_tick_ = first_time_without(Outage::Kind::freeze, scenario.master_freezes,
                                         world_.now + scenario.settings.timing.heartbeat_period);
         pass_on_failures();
+        fleet_.tick();
         core_.tick(clock());
         carry_out_orders();
     }
@@ -242,18 +253,19 @@ private:
         Observer& observer = world_.observer;
         const Overloaded carry_out{
             [&](const Tell& order) { tell(order.worker, order.message); },
-            [&](GrantLeases& order) {
-                nodes_[index_of(order.node)].post({order.node, {}, std::move(order.leases)});
-            },
+            [&](GrantLeases& order) { fleet_.post(order.node, {}, std::move(order.leases)); },
             [&](const KeepState& order) {
                 carried_.checkpoints[order.task] = {*saved, world_.folder_of(saved->attempt)};
             },
             [&](const DropState& order) { carried_.checkpoints.erase(order.task); },
             [&](const Reopen& order) { reopen(order.task); },
             [&](const AttemptFact& attempt) { record(attempt); },
-            [&](const SendOff&) {},
-            [&](const Adopt&) {},
-            [&](const LongAttempt&) {},
+            [&](const SendOff& order) { fleet_.post(order.node, {}, Dismiss{}); },
+            [&](const Adopt& order) {
+                observer.adopted(order);
+                fleet_.post(order.node, {}, GoOn{});
+            },
+            [&](const LongAttempt& attempt) { fleet_.note(attempt); },
             [&](const Decision& decision) { observer.decision_recorded(decision); },
             [&](const Sample& sample) { observer.sample_recorded(sample); },
             [&](const ProbeSample& sample) { observer.probe_recorded(sample); }};
@@ -267,8 +279,7 @@ private:
         const auto* assign = std::get_if<Assign>(&message);
         if (assign != nullptr && assign->continues)
             world_.starting_states[assign->attempt] = carried_.checkpoints.at(assign->tasks.first);
-        const NodeId node = core_.state().workers[worker].node;
-        nodes_[index_of(node)].post({node, worker, message});
+        fleet_.post(core_.state().workers[worker].node, worker, message);
     }
 
     void reopen(TaskNumber task) {
@@ -289,11 +300,13 @@ private:
         world_.observer.attempt_recorded(attempt);
     }
 
-    World world_;
+    bool inherits_nodes_;
+    Fleet& fleet_;
+    World& world_;
+    Seconds started_at_;
     CarriedOver& carried_;
     Interruption interruption_;
     MasterCore core_;
-    std::deque<SimulatedNode> nodes_;                       // by NodeId, once they have joined
     std::multimap<Seconds, std::function<void()>> script_;  // what is to happen to the master
     std::size_t futures_to_come_ = 0;
     std::map<TaskNumber, bool> open_futures_;       // and whether each is awaited
@@ -301,6 +314,7 @@ private:
     bool closing_ = false;
     Seconds next_tick_;
     bool crashed_ = false;
+    bool spares_nodes_ = false;
     std::uint64_t events_ = 0;
 };
 
@@ -321,8 +335,13 @@ RunResult simulate(const Scenario& scenario, Observer& observer) {
             result.sessions >= scenario.most_sessions) {
             return result;
         }
+        if (session.spares_nodes()) {
+            start = session.now();
+            continue;
+        }
         start = (result.end == SimulationEnd::out_of_time ? interruption.at : session.now()) +
                 scenario.between_sessions;
+        carried.fleet.reset();
     }
 }
 

@@ -113,6 +113,8 @@ void Channel::accept(std::string_view frame, const ProvideSpace& provide_space) 
         std::uint32_t to_come = 0;
         std::string_view piece;
         decoder(to_come, piece);
+        if (state.partial.size + piece.size() + to_come > largest_message_)
+            throw DecodeError("a message is too large");
         state.append(piece, to_come, provide_space);
         if (to_come == 0) arrived_.push_back(std::exchange(state.partial, {}));
     }

@@ -54,6 +54,8 @@ public:
     // Bytes that wait for credit.
     std::size_t backlog() const { return lanes_[0].backlog; }
 
+    // A larger message is refused before any memory is set aside for it.
+    void limit_messages(std::size_t largest) { largest_message_ = largest; }
     // Throws DecodeError.
     void accept(std::string_view frame, const ProvideSpace& provide_space = {});
     std::optional<Message> next_message();
@@ -82,6 +84,7 @@ private:
 
     std::array<LaneState, 2> lanes_;
     std::deque<Message> arrived_;
+    std::size_t largest_message_ = SIZE_MAX;
 };
 
 }  // namespace gruppetto

@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t large_message = 1U << 20U;
 constexpr std::size_t bytes_arriving_at_once = 64U << 20U;
 constexpr std::size_t least_transfers_at_once = 2;
+constexpr std::size_t largest_hello = 64U << 20U;
 
 }  // namespace
 
@@ -70,7 +71,9 @@ std::optional<Frame> Wire::receive() {
 }
 
 void Wire::accept(const Frame& frame, const Handler& handle) try {
-    Channel& channel = channels_[frame.peer];
+    const auto [known, is_new] = channels_.try_emplace(frame.peer);
+    Channel& channel = known->second;
+    if (is_new && frame.peer >= first_tcp_peer) channel.limit_messages(largest_hello);
     channel.accept(frame.bytes, provide_space_);
     touched_.insert(frame.peer);
     transferring_ = transferring_ || channel.arriving() > 0;

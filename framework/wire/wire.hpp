@@ -26,6 +26,8 @@ public:
     // `notice` gets each frame that is no data. A peer whose frame or message cannot be decoded is
     // dropped, and `notice` gets that as `left`. Without one, the DecodeError is passed on.
     void tell_changes_to(std::function<void(const Frame&)> notice) { notice_ = std::move(notice); }
+    // Until then, a peer that talks TCP can send no large message.
+    void trust(int peer) { channels_[peer].limit_messages(SIZE_MAX); }
     // Forgets the peer, after a last flush.
     void drop(int peer);
     // Null where no peer is a rank.

@@ -70,6 +70,8 @@ public:
     std::vector<AttemptFact> attempts;
     std::vector<Decision> decisions;
     std::vector<Assign> assignments;
+    std::vector<AttemptId> adoptions;
+    std::vector<Execution> executions;
 
 private:
     template <class Fact, class Wanted>
@@ -82,6 +84,15 @@ private:
         Invariants::sent(worker, message);
         if (const auto* assign = std::get_if<Assign>(&message)) assignments.push_back(*assign);
     }
+    void adopted(const Adopt& order) override {
+        adoptions.insert(adoptions.end(), order.attempts.begin(), order.attempts.end());
+    }
+
+    void execution_started(const Execution& execution) override {
+        Invariants::execution_started(execution);
+        executions.push_back(execution);
+    }
+
     void attempt_recorded(const AttemptFact& attempt) override {
         Invariants::attempt_recorded(attempt);
         attempts.push_back(attempt);

@@ -27,6 +27,15 @@ public:
         open_ = {};
     }
 
+    void master_replaced(const MasterCore& core) override {
+        const std::vector<Task> before = tasks_;
+        session_started(core);
+        for (std::size_t task = 0; task < tasks_.size(); ++task) {
+            tasks_[task].executions = before[task].executions;
+            tasks_[task].computed = before[task].computed;
+        }
+    }
+
     void cancelled(TaskNumber task) override {
         JournalledRun::cancelled(task);
         tasks_[task].cancelled = true;
@@ -49,6 +58,8 @@ public:
         const Worker& target = state_->workers[worker];
         require(target.contact == Contact::heard && !target.is(HoldOut::bench),
                 "work goes to a silent or benched worker");
+        require(state_->nodes[target.node].phase == RunPhase::running,
+                "work goes to a node that is leaving");
         for (TaskNumber task = assign->tasks.first; task < assign->tasks.end(); ++task) {
             require(!tasks_[task].has_result, "a task with a result is handed out");
             require(!tasks_[task].cancelled, "a cancelled task is handed out");
@@ -84,6 +95,9 @@ public:
 
     void decision_recorded(const Decision& decision) override {
         JournalledRun::decision_recorded(decision);
+        if (decision.action == Action::leave)
+            require(state_->workers[decision.worker].attempts.empty(),
+                    "a worker leaves with an attempt");
         if (decision.action != Action::copy && decision.action != Action::rerun) return;
         require(settings_.idempotent, "a task that is not idempotent is copied");
         require(decision.target != decision.worker, "a copy goes to the same worker");
@@ -189,6 +203,7 @@ private:
         }
         require(queued == backlog.queued_tasks(), "the count of queued tasks is wrong");
         for (const Work& work : backlog.retries()) hold(work);
+        for (const auto& [task, work] : backlog.withheld()) hold(work);
         for (const auto& [step, postponed] : backlog.postponed()) {
             for (const Work& work : postponed) hold(work);
         }

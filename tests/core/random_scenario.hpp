@@ -22,6 +22,7 @@ public:
         pick_tasks();
         pick_master_faults();
         pick_latecomers_and_pauses();
+        pick_comings_and_goings();
     }
 
     const Scenario& scenario() const { return scenario_; }
@@ -208,6 +209,32 @@ private:
             time += draws_.between(0, last_fault / 2);
             scenario_.pauses.push_back({time, draws_.between(1, 100)});
         }
+    }
+
+    // The first node and the sound ones stay, so that each session can get on.
+    void pick_comings_and_goings() {
+        std::size_t workers_before = 0;
+        const bool is_elastic = draws_.chance(0.4);
+        for (NodeModel& node : scenario_.nodes) {
+            const bool may_leave = is_elastic && scenario_.nodes[0].joins_after == 0 &&
+                                   workers_before >= (copy_must_end_hang_ ? sound_workers : 1);
+            workers_before += node.workers;
+            if (may_leave && draws_.chance(0.3)) node.time_limit = draws_.between(0, last_fault);
+            if (may_leave && !copy_must_end_hang_ && draws_.chance(0.2))
+                node.drains_after = draws_.between(0, last_fault);
+            if (is_elastic && draws_.chance(0.5)) node.restarts_after = draws_.between(0, 3);
+            node.finds_new_master_after = draws_.between(0, longest_master_silence() / 2);
+            if (is_elastic && !copy_must_end_hang_ && draws_.chance(0.2)) node.processor = "older";
+        }
+        if (!draws_.chance(0.35)) return;
+        std::vector<Interruption>& interruptions = scenario_.interruptions;
+        for (Seconds time = 0; time == 0 || draws_.chance(0.5);) {
+            time += draws_.between(0, draws_.chance(0.1) ? 5 * last_fault : last_fault / 2);
+            interruptions.push_back({draws_.chance(0.5) ? Interruption::Kind::master_dies
+                                                        : Interruption::Kind::master_hands_over,
+                                     time});
+        }
+        std::ranges::stable_sort(interruptions, {}, &Interruption::at);
     }
 
     void pick_master_faults() {

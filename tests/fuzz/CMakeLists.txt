@@ -34,7 +34,8 @@ set(fuzzed_sources
   framework/sim/trace.cpp
   framework/sim/trace_table.cpp
   framework/sim/workload.cpp
-  framework/wire/channel.cpp)
+  framework/wire/channel.cpp
+  framework/wire/frame_stream.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(gruppetto-fuzzed STATIC ${fuzzed_sources})
 target_include_directories(gruppetto-fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/apps/gruppetto/input
@@ -51,3 +52,13 @@ foreach(reader journal task_list trace wire)
   target_link_libraries(fuzz_${reader} PRIVATE gruppetto-fuzzed)
   add_dependencies(fuzzers fuzz_${reader})
 endforeach()
+
+# This one drives the whole master, so it is linked with the layers themselves.
+foreach(layer master wire)
+  target_compile_options(gruppetto-${layer} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+add_executable(fuzz_peer peer.cpp)
+target_link_libraries(fuzz_peer PRIVATE gruppetto-master)
+target_compile_options(fuzz_peer PRIVATE -fsanitize=fuzzer-no-link)
+target_link_options(fuzz_peer PRIVATE -fsanitize=fuzzer)
+add_dependencies(fuzzers fuzz_peer)

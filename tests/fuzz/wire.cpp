@@ -1,5 +1,7 @@
-// The input is decoded as a message in each direction, and cut into frames for a busy channel.
+// The input is decoded as a message in each direction, cut into frames for a busy channel, and read
+// as what arrives over TCP.
 #include "fuzz.hpp"
+#include "wire/frame_stream.hpp"
 #include "wire/protocol.hpp"
 
 namespace gruppetto {
@@ -20,6 +22,24 @@ void read(std::string_view bytes) {
 void read_both_ways(std::string_view bytes) {
     read<AgentMessage>(bytes);
     read<MasterMessage>(bytes);
+}
+
+// Each piece follows a byte that gives its length, and whether the connection breaks after it.
+void feed_stream(std::string_view input) try {
+    FrameStream stream;
+    while (!input.empty()) {
+        const auto control = static_cast<unsigned char>(input.front());
+        const std::string_view piece = input.substr(1, control / 2U);
+        input.remove_prefix(1 + piece.size());
+        stream.send("beat");
+        stream.take_output();
+        stream.accept(piece, [](const Bytes& frame) {
+            require(frame.size() <= Channel::largest_frame, "frames are bounded");
+        });
+        if (control % 2 == 1) stream.resume(piece.size());
+    }
+} catch (const DecodeError&) {
+    return;
 }
 
 // Each frame follows a byte that gives its length, and whether the channel is held.
@@ -48,6 +68,7 @@ void feed_channel(std::string_view input) {
 void fuzz(std::string_view input) {
     read_both_ways(input);
     feed_channel(input);
+    feed_stream(input);
 }
 
 }  // namespace gruppetto

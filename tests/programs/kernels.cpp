@@ -347,6 +347,22 @@ void naps(Farm& farm, const Words& words) {
     print(farm.try_map<nap_for>(lengths));
 }
 
+int until_go(int number, Task& task) {
+    note("who", task.worker());
+    while (!std::filesystem::exists("go")) nap(20);
+    return number;
+}
+
+// For a while it has no tasks.
+void two_phases(Farm& farm, const Words& words) {
+    while (!std::filesystem::exists("second")) nap(20);
+    print(farm.try_map<until_go>(std::vector(std::stoul(words[0]), 1)));
+}
+
+void master_crashes(Farm& /*farm*/, const Words& /*words*/) {
+    std::raise(SIGKILL);
+}
+
 void arguments(Farm& /*farm*/, const Words& words) {
     for (const std::string& word : words) std::cout << '[' << word << "]\n";
 }
@@ -355,16 +371,28 @@ void arguments(Farm& /*farm*/, const Words& words) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (*)(Farm&, const Words&)> programs{
-        {"arguments", arguments}, {"arrays", arrays},
-        {"bound", bound},         {"bulky", bulky},
-        {"cancel", cancel},       {"counting", counting},
-        {"drawn", drawn},         {"fail", fail},
-        {"globals", globals},     {"huge", huge},
-        {"logged", logged},       {"loop", loop},
-        {"naps", naps},           {"shared-table", shared_table},
-        {"sized", sized},         {"squares", squares},
-        {"threads", threads},     {"traces", traces},
-        {"types", types},         {"uncaught", uncaught}};
+        {"arguments", arguments},
+        {"arrays", arrays},
+        {"bound", bound},
+        {"bulky", bulky},
+        {"cancel", cancel},
+        {"counting", counting},
+        {"drawn", drawn},
+        {"fail", fail},
+        {"globals", globals},
+        {"huge", huge},
+        {"logged", logged},
+        {"loop", loop},
+        {"naps", naps},
+        {"shared-table", shared_table},
+        {"sized", sized},
+        {"squares", squares},
+        {"threads", threads},
+        {"traces", traces},
+        {"types", types},
+        {"uncaught", uncaught},
+        {"two-phases", two_phases},
+        {"master-crashes", master_crashes}};
     const std::string name = argv[1];
     if (name == "after-mpi-init") MPI_Init(&argc, &argv);
     // Only the supervisor and the first process of each rank get further. Counting them would not

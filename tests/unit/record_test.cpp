@@ -247,5 +247,19 @@ TEST_F(Record, AnEmptyJournalIsARunWithoutTasks) {
     EXPECT_EQ(summarise(history()).makespan, 0);
 }
 
+TEST_F(Record, AGuestsHostUsesEnergyOnlyWhileItStays) {
+    SessionStarted started;
+    started.session = 1;
+    started.idle_watts = started.peak_watts = 100;
+    started.master_host = "home";
+    add(started);
+    for (const std::uint32_t visit : {1U, 2U}) {
+        add(WorkerEnrolled{WorkerId{visit}, "guest", "0", 1, 30.0 * visit});
+        add(Decision{30.0 * visit + 5, Action::leave, WorkerId{visit}});
+    }
+    add(SessionEnded{100, true});
+    EXPECT_DOUBLE_EQ(summarise(history()).energy_joules, 100 * (100 + 2 * 5));
+}
+
 }  // namespace
 }  // namespace gruppetto

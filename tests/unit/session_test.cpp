@@ -244,7 +244,7 @@ TEST_F(SessionOverLocalLink, NoTaskFailsOnceTheDiskHasBeenFoundFull) {
     EXPECT_EQ(stored_status(2), TaskStatus::unfinished);
 }
 
-TEST_F(SessionOverLocalLink, ANewSessionGrantsNoLeaseWhileOneOfTheLastMayHold) {
+TEST_F(SessionOverLocalLink, ANewSessionStartsNoTaskWhileALeaseOfTheLastMayHold) {
     for (const bool idempotent : {false, true}) {
         plan.options.idempotent = idempotent;
         plan.options.out = scratch / std::to_string(static_cast<int>(idempotent));
@@ -255,8 +255,8 @@ TEST_F(SessionOverLocalLink, ANewSessionGrantsNoLeaseWhileOneOfTheLastMayHold) {
         start({"a"});
         close(false);  // without the worker's answer
         open_with_worker();
-        say(Heartbeat{7});
-        EXPECT_EQ(leases.at(0) > 7, idempotent);
+        start({"a"});
+        EXPECT_EQ(batches.size(), idempotent ? 1U : 0U);
     }
 }
 

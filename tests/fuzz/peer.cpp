@@ -1,0 +1,148 @@
+// The input becomes messages that three peers with the key send to a real session, which has work
+// for them. They decode, but need make no sense. The master may drop a peer, and must not fail.
+#include <deque>
+
+#include <fmt/core.h>
+#include <unistd.h>
+#include "base/file.hpp"
+#include "fuzz.hpp"
+#include "kernels/kernel_table.hpp"
+#include "master/session.hpp"
+
+namespace gruppetto {
+namespace {
+
+// Fills a message's fields, mostly with small values, as those are the ones that mean something.
+class Filler {
+public:
+    explicit Filler(std::string_view input) : input_(input) {}
+
+    bool is_empty() const { return input_.empty(); }
+    std::uint8_t byte() {
+        if (input_.empty()) return 0;
+        const auto value = static_cast<std::uint8_t>(input_.front());
+        input_.remove_prefix(1);
+        return value;
+    }
+
+    template <class... Values>
+    void operator()(Values&... values) {
+        (fill(values), ...);
+    }
+
+private:
+    template <class T>
+    void fill(T& value) {
+        if constexpr (std::is_floating_point_v<T>) {
+            constexpr std::array odd{0.0, 0.5, 1.0, 100.0, -1.0, 1e30, never, unknown};
+            value = static_cast<T>(odd.at(byte() % odd.size()));
+        } else if constexpr (std::is_same_v<T, AttemptId>) {
+            const std::uint8_t number = byte();
+            value = AttemptId{index_of(first_attempt_of(1 + number / 128U)) + number % 16U};
+        } else if constexpr (Scalar<T>) {
+            const std::uint8_t number = byte();
+            value = static_cast<T>(number < 240 ? number % 8U : UINT64_MAX - (255U - number));
+        } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+            value = std::string_view("fuzz\n\0ed", byte() % 9U);
+        } else if constexpr (!std::is_empty_v<T>) {
+            value.fields(*this);
+        }
+    }
+
+    template <class T>
+    void fill(std::vector<T>& values) {
+        values.resize(byte() % 3U);
+        for (T& value : values) fill(value);
+    }
+
+    template <class... Ts>
+    void fill(std::variant<Ts...>& choice) {
+        const std::size_t wanted = byte() % sizeof...(Ts);
+        std::size_t index = 0;
+        ((index++ == wanted ? fill(choice.template emplace<Ts>()) : void()), ...);
+    }
+
+    std::string_view input_;
+};
+
+class Peers : public Link {
+public:
+    void say(int peer, const AgentMessage& message) {
+        channels_[peer].send(Lane::ordered, encode(message));
+        flush(peer);
+    }
+    void send(Frame frame) override {
+        channels_[frame.peer].accept(frame.bytes);
+        flush(frame.peer);
+    }
+    std::optional<Frame> receive() override {
+        if (frames_.empty()) return std::nullopt;
+        Frame frame = std::move(frames_.front());
+        frames_.pop_front();
+        return frame;
+    }
+
+private:
+    void flush(int peer) {
+        while (auto frame = channels_[peer].next_frame(false))
+            frames_.push_back({peer, std::move(*frame)});
+    }
+
+    std::map<int, Channel> channels_;
+    std::deque<Frame> frames_;
+};
+
+// The first peer is a sound guest with two workers.
+void serve(const Plan& plan, Filler& input, bool is_last) {
+    Roster roster(nullptr, {});
+    auto link = std::make_unique<Peers>();
+    Peers& peers = *link;
+    roster.wire().add_tcp_link(std::move(link));
+    Submission submission;
+    submission.job.count = 6;
+    for (const std::string_view command : {"a", "b", "c", "d", "e", "f"})
+        Encoder{submission.job.inputs}(command);
+    NumberedJob job(std::move(submission));
+    Session session(plan, roster);
+    session.run().recorder().admit(job);
+    session.run().start(job);
+
+    peers.say(first_tcp_peer, Hello{kernels_fingerprint(),
+                                    "host",
+                                    {.cores = {{.cpus = {0}}}, .host_cpus = 1},
+                                    {},
+                                    {.token = 1, .party = 1, .is_guest = true, .workers = 2}});
+    for (const WorkerId worker : {WorkerId{1}, WorkerId{2}})
+        peers.say(first_tcp_peer, FromWorker{worker, Availability{true}});
+    for (std::uint8_t peer = 0; !input.is_empty() && (peer = input.byte()) < 250;) {
+        AgentMessage message;
+        input(message);
+        if (auto* hello = std::get_if<Hello>(&message)) {
+            hello->build = kernels_fingerprint();
+            hello->past.campaign = plan.campaign->name;
+        }
+        peers.say(first_tcp_peer + peer % 3, message);
+        session.step();
+        session.run().tick();
+        session.take_ended();
+    }
+    session.stop(is_last ? RunEnd::Cause::finished : RunEnd::Cause::signal);
+    session.close();
+}
+
+}  // namespace
+
+void fuzz(std::string_view bytes) {
+    static const std::filesystem::path scratch =
+        std::filesystem::temp_directory_path() / fmt::format("gruppetto-fuzz-{}", getpid());
+    Plan plan;
+    plan.options = {
+        .out = scratch, .idempotent = bytes.size() % 2 == 0, .retries = 1, .workdir = "/"};
+    plan.campaign = Campaign{"fuzz"};
+    Filler input(bytes);
+    serve(plan, input, input.is_empty());
+    if (!input.is_empty()) serve(plan, input, true);
+    std::filesystem::remove_all(scratch);
+}
+
+}  // namespace gruppetto
