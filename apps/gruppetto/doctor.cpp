@@ -88,7 +88,7 @@ bool examine_transport(Findings& findings, const Plan& plan) {
         const Transport transport = choose_transport(plan.options.transport, plan.environment);
         findings.note("transport",
                       fmt::format("{}, as {}", transport.is_tcp ? "TCP" : "MPI", transport.why));
-        examine_survival(findings, plan, transport.is_tcp);
+        if (transport.is_tcp) examine_survival(findings, plan, true);
         return !transport.is_tcp;
     } catch (const UsageError& error) {
         findings.object("transport", error.what(), "leave that option out");
@@ -110,7 +110,7 @@ void examine_mpi(Findings& findings, const Plan& plan) {
     if (version.out.starts_with("slurm")) {
         return findings.object("launcher",
                                mpirun_path() + " is srun, which Gruppetto cannot size by itself",
-                               "leave --transport out");
+                               "give --transport tcp");
     }
     const bool is_hydra = version.out.starts_with("HYDRA");
     const std::string launcher =
@@ -120,6 +120,7 @@ void examine_mpi(Findings& findings, const Plan& plan) {
                                "build again with -DMPIEXEC_EXECUTABLE=PATH");
     }
     findings.note("launcher", launcher);
+    if (!started_by_launcher()) examine_survival(findings, plan, false);
     std::error_code absent;
     const std::string on_path = find_program("mpirun", plan.environment);
     if (!on_path.empty() && !std::filesystem::equivalent(on_path, mpirun_path(), absent)) {

@@ -37,8 +37,10 @@ Transport choose_transport(const std::string& wanted, const Environment& environ
     if (wanted != "auto") return {wanted == "tcp", "--transport asks for it"};
     if (!can_use_tcp) return {false, "srun is not on PATH"};
 
-    const bool has_mpirun = std::filesystem::path(mpirun_path()).filename() != "srun" &&
-                            !find_program(mpirun_path(), environment).empty();
+    std::error_code absent;
+    const bool has_mpirun =
+        std::filesystem::canonical(mpirun_path(), absent).filename() != "srun" &&
+        !find_program(mpirun_path(), environment).empty();
     if (!has_mpirun) return {true, "this MPI has no mpirun here"};
     if (on_one_host) return {false, "the run is on one host"};
     if (stack != mpi_world::Stack::open_mpi_4)

@@ -40,7 +40,12 @@ Bytes seal_of_access(std::string_view content) {
 void knock(const RunFolder& folder) {
     if (!is_claimed(folder)) return;
     const Fd file(open(folder.knock().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (file) return write_all(file.get(), host_name(), folder.knock());
+    if (file) {
+        write_all(file.get(), host_name(), folder.knock());
+        // The master may have ended meanwhile, and then nobody else would remove it.
+        if (!is_claimed(folder)) unlink(folder.knock().c_str());
+        return;
+    }
     if (errno != EACCES && errno != EROFS) return;
     throw UsageError(fmt::format("cannot write {}: {}", printable(folder.knock().string(), 4096),
                                  errno_text(errno)));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/hints.hpp"
@@ -392,6 +393,8 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
 
     // The run is whole on disk and free for others before anything waits for a reader.
     bool whole = true;
+    // Or the next master would first have to watch whether one of Gruppetto 0.1 is at work.
+    if (nodes_wait_ && !run_.claim->loss()) remove_snapshot(run_.folder);
     std::vector<std::string> lines = nodes_wait_ ? std::vector<std::string>{} : write_record(whole);
     if (!told_reused_ && reused_ > 0) {
         lines.insert(lines.begin(), fmt::format("resuming: skipped {} with a result, 0 to run",
@@ -400,7 +403,9 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     if (hands_over_) lines.emplace_back("the run is left to the campaign's next master");
     if (!complete && !hands_over_ && !run_.claim->loss())
         lines.push_back(resume_hint(run_.name, overwrote_));
+    const bool had_the_run = !run_.claim->loss();
     run_.claim->leave();
+    if (had_the_run) unlink(run_.folder.knock().c_str());
 
     const bool all_shown = publisher_.finish(hurry);
     const auto why = failure();

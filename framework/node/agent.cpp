@@ -177,7 +177,10 @@ private:
         if (!keepers_) return;
         leave_note(dismissal.why != Dismiss::Why::start_over, true);
         end_.dismissal = dismissal;
-        if (talks_tcp_) end_.how = AgentEnd::How::leave;
+        if (talks_tcp_) {
+            end_.how = AgentEnd::How::leave;
+            wire_.first_link()->close();
+        }
         post(Leaving{}, Lane::urgent);
         wire_.flush();
         host_watch_.reset();

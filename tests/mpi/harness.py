@@ -206,6 +206,7 @@ class Farm:
                 for pid, variables in self.processes().items()
                 if variables.get("PMIX_RANK", variables.get("PMI_RANK")) == str(number)
                 and not is_hydras_shell(pid)
+                and name_of(pid) != "understudy"
             }
             return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
 
@@ -241,6 +242,11 @@ def status_of(pid):
     except OSError:
         return None
     return None if fields[0] == "Z" else fields
+
+
+def name_of(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
 def is_hydras_shell(pid):

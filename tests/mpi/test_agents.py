@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import mpirun, parent_of, status_of, steps, until_file, wait_until
+from harness import mpirun, name_of, parent_of, status_of, steps, until_file, wait_until
 
 HELD = f"echo $GRUPPETTO_WORKER $PPID $$ >> log; {until_file('go')}; echo $GRUPPETTO_TASK"
 
@@ -69,11 +69,13 @@ def test_an_injected_fault_hits_one_worker_and_its_task_ends_before_it_runs_agai
     assert not farm.processes()
 
 
-def test_a_killed_agents_tasks_end_and_the_run_can_be_resumed(farm):
+def test_a_killed_agents_tasks_end_and_a_run_that_cannot_replace_it_can_be_resumed(farm):
     tasks = farm.tasks(*[HELD] * 4)
     job = farm.launch("-n", 3, "--lost-after", 2, tasks)
     shells = [shell for _, shell in held_tasks(farm, 3).values()]
-    os.kill(farm.rank(1), signal.SIGKILL)
+    (understudy,) = [pid for pid in farm.processes() if name_of(pid) == "understudy"]
+    for pid in (understudy, farm.rank(1)):
+        os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not any(map(status_of, shells)), "the tasks to end")
     assert "every worker is lost" in job.wait(75).err and not farm.processes()
     farm.write("go", "")

@@ -214,7 +214,7 @@ def test_doctor_says_what_the_job_will_not_do(farm):
     out = farm.call(*words, env=env, code=1).out
     assert "refuse to requeue" in out and "--oom-kill-step=0" in out
     assert re.search(r"^ +1.* left$", out, re.M)
-    assert ("survive lost ranks" in out) == ("Hydra" in out)
+    assert re.search(r"^transport   (MPI|TCP), as ", out, re.M)
 
 
 @needs("unshare", root=True)

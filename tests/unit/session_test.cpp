@@ -222,12 +222,12 @@ TEST_F(SessionOverLocalLink, AMasterWhoseFolderIsReplacedTouchesNeitherFolder) {
 TEST_F(SessionOverLocalLink, TheFarmsTroubleCostsNoTaskAndStopsTheRunOnlyIfItMust) {
     open_with_worker();
     start({"a"});
-    say(Hindrance{"no processes", false});
+    say(Hindrance{"no processes", false, only_worker});
     end_batch(0, Ending::stopped);
     EXPECT_EQ(write_failure(), "");
     EXPECT_EQ(words_of(session->cannot_finish()),
               "stopping: no worker can run tasks: no processes");
-    say(Hindrance{"no space", true});
+    say(Hindrance{"no space", true, only_worker});
     EXPECT_EQ(write_failure(), "stopping: no space");
     close(false);
     EXPECT_EQ(stored_status(1), TaskStatus::unfinished);
@@ -237,7 +237,7 @@ TEST_F(SessionOverLocalLink, NoTaskFailsOnceTheDiskHasBeenFoundFull) {
     open_with_worker();
     start({"before", "after"});
     end_batch(0, Ending::failed);
-    say(Hindrance{"no space", true});
+    say(Hindrance{"no space", true, only_worker});
     end_batch(1, Ending::failed);
     close(false);
     EXPECT_EQ(stored_status(1), TaskStatus::failed);

@@ -29,6 +29,9 @@ public:
         return frame;
     }
 
+    // What is sent after this still goes out, but no master is looked for.
+    void close() override { has_given_up_ = true; }
+
 private:
     void keep_in_touch(Seconds now) {
         if (connection_ && connection_->is_open() &&
