@@ -61,9 +61,27 @@ BUGS = [
     ),
     Bug(
         "a new session does not wait for the leases of the last",
-        "nodes.cpp",
-        "now < first_lease_at_ ? 0 : lease_share",
-        "lease_share",
+        "succession.cpp",
+        "state_.now < strays_.any_until",
+        "false",
+    ),
+    Bug(
+        "tasks start while the last session's are being cancelled",
+        "succession.cpp",
+        "leftovers_.insert(attempt.id);",
+        "",
+    ),
+    Bug(
+        "a node is sent off with its attempts",
+        "departures.cpp",
+        "is_done = is_done && worker.attempts.empty();",
+        "",
+    ),
+    Bug(
+        "a node forgets an attempt at its first answer",
+        "ledger.hpp",
+        "if (open.count == 0) held_.erase(found);",
+        "held_.erase(found);",
     ),
     Bug(
         "a missing worker goes on sharing its node's lease",

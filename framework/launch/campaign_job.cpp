@@ -9,6 +9,7 @@
 #include "launch/node_orders.hpp"
 #include "launch/requeue.hpp"
 #include "record/snapshot.hpp"
+#include "record/stored_run.hpp"
 
 namespace gruppetto {
 namespace {
@@ -89,9 +90,14 @@ void CampaignJob::wake_resting_jobs() const {
     }
 }
 
-// Those that run end by themselves.
-void CampaignJob::end_campaign(int code) const {
-    keep_note(folder_.job_notes() / "exit", fmt::format("{}\n", code));
+bool CampaignJob::ran_last_session() const {
+    const StoredRun run(folder_);
+    return !run.history().sessions().empty() && run.history().sessions().back().slurm_job == job_;
+}
+
+// Jobs that run end by themselves. Only the last master's knows the `code`.
+void CampaignJob::end_campaign(std::optional<int> code) const {
+    if (code) keep_note(folder_.job_notes() / "exit", fmt::format("{}\n", *code));
     for (const std::string& job : jobs_of(folder_)) {
         const auto status = job == job_ ? std::nullopt : JobStatus::try_to_ask(job);
         if (!status || status->has_ended() || (*status)["JobState"] == "RUNNING") continue;
@@ -122,9 +128,13 @@ int CampaignJob::conclude(const ExitStatus& master, int nodes, bool was_signalle
         return master.code;
     }
     const bool has_stood_by = master.ended && !master.was_master;
-    if (exit_code_of_campaign(folder_) ||
-        (has_stood_by && (master.code == exit_code::success || nodes == node_exit::run_has_ended)))
-        return exit_code::success;
+    if (exit_code_of_campaign(folder_)) return exit_code::success;
+    if (has_stood_by && (master.code == exit_code::success || nodes == node_exit::run_has_ended)) {
+        // The program may have died after it had closed the run.
+        const bool died_last = has_master_died_ && ran_last_session();
+        end_campaign(died_last ? std::optional(exit_code::internal) : std::nullopt);
+        return died_last ? exit_code::internal : exit_code::success;
+    }
     if (master.was_master) wake_resting_jobs();
     if (has_stood_by && (master.code == exit_code::usage || nodes == node_exit::refused))
         return exit_code::usage;

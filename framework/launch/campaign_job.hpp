@@ -22,12 +22,14 @@ public:
 
     // Due often, while this job has the master. It calls resting jobs back once tasks wait.
     void mind_others();
+    void note_death_of_master() { has_master_died_ = true; }
     // `master` is the last word of this job's master, and `nodes` one of node_exit. It may
     // requeue the job, and returns its exit code.
     int conclude(const ExitStatus& master, int nodes, bool was_signalled);
 
 private:
-    void end_campaign(int code) const;
+    void end_campaign(std::optional<int> code) const;
+    bool ran_last_session() const;
     void wake_resting_jobs() const;
     void rest() const;
     void try_again() const;
@@ -37,6 +39,7 @@ private:
     Environment environment_;
     std::string job_;
     Seconds next_look_ = 0;
+    bool has_master_died_ = false;
 };
 
 }  // namespace gruppetto

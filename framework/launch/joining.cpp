@@ -35,18 +35,20 @@ void refuse_run_without_master(const RunFolder& folder) {
             "{} has no live master to join; `gruppetto status` says how it stands", name));
 }
 
-// The master may still be reading a long journal.
+// The master may be about to start, or still be reading a long journal.
 Access ask_for_access(const RunFolder& folder) {
     constexpr Seconds patience = 60;
-    constexpr Seconds between_doubts = 1;
-    Seconds next_doubt = is_claimed(folder) ? between_doubts : 0;
+    constexpr Seconds between_doubts = 2;
+    bool has_told = false;
+    Seconds next_doubt = between_doubts;
     for (AwakeClock clock; clock.now() < patience; sleep_for(0.02)) {
-        if (clock.now() >= next_doubt) {
-            refuse_run_without_master(folder);
-            next_doubt = clock.now() + between_doubts;
-        }
         knock(folder);
-        if (auto access = read_access(folder)) return std::move(*access);
+        if (auto access = is_claimed(folder) ? read_access(folder) : std::nullopt)
+            return std::move(*access);
+        if (clock.now() < next_doubt) continue;
+        refuse_run_without_master(folder);
+        if (!std::exchange(has_told, true)) say("waiting for the master to answer");
+        next_doubt = clock.now() + between_doubts;
     }
     throw UsageError(fmt::format(
         "the master of {} lets no node in; it may run with --serial, or be from an older Gruppetto",

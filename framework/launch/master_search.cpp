@@ -10,7 +10,6 @@ namespace gruppetto {
 namespace {
 
 constexpr Seconds patience_before_knock = 1;
-constexpr Seconds patience_before_doubt = 3;
 
 std::string describe_routes(const std::vector<tcp::Route>& routes) {
     std::vector<std::string> places;
@@ -36,27 +35,28 @@ std::vector<tcp::Route> usable_routes(const Access& access, const std::string& i
     return routes;
 }
 
-// In a campaign, the node's own job has a master that stands by.
+// In a campaign there may be none for a while.
 bool may_have_master(const NodeOrders& orders) {
-    if (orders.in_campaign) return true;
+    if (orders.in_campaign || !orders.past.campaign.empty()) return true;
     const WriterState writer = writer_of(RunFolder(orders.run_folder));
     return writer == WriterState::at_work || (writer == WriterState::stopped && orders.is_guest);
 }
 
 tcp::FindMaster search_for_master(const NodeOrders& orders,
-                                  std::shared_ptr<const std::atomic<bool>> has_worked) {
-    return [orders, has_worked = std::move(has_worked)](Seconds searching_for) {
+                                  std::shared_ptr<const Acquaintance> run) {
+    return [orders, run = std::move(run)](Seconds searching_for) {
         const RunFolder folder(orders.run_folder);
         std::optional<tcp::Endpoint> endpoint;
         if (const auto access = read_access(folder))
             endpoint = {access->endpoint.key, usable_routes(*access, orders.interface)};
         if (!endpoint || endpoint->routes.empty() || searching_for > patience_before_knock)
             knock(folder);
+        const Seconds patience_before_doubt = run->is_campaign ? 60 : 3;
         if (searching_for > patience_before_doubt && !orders.in_campaign &&
             writer_of(folder) < WriterState::stopped)
             throw std::runtime_error("the run has no master");
         const Seconds patience_for_route = orders.in_campaign ? 60 : 10;
-        if (endpoint && !*has_worked && searching_for > patience_for_route)
+        if (endpoint && !run->has_had_master && searching_for > patience_for_route)
             throw std::runtime_error("the master cannot be reached: " +
                                      describe_routes(endpoint->routes));
         return endpoint;

@@ -11,9 +11,19 @@ namespace gruppetto {
 // Those of the master's routes that may lead there from this host.
 std::vector<tcp::Route> usable_routes(const Access& access, const std::string& interface);
 
-// `has_worked` if the node has had a master before, and so is known to be able to reach one.
+// What a node has learnt of the run. The search reads it on a thread of its own.
+struct Acquaintance {
+    std::atomic<bool> has_had_master{false};  // so it is known to be able to reach one
+    std::atomic<bool> is_campaign{false};     // so another master may follow
+
+    void learn(const NodePast& past) {
+        has_had_master = past.session > 0;
+        is_campaign = !past.campaign.empty();
+    }
+};
+
 tcp::FindMaster search_for_master(const NodeOrders& orders,
-                                  std::shared_ptr<const std::atomic<bool>> has_worked);
+                                  std::shared_ptr<const Acquaintance> run);
 
 // Whether it is still worth looking. It may watch the run's folder for a few seconds.
 bool may_have_master(const NodeOrders& orders);

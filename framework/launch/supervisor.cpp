@@ -118,9 +118,9 @@ private:
     // In a campaign the job's nodes outlive its master, and may be all that the run has.
     bool starts_master_again() {
         constexpr int most_restarts = 2;
-        if (!campaign_ || exit_status_.ended || stops_ > 0 || party_->has_ended() ||
-            masters_restarted_++ == most_restarts)
+        if (!campaign_ || exit_status_.ended || stops_ > 0 || masters_restarted_++ == most_restarts)
             return false;
+        campaign_->note_death_of_master();
         wait_for_mpirun(time_for_clean_exit);
         master_ = {};
         exit_status_ = {};

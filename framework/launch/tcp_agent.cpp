@@ -85,21 +85,22 @@ int be_tcp_agent(const NodeOrders& orders, const std::function<void()>& init,
     auto keepers = std::make_unique<Keepers>();
     keepers->start(fork_server, node.workers, keeper_start);
 
-    const auto has_worked = std::make_shared<std::atomic<bool>>(orders.past.session > 0);
+    const auto run = std::make_shared<Acquaintance>();
     bool was_welcomed = false;
-    const AgentEnd end = run_agent(
-        {.link = tcp::make_dialler(kernels_fingerprint(), search_for_master(orders, has_worked)),
-         .channels = fork_server.channels(),
-         .keepers = std::move(keepers),
-         .drain = signalled.drain,
-         .node = node,
-         .past = orders.past,
-         .talks_tcp = true,
-         .plans = plans_of(orders, environment, signalled),
-         .leave_note = [&](const AgentNote& note) {
-             if (!note.run_folder.empty()) *has_worked = was_welcomed = true;
-             send_message(notes.get(), encode(note));
-         }});
+    const AgentEnd end =
+        run_agent({.link = tcp::make_dialler(kernels_fingerprint(), search_for_master(orders, run)),
+                   .channels = fork_server.channels(),
+                   .keepers = std::move(keepers),
+                   .drain = signalled.drain,
+                   .node = node,
+                   .past = orders.past,
+                   .talks_tcp = true,
+                   .plans = plans_of(orders, environment, signalled),
+                   .leave_note = [&](const AgentNote& note) {
+                       was_welcomed = !note.run_folder.empty();
+                       run->learn(note.past);
+                       send_message(notes.get(), encode(note));
+                   }});
     return exit_code_of(end, was_welcomed, orders.is_guest && (signalled.stop || signalled.drain));
 } catch (const std::exception& error) {
     say(fmt::format("the agent on {} ends: {}", host_name(), with_limit_named(error)));

@@ -55,8 +55,8 @@ public:
                                 host_name()));
                 return node_exit::failed;
             }
-            if (!may_have_master(orders_)) return node_exit::no_master;
             orders_.past = last_note_.past;
+            if (!may_have_master(orders_)) return node_exit::no_master;
             if (was_welcomed_) orders_.past.agent_was_killed = !last_note_.has_given_up;
         }
     }

@@ -107,10 +107,10 @@ void Session::log_changes_of_wire() {
                                 member != nullptr ? roster_.name_of(change.peer) : "a peer", words);
             roster_.wire().drop(change.peer);
         }
-        if (run_.is_closed() || ++complaints_told_ > most_told) continue;
-        run_.recorder().say(
-            fmt::format("warning: {}{}", words,
-                        complaints_told_ == most_told ? " (no more of this kind are shown)" : ""));
+        int& told = complaints_told_[change.kind];
+        if (run_.is_closed() || ++told > most_told) continue;
+        run_.recorder().say(fmt::format(
+            "warning: {}{}", words, told == most_told ? " (no more of this kind are shown)" : ""));
     }
 }
 

@@ -83,7 +83,7 @@ private:
     std::set<int> silent_at_close_;
     bool drain_wanted_ = false;
     bool is_draining_ = false;
-    int complaints_told_ = 0;
+    std::map<Frame::Kind, int> complaints_told_;
     Seconds mpi_failed_at_ = never;
     Seconds last_transfer_ = -never;
     Seconds last_task_length_ = 0;

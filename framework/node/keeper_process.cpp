@@ -105,15 +105,16 @@ private:
         std::visit(
             Overloaded{[&](const keeper::Configure& settings) { configure(settings); },
                        [&](const keeper::RunCommand& run) {
-                           begin([&] {
-                               const pid_t shell =
-                                   spawner_->spawn(run.assign, run.folder, run.command);
-                               folder_ = spawner_->folder();
-                               runs_command_ = true;
-                               attempt_number_ = run.assign.number;
-                               return shell;
-                           });
-                           lease_.begin(run.asked_at);
+                           begin(
+                               [&] {
+                                   const pid_t shell =
+                                       spawner_->spawn(run.assign, run.folder, run.command);
+                                   folder_ = spawner_->folder();
+                                   runs_command_ = true;
+                                   attempt_number_ = run.assign.number;
+                                   return shell;
+                               },
+                               run.asked_at);
                        },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
                        [&](const keeper::RunProbe& probe) { run_probe(probe.length); },
@@ -135,13 +136,13 @@ private:
     }
 
     template <class Start>
-    void begin(Start start) {
+    void begin(Start start, Seconds asked_at = steady_now()) {
         spinner_.end_wait();
         exit_ = {};
         folder_.clear();
         runs_command_ = false;
         channels_.control.being_stopped = false;
-        lease_.begin(steady_now());
+        lease_.begin(asked_at);
         cpu_before_ = children_cpu_seconds();
         // A task may have changed these flags, which all tasks share.
         fcntl(STDOUT_FILENO, F_SETFL, 0);

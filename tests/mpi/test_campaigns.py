@@ -150,6 +150,10 @@ def test_jobs_whose_program_keeps_crashing_are_given_up(farm, campaign):
     campaign.wait(70)
     assert log(farm).count("has failed 3 times in a row, and is not requeued") == 2
 
+    campaign.submit("--overwrite", "--", "kernels", "master-crashes", "late", jobs=2)
+    campaign.wait(70)
+    assert len(farm.table("sessions")) == 1
+
 
 def test_a_campaign_ends_for_good_when_all_its_jobs_are_cancelled(farm, campaign):
     campaign.submit(farm.tasks("true", *[HELD] * 6))

@@ -1,12 +1,14 @@
 """Nodes that join a live run over TCP, leave it, and come back. All of it is on loopback."""
 
 import os
+import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import AGENT_EACH, BIN, OPEN_MPI_4, mpirun, parent_of, wait_until
+from harness import AGENT_EACH, BIN, OPEN_MPI_4, mpirun, needs, parent_of, steps, wait_until
 from nodes import HELD, actions, agent_of, numbers, starts, tasks_started
 from test_checkpoints import check_counting, check_restartable, restartable, until_saved
 
@@ -176,6 +178,31 @@ def test_no_dead_rank_takes_the_master_with_it_over_ucx_or_ofi(farm, library, ho
     finish(farm, job, 600)
     assert farm.report()["workers_lost"] >= 1
     farm.until_no_process()
+
+
+@pytest.mark.alone
+@needs("unshare", root=True)
+def test_a_guest_with_another_processor_is_not_called_slow(farm):
+    older = re.sub(r"(model name\s*:).*", r"\1 Older", Path("/proc/cpuinfo").read_text())
+    script = (
+        f"mount --bind {farm.write('cpuinfo', older)} /proc/cpuinfo; exec gruppetto join run -n 1"
+    )
+    # Its worker is the fifth, and a task takes six times as long there.
+    task = steps(25, "0.$((GRUPPETTO_WORKER == 5 ? 1 : 0))2")
+    tasks = farm.tasks(*[f"{HELD}; {task}"] * 30)
+    for words, flagged in (
+        (["unshare", "--mount", "sh", "-c", script], False),
+        (["gruppetto", "join", "run", "-n", 1], True),
+    ):
+        job = farm.launch("-n", 4, "--overwrite", "--policy", "none", tasks)
+        starts(farm, 4)
+        guest = farm.start(*words)
+        starts(farm, 5)
+        finish(farm, job, 30)
+        guest.wait()
+        assert (5 in farm.report()["flagged_workers"]) == flagged
+        for name in ("go", "log"):
+            (farm.folder / name).unlink()
 
 
 def test_what_cannot_be_joined_is_refused(farm):

@@ -58,6 +58,20 @@ def test_a_frozen_master_is_replaced_and_touches_nothing_when_it_wakes(farm):
     assert "damaged" not in farm.call("gruppetto", "report", "run").err
 
 
+def test_a_guest_keeps_its_tasks_when_the_masters_host_dies(farm):
+    farm.tasks(*[HELD] * 6)
+    first = start_job(farm, "first", "--lost-after", 12)
+    starts(farm, 2)
+    guest = farm.start("gruppetto", "join", "run", "-n", 2)
+    starts(farm, 4)
+    first.process.kill()
+    second = start_job(farm, "second", "--lost-after", 12)
+    second.until_said("2 attempts of the last session go on")
+    farm.write("go", "")
+    second.wait(), guest.wait()
+    assert farm.output().split() == numbers(6) and tasks_started(farm) == [1, 1, 2, 2, 3, 4, 5, 6]
+
+
 @pytest.mark.parametrize("locks", ["coherent", "local"])
 def test_of_jobs_that_start_together_one_is_the_master(farm, locks):
     farm.tasks(*[HELD] * 8)

@@ -359,7 +359,9 @@ void two_phases(Farm& farm, const Words& words) {
     print(farm.try_map<until_go>(std::vector(std::stoul(words[0]), 1)));
 }
 
-void master_crashes(Farm& /*farm*/, const Words& /*words*/) {
+// With an argument, only once it has closed the run.
+void master_crashes(Farm& farm, const Words& words) {
+    if (!words.empty()) farm.~Farm();
     std::raise(SIGKILL);
 }
 
