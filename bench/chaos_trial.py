@@ -49,6 +49,12 @@ def parent_of(pid: int) -> int:
     return 0
 
 
+def is_understudy(pid: int) -> bool:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text() == "understudy\n"
+    return False
+
+
 def has(variables: list[bytes], start: bytes) -> bool:
     return any(variable.startswith(start) for variable in variables)
 
@@ -117,7 +123,7 @@ class Trial:
         ranks = children(family["mpirun"])
         family["master"] = [pid for pid in ranks if b"PMIX_RANK=0" in processes[pid]]
         family["agent"] = [pid for pid in ranks if pid not in family["master"]] + children(wardens)
-        family["keeper"] = children(family["agent"])
+        family["keeper"] = [pid for pid in children(family["agent"]) if not is_understudy(pid)]
         # A command's shell is the user's own process.
         family["runner"] = children(family["keeper"]) if self.kernels else []
         return family

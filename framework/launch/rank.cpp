@@ -146,6 +146,7 @@ public:
         allow_descriptors(descriptors_for_ranks(1));
         hdf5::initialise();
         mpi_world::prefer_safe_settings();
+        if (understudy_) keepers_->spare(understudy_->pid());
         start_planned_keepers(keeper_start);
         std::promise<void> serving;
         std::future<void> is_serving = serving.get_future();

@@ -165,21 +165,18 @@ int be_warden(NodeOrders orders, const std::function<void()>& init, KeeperStart 
     return by_srun ? 0 : code;
 }
 
-// It forks twice, so that the agent does not take it for a task that a keeper has left behind.
 Understudy::Understudy(unsigned workers) {
     auto [ours, theirs] = make_socket_pair();
     std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child == 0) {
+    pid_ = fork();
+    if (pid_ == 0) {
         try {
-            if (fork() == 0)
-                stand_by(theirs, {.run_folder = {}, .workers = {workers}, .token = token_});
+            stand_by(theirs, {.run_folder = {}, .workers = {workers}, .token = token_});
         } catch (const std::exception&) {
             _exit(node_exit::failed);  // the node then stays lost
         }
         _exit(0);
     }
-    while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
     notes_ = std::move(ours);
 }
 

@@ -13,17 +13,19 @@ namespace gruppetto {
 // For a process that was started with these orders. Returns one of node_exit.
 int be_warden(NodeOrders orders, const std::function<void()>& init, KeeperStart keeper_start);
 
-// For an agent that is a rank, and so must be the launcher's own child. It leaves a process behind
-// that becomes its warden if it is needed. The caller must have no other thread.
+// For an agent that is a rank, and so must be the launcher's own child. It forks a process
+// that outlives it, and becomes its warden if it is needed. The caller must have no other thread.
 class Understudy {
 public:
     explicit Understudy(unsigned workers);
 
     std::uint64_t token() const { return token_; }
+    pid_t pid() const { return pid_; }
     void tell(const AgentNote& note) const;
 
 private:
     std::uint64_t token_ = draw_token();
+    pid_t pid_ = -1;
     Fd notes_;
 };
 

@@ -74,7 +74,7 @@ void Keepers::tidy() {
 
 bool Keepers::kill_orphans() {
     bool any = false;
-    std::unordered_set<pid_t> spared;
+    std::unordered_set<pid_t> spared{spared_};
     std::unordered_set<pid_t> dying;
     for (const auto& keeper : keepers_) {
         if (keeper->is_reaped() || (keeper->was_killed() && keeper->has_ended())) continue;

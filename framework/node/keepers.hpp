@@ -23,6 +23,9 @@ public:
 
     std::vector<ProcessIdentity> identities() const;
 
+    // For a child of the agent that is neither a keeper nor a task.
+    void spare(pid_t child) { spared_ = child; }
+
     // For a keeper that has died or hangs.
     void give_up(Keeper& keeper);
     // Due from time to time: goes on ending the tasks of such keepers.
@@ -34,6 +37,7 @@ private:
     bool kill_orphans();
 
     std::vector<std::unique_ptr<Keeper>> keepers_;
+    pid_t spared_ = -1;
     bool has_orphans_ = false;
     Seconds last_given_up_at_ = 0;
     Seconds next_tidying_ = 0;

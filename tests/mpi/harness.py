@@ -206,7 +206,6 @@ class Farm:
                 for pid, variables in self.processes().items()
                 if variables.get("PMIX_RANK", variables.get("PMI_RANK")) == str(number)
                 and not is_hydras_shell(pid)
-                and name_of(pid) != "understudy"
             }
             return next((pid for pid in sorted(wanted) if parent_of(pid) not in wanted), None)
 

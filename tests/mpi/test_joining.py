@@ -180,6 +180,19 @@ def test_no_dead_rank_takes_the_master_with_it_over_ucx_or_ofi(farm, library, ho
     farm.until_no_process()
 
 
+@pytest.mark.skipif(not OPEN_MPI_4, reason="these are the settings of Open MPI 4")
+@pytest.mark.parametrize("trouble", ["stall", "abort"])
+def test_nodes_come_back_over_tcp_when_the_masters_mpi_fails(farm, trouble):
+    env = {**AGENT_EACH, "OMPI_MCA_pml": "ob1,ucx", "LD_PRELOAD": f"{BIN}/libstalling_mpi.so"}
+    job = farm.launch("-n", 2, "--lost-after", 2, farm.tasks(*[HELD] * 4), env=env)
+    starts(farm, 2)
+    farm.write(trouble, "")
+    job.until_said("the other nodes will come back over TCP")
+    starts(farm, 4)
+    finish(farm, job, 4)
+    farm.until_no_process()
+
+
 @pytest.mark.alone
 @needs("unshare", root=True)
 def test_a_guest_with_another_processor_is_not_called_slow(farm):

@@ -31,11 +31,7 @@ class HeldRun:
         self.job = farm.launch("-n", 2, "--lost-after", 2, tasks, env=env)
         farm.until_lines("log", 2)
         supervisor, master = self.job.process.pid, farm.rank(0)
-        (mpirun,) = [
-            pid
-            for pid, env in farm.processes().items()
-            if parent_of(pid) == supervisor and "GRUPPETTO_AGENTS" not in env
-        ]
+        (mpirun,) = [pid for pid in farm.processes() if parent_of(pid) == supervisor]
         self.pids = {"supervisor": supervisor, "mpirun": mpirun, "master": master}
         self.pids["worker"] = farm.rank(1)
         self._segments = re.findall(r"/dev/shm/\S+", Path(f"/proc/{master}/maps").read_text())

@@ -22,7 +22,7 @@ target_link_libraries(mpi_hello PRIVATE MPI::MPI_CXX)
 add_library(no_flock MODULE no_flock.cpp)
 set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-foreach(preloaded funneled_mpi hdf5_spy)
+foreach(preloaded funneled_mpi hdf5_spy stalling_mpi)
   add_library(${preloaded} MODULE ${preloaded}.cpp)
   target_link_libraries(${preloaded} PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
   set_target_properties(${preloaded} PROPERTIES
