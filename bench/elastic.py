@@ -38,6 +38,10 @@ def stamps() -> list[tuple[float, int]]:
     return [(float(line.split()[0]), int(line.split()[1])) for line in lines]
 
 
+def spread(delays: list[float]) -> str:
+    return f"{statistics.median(delays):.2f} s, at most {max(delays):.2f}"
+
+
 def rates(repeats: int, place: str, launcher: list[object], workers: int) -> None:
     kernels, commands = 20_000_000, 6000
     Path("true.txt").write_text("/bin/true\n" * commands)
@@ -58,7 +62,7 @@ def rates(repeats: int, place: str, launcher: list[object], workers: int) -> Non
 
 
 def joins(repeats: int) -> None:
-    delays = []
+    delays: list[float] = []
     for _ in range(repeats):
         Path("stamps").unlink(missing_ok=True)
         run = start(GRUPPETTO, "run", STAMPED, ":::", 99, 99, workers=1)
@@ -71,9 +75,7 @@ def joins(repeats: int) -> None:
         run.send_signal(signal.SIGTERM)
         run.communicate()
         guest.wait()
-    print(
-        f"from join to its first task: {statistics.median(delays):.2f} s, at most {max(delays):.2f}"
-    )
+    print(f"from join to its first task: {spread(delays)}")
 
 
 def take_over(fault: str) -> None:
@@ -115,9 +117,7 @@ def takeovers(repeats: int) -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 words = [SANDBOX, "run", "3", sys.executable, SCRIPT, "--inside", fault]
                 delays.append(float(subprocess.check_output(words, cwd=scratch)))
-        print(
-            f"from the master's {fault} to new tasks: {statistics.median(delays):.1f} s, at most {max(delays):.1f}"
-        )
+        print(f"from the master's {fault} to new tasks: {spread(delays)}")
 
 
 def main() -> None:

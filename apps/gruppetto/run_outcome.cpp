@@ -41,11 +41,10 @@ std::unique_ptr<StoredRun> open_if_begun(const RunFolder& folder) {
     return std::make_unique<StoredRun>(folder);
 }
 
-// A job that rests, or that waits in the queue of a campaign that is over, will do no more.
-bool may_still_work(const SubmittedJob& job, const LastStatus& status, const RunFolder& folder) {
+// A job that waits in the queue of a campaign that is over will do no more.
+bool may_still_work(const LastStatus& status, const RunFolder& folder) {
     if (!status || status->has_ended()) return false;
-    return (*status)["JobState"] != "PENDING" ||
-           !(is_resting(folder, job.id) || exit_code_of_campaign(folder));
+    return (*status)["JobState"] != "PENDING" || !exit_code_of_campaign(folder);
 }
 
 // It asks ever less often, to spare Slurm's controller, and tolerates the controller's restarts.
@@ -59,8 +58,8 @@ std::vector<LastStatus> await_jobs(const std::vector<SubmittedJob>& jobs, const 
             std::vector<LastStatus> statuses;
             bool any_works = false;
             for (const SubmittedJob& job : jobs)
-                any_works = any_works ||
-                            may_still_work(job, statuses.emplace_back(job.ask(folder)), folder);
+                any_works =
+                    any_works || may_still_work(statuses.emplace_back(job.ask(folder)), folder);
             quiet_rounds = any_works ? 0 : quiet_rounds + 1;
             if (quiet_rounds >= std::min<std::size_t>(jobs.size(), 2)) return statuses;
             last_answer = steady_now();

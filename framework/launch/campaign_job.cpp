@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "launch/node_orders.hpp"
 #include "launch/requeue.hpp"
+#include "record/run_claim.hpp"
 #include "record/snapshot.hpp"
 #include "record/stored_run.hpp"
 
@@ -41,6 +42,10 @@ std::optional<std::uint64_t> number_in_note(const std::filesystem::path& file) {
     return parse_count(trim(try_read_file(file).value_or("")));
 }
 
+bool is_resting(const RunFolder& folder, const std::string& job) {
+    return try_read_file(folder.job_notes() / job) == resting_note;
+}
+
 bool do_tasks_wait(const Snapshot& run) {
     const auto takes_tasks = [](const WorkerSnapshot& worker) {
         return worker.activity == "busy" || worker.activity == "idle" ||
@@ -58,14 +63,13 @@ std::optional<int> exit_code_of_campaign(const RunFolder& folder) {
     return code ? std::optional(static_cast<int>(*code)) : std::nullopt;
 }
 
-bool is_resting(const RunFolder& folder, const std::string& job) {
-    return try_read_file(folder.job_notes() / job) == resting_note;
-}
-
 CampaignJob::CampaignJob(RunFolder folder, Environment environment)
     : folder_(std::move(folder)),
       environment_(std::move(environment)),
-      job_(value_in(environment_, "SLURM_JOB_ID").value_or("0")) {}
+      job_(value_in(environment_, "SLURM_JOB_ID").value_or("0")) {
+    std::error_code gone;
+    if (is_resting(folder_, job_)) std::filesystem::remove(own_note(), gone);
+}
 
 void CampaignJob::mind_others() {
     constexpr Seconds period = 2;
@@ -81,8 +85,11 @@ void CampaignJob::wake_resting_jobs() const {
         // One that is still on its way to the queue is woken next time.
         if (!status || ((*status)["JobState"] != "PENDING" && !status->has_ended())) continue;
         if (!status->has_ended()) {
-            ask_program({"scontrol", "update", "JobId=" + job, "StartTime=now+2"});
-            if (!ask_program({"scontrol", "release", job}).succeeded) continue;
+            const bool is_held = (*status)["Priority"] == "0";
+            if (is_held || !ask_program({"scontrol", "update", "JobId=" + job,
+                                         "Dependency=", "StartTime=now+2"})
+                                .succeeded)
+                continue;
             say(fmt::format("job {} is needed again, and is back in the queue", job));
         }
         std::error_code gone;
@@ -106,10 +113,16 @@ void CampaignJob::end_campaign(std::optional<int> code) const {
     }
 }
 
+// It waits for the end of the master's job, so that it comes back even if that is killed outright.
+// The shell outlives the signal that follows a requeue.
 void CampaignJob::rest() const {
     if (!keep_note(own_note(), resting_note)) return;
-    say(fmt::format("job {} has nothing to do, and is held in the queue until it has", job_));
-    const ProgramAnswer answer = ask_program({"scontrol", "requeuehold", job_});
+    say(fmt::format("job {} has nothing to do, and waits in the queue until it has", job_));
+    constexpr const char* script = R"(trap '' TERM; scontrol requeuehold "$0" || exit
+scontrol update JobId="$0" Dependency="afterany:$1"
+scontrol update JobId="$0" StartTime=now+2; scontrol release "$0")";
+    const ProgramAnswer answer =
+        ask_program({"sh", "-c", script, job_, slurm_job_of_writer(folder_)});
     if (!answer.succeeded) say(fmt::format("cannot requeue job {}: {}", job_, trim(answer.err)));
 }
 
@@ -136,8 +149,7 @@ int CampaignJob::conclude(const ExitStatus& master, int nodes, bool was_signalle
         return died_last ? exit_code::internal : exit_code::success;
     }
     if (master.was_master) wake_resting_jobs();
-    if (has_stood_by && (master.code == exit_code::usage || nodes == node_exit::refused))
-        return exit_code::usage;
+    if (has_stood_by && master.code == exit_code::usage) return exit_code::usage;
     if (has_stood_by && nodes == node_exit::idle && !was_signalled) {
         rest();
         return exit_code::success;
@@ -145,16 +157,16 @@ int CampaignJob::conclude(const ExitStatus& master, int nodes, bool was_signalle
 
     const bool have_left = nodes == node_exit::left || nodes == node_exit::left_without_progress;
     const bool has_failed = master.code != exit_code::resumable || !master.ended ||
-                            master.end.cause == RunEnd::Cause::workers_lost ||
-                            (has_stood_by && !have_left);
+                            master.end.cause == RunEnd::Cause::workers_lost || !have_left;
     if (has_failed && !was_signalled) {
         try_again();
-        return exit_code::internal;
+        return nodes == node_exit::refused ? exit_code::usage : exit_code::internal;
     }
     std::error_code absent;
     std::filesystem::remove(own_note(), absent);
+    // A signal may have killed them before they could say.
     const bool made_progress =
-        master.end.made_progress || nodes != node_exit::left_without_progress;
+        master.end.made_progress || nodes == node_exit::left || (was_signalled && !have_left);
     requeue_if_worthwhile(
         {was_signalled ? RunEnd::Cause::signal : RunEnd::Cause::out_of_time, made_progress, true},
         environment_);

@@ -13,8 +13,6 @@ namespace gruppetto {
 
 // None until the campaign is over.
 std::optional<int> exit_code_of_campaign(const RunFolder& folder);
-// It is held in the queue, as it had nothing to do.
-bool is_resting(const RunFolder& folder, const std::string& job);
 
 class CampaignJob {
 public:

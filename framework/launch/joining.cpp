@@ -104,6 +104,7 @@ int conclude(int nodes) {
     } else if (nodes == node_exit::run_has_ended) {
         say("the run has ended");
     } else {
+        say("this host's node has failed or was killed, and is out of the run");
         return exit_code::internal;
     }
     return exit_code::success;

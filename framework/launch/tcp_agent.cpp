@@ -58,7 +58,8 @@ int exit_code_of(const AgentEnd& end, bool was_welcomed, bool was_told_to_leave)
     if (!dismissal.words.empty())
         say(fmt::format("{} is out of the run: {}", host_name(), printable(dismissal.words, 2000)));
     if (end.how == AgentEnd::How::abandoned) {
-        if (was_told_to_leave) return node_exit::left;
+        if (was_told_to_leave)
+            return end.made_progress ? node_exit::left : node_exit::left_without_progress;
         return was_welcomed ? node_exit::start_over : node_exit::no_master;
     }
     if (dismissal.why == Why::its_own_plans)

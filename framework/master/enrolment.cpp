@@ -137,7 +137,9 @@ Welcome Enrolment::welcome_of(const Roster::Member& agent) {
 
 void Enrolment::record_process(const Roster::Member& agent) {
     const auto& [pid_space, pid, birth] = agent.hello->process;
-    recorder_.append(WorkerProcess{agent.workers.first, pid_space, pid, birth});
+    const NodePast& past = agent.hello->past;
+    recorder_.append(WorkerProcess{agent.workers.first, pid_space, pid, birth, past.session,
+                                   past.workers.first});
 }
 
 std::optional<NodeId> Enrolment::enrol(int peer) {

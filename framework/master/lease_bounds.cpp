@@ -22,7 +22,10 @@ EarlierLeases::EarlierLeases(const History& past, double unix_now) {
     past.replay_of<SessionStarted, WorkerProcess, LeaseBound, LongAttempt, Decision>(Overloaded{
         [&](const SessionStarted&) { bounds.emplace_back(); },
         [&](const WorkerProcess& worker) {
-            if (!bounds.empty()) nodes[{bounds.size() - 1, worker.worker}] = {worker.process()};
+            if (!bounds.empty())
+                nodes[{bounds.size() - 1, worker.worker}] = {
+                    .process = worker.process(),
+                    .earlier = {worker.earlier_session, worker.earlier_worker}};
         },
         [&](const LeaseBound& bound) {
             if (!bounds.empty()) bounds.back() = bound;
@@ -37,7 +40,9 @@ EarlierLeases::EarlierLeases(const History& past, double unix_now) {
             }
         },
         [&](const Decision& decision) {
-            if (decision.action == Action::leave) nodes.erase({bounds.size() - 1, decision.worker});
+            const auto node =
+                decision.action == Action::leave ? node_of(decision.worker) : nodes.end();
+            if (node != nodes.end()) node->second.has_left = true;
         }});
 
     for (auto& [key, holder] : nodes) {
@@ -48,8 +53,19 @@ EarlierLeases::EarlierLeases(const History& past, double unix_now) {
         const Seconds since = std::max(unix_now - ended, 0.0);
         holder.long_lease = bounds[index].seconds - since;
         holder.young_lease = std::min(bounds[index].young_seconds - since, holder.long_lease);
-        if (holder.long_lease > 0) holders_[{session.session, first}] = std::move(holder);
+        add({session.session, first}, std::move(holder));
     }
+}
+
+// A node that has served several masters is one holder, or it could never account for all of
+// itself.
+void EarlierLeases::add(Key key, Holder holder) {
+    if (auto earlier = holders_.extract(holder.earlier); !earlier.empty()) {
+        holder.young_lease = std::max(holder.young_lease, earlier.mapped().young_lease);
+        holder.long_lease = std::max(holder.long_lease, earlier.mapped().long_lease);
+        holder.long_tasks.merge(earlier.mapped().long_tasks);
+    }
+    if (holder.long_lease > 0 && !holder.has_left) holders_[key] = std::move(holder);
 }
 
 // A keeper kills its task as soon as its agent has ended.

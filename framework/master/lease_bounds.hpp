@@ -25,15 +25,21 @@ public:
     bool empty() const { return holders_.empty(); }
 
 private:
+    using Key = std::pair<std::uint32_t, WorkerId>;  // a session, and a node's first worker
+
     struct Holder {
         ProcessIdentity process;
         bool is_in_sight = true;
         Seconds young_lease = 0;
         Seconds long_lease = 0;
         std::set<TaskNumber> long_tasks{};
+        Key earlier{};  // the same node
+        bool has_left = false;
     };
 
-    std::map<std::pair<std::uint32_t, WorkerId>, Holder> holders_;  // by session and first worker
+    void add(Key key, Holder holder);
+
+    std::map<Key, Holder> holders_;
 };
 
 class LeaseBounds {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "base/errors.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"
@@ -62,6 +63,11 @@ WritableRun open_run(const Plan& plan) {
     const Options& options = plan.options;
     const auto if_occupied = [&](const History& past) {
         if (goes_on_with_campaign(plan, past) && !past.awaits_successor()) throw CampaignIsOver{};
+        // A job that starts late must not replace what its campaign has done, whoever came after.
+        const auto is_campaigns = [&](const SessionStarted& session) {
+            return plan.campaign && session.campaign == plan.campaign->name;
+        };
+        if (std::ranges::any_of(past.sessions(), is_campaigns)) return IfOccupied::resume;
         if (options.resume || is_requeued(plan, past)) return IfOccupied::resume;
         return options.overwrite ? IfOccupied::overwrite : IfOccupied::refuse;
     };

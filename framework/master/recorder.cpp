@@ -53,6 +53,12 @@ Recorder::Recorder(const Plan& plan)
         plan.program, allocation.job, allocation.node_list, allocation.restarts,
         is_requeued(plan, run_.past->history()), plan.campaign.value_or(Campaign{}).name});
     if (!plan.kernels) journal_.append(catalogue_.place());
+    if (keep_order_ && goes_on_with_campaign(plan, past()) && !past().ended()) {
+        say(
+            fmt::format("warning: what the last master held back for --keep-order is not printed; "
+                        "`gruppetto output {}` has it all",
+                        path_as_typed(run_.name)));
+    }
     if (const auto& remark = catalogue_.moved_project().remark()) say(*remark);
 }
 

@@ -116,8 +116,11 @@ void Session::log_changes_of_wire() {
 
 bool Session::has_tcp_nodes() const {
     return plan_.campaign || (plan_.party != 0 && !roster_.all_came()) ||
-           std::ranges::any_of(roster_.members(), [](const Roster::Member& member) {
-               return member.peer >= first_tcp_peer && !member.has_left;
+           std::ranges::any_of(roster_.members(), [this](const Roster::Member& member) {
+               // One that is lost can knock again.
+               const bool is_lost =
+                   member.node && run_.state().nodes[*member.node].lease.contact == Contact::lost;
+               return member.peer >= first_tcp_peer && !member.has_left && !is_lost;
            });
 }
 

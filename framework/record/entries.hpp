@@ -120,6 +120,9 @@ struct WorkerProcess {
     std::string pid_space;
     std::int32_t pid = 0;
     std::uint64_t birth = 0;
+    // What its node was in an earlier session, whose leases it has brought along.
+    std::uint32_t earlier_session = 0;
+    WorkerId earlier_worker{};
 
     ProcessIdentity process() const { return {pid_space, pid, birth}; }
 };

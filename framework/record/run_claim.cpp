@@ -136,6 +136,11 @@ bool is_claimed(const RunFolder& folder) {
     return !claims_in(folder).empty();
 }
 
+std::string slurm_job_of_writer(const RunFolder& folder) {
+    const std::vector<fs::path> claims = claims_in(folder);
+    return claims.empty() ? "" : claimant_in(try_read_file(claims[0]).value_or("")).slurm_job;
+}
+
 WriterState writer_of(const RunFolder& folder) {
     return judge_claims(folder, claims_in(folder), Proof::age);
 }

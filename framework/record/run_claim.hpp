@@ -30,6 +30,9 @@ WriterState writer_of(const RunFolder& folder);
 // Whether some writer, alive or not, has a claim there. It does not wait.
 bool is_claimed(const RunFolder& folder);
 
+// Empty if that writer is in none, or there is no writer.
+std::string slurm_job_of_writer(const RunFolder& folder);
+
 class RunClaim {
 public:
     // Replaces the claim of a writer that is gone or silent. Null if one is still at work or

@@ -244,6 +244,8 @@ void stored_fields(auto& field, WorkerProcess& process) {
     field.text(process.pid_space);
     field.i32(process.pid);
     field.u64(process.birth);
+    field.u32(process.earlier_session);
+    field.u32(process.earlier_worker);
 }
 
 void stored_fields(auto& field, LeaseBound& bound) {

@@ -132,16 +132,17 @@ void serve(const Plan& plan, Filler& input, bool is_last) {
 
 }  // namespace
 
-void fuzz(std::string_view bytes) {
+void fuzz(std::string_view input) {
+    // In memory, as each session syncs its journal.
     static const std::filesystem::path scratch =
-        std::filesystem::temp_directory_path() / fmt::format("gruppetto-fuzz-{}", getpid());
+        fmt::format("/dev/shm/gruppetto-fuzz-{}", getpid());
     Plan plan;
     plan.options = {
-        .out = scratch, .idempotent = bytes.size() % 2 == 0, .retries = 1, .workdir = "/"};
+        .out = scratch, .idempotent = input.size() % 2 == 0, .retries = 1, .workdir = "/"};
     plan.campaign = Campaign{"fuzz"};
-    Filler input(bytes);
-    serve(plan, input, input.is_empty());
-    if (!input.is_empty()) serve(plan, input, true);
+    Filler filler(input);
+    serve(plan, filler, false);
+    if (!filler.is_empty()) serve(plan, filler, true);
     std::filesystem::remove_all(scratch);
 }
 

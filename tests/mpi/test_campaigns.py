@@ -132,7 +132,7 @@ def test_a_job_with_nothing_to_do_rests_until_there_is_and_waiting_ones_are_canc
 ):
     env = {"GRUPPETTO_TEST_IDLE_SECONDS": "1"}
     campaign.submit("--", "kernels", "two-phases", 4, jobs=2, env=env)
-    wait_until(lambda: "is held in the queue" in log(farm))
+    wait_until(lambda: "waits in the queue" in log(farm))
     wait_until(lambda: any("PENDING" in line for line in campaign.queue()))
     farm.write("second", "")
     farm.until_lines("who", 4)
@@ -143,6 +143,22 @@ def test_a_job_with_nothing_to_do_rests_until_there_is_and_waiting_ones_are_canc
     campaign.submit("--overwrite", "true", ":::", 1, jobs=3, sbatch=["--nodelist=n1"])
     campaign.wait()
     assert log(farm).count("is no longer needed, and is cancelled") == 2
+
+
+def test_a_resting_job_comes_back_when_the_masters_is_killed_outright(farm, campaign):
+    env = {"GRUPPETTO_TEST_IDLE_SECONDS": "1"}
+    campaign.submit("--", "kernels", "two-phases", 1, jobs=2, env=env)
+    wait_until(lambda: "Dependency" in campaign.slurm.call("squeue", "-h", "-o", "%r").out)
+    campaign.slurm.call("scancel", "--full", "--signal=KILL", campaign.masters_job())
+    farm.write("second", ""), farm.write("go", "")
+    campaign.wait()
+    assert len(farm.table("sessions")) == 2
+
+
+def test_jobs_whose_nodes_are_refused_are_given_up(farm, campaign):
+    campaign.submit("--exclude", "n1", "true", ":::", 1, jobs=2, sbatch=["--nodelist=n1"])
+    campaign.wait(2)
+    assert log(farm).count("has failed 3 times in a row, and is not requeued") == 2
 
 
 def test_jobs_whose_program_keeps_crashing_are_given_up(farm, campaign):

@@ -81,3 +81,16 @@ def test_of_jobs_that_start_together_one_is_the_master(farm, locks):
     farm.write("go", "")
     assert sum("8 of 8 tasks succeeded" in job.wait().err for job in jobs) == 1
     assert len(farm.table("sessions")) == 1 and tasks_started(farm) == list(range(1, 9))
+
+
+def test_a_job_that_starts_late_does_not_overwrite_what_has_been_done_since(farm):
+    words = ["gruppetto", "run", "--out", "run", "--overwrite", "--interface", "lo", "-n", 1]
+    tasks, env = farm.tasks("echo 1", HELD), {"GRUPPETTO_CAMPAIGN": "test/2"}
+    first = farm.start(*words, tasks, env=env)
+    starts(farm, 1)
+    first.process.send_signal(signal.SIGTERM)
+    first.wait(75)
+    farm.write("go", "")
+    farm.run("--resume", tasks)
+    farm.call(*words, tasks, env=env)
+    assert farm.output().split() == numbers(2) and tasks_started(farm) == [2, 2]

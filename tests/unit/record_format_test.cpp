@@ -134,6 +134,7 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(all<Decision>().end()[-3].evidence.tasks, 12U);
     EXPECT_EQ(history().sessions().back().campaign, "c0ffee");
     EXPECT_EQ(all<WorkerEnrolled>().back().joined_at, 901);
+    EXPECT_EQ(all<WorkerProcess>().back().earlier_worker, WorkerId{5});
     EXPECT_EQ(all<LongAttempt>().at(0).tasks, (TaskRange{2, 1}));
     EXPECT_EQ(all<LeaseBound>().back().young_seconds, 11);
     EXPECT_TRUE(history().awaits_successor());

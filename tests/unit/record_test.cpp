@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "master/lease_bounds.hpp"
 #include "record_fixture.hpp"
 
 namespace gruppetto {
@@ -245,6 +246,23 @@ TEST_F(Record, AnEmptyJournalIsARunWithoutTasks) {
     journal.clear();
     EXPECT_EQ(summary_text(), "there were no tasks to run");
     EXPECT_EQ(summarise(history()).makespan, 0);
+}
+
+TEST_F(Record, ANodeThatHasServedTwoMastersAccountsForTheLeasesOfBoth) {
+    for (const std::uint32_t session : {1U, 2U}) {
+        SessionStarted started;
+        started.session = session;
+        add(started);
+        add(WorkerProcess{WorkerId{3}, "far away", 7, 0, session - 1, WorkerId{3}});
+        add(LeaseBound{session == 1 ? 200.0 : 11.0, 11});
+        if (session > 1) continue;
+        add_tasks(1, 2);
+        add(LongAttempt{WorkerId{4}, {2, 1}});
+    }
+    EarlierLeases leases(history(), 0);
+    EXPECT_EQ(leases.strays(100).tasks, std::set<TaskNumber>{2});
+    leases.account_for(2, WorkerId{3});
+    EXPECT_TRUE(leases.empty());
 }
 
 TEST_F(Record, AGuestsHostUsesEnergyOnlyWhileItStays) {

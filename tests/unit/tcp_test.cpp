@@ -11,11 +11,11 @@
 #include "base/errors.hpp"
 #include "launch/master_search.hpp"
 #include "launch/transport.hpp"
+#include "node/command_spawner.hpp"
 #include "probes/host.hpp"
 #include "wire/frame_stream.hpp"
 #include "wire/guarded_link.hpp"
 #include "wire/wire.hpp"
-#include "node/command_spawner.hpp"
 
 namespace gruppetto {
 namespace {

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
-#include <cstring>
 
 namespace gruppetto::tcp {
 namespace {
@@ -21,7 +21,7 @@ unsigned copy_key(SSL* tls, unsigned char* out, unsigned room) {
     const Bytes& key =
         static_cast<Network*>(SSL_CTX_get_ex_data(SSL_get_SSL_CTX(tls), network_slot()))->key;
     if (key.size() > room) return 0;
-    std::memcpy(out, key.data(), key.size());
+    std::ranges::copy(key, out);
     return static_cast<unsigned>(key.size());
 }
 
