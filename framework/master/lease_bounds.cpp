@@ -22,10 +22,12 @@ EarlierLeases::EarlierLeases(const History& past, double unix_now) {
     past.replay_of<SessionStarted, WorkerProcess, LeaseBound, LongAttempt, Decision>(Overloaded{
         [&](const SessionStarted&) { bounds.emplace_back(); },
         [&](const WorkerProcess& worker) {
-            if (!bounds.empty())
-                nodes[{bounds.size() - 1, worker.worker}] = {
-                    .process = worker.process(),
-                    .earlier = {worker.earlier_session, worker.earlier_worker}};
+            if (bounds.empty()) return;
+            const Holder first{.process = {},
+                               .earlier = {worker.earlier_session, worker.earlier_worker}};
+            Holder& node =
+                nodes.try_emplace({bounds.size() - 1, worker.worker}, first).first->second;
+            node = {.process = worker.process(), .earlier = node.earlier};  // it may be a new agent
         },
         [&](const LeaseBound& bound) {
             if (!bounds.empty()) bounds.back() = bound;

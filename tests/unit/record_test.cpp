@@ -249,13 +249,13 @@ TEST_F(Record, AnEmptyJournalIsARunWithoutTasks) {
 }
 
 TEST_F(Record, ANodeThatHasServedTwoMastersAccountsForTheLeasesOfBoth) {
-    for (const std::uint32_t session : {1U, 2U}) {
+    for (const std::uint32_t number : {1U, 2U}) {
         SessionStarted started;
-        started.session = session;
+        started.session = number;
         add(started);
-        add(WorkerProcess{WorkerId{3}, "far away", 7, 0, session - 1, WorkerId{3}});
-        add(LeaseBound{session == 1 ? 200.0 : 11.0, 11});
-        if (session > 1) continue;
+        add(WorkerProcess{WorkerId{3}, "far away", 7, 0, number - 1, WorkerId{3}});
+        add(LeaseBound{number == 1 ? 200.0 : 11.0, 11});
+        if (number > 1) continue;
         add_tasks(1, 2);
         add(LongAttempt{WorkerId{4}, {2, 1}});
     }
