@@ -96,7 +96,11 @@ Seconds NodeCore::meet_new_master(Seconds now) {
     advance_to(now);
     Seconds end = now;
     for (Slot& slot : slots_) {
-        if (!slot.missing) slot.core.stop_if_lapsed(now);
+        if (slot.missing) {
+            slot.unread.emplace_back(Recall{});
+        } else {
+            slot.core.meet_new_master(now);
+        }
         end = std::max(end, slot.core.lease_until());
     }
     return end - now;

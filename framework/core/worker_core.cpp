@@ -71,6 +71,11 @@ void WorkerCore::renew(Seconds now, const Lease& lease) {
     start_next(now);
 }
 
+void WorkerCore::meet_new_master(Seconds now) {
+    give_back_queue();
+    if (running_ && now >= lease_of_running(now)) stop(Ending::stopped);
+}
+
 void WorkerCore::cancel_if(auto&& matches) {
     std::erase_if(queue_, [&](const Assign& batch) {
         if (!matches(batch.attempt)) return false;

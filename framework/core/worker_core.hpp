@@ -88,11 +88,9 @@ public:
         if (announced_ready_) driver_.send(Availability{true});
     }
     Seconds lease_until() const { return lease_until_; }
-    // Due on meeting a new master. A task that was held still past its lease may run elsewhere by
-    // now, so the next lease must not wake it.
-    void stop_if_lapsed(Seconds now) {
-        if (running_ && now >= lease_of_running(now)) stop(Ending::stopped);
-    }
+    // A task that has waited, or was held still past its lease, may run elsewhere by now. So the
+    // new master's first lease must not start or wake it.
+    void meet_new_master(Seconds now);
 
 private:
     struct Running {

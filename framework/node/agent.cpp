@@ -66,8 +66,8 @@ private:
         NodePast past = past_;
         if (core_) {
             past.goes_on = true;
-            past.lease_left = core_->meet_new_master(steady_now());
             past.attempts = outbox_.offer();
+            past.lease_left = core_->meet_new_master(steady_now());
         }
         if (ask_for_plans_) plans_ = ask_for_plans_();
         plans_told_at_ = steady_now();

@@ -83,9 +83,10 @@ TEST(FaultSimulation, InvariantsHoldForEverySeed) {
 TEST(FaultSimulation, InvariantsHoldForRareCases) {
     constexpr std::uint64_t pause_while_a_stray_runs = 24'021;
     constexpr std::uint64_t third_loss_during_a_stop = 36'301;
+    constexpr std::uint64_t queued_under_the_last_master = 128'174;
     constexpr std::uint64_t rerun_from_a_silent_worker = 287'001;
-    for (const std::uint64_t seed :
-         {pause_while_a_stray_runs, third_loss_during_a_stop, rerun_from_a_silent_worker}) {
+    for (const std::uint64_t seed : {pause_while_a_stray_runs, third_loss_during_a_stop,
+                                     queued_under_the_last_master, rerun_from_a_silent_worker}) {
         const RandomScenario random(seed);
         EXPECT_EQ(Chronicle(random.scenario(), false).breach_in(random), "") << seed;
     }
