@@ -14,9 +14,8 @@ namespace gruppetto {
 class FrameStream {
 public:
     void send(Bytes frame) { unconfirmed_.push_back(std::move(frame)); }
-    bool has_output() const { return written_ < unconfirmed_.size(); }
-    // What has not yet gone into this connection.
-    Bytes take_output();
+    // Appends what has not yet gone into this connection.
+    void take_output(Bytes& output);
 
     // These two throw DecodeError.
     void accept(std::string_view bytes, const std::function<void(Bytes frame)>& deliver);
@@ -32,7 +31,9 @@ private:
     std::size_t written_ = 0;  // of those
     std::uint64_t confirmed_ = 0;
     std::uint64_t received_ = 0;
-    Bytes input_;  // the start of a frame
+    // What has arrived of the next frame.
+    Bytes header_;
+    Bytes frame_;
 };
 
 }  // namespace gruppetto

@@ -32,7 +32,8 @@ void feed_stream(std::string_view input) try {
         const std::string_view piece = input.substr(1, control / 2U);
         input.remove_prefix(1 + piece.size());
         stream.send("beat");
-        stream.take_output();
+        Bytes output;
+        stream.take_output(output);
         stream.accept(piece, [](const Bytes& frame) {
             require(frame.size() <= Channel::largest_frame, "frames are bounded");
         });

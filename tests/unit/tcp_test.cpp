@@ -31,7 +31,8 @@ TEST(FrameStream, NoFrameIsLostOrDoubledWhereverTheConnectionBreaks) {
         };
         std::array<Side, 2> sides;
         const auto carry = [&](std::size_t from, std::size_t most) {
-            Bytes& bytes = sides[from].on_its_way += sides[from].stream.take_output();
+            Bytes& bytes = sides[from].on_its_way;
+            sides[from].stream.take_output(bytes);
             Side& to = sides[1 - from];
             to.stream.accept(std::string_view(bytes).substr(0, most),
                              [&](Bytes frame) { to.arrived.push_back(std::move(frame)); });

@@ -111,7 +111,8 @@ void Connection::shake_hands(asio::ssl::stream_base::handshake_type role,
 }
 
 void Connection::greet(const Greeting& greeting) {
-    write(encode(greeting));
+    output_ = encode(greeting);
+    write();
 }
 
 void Connection::await_greeting(std::function<void(const Greeting&)> when_greeted) {
@@ -131,26 +132,26 @@ void Connection::carry(int peer, FrameStream& stream) {
     last_heard_ = steady_now();
     input_.resize(largest_tls_record);
     read();
-    if (output_.empty() && stream.has_output()) write(stream.take_output());
+    if (output_.empty()) write();
 }
 
 // A write is done in steps, and the caller may not be back for milliseconds.
 void Connection::push() {
     if (!is_open_ || frames_ == nullptr) return;
-    if (output_.empty()) write(frames_->take_output());
+    if (output_.empty()) write();
     constexpr int most_steps = 32;
     if (network_.io.stopped()) network_.io.restart();
     for (int step = 0; step < most_steps && !output_.empty() && network_.io.poll_one() > 0;) ++step;
 }
 
-void Connection::write(Bytes bytes) {
-    output_ = std::move(bytes);
+void Connection::write() {
+    if (frames_ != nullptr) frames_->take_output(output_);
+    if (output_.empty()) return;
     asio::async_write(stream_, asio::buffer(output_),
                       [self = shared_from_this()](const ErrorCode& error, std::size_t) {
                           self->output_.clear();
                           if (error || !self->is_open_) return self->close();
-                          if (self->frames_ != nullptr && self->frames_->has_output())
-                              self->write(self->frames_->take_output());
+                          self->write();
                       });
 }
 

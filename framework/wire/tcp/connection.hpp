@@ -80,7 +80,7 @@ public:
 private:
     void shake_hands(asio::ssl::stream_base::handshake_type role,
                      std::function<void()> when_secure);
-    void write(Bytes bytes);
+    void write();
     void read();
 
     Network& network_;
