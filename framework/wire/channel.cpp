@@ -15,7 +15,7 @@ constexpr std::size_t piece_overhead = 2 * sizeof(std::uint32_t);
 
 bool Channel::LaneState::can_send() const {
     return !outgoing.empty() && unconfirmed.size() < frames_in_flight &&
-           unconfirmed_bytes + largest_frame <= bytes_in_flight;
+           unconfirmed_bytes + largest_frame <= window;
 }
 
 bool Channel::LaneState::should_confirm() const {

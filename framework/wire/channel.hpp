@@ -44,8 +44,13 @@ class Channel {
 public:
     static constexpr std::size_t largest_frame = 60'000;
     static constexpr std::size_t bytes_in_flight = 2 * largest_frame;
+
     static constexpr std::size_t frames_in_flight = 8;  // per lane
 
+    // Leaves only the bound on frames, for a link that keeps its peers apart.
+    void widen() {
+        for (LaneState& lane : lanes_) lane.window = frames_in_flight * largest_frame;
+    }
     void send(Lane lane, Bytes message, Payload payload = {});
     // What should go out now. With `hold`, the peer gets no credit for further ordered frames.
     std::optional<Bytes> next_frame(bool hold);
@@ -69,6 +74,7 @@ private:
         std::size_t backlog = 0;
         std::deque<std::size_t> unconfirmed;  // sizes of frames
         std::size_t unconfirmed_bytes = 0;
+        std::size_t window = bytes_in_flight;
 
         Message partial;
         std::uint32_t missing = 0;  // of the partial message's bytes

@@ -29,6 +29,8 @@ public:
     virtual std::optional<Frame> receive() = 0;
     // No more frames are to go to or come from the peer.
     virtual void drop(int /*peer*/) {}
+    // Whether what is on its way to one peer takes nothing from the others.
+    virtual bool keeps_peers_apart() const { return false; }
     // Whether a send to a dead peer can cost the whole link, and whether that has happened.
     virtual bool is_fragile() const { return false; }
     virtual bool has_failed() const { return false; }

@@ -16,7 +16,9 @@ constexpr std::size_t largest_hello = 64U << 20U;
 
 void Wire::send(int peer, Lane lane, Bytes message, Payload payload) {
     if (dropped_.contains(peer) || link_to(peer) == nullptr) return;
-    channels_[peer].send(lane, std::move(message), std::move(payload));
+    Channel& channel = channels_[peer];
+    if (link_to(peer)->keeps_peers_apart()) channel.widen();
+    channel.send(lane, std::move(message), std::move(payload));
     touched_.insert(peer);
 }
 

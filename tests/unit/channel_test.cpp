@@ -131,6 +131,20 @@ TEST(Channel, HoldingStopsOrderedMessagesButNotPulses) {
     EXPECT_TRUE(messages_of(receiver) == std::vector{large});
 }
 
+TEST(Channel, AWidenedOneSendsMoreAheadButNoMoreFrames) {
+    const auto frames_ahead = [](Channel& sender) {
+        sender.send(Lane::ordered, Bytes(1'000'000, 'x'));
+        std::size_t frames = 0;
+        while (sender.next_frame(false)) ++frames;
+        return frames;
+    };
+    Channel narrow;
+    Channel wide;
+    wide.widen();
+    EXPECT_EQ(frames_ahead(narrow), 2U);
+    EXPECT_EQ(frames_ahead(wide), Channel::frames_in_flight);
+}
+
 TEST(Channel, RefusesMalformedFrames) {
     for (const Bytes& frame : {""s, "\2\0\0"s, "\0\1\0"s, "\0\0\0\0\0\0\0\5\0\0\0abc"s}) {
         EXPECT_THROW(Channel().accept(frame), DecodeError);

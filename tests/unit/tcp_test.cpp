@@ -61,7 +61,9 @@ TEST(FrameStream, APeerThatSendsButNeverReadsIsGivenUp) {
     const auto go_on = [&] {
         for (int round = 0; round < 1000; ++round) {
             deaf.send("ask");
-            ours.accept(deaf.take_output(), [&](const Bytes&) { ours.send("answer"); });
+            Bytes asked;
+            deaf.take_output(asked);
+            ours.accept(asked, [&](const Bytes&) { ours.send("answer"); });
         }
     };
     EXPECT_THROW(go_on(), DecodeError);

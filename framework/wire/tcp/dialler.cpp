@@ -29,6 +29,8 @@ public:
         return frame;
     }
 
+    bool keeps_peers_apart() const override { return true; }
+
     // What is sent after this still goes out, but no master is looked for.
     void close() override { has_given_up_ = true; }
 

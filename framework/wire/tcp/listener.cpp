@@ -62,6 +62,8 @@ public:
         return network_.take_arrived();
     }
 
+    bool keeps_peers_apart() const override { return true; }
+
     void drop(int peer) override {
         const auto dropped = peers_.extract(peer);
         if (!dropped.empty()) dropped.mapped().connection->close();
