@@ -1,4 +1,4 @@
-// The input becomes messages that three peers with the key send to a real session, which has work
+// The input becomes messages that peers with the key send to a real session, which has work
 // for them. They decode, but need make no sense. The master may drop a peer, and must not fail.
 #include <deque>
 
@@ -16,6 +16,8 @@ namespace {
 class Filler {
 public:
     explicit Filler(std::string_view input) : input_(input) {}
+
+    WorkerId first_worker{1};  // of the peer that speaks
 
     bool is_empty() const { return input_.empty(); }
     std::uint8_t byte() {
@@ -39,6 +41,9 @@ private:
         } else if constexpr (std::is_same_v<T, AttemptId>) {
             const std::uint8_t number = byte();
             value = AttemptId{index_of(first_attempt_of(1 + number / 128U)) + number % 16U};
+        } else if constexpr (std::is_same_v<T, WorkerId>) {
+            const std::uint8_t number = byte();
+            value = WorkerId{number < 240 ? number_of(first_worker) + number % 2U : number - 240U};
         } else if constexpr (Scalar<T>) {
             const std::uint8_t number = byte();
             value = static_cast<T>(number < 240 ? number % 8U : UINT64_MAX - (255U - number));
@@ -82,6 +87,10 @@ public:
         return frame;
     }
 
+    void drop(int peer) override { dropped.insert(peer); }
+
+    std::set<int> dropped;
+
 private:
     void flush(int peer) {
         while (auto frame = channels_[peer].next_frame(false))
@@ -92,7 +101,7 @@ private:
     std::deque<Frame> frames_;
 };
 
-// The first peer is a sound guest with two workers.
+// One peer begins as a sound guest with two workers, and another follows when that is out.
 void serve(const Plan& plan, Filler& input, bool is_last) {
     Roster roster(nullptr, {});
     auto link = std::make_unique<Peers>();
@@ -107,21 +116,32 @@ void serve(const Plan& plan, Filler& input, bool is_last) {
     session.run().recorder().admit(job);
     session.run().start(job);
 
-    peers.say(first_tcp_peer, Hello{kernels_fingerprint(),
-                                    "host",
-                                    {.cores = {{.cpus = {0}}}, .host_cpus = 1},
-                                    {},
-                                    {.token = 1, .party = 1, .is_guest = true, .workers = 2}});
-    for (const WorkerId worker : {WorkerId{1}, WorkerId{2}})
-        peers.say(first_tcp_peer, FromWorker{worker, Availability{true}});
-    for (std::uint8_t peer = 0; !input.is_empty() && (peer = input.byte()) < 250;) {
+    int guest = first_tcp_peer;
+    for (std::uint8_t choice = 0; !input.is_empty() && (choice = input.byte()) < 254;) {
+        const Roster::Member* const member = roster.find(guest);
+        if (member == nullptr || member->has_left || peers.dropped.contains(guest)) {
+            guest += 3;
+            const NodeIdentity node{.token = static_cast<std::uint64_t>(guest),
+                                    .party = 1,
+                                    .is_guest = true,
+                                    .workers = 2};
+            peers.say(guest, Hello{kernels_fingerprint(),
+                                   "host",
+                                   {.cores = {{.cpus = {0}}}, .host_cpus = 1},
+                                   {},
+                                   node});
+            session.step();
+            input.first_worker = roster.of(guest).workers.first;
+            for (const WorkerId worker : roster.of(guest).workers.list())
+                peers.say(guest, FromWorker{worker, Availability{true}});
+        }
         AgentMessage message;
         input(message);
         if (auto* hello = std::get_if<Hello>(&message)) {
             hello->build = kernels_fingerprint();
             hello->past.campaign = plan.campaign->name;
         }
-        peers.say(first_tcp_peer + peer % 3, message);
+        peers.say(guest + (choice < 200 ? 0 : 1 + choice % 2), message);
         session.step();
         session.run().tick();
         session.take_ended();
