@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT_EACH, PATIENCE, parent_of, status_of, until_file, wait_until
+from harness import AGENT_EACH, PATIENCE, name_of, parent_of, status_of, until_file, wait_until
 
 HELD = f"echo $$ >> log; {until_file('go')}; echo $GRUPPETTO_TASK"
 
@@ -158,7 +158,8 @@ def test_a_command_that_is_on_its_way_to_its_keeper_outlasts_a_pause(farm):
     task = f"if mkdir first; then {first}; fi; sleep 0.5"
     job = farm.launch("-n", 2, "--retries", 1, "--lost-after", 4, farm.tasks(task))
     busy = int(farm.until_lines("keeper", 1)[0])
-    (idle,) = [p for p in farm.processes() if p != busy and parent_of(p) == parent_of(busy)]
+    siblings = [p for p in farm.processes() if p != busy and parent_of(p) == parent_of(busy)]
+    (idle,) = [pid for pid in siblings if name_of(pid) != "understudy"]
     os.kill(idle, signal.SIGSTOP)
     farm.write("go", "")
     time.sleep(0.4)
