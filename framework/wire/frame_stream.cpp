@@ -12,7 +12,7 @@ void FrameStream::take_output(Bytes& output) {
 }
 
 void FrameStream::accept(std::string_view bytes, const std::function<void(Bytes)>& deliver) {
-    constexpr std::size_t header_size = sizeof(std::uint64_t) + sizeof(std::uint32_t);
+    constexpr std::size_t prefix_size = sizeof(std::uint64_t) + sizeof(std::uint32_t);
     // A channel's credits keep a peer that reads far below this.
     constexpr std::size_t most_unconfirmed = 32 * Channel::frames_in_flight;
 
@@ -22,7 +22,7 @@ void FrameStream::accept(std::string_view bytes, const std::function<void(Bytes)
         bytes.remove_prefix(piece.size());
         return part.append(piece).size() == size;
     };
-    while (fill(header_, header_size)) {
+    while (fill(header_, prefix_size)) {
         std::uint64_t received_by_peer = 0;
         std::uint32_t size = 0;
         Decoder{header_}(received_by_peer, size);
