@@ -3,6 +3,7 @@
 #pragma once
 
 #include <vector>
+
 #include "probes/slurm_job.hpp"
 #include "record/history.hpp"
 #include "record/run_folder.hpp"

@@ -6,10 +6,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
-#include <set>
 #include "core/losses.hpp"
 
 namespace gruppetto {

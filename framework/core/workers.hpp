@@ -1,6 +1,7 @@
 // What the master knows of each worker, and which ones can take a task.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -8,7 +9,6 @@
 #include <tuple>
 #include <vector>
 
-#include <algorithm>
 #include "model/facts.hpp"
 
 namespace gruppetto {

@@ -1,12 +1,12 @@
 #include "launch/relay.hpp"
 
+#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include <fcntl.h>
 #include "base/errors.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "base/errors.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"

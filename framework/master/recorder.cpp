@@ -1,10 +1,10 @@
 #include "master/recorder.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
-#include <unistd.h>
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/hints.hpp"

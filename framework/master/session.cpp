@@ -1,10 +1,11 @@
 #include "master/session.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-
-#include <fmt/core.h>
 #include <numeric>
+
 #include "base/text.hpp"
 #include "base/waiting.hpp"
 

@@ -4,10 +4,10 @@
 // process, they would share its random generators' seeds and its files' offsets.
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <vector>
 
-#include <filesystem>
 #include "base/file.hpp"
 #include "base/process.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+
 #include "base/text.hpp"
 #include "probes/host.hpp"
 

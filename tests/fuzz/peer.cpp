@@ -1,13 +1,15 @@
 // The input becomes messages that peers with the key send to a real session, which has work
 // for them. They decode, but need make no sense. The master may drop a peer, and must not fail.
-#include <deque>
-
 #include <fmt/core.h>
 #include <unistd.h>
+
+#include <deque>
+
 #include "base/file.hpp"
 #include "fuzz.hpp"
 #include "kernels/kernel_table.hpp"
 #include "master/session.hpp"
+#include "record/snapshot.hpp"
 
 namespace gruppetto {
 namespace {
@@ -162,6 +164,7 @@ void fuzz(std::string_view input) {
     plan.campaign = Campaign{"fuzz"};
     Filler filler(input);
     serve(plan, filler, false);
+    remove_snapshot(RunFolder(scratch));  // or the next master would watch the folder for 4 s
     if (!filler.is_empty()) serve(plan, filler, true);
     std::filesystem::remove_all(scratch);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <gruppetto/detail/job.hpp>
 #include <gruppetto/options.hpp>
 
-#include <functional>
 #include "base/process.hpp"
 #include "model/injection.hpp"
 #include "probes/program_files.hpp"
