@@ -43,9 +43,11 @@ void MasterCore::offer(Seconds now, NodeId node, Offer offer) {
     schedule(Event::news);
 }
 
-void MasterCore::set_deadline(Seconds end) {
-    state_.deadline = end;
+void MasterCore::move_deadline(Seconds now, Seconds end) {
+    advance_to(now);
+    set_deadline(end);
     state_.backlog.reconsider_all();
+    schedule(Event::news);
 }
 
 // Time in which the master did not run is no evidence against a node or a task: the whole job may

@@ -44,7 +44,9 @@ public:
 
     // Starts no task, copy or retry that would typically end after `end`. Stopping what still runs
     // then is up to the driver.
-    void set_deadline(Seconds end);
+    void set_deadline(Seconds end) { state_.deadline = end; }
+    // In mid-run, where it may make time for tasks that had none.
+    void move_deadline(Seconds now, Seconds end);
 
     void submit(Seconds now, std::vector<Work> job);
     // Only for a task that was submitted alone. It gets no result.

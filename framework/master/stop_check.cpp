@@ -15,7 +15,8 @@ StopCheck::StopCheck(const Plan& plan, Run& run)
 
 void StopCheck::follow_deadline() {
     if (deadline_.follow(run_.recorder().now()) && ends_run_ && !run_.is_closed())
-        run_.core().set_deadline(deadline_.time());
+        run_.apply(
+            [&](MasterCore& core, Seconds now) { core.move_deadline(now, deadline_.time()); });
 }
 
 bool StopCheck::time_is_up() {

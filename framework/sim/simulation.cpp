@@ -66,7 +66,7 @@ public:
             core_.restore_checkpoint(task, {saved.points, saved.cost, saved.has_folder});
         }
 
-        set_deadline();
+        if (has_deadline()) core_.set_deadline(deadline());
     }
 
     SimulationEnd run() {
@@ -91,16 +91,16 @@ public:
 private:
     Seconds clock() const { return world_.now + world_.paused_for; }
 
-    void set_deadline() {
-        if (interruption_.kind == Interruption::Kind::deadline)
-            core_.set_deadline(interruption_.at + world_.paused_for);
-    }
+    bool has_deadline() const { return interruption_.kind == Interruption::Kind::deadline; }
+    Seconds deadline() const { return interruption_.at + world_.paused_for; }
 
     // Slurm does not count a suspension against a job's limit.
     void skip(Seconds pause) {
         world_.paused_for += pause;
         world_.observer.paused(pause);
-        set_deadline();
+        if (!has_deadline()) return;
+        core_.move_deadline(clock(), deadline());
+        carry_out_orders();
     }
 
     void plan(const Future& future) {

@@ -85,8 +85,10 @@ TEST(FaultSimulation, InvariantsHoldForRareCases) {
     constexpr std::uint64_t third_loss_during_a_stop = 36'301;
     constexpr std::uint64_t queued_under_the_last_master = 128'174;
     constexpr std::uint64_t rerun_from_a_silent_worker = 287'001;
-    for (const std::uint64_t seed : {pause_while_a_stray_runs, third_loss_during_a_stop,
-                                     queued_under_the_last_master, rerun_from_a_silent_worker}) {
+    constexpr std::uint64_t join_just_after_a_later_deadline = 624'503;
+    for (const std::uint64_t seed :
+         {pause_while_a_stray_runs, third_loss_during_a_stop, queued_under_the_last_master,
+          rerun_from_a_silent_worker, join_just_after_a_later_deadline}) {
         const RandomScenario random(seed);
         EXPECT_EQ(Chronicle(random.scenario(), false).breach_in(random), "") << seed;
     }
