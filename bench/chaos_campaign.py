@@ -25,8 +25,7 @@ class CampaignTrial(Trial):
         self.started: dict[str, list[subprocess.Popen[bytes]]] = {"job": [], "guest": []}
 
     def start(self, kind: str, words: list[str]) -> None:
-        name = f"{kind}{len(self.started[kind])}"
-        env = {**self.env, "CHAOS_PART": name, "GRUPPETTO_CAMPAIGN": "chaos/3"}
+        env = {**self.env, "GRUPPETTO_CAMPAIGN": "chaos/3"}
         with open(self.folder / "out", "ab") as out, open(self.folder / "err", "ab") as err:
             process = subprocess.Popen(words, cwd=self.folder, env=env, stdout=out, stderr=err)
         self.started[kind].append(process)
@@ -58,13 +57,16 @@ class CampaignTrial(Trial):
         return self.master() if target == "master" else [parent_of(pid) for pid in self.master()]
 
     def kill_part(self, first: int) -> None:
-        """As if its host had crashed."""
-        name = [v for v in self.processes().get(first, []) if v.startswith(b"CHAOS_PART=")]
-        while pids := [
-            pid for pid, variables in self.processes().items() if name and name[0] in variables
-        ]:
-            for pid in pids:
-                send(pid, signal.SIGKILL)
+        """As if its host had crashed. All are stopped first, so that none is orphaned unseen."""
+        part: set[int] = set()
+        fresh = {first}
+        while fresh:
+            for pid in fresh:
+                send(pid, signal.SIGSTOP)
+            part |= fresh
+            fresh = {pid for pid in self.processes() if parent_of(pid) in part} - part
+        for pid in part:
+            send(pid, signal.SIGKILL)
 
     def disturb(self, fault: str) -> None:
         action, _, target = fault.partition(" ")

@@ -238,6 +238,7 @@ class Trial:
 
     def check(self) -> None:
         run = self.folder / "run"
+        require((run / "run.h5").exists(), "the record is missing")
         with h5py.File(run / "run.h5") as record:
             attempts = record["attempts"][:]
         won = attempts[attempts["outcome"] == b"succeeded"]
