@@ -115,6 +115,9 @@ class CampaignTrial(Trial):
                 break
             self.keep_a_job()
             time.sleep(0.1)
+        if "kill job" in self.faults and not self.is_over():
+            # It may have been killed before it wrote the record, which `report` then builds.
+            subprocess.run([GRUPPETTO, "report", "run"], cwd=self.folder, capture_output=True)
         self.check()
 
     def finished_unnoticed(self) -> bool:

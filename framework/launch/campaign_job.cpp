@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "launch/node_orders.hpp"
 #include "launch/requeue.hpp"
+#include "record/hdf5/mending.hpp"
 #include "record/run_claim.hpp"
 #include "record/snapshot.hpp"
 #include "record/stored_run.hpp"
@@ -145,6 +146,8 @@ int CampaignJob::conclude(const ExitStatus& master, int nodes, bool was_signalle
     if (has_stood_by && (master.code == exit_code::success || nodes == node_exit::run_has_ended)) {
         // The program may have died after it had closed the run.
         const bool died_last = has_master_died_ && ran_last_session();
+        // Or between the journal's last entry and run.h5.
+        if (died_last || master.code == exit_code::success) open_and_mend(folder_.path());
         end_campaign(died_last ? std::optional(exit_code::internal) : std::nullopt);
         return died_last ? exit_code::internal : exit_code::success;
     }

@@ -94,3 +94,13 @@ def test_a_job_that_starts_late_does_not_overwrite_what_has_been_done_since(farm
     farm.run("--resume", tasks)
     farm.call(*words, tasks, env=env)
     assert farm.output().split() == numbers(2) and tasks_started(farm) == [2, 2]
+
+
+def test_a_job_writes_the_record_that_the_last_master_did_not_get_to(farm):
+    farm.tasks("echo 1")
+    start_job(farm, "first").wait()
+    for left_unwritten in ("run.h5", "jobs/exit"):
+        (farm.folder / "run" / left_unwritten).unlink()
+    start_job(farm, "second").wait()
+    assert (farm.folder / "run/run.h5").exists()
+    assert [attempt["outcome"] for attempt in farm.table("attempts")] == ["succeeded"]
