@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS gruppetto/input/*.cpp)
 add_library(gruppetto-task-list OBJECT ${sources})
 target_include_directories(gruppetto-task-list PUBLIC gruppetto gruppetto/input)
-target_link_libraries(gruppetto-task-list PUBLIC gruppetto-base)
+target_link_libraries(gruppetto-task-list PUBLIC gruppetto-tasks)
 
 file(GLOB sources CONFIGURE_DEPENDS gruppetto/*.cpp)
 add_executable(gruppetto-command ${sources})

@@ -17,3 +17,6 @@ target_link_libraries(core_bench PRIVATE gruppetto-sim benchmark::benchmark_main
 
 add_executable(learning_sim learning_sim.cpp)
 target_link_libraries(learning_sim PRIVATE gruppetto-training)
+
+add_executable(packing packing.cpp)
+target_link_libraries(packing PRIVATE gruppetto-sim)

@@ -22,8 +22,9 @@ public:
             std::ceil(std::log(1 - std::pow(1 - risk_, 1 / tasks)) / std::log(straggle_));
         const bool fits =
             tasks * (attempts - 1) <= budget_ * workers && tasks * attempts <= load_ * workers;
-        attempts_ =
-            fits && tasks > 0 && state.settings.idempotent ? static_cast<std::size_t>(attempts) : 1;
+        attempts_ = fits && tasks > 0 && state.is_idempotent(job.front())
+                        ? static_cast<std::size_t>(attempts)
+                        : 1;
         clones_.clear();
         clones_owed_ = static_cast<std::size_t>(tasks) * (attempts_ - 1);
     }

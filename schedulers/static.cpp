@@ -10,7 +10,9 @@ public:
     explicit StaticPolicy(const PolicyArguments& /*arguments*/) {}
 
     void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {
-        std::uint64_t tasks = 0;
+        // The tasks of a graph come a few at a time, and are shared out when the first do.
+        if (state.backlog.holds_graph()) return;
+        std::uint64_t tasks = state.to_come.tasks;
         for (Work& work : job) {
             tasks += work.tasks.count;
             work.largest_batch = 1;

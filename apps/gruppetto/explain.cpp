@@ -5,7 +5,9 @@
 #include "analysis/stories.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "held_run.hpp"
 #include "record/hdf5/mending.hpp"
+#include "task_status.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -15,7 +17,8 @@ int explain_verb(const Arguments& arguments) {
     std::optional<std::string> worker_flag;
     CommandLine line(
         "Usage: " + usage +
-            "\n\nTells a task's or a worker's story, with the numbers behind each decision.",
+            "\n\nTells a task's or a worker's story, with the numbers behind each decision, and "
+            "why a\ntask is not running yet. A TASK is a name or a number.",
         "Examples:\n  gruppetto explain run1 17\n  gruppetto explain run1 --worker 3");
     line.option(
         "--worker", "N", [&](const std::string& text) { worker_flag = text; },
@@ -24,20 +27,21 @@ int explain_verb(const Arguments& arguments) {
     if (words.size() != (worker_flag ? 1 : 2)) throw UsageError("usage: " + usage);
     const auto stored = open_and_mend(words[0]);
     const RunView run(stored->history());
-
-    const std::string wanted = worker_flag ? *worker_flag : words[1];
-    const std::uint64_t number = parse_count(wanted).value_or(0);
-    const WorkerId worker{static_cast<std::uint32_t>(number)};
-    if (worker_flag ? number_of(worker) != number || !run.summary.workers.contains(worker)
-                    : run.history.status(number) == TaskStatus::absent) {
-        const std::string_view thing = worker_flag ? "worker" : "task";
-        throw UsageError(fmt::format(
-            "{} has no {} '{}'; it has {}", printable(words[0]), thing, printable(wanted),
-            counted(worker_flag ? run.summary.workers.size() : run.history.last_task(), thing)));
+    if (!worker_flag) {
+        const std::optional<Snapshot> live = live_snapshot(stored->folder());
+        const TaskNumber task = task_meant_by(words[1], *stored, run.declared);
+        write_all(STDOUT_FILENO, story_of_task(run, task, live ? &*live : nullptr),
+                  "standard output");
+        return exit_code::success;
     }
-    write_all(STDOUT_FILENO,
-              worker_flag ? story_of_worker(run, worker) : story_of_task(run, number),
-              "standard output");
+    const std::uint64_t number = parse_count(*worker_flag).value_or(0);
+    const WorkerId worker{static_cast<std::uint32_t>(number)};
+    if (number_of(worker) != number || !run.summary.workers.contains(worker)) {
+        throw UsageError(fmt::format("{} has no worker '{}'; it has {}", printable(words[0]),
+                                     printable(*worker_flag),
+                                     counted(run.summary.workers.size(), "worker")));
+    }
+    write_all(STDOUT_FILENO, story_of_worker(run, worker), "standard output");
     return exit_code::success;
 }
 

@@ -21,10 +21,12 @@ struct Verb {
 constexpr std::array verbs{
     Verb{"run", "run shell commands on the farm", run_verb},
     Verb{"submit", "the same as a Slurm job, or a linked program", submit_verb},
+    Verb{"add", "add tasks to a run that is not live, or to a new one", add_verb},
+    Verb{"redo", "forget tasks' results, and those of all that come after them", redo_verb},
     Verb{"join", "add this host or this allocation to a live run", join_verb},
     Verb{"wait", "wait for a run's end, and return its exit code", wait_verb},
     Verb{"policies", "list the ways of dealing with stragglers", policies_verb},
-    Verb{"status", "say how a live or ended run stands", status_verb},
+    Verb{"status", "say how a run or one of its tasks stands", status_verb},
     Verb{"output", "print what a run's tasks printed, in task order", output_verb},
     Verb{"report", "say how a run went", report_verb},
     Verb{"explain", "say what happened to a task or a worker, and why", explain_verb},

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "held_run.hpp"
 #include "record/hdf5/mending.hpp"
 #include "verbs.hpp"
 
@@ -58,17 +59,14 @@ int output_verb(const Arguments& arguments) {
     const auto run = open_and_mend(words[0]);
     const History& history = run->history();
 
-    const TaskNumber only = words.size() == 2 ? parse_count(words[1]).value_or(0) : 0;
-    if (words.size() == 2 && history.status(only) == TaskStatus::absent) {
-        throw UsageError(fmt::format("{} has no task '{}'; it has {}", printable(words[0]),
-                                     printable(words[1]), counted(history.last_task(), "task")));
-    }
+    const TaskNumber only =
+        words.size() == 2 ? task_meant_by(words[1], *run, Declarations(history)) : 0;
     const auto wanted = [&](TaskNumber task) {
         return only != 0 ? task == only : history.status(task) == TaskStatus::succeeded;
     };
     if (!print(*run, find_output(history, error_stream, wanted))) return exit_code::internal;
     if (only == 0 || history.status(only) == TaskStatus::succeeded) return exit_code::success;
-    say(fmt::format("task {} has no result: its status is {}", only,
+    say(fmt::format("task {} has no result: its status is {}", printable(words[1]),
                     name_of(history.status(only))));
     return exit_code::tasks_failed;
 }

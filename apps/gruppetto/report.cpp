@@ -6,6 +6,7 @@
 #include "analysis/csv_writer.hpp"
 #include "analysis/page.hpp"
 #include "analysis/perfetto.hpp"
+#include "analysis/resource_use.hpp"
 #include "analysis/stories.hpp"
 #include "base/errors.hpp"
 #include "base/hints.hpp"
@@ -13,7 +14,7 @@
 #include "export_file.hpp"
 #include "record/hdf5/mending.hpp"
 #include "record/summary.hpp"
-#include "task_list.hpp"
+#include "task_input.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -38,6 +39,7 @@ std::string as_json(const RunView& run) {
     const nlohmann::ordered_json json{{"tasks", summary.tasks()},
                                       {"succeeded", summary.succeeded},
                                       {"failed", summary.failed},
+                                      {"skipped", summary.skipped},
                                       {"unfinished", summary.unfinished},
                                       {"workers", summary.workers_in_last_session},
                                       {"workers_lost", lost},
@@ -111,30 +113,67 @@ std::string as_text(const RunView& run, const std::string& run_name) {
 std::string failed_tasks(const StoredRun& run) {
     const History& history = run.history();
     const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const Declarations declared(history);
     std::string text;
     for (const auto& [task, failure] : run.history().final_failures()) {
         const std::string_view name = history.group_of(task)->name;
-        text += fmt::format("# {}\n", describe_failure(failure, name));
+        text += fmt::format("# {}\n", describe_failure(failure, declared.label_of(task), name));
         for (const std::string& line : run.output().error_lines(failure.output)) {
             text += fmt::format("#     {}\n", line);
         }
-        if (!kernels) text += as_task_line(name) + "\n";
+        Attributes attributes = declared.attributes_of(task);
+        attributes.row.clear();
+        if (attributes[Key::added_from] == ".") attributes[Key::added_from].clear();
+        if (!kernels) text += as_task_line(name, attributes) + "\n";
     }
     return text;
+}
+
+// `each_row` is called twice, first for the columns' widths.
+void write_aligned(BufferedOutput& out, const Cells& heads, const auto& each_row) {
+    std::vector<std::size_t> widths(heads.size());
+    const auto with_heads = [&](const auto& visit) {
+        visit(heads);
+        each_row([&](Cells cells) {
+            for (std::string& cell : cells) cell = printable(cell, 256);
+            visit(cells);
+        });
+    };
+    with_heads([&](const Cells& cells) {
+        for (std::size_t column = 0; column < cells.size(); ++column)
+            widths[column] = std::max(widths[column], cells[column].size());
+    });
+    with_heads([&](const Cells& cells) {
+        std::string line;
+        for (std::size_t column = 0; column + 1 < cells.size(); ++column)
+            line += fmt::format("{:<{}}  ", cells[column], widths[column]);
+        out.write(line + cells.back() + '\n');
+    });
+}
+
+void write_uses(const RunView& run, BufferedOutput& out) {
+    write_aligned(out, heads_of_tasks(), [&](const auto& visit) {
+        each_task_use(run, [&](const TaskUse& use) { visit(cells_of(use)); });
+    });
+    out.write("\n");
+    write_aligned(out, heads_of_steps(), [steps = step_uses(run)](const auto& visit) {
+        for (const StepUse& step : steps) visit(cells_of(step));
+    });
 }
 
 void write_causes(TableWriter& table, const RunFigures& figures) {
     const History& history = figures.history;
     table.begin({integer_column("task"), integer_column("attempt"), integer_column("worker"),
                  text_column("host", 0), real_column("lateness", "1"), text_column("cause", 0),
-                 text_column("evidence", 0)});
+                 text_column("evidence", 0), text_column("name", 0)});
     const RunView run(history);
     for (const Straggler& straggler : find_stragglers(run)) {
         const AttemptView& attempt = *straggler.attempt;
         for (const Finding& finding : straggler.findings) {
             table.add(attempt.tasks.first, attempt.number, number_of(attempt.worker),
                       run.host_of(attempt.worker, attempt.start), straggler.lateness,
-                      name_of(finding.cause), finding.evidence);
+                      name_of(finding.cause), finding.evidence,
+                      run.declared.name_of(attempt.tasks.first));
         }
     }
 }
@@ -155,9 +194,11 @@ RecordTable table_named(std::string_view name) {
 
 int report_verb(const Arguments& arguments) {
     const std::string usage =
-        "gruppetto report RUN [--json | --failed | --html FILE | --perfetto FILE | --csv TABLE]";
+        "gruppetto report RUN [--json | --tasks | --failed | --html FILE | --perfetto FILE | --csv "
+        "TABLE]";
     bool json = false;
     bool failed = false;
+    bool tasks = false;
     std::optional<std::string> page;
     std::optional<std::string> trace;
     std::optional<RecordTable> table;
@@ -166,6 +207,7 @@ int report_verb(const Arguments& arguments) {
         "Examples:\n  gruppetto report run1 --html run1.html\n  gruppetto report run1 --csv "
         "attempts > attempts.csv");
     line.flag("--json", json, "The figures as one JSON object");
+    line.flag("--tasks", tasks, "What each task and each step used, and should have asked for");
     line.flag("--failed", failed, "The failed tasks with their causes, as a task file");
     line.option(
         "--html", "FILE", [&](const std::string& path) { page = path; },
@@ -184,6 +226,7 @@ int report_verb(const Arguments& arguments) {
     export_to(page.value_or(trace.value_or("-")), [&](BufferedOutput& out) {
         if (page) return out.write(report_page(history, words[0]));
         if (trace) return write_perfetto(RunView(history), out);
+        if (tasks) return write_uses(RunView(history), out);
         if (failed) return out.write(failed_tasks(*run));
         if (!table)
             return out.write(json ? as_json(RunView(history))

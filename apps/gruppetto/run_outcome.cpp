@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
+#include "held_run.hpp"
 #include "launch/campaign_job.hpp"
 #include "record/hdf5/mending.hpp"
 #include "record/run_claim.hpp"
@@ -32,13 +33,6 @@ int exit_code_by_journal(const History& history) {
     if (!history.ended() || !complete || history.count(TaskStatus::unfinished) > 0)
         return exit_code::resumable;
     return history.count(TaskStatus::failed) > 0 ? exit_code::tasks_failed : exit_code::success;
-}
-
-// Null if no session has begun.
-std::unique_ptr<StoredRun> open_if_begun(const RunFolder& folder) {
-    std::error_code absent;
-    if (std::filesystem::file_size(folder.journal(), absent) == 0 || absent) return nullptr;
-    return std::make_unique<StoredRun>(folder);
 }
 
 // A job that waits in the queue of a campaign that is over will do no more.

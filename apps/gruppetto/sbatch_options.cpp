@@ -10,52 +10,12 @@
 #include "base/program.hpp"
 #include "base/text.hpp"
 #include "habits.hpp"
+#include "job_size.hpp"
 #include "launch/launcher.hpp"
-#include "probes/slurm_job.hpp"
 #include "record/run_folder.hpp"
 
 namespace gruppetto {
 namespace {
-
-// Matches by prefix, because sbatch accepts abbreviated names, and a value in the same word.
-bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes) {
-    return std::any_of(words.begin(), words.end(),
-                       [&](const std::string& word) { return starts_with_any(word, prefixes); });
-}
-
-// The values of all uses of a long option, joined by commas. A value follows `=` or is the next
-// word.
-std::string values_of(const Arguments& words, const std::string& name) {
-    Arguments values;
-    for (auto word = words.begin(); word != words.end(); ++word) {
-        if (word->starts_with(name + "=")) values.push_back(word->substr(name.size() + 1));
-        if (*word == name && word + 1 != words.end()) values.push_back(word[1]);
-    }
-    return join(values, ",");
-}
-
-// The options that size the job for the run's workers. Without them, Slurm gives one CPU for each
-// node or GPU.
-Arguments size_options(const Options& options, const Arguments& users) {
-    const std::string per_task = values_of(users, "--tres-per-task");
-    const bool has_cpus = has_option(users, {"-n", "-c", "--ntasks", "--cpus", "--mincpus"}) ||
-                          std::count(users.begin(), users.end(), "--exclusive") > 0 ||
-                          per_task.find("cpu") != std::string::npos;
-    if (has_cpus) return {};
-    const bool has_nodes = has_option(users, {"-N", "-w", "-F", "--node"});
-    const bool has_gpus = has_option(users, {"-G", "--gpus"}) ||
-                          count_gpus(values_of(users, "--gres") + "," + per_task) > 0;
-    // A single task would keep the job to one node.
-    const int tasks = has_nodes || has_gpus ? options.workers : std::max(options.workers, 1);
-    Arguments sizes;
-    for (const auto& [name, count] :
-         {std::pair("ntasks", tasks),
-          {"cpus-per-task", options.cpus_per_task},
-          {"gpus-per-task", has_gpus || tasks == 0 ? 0 : options.gpus_per_task}}) {
-        if (count > 0) sizes.push_back(fmt::format("--{}={}", name, count));
-    }
-    return sizes;
-}
 
 // In a file name, Slurm expands % unless the name holds a backslash.
 std::string as_slurm_file_name(std::string_view path) {
@@ -98,14 +58,14 @@ std::optional<std::string> advice_on_sbatch_option(std::string_view word, std::s
     return std::nullopt;
 }
 
-Arguments sbatch_options(const Options& options, const Arguments& users) {
+Arguments sbatch_options(const Options& options, const TaskTable* table, const Arguments& users) {
     Arguments all{"--no-kill", "--requeue", "--open-mode=append",
                   "--output=" + as_slurm_file_name(RunFolder(options.out).batch_log().string())};
     // From 24.11 a site may have one task that runs out of memory end its whole step. Older
     // versions refuse the option.
     if (ask_program({"sbatch", "--help"}).out.find("--oom-kill-step") != std::string::npos)
         all.emplace_back("--oom-kill-step=0");
-    const Arguments sizes = size_options(options, users);
+    const Arguments sizes = size_options(options, table, users);
     all.insert(all.end(), sizes.begin(), sizes.end());
     all.insert(all.end(), users.begin(), users.end());
     return all;

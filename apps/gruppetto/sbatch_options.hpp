@@ -6,6 +6,7 @@
 
 #include "base/process.hpp"
 #include "launch/command_line.hpp"
+#include "tasks/task_table.hpp"
 
 namespace gruppetto {
 
@@ -17,7 +18,8 @@ void check_sbatch_options(const Arguments& users, const Environment& environment
 std::optional<std::string> advice_on_sbatch_option(std::string_view word, std::string_view next);
 
 // Gruppetto's options and then the user's, which override them. `options.out` is absolute.
-Arguments sbatch_options(const Options& options, const Arguments& users);
+// `table` is null unless the tasks have attributes.
+Arguments sbatch_options(const Options& options, const TaskTable* table, const Arguments& users);
 
 // The environment for sbatch, without the variables of a job or a task that submits, which would
 // mislead the new job.

@@ -13,6 +13,7 @@
 #include "simulate_output.hpp"
 #include "simulated_journal.hpp"
 #include "table_options.hpp"
+#include "task_input.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -79,7 +80,8 @@ void add_workload_options(CommandLine& line, Question& question) {
     using Text = const std::string&;
     line.option(
         "--trace", "PATH", [&](Text path) { question.trace = path; },
-        "A run's folder, a trace in CSV, or the output of sacct --parsable2; - reads one");
+        "A run's folder, a trace in CSV, or the output of sacct --parsable2; - reads one.\n"
+        "Also a task file in which each line declares its time");
     add_comment_option(line, question.comment);
     line.option(
         "--job", "NAME", [&](Text name) { question.jobs.push_back(name); },
@@ -124,7 +126,7 @@ void add_cluster_options(CommandLine& line, Question& question) {
         "-n,--workers", "N[:K=V,...]", [&](Text text) { question.classes.push_back(text); },
         "A class of workers; may be repeated (default: as many as the job had). Keys:\n"
         "per-host=1, speed=1, spread=0, load=0, idle-watts=100, peak-watts=300,\n"
-        "replay=TRACE, replay-job=NAME");
+        "replay=TRACE, replay-job=NAME; for tasks with shapes, each host's gpus and mem");
     line.option(
         "--inject", "FAULT",
         [&](Text text) { conditions.faults.push_back(sim::parse_fault(text)); },
@@ -146,7 +148,7 @@ void add_cluster_options(CommandLine& line, Question& question) {
 Question parse_question(const Arguments& arguments) {
     Question question;
     CommandLine line(
-        "Usage: gruppetto simulate (--trace PATH | --tasks N) [OPTIONS]\n\n"
+        "Usage: gruppetto simulate ([--trace] PATH | --tasks N) [OPTIONS]\n\n"
         "Runs a job under each policy in virtual time, with the code of a real run.",
         "Example: gruppetto simulate --tasks 200 -n 32 --inject slow:10%:5 --seeds 10");
     add_workload_options(line, question);
@@ -166,7 +168,11 @@ Question parse_question(const Arguments& arguments) {
     line.option(
         "--html", "FILE", [&](const std::string& path) { question.page = path; },
         "Write only the report page, of the last policy with the first seed");
-    const Arguments words = line.parse(arguments);
+    Arguments words = line.parse(arguments);
+    std::error_code absent;
+    if (words.size() == 1 && !question.trace && question.tasks == 0 &&
+        std::filesystem::exists(words[0], absent))
+        question.trace = std::exchange(words, {})[0];
     if (!words.empty()) {
         throw UsageError(fmt::format("'{}' is no option; a run or a trace goes after --trace",
                                      printable(words[0])));
@@ -199,7 +205,9 @@ std::vector<sim::Job> chosen_jobs(const Question& question) {
         chosen.push_back(drawn_job(question, question.first_seed));
         return chosen;
     }
-    std::vector<sim::Job> all = sim::load_jobs(*question.trace, question.comment);
+    std::vector<sim::Job> all =
+        sim::load_jobs(*question.trace, question.comment,
+                       [](TextFile&& file) { return parse_task_file(std::move(file)); });
     if (question.jobs.empty()) return all;
     for (const std::string& name : question.jobs) {
         const auto found = std::find_if(all.begin(), all.end(),

@@ -14,6 +14,7 @@
 #include "record/stored_run.hpp"
 #include "record/summary.hpp"
 #include "submitted_job.hpp"
+#include "task_status.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -29,6 +30,7 @@ struct Standing {
 Snapshot snapshot_from(const History& history) {
     const Summary summary = summarise(history);
     Snapshot snapshot{summary.tasks(), summary.succeeded, summary.failed, history.last_time()};
+    snapshot.skipped = summary.skipped;
     for (const auto& [id, worker] : summary.workers)
         snapshot.workers.push_back(
             {id, worker.enrolled.host, worker.lost ? "lost" : "ended", worker.speed_class});
@@ -72,8 +74,10 @@ Standing standing_before_start(const RunFolder& folder) {
 
 Standing standing_by_journal(const History& history, WriterState writer) {
     Snapshot snapshot = snapshot_from(history);
+    if (history.sessions().empty() && history.last_task() > 0 && writer != WriterState::at_work)
+        return {"stopped", "it has tasks, and has not been started", snapshot};
     if (history.ended()) {
-        const bool whole = snapshot.succeeded + snapshot.failed == snapshot.tasks;
+        const bool whole = snapshot.unfinished() == 0;
         if (whole) snapshot.left = 0;
         return {
             whole ? "finished" : "stopped",
@@ -126,6 +130,7 @@ std::string status_json(const Standing& standing, bool one_line) {
                            {"state", worker.activity},
                            {"class", name_of(worker.speed_class)},
                            {"task", worker.task == 0 ? Json() : Json(worker.task)},
+                           {"name", worker.name.empty() ? Json() : Json(worker.name)},
                            {"age_seconds", worker.age},
                            {"progress", worker.progress}});
     }
@@ -134,7 +139,8 @@ std::string status_json(const Standing& standing, bool one_line) {
                     {"tasks", run.tasks},
                     {"succeeded", run.succeeded},
                     {"failed", run.failed},
-                    {"unfinished", run.tasks - run.succeeded - run.failed},
+                    {"skipped", run.skipped},
+                    {"unfinished", run.unfinished()},
                     {"elapsed_seconds", run.elapsed},
                     {"seconds_left", run.left},
                     {"workers", workers}};
@@ -145,14 +151,18 @@ std::string status_text(Standing standing, std::size_t most_workers) {
     Snapshot& run = standing.snapshot;
     std::string text = fmt::format("{}: {}\n", standing.state, standing.meaning);
     if (run.tasks == 0 && run.workers.empty() && standing.state != "running") return text;
-    text += fmt::format("{} of {} succeeded, {} failed, after {}", run.succeeded,
-                        counted(run.tasks, "task"), run.failed, format_duration(run.elapsed));
+    text += fmt::format("{} of {} succeeded, {} failed,{} after {}", run.succeeded,
+                        counted(run.tasks, "task"), run.failed,
+                        run.skipped > 0 ? fmt::format(" {} skipped,", run.skipped) : "",
+                        format_duration(run.elapsed));
     const char* const why_not =
         run.succeeded == 0 ? "; no baseline yet for the time left" : "; the time left is unknown";
     if (standing.state == "running")
         text += std::isnan(run.left) ? why_not : "; about " + format_duration(run.left) + " left";
-    text += fmt::format("\n\n{:>6}  {:<16} {:<8} {:<8} {:>10} {:>12} {:>9}\n", "worker", "host",
-                        "class", "state", "task", "for", "progress");
+    std::size_t width = 10;
+    for (const WorkerSnapshot& worker : run.workers) width = std::max(width, worker.name.size());
+    text += fmt::format("\n\n{:>6}  {:<16} {:<8} {:<8} {:>{}} {:>12} {:>9}\n", "worker", "host",
+                        "class", "state", "task", width, "for", "progress");
     const std::size_t hidden = run.workers.size() - std::min(run.workers.size(), most_workers);
     if (hidden > 0) {
         std::stable_partition(run.workers.begin(), run.workers.end(),
@@ -165,9 +175,10 @@ std::string status_text(Standing standing, std::size_t most_workers) {
     for (const WorkerSnapshot& worker : run.workers) {
         const bool busy = worker.task != 0;
         text += fmt::format(
-            "{:>6}  {:<16} {:<8} {:<8} {:>10} {:>12} {:>9}\n", number_of(worker.worker),
+            "{:>6}  {:<16} {:<8} {:<8} {:>{}} {:>12} {:>9}\n", number_of(worker.worker),
             printable(worker.host), name_of(worker.speed_class), printable(worker.activity),
-            busy ? std::to_string(worker.task) : "-", busy ? format_duration(worker.age) : "-",
+            busy ? label_for(worker.task, worker.name) : "-", width,
+            busy ? format_duration(worker.age) : "-",
             std::isnan(worker.progress) ? "-" : fmt::format("{:.0f}%", 100 * worker.progress));
     }
     return hidden == 0 ? text : text + fmt::format("and {} more\n", hidden);
@@ -179,13 +190,21 @@ int status_verb(const Arguments& arguments) {
     bool watch = false;
     bool json = false;
     CommandLine line(
-        "Usage: gruppetto status RUN [--watch] [--json]\n\nSays how a live or ended run stands, "
-        "and whether its master is alive.",
+        R"(Usage: gruppetto status RUN [TASK] [--watch] [--json]
+
+Says how a live or ended run stands, and whether its master is alive. For a task it prints one
+word: waiting, queued, running, succeeded, failed, skipped or dropped.)",
         "Example: gruppetto status run1 --watch");
     line.flag("--watch", watch, "Again and again, until the master and its job have ended");
     line.flag("--json", json, "As a JSON object; with --watch, one on each line");
     const Arguments words = line.parse(arguments);
-    if (words.size() != 1) throw UsageError("usage: gruppetto status RUN [--watch] [--json]");
+    if (words.empty() || words.size() > 2)
+        throw UsageError("usage: gruppetto status RUN [TASK] [--watch] [--json]");
+    for (; words.size() == 2; sleep_for(1)) {
+        const auto [text, may_change] = status_of_task(RunFolder(words[0]), words[1], json, watch);
+        write_all(STDOUT_FILENO, text, "standard output");
+        if (!watch || !may_change) return exit_code::success;
+    }
     const bool redraws = watch && !json && isatty(STDOUT_FILENO) != 0;
     for (Seconds last_running = steady_now();;) {
         const Standing standing = standing_of(RunFolder(words[0]));

@@ -22,7 +22,10 @@
 #include "sbatch_options.hpp"
 #include "submitted_job.hpp"
 #include "table_options.hpp"
-#include "task_list.hpp"
+
+#include "base/shell.hpp"
+#include "commands.hpp"
+#include "held_run.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -33,6 +36,7 @@ namespace fs = std::filesystem;
 constexpr const char* submit_introduction =
     R"(Usage: gruppetto submit [OPTIONS] TASKFILE
        gruppetto submit [OPTIONS] COMMAND... ::: ARG...
+       gruppetto submit [OPTIONS] RUN                     goes on with its tasks and options
        gruppetto submit [OPTIONS] -- PROGRAM [ARG...]     a program linked with Gruppetto
 
 Checks the input, keeps the tasks in RUN, writes RUN/job.sh and queues it. At its time limit the job
@@ -45,13 +49,34 @@ constexpr const char* submit_epilogue = R"(Example:
 
 struct SubmitRequest {
     BatchJob job;
-    TableFormat format;
-    Arguments format_flags;
+    CommandOptions commands;
+    Arguments input_flags;  // that say how to read the tasks, and set their attributes
+    std::string own_flags;  // that `submit RUN` goes on with
+    std::shared_ptr<const TaskTable> table;
     bool dry_run = false;
     bool wait = false;
 };
 
-SubmitRequest parse_submit(const Arguments& arguments) {
+constexpr std::string_view job_options_header = "gruppetto-job-options 1\n";
+
+// Slurm takes the last of two options, so those that are given now override these.
+Arguments last_job_options(const RunFolder& folder, const Arguments& sbatch, bool has_jobs) {
+    const std::string text = try_read_file(folder.job_options()).value_or("");
+    if (!text.starts_with(job_options_header)) return {};
+    Arguments words = shell_words(text.substr(job_options_header.size()));
+    std::erase_if(words, [&](const std::string& word) {
+        const auto [flag, value] = split_once(word, '=');
+        if (flag == "--jobs") return has_jobs;
+        return std::ranges::any_of(sbatch, [name = split_once(value, '=').first,
+                                            is_bare = value.find('=') == std::string_view::npos](
+                                               const std::string& newer) {
+            return !is_bare && split_once(newer, '=').first == name;
+        });
+    });
+    return words;
+}
+
+SubmitRequest parse_submit(const Arguments& arguments, bool is_complete = false) {
     SubmitRequest request;
     BatchJob& job = request.job;
     apply_options_variable(current_environment(), job.options);
@@ -73,7 +98,7 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     line.flag("--dry-run", request.dry_run, "Print the batch script, and queue nothing");
     line.flag("--wait", request.wait, "Wait for the run's end, and return its exit code");
     add_run_options(line, job.options);
-    add_table_options(line, request.format);
+    add_command_options(line, request.commands);
 
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
     job.is_program = dashes != arguments.end() && !has_argument_sources(arguments);
@@ -85,9 +110,23 @@ SubmitRequest parse_submit(const Arguments& arguments) {
     } else {
         job.words = parse_task_words(line, arguments, advice_on_sbatch_option);
     }
+    const std::vector<Arguments>& given = line.given();
+    if (!job.is_program && !is_complete && names_run(job.words)) {
+        const bool has_jobs =
+            std::ranges::any_of(given, [](const Arguments& use) { return use[0] == "--jobs"; });
+        Arguments all = last_job_options(RunFolder(job.words[0]), job.sbatch, has_jobs);
+        for (const Arguments& more : {arguments_to_go_on(job.words[0], given), arguments})
+            all.insert(all.end(), more.begin(), more.end());
+        return parse_submit(all, true);
+    }
     constexpr std::array own{"--sbatch", "--jobs", "--dry-run", "--wait", "--out", "--requeue"};
-    for (const Arguments& use : line.given()) {
-        Arguments& flags = is_table_option(use[0]) ? request.format_flags : job.flags;
+    for (const Arguments& use : given) {
+        if (job.is_program && is_for_commands_only(use))
+            throw UsageError(use[0] + " is for commands, not for a linked program");
+        if (use[0] == "--sbatch" || use[0] == "--jobs")
+            request.own_flags += double_quote(join(use, "=")) + '\n';
+        Arguments& flags =
+            is_table_option(use[0]) || sets_attribute(use) ? request.input_flags : job.flags;
         if (std::find(own.begin(), own.end(), use[0]) == own.end())
             flags.insert(flags.end(), use.begin(), use.end());
     }
@@ -127,13 +166,25 @@ std::string as_task_file(const TaskList& tasks, bool were_lines) {
     std::string text;
     std::uint64_t line = 1;
     const std::vector<std::string_view> commands = tasks.commands.views();
+    const std::vector<std::string_view> attributes = tasks.attributes.views();
+    const std::vector<std::uint64_t>& lines = tasks.origins.lines;
     for (std::size_t task = 0; task < commands.size(); ++task, ++line) {
-        for (; !tasks.lines.empty() && line < tasks.lines[task]; ++line) text += '\n';
-        const std::string command(commands[task]);
-        text += were_lines ? command : trim(command).empty() ? ":" : as_task_line(command);
+        for (; !lines.empty() && line < lines[task]; ++line) text += '\n';
+        const std::string_view command =
+            were_lines || !trim(commands[task]).empty() ? commands[task] : ":";
+        const std::string_view own = attributes.empty() ? "" : attributes[task];
+        text += were_lines && own.empty() ? std::string(command)
+                                          : as_task_line(command, Attributes(own));
         text += '\n';
     }
     return text;
+}
+
+void check_as_a_whole(SubmitRequest& request, TaskList tasks) {
+    request.table = table_of(tasks, request.job.options);
+    if (!request.table || !request.table->uses(Key::publish)) return;
+    const Plan plan = make_plan(request.job.options, current_environment());
+    Preview(plan, submission_of(std::move(tasks), request.table)).check_publish_paths();
 }
 
 // Files may change before the job starts or is requeued, and a pipe cannot be read again. So the
@@ -141,9 +192,6 @@ std::string as_task_file(const TaskList& tasks, bool were_lines) {
 std::optional<std::string> check_input(SubmitRequest& request) {
     BatchJob& job = request.job;
     if (job.is_program) {
-        if (!request.format_flags.empty())
-            throw UsageError(request.format_flags[0] +
-                             " is for commands, not for a linked program");
         if (job.words.empty()) throw UsageError("name a program after --");
         const std::string program = find_program(job.words[0], current_environment());
         if (program.empty()) {
@@ -153,12 +201,16 @@ std::optional<std::string> check_input(SubmitRequest& request) {
         job.words[0] = program;
         return std::nullopt;
     }
-    const TaskList tasks = read_tasks(job.words, request.format);
-    if (!reads_files(job.words)) {
-        job.flags.insert(job.flags.end(), request.format_flags.begin(), request.format_flags.end());
+    const bool is_run = names_run(job.words);
+    const TaskList tasks = is_run ? tasks_named(job.words, request.commands, job.options)
+                                  : read_tasks(job.words, request.commands.input);
+    check_as_a_whole(request, is_run ? tasks : with_added_tasks(tasks, job.options));
+    if (is_run) job.words = {job.options.out};
+    if (is_run || !reads_files(job.words)) {
+        job.flags.insert(job.flags.end(), request.input_flags.begin(), request.input_flags.end());
         return std::nullopt;
     }
-    const bool were_lines = !has_argument_sources(job.words) && request.format_flags.empty();
+    const bool were_lines = !has_argument_sources(job.words) && request.input_flags.empty();
     const fs::path kept = RunFolder(job.options.out).task_file();
     std::error_code absent;
     const bool is_kept_already = were_lines && fs::equivalent(job.words[0], kept, absent);
@@ -254,7 +306,8 @@ int submit_verb(const Arguments& arguments) {
             job.is_program ? job.words[0] : fs::read_symlink("/proc/self/exe").string();
         if (const auto trouble = container_trouble(program, current_environment()))
             throw UsageError(*trouble);
-        job.sbatch = sbatch_options(job.options, job.sbatch);
+        job.sbatch = sbatch_options(job.options, request.table.get(), job.sbatch);
+        files[folder.job_options()] = std::string(job_options_header) + request.own_flags;
         files[folder.batch_script()] = batch_script(job);
         if (request.dry_run) {
             const std::string& script = files[folder.batch_script()];

@@ -73,6 +73,16 @@ bool SubmittedJob::ran_last_session(const History& history) const {
     return !history.sessions().empty() && history.sessions().back().slurm_job == id;
 }
 
+std::optional<std::string> live_job_of(const RunFolder& folder) try {
+    for (const SubmittedJob& job : SubmittedJob::all_of(folder)) {
+        const auto status = job.ask(folder);
+        if (status && !status->has_ended()) return job.id;
+    }
+    return std::nullopt;
+} catch (const std::runtime_error&) {
+    return std::nullopt;  // a master that is at work still keeps others out
+}
+
 void refuse_folder_in_use(const RunFolder& folder) {
     const std::string name = printable(folder.path().string(), 4096);
     const auto job = SubmittedJob::of(folder);

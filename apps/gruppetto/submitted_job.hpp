@@ -27,6 +27,8 @@ struct SubmittedJob {
     bool ran_last_session(const History& history) const;
 };
 
+// The id of a job of the run that is queued or running, if Slurm knows one.
+std::optional<std::string> live_job_of(const RunFolder& folder);
 // Throws UsageError if a master is at work in the folder, or a job is queued for it.
 void refuse_folder_in_use(const RunFolder& folder);
 

@@ -9,7 +9,7 @@
 #include "base/hints.hpp"
 #include "base/text.hpp"
 #include "habits.hpp"
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 namespace gruppetto {
 namespace {

@@ -8,6 +8,8 @@ namespace gruppetto {
 int policies_verb(const Arguments& arguments);
 int run_verb(const Arguments& arguments);
 int submit_verb(const Arguments& arguments);
+int add_verb(const Arguments& arguments);
+int redo_verb(const Arguments& arguments);
 int join_verb(const Arguments& arguments);
 int wait_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);

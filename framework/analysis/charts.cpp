@@ -117,7 +117,7 @@ std::string speed_chart(const RunView& run) {
         const Decision& flag = workers.at(worker).main_flag()->flag;
         const auto then = std::ranges::lower_bound(points, flag.time, {}, &Point::x);
         plot.mark({flag.time, then == points.end() ? 0 : std::fmax(then->y, 0)}, "flag",
-                  describe(flag, run.host_of(worker)));
+                  run.describe(flag));
     }
     constexpr std::array medians{"median probe, million steps/s", "median Im, points/s",
                                  "median share of a CPU"};

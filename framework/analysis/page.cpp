@@ -7,6 +7,7 @@
 
 #include "analysis/charts.hpp"
 #include "analysis/page_style.hpp"
+#include "analysis/resource_use.hpp"
 #include "analysis/savings.hpp"
 #include "analysis/stories.hpp"
 #include "analysis/svg.hpp"
@@ -17,8 +18,6 @@ namespace {
 
 constexpr std::size_t most_listed = 20;
 constexpr double least_saving_shown = 0.02;  // of the makespan; the estimate is no finer
-
-using Cells = std::vector<std::string>;
 
 // Cells are plain text.
 std::string table_row(const Cells& cells, std::string_view element = "td") {
@@ -115,7 +114,7 @@ std::string stragglers_table(const RunView& run, const std::vector<Straggler>& s
     std::string rows;
     for (const Straggler* straggler : worst) {
         const AttemptView& attempt = *straggler->attempt;
-        rows += table_row({std::to_string(attempt.tasks.first),
+        rows += table_row({run.declared.label_of(attempt.tasks.first),
                            printable(run.name_of_task(attempt.tasks.first), 40),
                            std::to_string(number_of(attempt.worker)),
                            fmt::format("{:.1f}×", straggler->lateness),
@@ -123,6 +122,26 @@ std::string stragglers_table(const RunView& run, const std::vector<Straggler>& s
     }
     return table_of({"task", "what it runs", "worker", "slower by", "outcome", "likely cause"},
                     rows, stragglers.size(), "None.");
+}
+
+// Those that have failed come first.
+std::string use_tables(const RunView& run) {
+    constexpr std::size_t most_tasks_shown = 500;
+    std::string steps = table_row(heads_of_steps(), "th");
+    for (const StepUse& step : step_uses(run)) steps += table_row(cells_of(step));
+    std::array<std::vector<std::string>, 2> rows;
+    each_task_use(run, [&](const TaskUse& use) {
+        std::vector<std::string>& own = rows[use.status == TaskStatus::failed ? 0 : 1];
+        if (own.size() < most_tasks_shown) own.push_back(table_row(cells_of(use)));
+    });
+    rows[1].resize(std::min(rows[1].size(), most_tasks_shown - rows[0].size()));
+    const std::size_t shown = rows[0].size() + rows[1].size();
+    return fmt::format(
+        "<table>{}</table><details><summary>{}</summary><table>{}{}{}</table></details>", steps,
+        shown == run.summary.tasks()
+            ? "Each task"
+            : fmt::format("{} of the tasks; gruppetto report --tasks has all", shown),
+        table_row(heads_of_tasks(), "th"), join(rows[0], ""), join(rows[1], ""));
 }
 
 }  // namespace
@@ -135,7 +154,8 @@ std::string report_page(const History& history, std::string_view title) {
     const std::string trouble =
         summary.failed + summary.unfinished == 0
             ? ""
-            : fmt::format(" {} failed, and {} unfinished.", counted(summary.failed, "task"),
+            : fmt::format(" {} failed,{} and {} unfinished.", counted(summary.failed, "task"),
+                          summary.skipped > 0 ? fmt::format(" {} skipped,", summary.skipped) : "",
                           counted(summary.unfinished, "is", "are"));
     return fmt::format(
                R"(<!doctype html><html lang=en><meta charset=utf-8>
@@ -153,7 +173,7 @@ std::string report_page(const History& history, std::string_view title) {
            section("causes", "Causes", causes_table(stragglers)) + "</div>" +
            section("hosts", "Suspect hosts", hosts_table(suspects)) +
            section("stragglers", "Stragglers", stragglers_table(run, stragglers)) +
-           "</main></html>\n";
+           section("use", "What the steps used", use_tables(run)) + "</main></html>\n";
 }
 
 }  // namespace gruppetto

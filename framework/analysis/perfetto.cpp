@@ -40,29 +40,28 @@ void write_perfetto(const RunView& run, BufferedOutput& out) {
                        {"name", "thread_name"},
                        {"args", {{"name", fmt::format("worker {}", number_of(id))}}}});
     for (const AttemptView& attempt : run.attempts) {
-        on_worker(
-            attempt.worker,
-            {{"ph", "X"},
-             {"name", fmt::format("task {}{}", attempt.tasks.first, attempt.copy ? " (copy)" : "")},
-             {"cat", name_of(attempt.outcome)},
-             {"ts", microseconds(attempt.start)},
-             {"dur", microseconds(attempt.end) - microseconds(attempt.start)},
-             {"args",
-              {{"task", attempt.tasks.first},
-               {"count", attempt.tasks.count},
-               {"attempt", attempt.number},
-               {"outcome", name_of(attempt.outcome)},
-               {"cpu_seconds", attempt.cpu_seconds},
-               {"command", printable(run.name_of_task(attempt.tasks.first))}}}});
+        on_worker(attempt.worker,
+                  {{"ph", "X"},
+                   {"name", fmt::format("task {}{}", run.declared.label_of(attempt.tasks.first),
+                                        attempt.copy ? " (copy)" : "")},
+                   {"cat", name_of(attempt.outcome)},
+                   {"ts", microseconds(attempt.start)},
+                   {"dur", microseconds(attempt.end) - microseconds(attempt.start)},
+                   {"args",
+                    {{"task", attempt.tasks.first},
+                     {"count", attempt.tasks.count},
+                     {"attempt", attempt.number},
+                     {"outcome", name_of(attempt.outcome)},
+                     {"cpu_seconds", attempt.cpu_seconds},
+                     {"command", printable(run.name_of_task(attempt.tasks.first))}}}});
     }
     for (const Decision& decision : run.decisions) {
-        on_worker(decision.worker,
-                  {{"ph", "i"},
-                   {"s", "t"},
-                   {"name", name_of(decision.action)},
-                   {"cat", "decision"},
-                   {"ts", microseconds(decision.time)},
-                   {"args", {{"what", describe(decision, run.host_of(decision.worker))}}}});
+        on_worker(decision.worker, {{"ph", "i"},
+                                    {"s", "t"},
+                                    {"name", name_of(decision.action)},
+                                    {"cat", "decision"},
+                                    {"ts", microseconds(decision.time)},
+                                    {"args", {{"what", run.describe(decision)}}}});
     }
     EnergyLedger(run.history)
         .each_interval([&](const std::string& host, const EnergyInterval& interval) {

@@ -5,7 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "record/command_steps.hpp"
+#include "base/text.hpp"
+#include "tasks/command_steps.hpp"
 
 namespace gruppetto {
 namespace {
@@ -15,6 +16,14 @@ public:
     explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history.declared_sizes()) {
         const auto& sessions = view.history.sessions();
         if (sessions.empty() || sessions.back().kernels) return;
+        for (TaskNumber task = 1;
+             !view.declared.empty() && task <= view.history.last_task() && !by_declared_steps_;
+             ++task) {
+            const Attributes attributes = view.declared.attributes_of(task);
+            by_declared_steps_ = attributes.has(Key::step) || attributes.has(Key::after);
+        }
+        view.steps = static_cast<std::uint32_t>(view.task_steps.names().size());
+        if (by_declared_steps_) return;
         view.history.replay_only<TasksAdded>(
             [&](const TasksAdded& group) { programs_.count(group.name); });
         programs_.settle();
@@ -39,7 +48,10 @@ public:
         const TaskNumber task = ended.attempt.tasks.first;
         if (ended.attempt.tasks.count == 0) return;
         AttemptView& attempt = view_.attempts.emplace_back(AttemptView{ended.attempt});
-        if (kernels_) {
+        attempt.exit_code = ended.exit_code;
+        if (by_declared_steps_) {
+            attempt.step = static_cast<std::uint32_t>(view_.task_steps.index_of(task));
+        } else if (kernels_) {
             const auto next = static_cast<std::uint32_t>(steps_.size());
             attempt.step = steps_.try_emplace(view_.name_of_task(task), next).first->second;
             view_.steps = std::max(view_.steps, static_cast<std::uint32_t>(steps_.size()));
@@ -47,6 +59,9 @@ public:
             attempt.step = static_cast<std::uint32_t>(programs_.step_of(view_.name_of_task(task)));
         }
         if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
+        if (std::isnan(attempt.size) && !view_.declared.empty())
+            attempt.size = static_cast<float>(
+                parse_duration(view_.declared.attributes_of(task)[Key::time]).value_or(unknown));
         Trail& worker = workers_[attempt.worker];
         if (worker.sample.task == task && worker.sample.number == attempt.number) {
             attempt.points = static_cast<float>(worker.sample.total);
@@ -79,6 +94,7 @@ private:
     bool kernels_ = false;
     std::map<std::string_view, std::uint32_t> steps_;  // by kernel
     CommandSteps programs_;
+    bool by_declared_steps_ = false;
     std::unordered_map<WorkerId, Trail> workers_;
     std::vector<MasterDelay> delays_;
 };

@@ -7,6 +7,7 @@ namespace gruppetto {
 
 struct AttemptView : AttemptFact {
     std::uint32_t step = 0;
+    std::int32_t exit_code = no_exit_code;
     float size = unmeasured;    // as declared
     float points = unmeasured;  // its total of progress
     float im = unmeasured;      // in points a second, at its last reading
@@ -26,7 +27,14 @@ public:
     // The command or the kernel.
     std::string_view name_of_task(TaskNumber task) const;
 
+    std::string describe(const Decision& decision) const {
+        return gruppetto::describe(decision, host_of(decision.worker, decision.time),
+                                   declared.label_of(decision.task));
+    }
+
     const History& history;
+    Declarations declared{history};
+    TaskSteps task_steps{history, declared};
     Summary summary;
     std::vector<AttemptView> attempts;  // in the order of their ends
     std::vector<Decision> decisions;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/task_standing.hpp"
 #include "base/quartiles.hpp"
 #include "base/text.hpp"
 
@@ -87,7 +88,7 @@ std::string numbers_behind(const Decision& decision, bool by_forecast) {
 }
 
 std::string sentence_for(const RunView& run, const Decision& decision) {
-    return describe(decision, run.host_of(decision.worker, decision.time)) +
+    return run.describe(decision) +
            numbers_behind(decision, run.summary.policy.starts_with("adaptive"));
 }
 
@@ -99,6 +100,8 @@ std::string ending_of(const AttemptView& attempt) {
             return "timed out";
         case Outcome::failed:
             return "failed";
+        case Outcome::out_of_memory:
+            return "ran out of memory";
         case Outcome::saved:
             return "stopped at a checkpoint";
         default:
@@ -125,6 +128,24 @@ std::string describe(const Probe& probe, const Summary& summary) {
                        probe.cpu_score() / upper_median(scores), counters);
 }
 
+std::string present_of(const RunView& run, TaskNumber task, const Snapshot* live) {
+    Attributes attributes = run.declared.attributes_of(task);
+    attributes[Key::added_from].clear();
+    attributes.row.clear();
+    std::string text = attributes.text();
+    if (!text.empty()) text = fmt::format("It is task {}, with {}.\n", task, printable(text, 1000));
+    const TaskStanding standing = standing_of_task(run.history, run.declared, task, live);
+    if (standing.worker != nullptr)
+        return text + fmt::format("It has been running on worker {} on {} for {}.\n",
+                                  number_of(standing.worker->worker),
+                                  printable(standing.worker->host),
+                                  format_duration(standing.worker->age));
+    if (standing.reason.empty()) return text;
+    return text + fmt::format("It {}: {}.\n",
+                              standing.state == "skipped" ? "is skipped" : "is not running yet",
+                              standing.reason);
+}
+
 std::string why_left_alone(const RunView& run, const Straggler& straggler) {
     const AttemptView& attempt = *straggler.attempt;
     if (run.summary.policy == "none") return "the policy `none` does nothing about stragglers";
@@ -144,7 +165,7 @@ std::string why_left_alone(const RunView& run, const Straggler& straggler) {
 
 }  // namespace
 
-std::string story_of_task(const RunView& run, TaskNumber task) {
+std::string story_of_task(const RunView& run, TaskNumber task, const Snapshot* live) {
     Chronicle chronicle;
     std::vector<const AttemptView*> attempts;
     for (const AttemptView& attempt : run.attempts) {
@@ -163,7 +184,8 @@ std::string story_of_task(const RunView& run, TaskNumber task) {
                                   format_duration(attempt.cpu_seconds)));
     }
     run.history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-        if (ended.attempt.tasks.first == task && ended.attempt.outcome == Outcome::failed)
+        if (ended.attempt.tasks.first == task && (ended.attempt.outcome == Outcome::failed ||
+                                                  ended.attempt.outcome == Outcome::out_of_memory))
             chronicle.add(ended.attempt.end, "the cause: " + printable(ended.cause, 1000));
     });
     bool acted_on = false;
@@ -179,10 +201,10 @@ std::string story_of_task(const RunView& run, TaskNumber task) {
                           decision.action == Action::refuse);
         acted_on = acted_on || (decision.task == task && decision.action != Action::stall);
     }
-    std::string text =
-        fmt::format("Task {} is `{}`. Its status is {}, after {}.\n\n{}", task,
-                    printable(run.name_of_task(task)), name_of(run.history.status(task)),
-                    counted(attempts.size(), "attempt"), chronicle.text());
+    std::string text = fmt::format(
+        "Task {} is `{}`. Its status is {}, after {}.\n{}\n{}", run.declared.label_of(task),
+        printable(run.name_of_task(task)), name_of(run.history.status(task)),
+        counted(attempts.size(), "attempt"), present_of(run, task, live), chronicle.text());
     for (const Straggler& straggler : find_stragglers(run)) {
         if (!straggler.attempt->tasks.contains(task)) continue;
         text += fmt::format("\nAttempt {} straggled: {}.\n", straggler.attempt->number,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "analysis/suspects.hpp"
+#include "record/snapshot.hpp"
 
 namespace gruppetto {
 
-std::string story_of_task(const RunView& run, TaskNumber task);
+// `live` is null unless the run has a master.
+std::string story_of_task(const RunView& run, TaskNumber task, const Snapshot* live = nullptr);
 std::string story_of_worker(const RunView& run, WorkerId worker);
 // The whole run's, in a sentence or two.
 std::string main_finding(const RunView& run, const std::vector<Straggler>& stragglers,

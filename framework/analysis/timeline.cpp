@@ -48,8 +48,7 @@ struct Bar {
 };
 
 Bar::Look look_of(const AttemptView& attempt, bool straggled) {
-    if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out)
-        return Bar::failed;
+    if (attempt.has_failed()) return Bar::failed;
     if (!attempt.useful()) return Bar::wasted;
     if (straggled) return Bar::late;
     return attempt.copy ? Bar::copy : Bar::done;
@@ -61,7 +60,8 @@ void draw(Plot& plot, const RunView& run, const Bar& bar, double middle) {
     const std::string time = format_duration(bar.end - first.start);
     const std::string tip = bar.tasks > 1
                                 ? fmt::format("{} in {}", counted(bar.tasks, "task"), time)
-                                : fmt::format("task {}, attempt {}: {}, {}. {}", first.tasks.first,
+                                : fmt::format("task {}, attempt {}: {}, {}. {}",
+                                              run.declared.label_of(first.tasks.first),
                                               first.number, name_of(first.outcome), time,
                                               run.name_of_task(first.tasks.first).substr(0, 40));
     plot.box({first.start, middle - 0.36}, {bar.end, middle + 0.36}, looks.at(bar.look), tip);
@@ -99,7 +99,7 @@ std::size_t draw_decisions(Plot& plot, const RunView& run, const std::map<Worker
         if (row == rows.end() || !(hands_on || warns || action == Action::cancel) ||
             ++marks > most_marks)
             continue;
-        const std::string tip = describe(decision, run.host_of(decision.worker, decision.time));
+        const std::string tip = run.describe(decision);
         const std::string_view look = action == Action::move ? "move"
                                       : hands_on             ? "copied"
                                       : warns                ? "flag"

@@ -97,6 +97,15 @@ bool is_simple_command(std::string_view command) {
            builtins_and_keywords.find(' ' + first + ' ') == std::string_view::npos;
 }
 
+std::size_t find_closing_comment(std::string_view command) {
+    QuoteTracker tracker;
+    std::size_t start = 0;
+    for (std::size_t at = 0; at < command.size(); at += tracker.step(command.substr(at))) {
+        if (!tracker.is_in_comment()) start = at;
+    }
+    return tracker.is_in_comment() ? start : command.size();
+}
+
 bool ends_in_ampersand(std::string_view command) {
     for (auto at = command.find('&'); at != std::string_view::npos;
          at = command.find('&', at + 1)) {

@@ -27,6 +27,8 @@ public:
     Quoting quoting() const;
     // Reads the token at the front of `rest`, which must not be empty, and returns its length.
     std::size_t step(std::string_view rest);
+    // Whether it is in a comment that lies outside all else.
+    bool is_in_comment() const { return open_ == "#"; }
     // Notes that a word stands here which the tracker is not shown, such as a placeholder's value.
     void pass_word() { at_word_start_ = false; }
 
@@ -46,6 +48,9 @@ private:
 // Whether bash would only split the command at blanks and start a program: there is no quoting,
 // expansion, operator, assignment, builtin or keyword. False in case of doubt.
 bool is_simple_command(std::string_view command);
+
+// Where the comment that ends the command begins; the command's length if there is none.
+std::size_t find_closing_comment(std::string_view command);
 
 // Whether the command ends in `&`, as lines from a shell script often do. A comment may follow.
 // Quotes are not regarded, so it may be true for a command that starts no background job.

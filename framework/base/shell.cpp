@@ -60,7 +60,9 @@ std::string shell_quote(std::string_view text) {
     std::string quoted = ansi ? "$'" : "'";
     for (std::size_t at = 0; at < text.size(); ++at) {
         const char letter = text[at];
-        const bool starts_placeholder = text.substr(at).starts_with(out_placeholder);
+        const bool starts_placeholder =
+            letter == '{' &&
+            starts_with_any(text.substr(at), {out_placeholder, in_placeholder, mpirun_placeholder});
         if (ansi && (is_control(letter) || is_one_of(letter, "'\\") || starts_placeholder)) {
             quoted += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
         } else if (letter == '\'') {
@@ -71,6 +73,20 @@ std::string shell_quote(std::string_view text) {
         }
     }
     return quoted + '\'';
+}
+
+std::string quote_around_placeholders(std::string_view text) {
+    for (const std::string_view placeholder :
+         {out_placeholder, in_placeholder, mpirun_placeholder}) {
+        const std::size_t at = text.find(placeholder);
+        if (at == std::string_view::npos) continue;
+        const auto part = [](std::string_view rest) {
+            return rest.empty() ? "" : quote_around_placeholders(rest);
+        };
+        return part(text.substr(0, at)).append(placeholder) +
+               part(text.substr(at + placeholder.size()));
+    }
+    return shell_quote(text);
 }
 
 std::string double_quote(std::string_view word) {

@@ -11,9 +11,15 @@
 namespace gruppetto {
 
 constexpr std::string_view out_placeholder = "{out}";
+// These two are special only in a task that has `after` or `ranks`.
+constexpr std::string_view in_placeholder = "{in}";
+constexpr std::string_view mpirun_placeholder = "{mpirun}";
 
 // One word, on one line, that bash reads as `text` and that holds no placeholder.
 std::string shell_quote(std::string_view text);
+
+// The same, but the placeholders in it stay what they are.
+std::string quote_around_placeholders(std::string_view text);
 
 // One word that both shell_words and an #SBATCH line read as `word`. Neither knows $'...'.
 // It is not for bash, which would expand a $ in it.

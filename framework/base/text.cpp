@@ -109,6 +109,15 @@ std::string format_duration(Seconds seconds) {
     return fmt::format("{} h {:02} min", whole / 3600, whole % 3600 / 60);
 }
 
+std::string format_bytes(std::uint64_t bytes) {
+    constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+    double amount = static_cast<double>(bytes) / 1024;
+    std::size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+    return fmt::format("{:g} {}", amount < 100 ? std::round(10 * amount) / 10 : std::round(amount),
+                       units.at(unit));
+}
+
 std::string format_energy(double joules) {
     if (joules < 0.001) return "0 J";
     if (joules < 999.5) return fmt::format("{:.3g} J", joules);

@@ -29,6 +29,8 @@ std::optional<Seconds> parse_duration(std::string_view text);
 
 std::string format_duration(Seconds seconds);
 std::string format_energy(double joules);
+// "512 MiB", "1.5 GiB".
+std::string format_bytes(std::uint64_t bytes);
 // "1 task", "2 tasks".
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many = {});
 // One line that cannot steer a terminal: control bytes are escaped, and a long text is cut.

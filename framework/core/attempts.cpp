@@ -39,6 +39,15 @@ Attempt& Attempts::reopen(Seconds dispatched, const HeldAttempt& held, const Wor
     return attempt;
 }
 
+Attempt& Attempts::open_host(Seconds now, WorkerId worker, const Attempt& lead) {
+    Attempt& host = open(now, worker, lead.work, false);
+    host.lead = lead.id;
+    host.number = lead.number;
+    host.state_ = AttemptState::hosting;
+    --live_;
+    return host;
+}
+
 Attempt& Attempts::insert(AttemptId id, Seconds now, WorkerId worker, const Work& work,
                           bool last_chance) {
     Attempt& attempt = attempts_[id];

@@ -1,6 +1,7 @@
 // The attempts under way, and every list that refers to them. Closing an attempt takes it off all.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -19,6 +20,7 @@ enum class AttemptState : std::uint8_t {
     saving,      // its state has been asked for, and it goes on afterwards
     halting,     // it ends at its next checkpoint
     cancelling,  // it is being stopped, and its result no longer counts
+    hosting,     // it holds ranks for its lead, and has no result of its own
 };
 
 class Attempt {
@@ -28,6 +30,7 @@ public:
     WorkerId worker{};
     std::uint32_t number = 0;  // 1 for its tasks' first attempt
     Seconds dispatched = 0;
+    AttemptId lead{};  // of its gang, if it only hosts ranks
     bool copy = false;
     bool continues = false;     // from a checkpoint, so its duration is not its task's
     bool task_is_long = false;  // a copy ran no faster, so its speed says nothing about its worker
@@ -45,7 +48,8 @@ public:
 
     AttemptState state() const { return state_; }
     // Whether its result would count.
-    bool is_live() const { return state_ != AttemptState::cancelling; }
+    bool is_live() const { return state_ < AttemptState::cancelling; }
+    bool is_on_record() const { return !is_leftover && lead == AttemptId::none; }
     bool is_halting() const { return state_ == AttemptState::halting; }
     TaskNumber task() const { return work.tasks.first; }
     bool was_refused(Refusal why) const {
@@ -92,6 +96,8 @@ public:
     // The same for one that an earlier master has dispatched.
     Attempt& reopen(Seconds dispatched, const HeldAttempt& held, const Work& work,
                     bool last_chance);
+    // For the ranks that `lead` has on that worker's node.
+    Attempt& open_host(Seconds now, WorkerId worker, const Attempt& lead);
     void close(Attempt& attempt);
     // So that the ids of all sessions differ, and rise.
     void number_from(AttemptId first) { last_id_ = index_of(first) - 1; }
@@ -125,6 +131,9 @@ public:
     const std::set<AttemptId>& last_chances() const { return last_chances_; }
     const std::map<AttemptId, Move>& moves() const { return moves_; }
 
+    void reorder(const std::function<void(Work&)>& update) {
+        for (auto& [id, attempt] : attempts_) update(attempt.work);
+    }
     // Time in which the master did not run does not make reports old.
     void excuse_absence(Seconds now, Seconds away);
 

@@ -44,6 +44,7 @@ double StepQueue::sum_of(const std::function<double(const Work&)>& each_task) co
 }
 
 void Backlog::add(const Work& work) {
+    holds_graph_ = holds_graph_ || work.terms != nullptr;
     if (losses_.has_last_chance(work)) {
         put_back(work);
     } else if (work.tasks.count > 0) {
@@ -71,36 +72,116 @@ void Backlog::put_all_back(const std::vector<Work>& work) {
 }
 
 void Backlog::queue_first(Work work) {
-    StepQueue& queue = queues_[work.step];
-    if (!queue.ranges.empty()) turns_.erase(queue.ranges.front().turn);
     work.turn = --first_turn_;
-    turns_[work.turn] = &queue;
-    queue.ranges.push_front(work);
+    insert(work);
+}
+
+void Backlog::queue_last(Work work) {
+    work.turn = ++last_turn_;
+    insert(work);
+}
+
+void Backlog::insert(const Work& work) {
+    StepQueue& queue = queues_[work.step];
+    std::deque<Work>& ranges = queue.ranges;
+    const Turn turn = turn_of(work);
+    if (ranges.empty() || turn < turn_of(ranges.front())) {
+        if (!ranges.empty()) turns_.erase(turn_of(ranges.front()));
+        turns_[turn] = &queue;
+        ranges.push_front(work);
+    } else if (!(turn < turn_of(ranges.back()))) {
+        ranges.push_back(work);
+    } else {
+        ranges.insert(std::ranges::upper_bound(ranges, turn, std::less{}, turn_of), work);
+    }
     queue.tasks += work.tasks.count;
     queued_tasks_ += work.tasks.count;
 }
 
-void Backlog::queue_last(Work work) {
-    StepQueue& queue = queues_[work.step];
-    work.turn = ++last_turn_;
-    if (queue.ranges.empty()) turns_[work.turn] = &queue;
-    queue.ranges.push_back(work);
-    queue.tasks += work.tasks.count;
-    queued_tasks_ += work.tasks.count;
+Work Backlog::remove(StepQueue& queue, std::size_t index) {
+    Work work = std::move(queue.ranges[index]);
+    queue.ranges.erase(queue.ranges.begin() + static_cast<std::ptrdiff_t>(index));
+    queue.tasks -= work.tasks.count;
+    queued_tasks_ -= work.tasks.count;
+    if (index > 0) return work;
+    turns_.erase(turn_of(work));
+    if (!queue.ranges.empty()) turns_[turn_of(queue.ranges.front())] = &queue;
+    return work;
+}
+
+void Backlog::list_turns() {
+    turns_.clear();
+    for (auto& [step, queue] : queues_) {
+        if (!queue.ranges.empty()) turns_[turn_of(queue.ranges.front())] = &queue;
+    }
+}
+
+// False if `pick` has called a stop.
+bool Backlog::offer_retries(const std::function<Pick(const Work&, bool)>& pick) {
+    for (auto retry = retries_.begin(); retry != retries_.end();) {
+        const bool is_late = !may_start(*retry);
+        const Pick choice = is_late ? Pick::take : pick(*retry, true);
+        if (choice == Pick::stop) return false;
+        if (is_late) postpone(*retry);
+        retry = choice == Pick::take ? retries_.erase(retry) : retry + 1;
+    }
+    return true;
+}
+
+void Backlog::offer_in_order(const std::function<Pick(const Work&, bool)>& pick) {
+    if (!offer_retries(pick)) return;
+    struct Cursor {
+        Turn turn;
+        StepQueue* queue;
+        std::size_t index;
+    };
+    const auto is_later = [](const Cursor& one, const Cursor& other) {
+        return other.turn < one.turn;
+    };
+    std::vector<Cursor> heap;  // in order, so it is one
+    heap.reserve(turns_.size());
+    for (const auto& [turn, queue] : turns_) heap.push_back({turn, queue, 0});
+    std::vector<Work> late;
+    while (!heap.empty()) {
+        std::ranges::pop_heap(heap, is_later);
+        auto& [turn, queue, index] = heap.back();
+        if (!may_start(queue->ranges[index])) {
+            late.push_back(remove(*queue, index));
+        } else if (const Pick choice = pick(queue->ranges[index], false); choice == Pick::take) {
+            remove(*queue, index);
+        } else if (choice == Pick::pass) {
+            ++index;
+        } else {
+            break;
+        }
+        if (index == queue->ranges.size()) {
+            heap.pop_back();
+            continue;
+        }
+        turn = turn_of(queue->ranges[index]);
+        std::ranges::push_heap(heap, is_later);
+    }
+    for (Work& work : late) set_aside(std::move(work));
+}
+
+void Backlog::reorder(const std::function<void(Work&)>& update) {
+    for (auto& [step, queue] : queues_) {
+        std::ranges::for_each(queue.ranges, update);
+        std::ranges::sort(queue.ranges, std::less{}, turn_of);
+    }
+    std::ranges::for_each(retries_, update);
+    list_turns();
 }
 
 Work Backlog::take(std::uint64_t most) {
     StepQueue& queue = next_queue();
     Work& rest = queue.ranges.front();
+    if (rest.tasks.count <= most) return remove(queue, 0);
     Work taken = rest;
-    taken.tasks.count = std::min(most, rest.tasks.count);
-    rest.tasks = rest.tasks.part(taken.tasks.count, rest.tasks.count);
-    queue.tasks -= taken.tasks.count;
-    queued_tasks_ -= taken.tasks.count;
-    if (rest.tasks.count > 0) return taken;
-    queue.ranges.pop_front();
-    turns_.erase(turns_.begin());
-    if (!queue.ranges.empty()) turns_[queue.ranges.front().turn] = &queue;
+    taken.tasks.count = most;
+    rest.tasks = rest.tasks.part(most, rest.tasks.count);
+    queue.tasks -= most;
+    queued_tasks_ -= most;
     return taken;
 }
 
@@ -119,7 +200,7 @@ Work Backlog::take_last(std::uint64_t most) {
 }
 
 Work Backlog::take_retry() {
-    const Work work = retries_.front();
+    Work work = std::move(retries_.front());
     retries_.pop_front();
     return work;
 }
@@ -139,13 +220,7 @@ std::optional<std::size_t> Backlog::split_after(std::uint64_t tasks) {
 }
 
 void Backlog::bring_forward(std::size_t index) {
-    if (index == 0) return;
-    StepQueue& queue = next_queue();
-    const Work work = queue.ranges[index];
-    queue.ranges.erase(queue.ranges.begin() + static_cast<std::ptrdiff_t>(index));
-    queue.tasks -= work.tasks.count;
-    queued_tasks_ -= work.tasks.count;
-    queue_first(work);
+    if (index > 0) queue_first(remove(next_queue(), index));
 }
 
 const Work* Backlog::find(TaskRange tasks) const {
@@ -163,9 +238,9 @@ const Work* Backlog::find(TaskRange tasks) const {
 Work Backlog::extract(TaskRange tasks) {
     if (const auto retry = cut_out(retries_, tasks)) return *retry;
     StepQueue& queue = queues_.at(find(tasks)->step);
-    turns_.erase(queue.ranges.front().turn);
-    const Work work = cut_out(queue.ranges, tasks).value();
-    if (!queue.ranges.empty()) turns_[queue.ranges.front().turn] = &queue;
+    turns_.erase(turn_of(queue.ranges.front()));
+    Work work = cut_out(queue.ranges, tasks).value();
+    if (!queue.ranges.empty()) turns_[turn_of(queue.ranges.front())] = &queue;
     queue.tasks -= tasks.count;
     queued_tasks_ -= tasks.count;
     return work;
@@ -192,18 +267,17 @@ bool Backlog::pass_over_last_chances() {
     return !is_last_chance();
 }
 
+// A task that is larger than all that have run may yet take no longer than they did. It goes to the
+// back, and gets the time that no other task needs.
+void Backlog::set_aside(Work late) {
+    const bool had_its_shot = std::exchange(late.long_shot, true);
+    if (had_its_shot || !may_start(late)) return postpone(std::move(late));
+    late.precedence.path = 0;
+    queue_last(std::move(late));
+}
+
 bool Backlog::prepare_next() {
-    while (has_queued() && !may_start(next())) {
-        Work late = take(next().tasks.count);
-        // A task that is larger than all that have run may yet take no longer than they did. It
-        // goes to the back, and gets the time that no other task needs.
-        const bool had_its_shot = std::exchange(late.long_shot, true);
-        if (!had_its_shot && may_start(late)) {
-            queue_last(late);
-        } else {
-            postpone(late);
-        }
-    }
+    while (has_queued() && !may_start(next())) set_aside(take(next().tasks.count));
     return has_queued();
 }
 
@@ -248,13 +322,12 @@ void Backlog::cancel(TaskNumber task) {
 void Backlog::drop_cancelled() {
     if (cancelled_.empty()) return;
     const auto unwanted = [this](const Work& work) { return is_cancelled(work); };
-    turns_.clear();
     for (auto& [step, queue] : queues_) {
         const std::size_t dropped = std::erase_if(queue.ranges, unwanted);
         queue.tasks -= dropped;
         queued_tasks_ -= dropped;
-        if (!queue.ranges.empty()) turns_[queue.ranges.front().turn] = &queue;
     }
+    list_turns();
     std::erase_if(retries_, unwanted);
     for (auto& [step, work] : postponed_) std::erase_if(work, unwanted);
     std::erase_if(postponed_, [](const auto& step) { return step.second.empty(); });

@@ -1,5 +1,6 @@
 // All work that waits: a queue for each step, tasks to be retried, and what has no time left before
 // the deadline. Steps take turns in the order in which their work was queued.
+// The tasks of a graph go by their precedence first.
 #pragma once
 
 #include <deque>
@@ -74,6 +75,13 @@ public:
     // if that has brought another task to the front.
     bool pass_over_last_chances();
 
+    // Whether it holds or has held tasks of a graph. Those are taken only through offer_in_order().
+    bool holds_graph() const { return holds_graph_; }
+    enum class Pick : std::uint8_t { pass, take, stop };
+    // Shows each task that may start to `pick`, retries first, and removes those that it takes.
+    void offer_in_order(const std::function<Pick(const Work&, bool is_retry)>& pick);
+    void reorder(const std::function<void(Work&)>& update);
+
     // Whether these tasks wait as one piece of work, or as part of one. It searches the queues.
     const Work* find(TaskRange tasks) const;
     // Removes tasks that find() finds.
@@ -90,19 +98,37 @@ public:
     void drop_cancelled();
 
 private:
+    struct Turn {
+        Precedence precedence;
+        std::int64_t turn = 0;
+
+        bool operator<(const Turn& other) const {
+            return precedence != other.precedence ? precedence > other.precedence
+                                                  : turn < other.turn;
+        }
+    };
+    static Turn turn_of(const Work& work) { return {work.precedence, work.turn}; }
+
     StepQueue& next_queue() const { return *turns_.begin()->second; }
     void queue_first(Work work);
     void queue_last(Work work);
+    void insert(const Work& work);
+    Work remove(StepQueue& queue, std::size_t index);
+    void list_turns();
+    bool offer_retries(const std::function<Pick(const Work&, bool)>& pick);
+    // For work that has no time before the deadline.
+    void set_aside(Work late);
     void postpone(Work work);
     void put_all_back(const std::vector<Work>& work);
 
     const Losses& losses_;
     HasTime has_time_;
     std::map<StepId, StepQueue> queues_;
-    std::map<std::int64_t, StepQueue*> turns_;  // of each queue's first range
+    std::map<Turn, StepQueue*> turns_;  // of each queue's first range
     std::int64_t first_turn_ = 0;
     std::int64_t last_turn_ = 0;
     std::uint64_t queued_tasks_ = 0;
+    bool holds_graph_ = false;
     std::deque<Work> retries_;
     std::map<StepId, std::vector<Work>> postponed_;
     std::map<TaskNumber, Work> withheld_;

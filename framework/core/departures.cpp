@@ -19,7 +19,7 @@ std::vector<AttemptId> in_order_of_stopping(const Worker& worker) {
 Seconds Departures::time_to_stop() const {
     // Enough for a task that ignores TERM to get KILL.
     constexpr Seconds time_to_kill = 1.1;
-    return time_to_halt(state_.settings.timing) + time_to_kill;
+    return time_to_halt(state_.settings.timing) + time_to_kill + state_.settings.grace;
 }
 
 void Departures::drain(const Worker& worker) {

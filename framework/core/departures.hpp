@@ -20,6 +20,8 @@ public:
 
     void drain_all();
     void stop_all();
+    // It halts at a checkpoint if it can, and is cancelled otherwise. Its task is queued again.
+    void stop(Attempt& attempt);
     // From a stop until every task that was asked has ended.
     Seconds time_to_stop() const;
 
@@ -36,7 +38,6 @@ private:
     };
 
     void drain(const Worker& worker);
-    void stop(Attempt& attempt);
     void check_time(NodeId id);
     void go_on(NodeId id, Departure& departure);
     void send_off(NodeId id, const std::string& reason);

@@ -32,7 +32,6 @@ void Dispatcher::dispatch_retries() {
     }
 }
 
-// None where the task had better wait for a worker that is not failing.
 WorkerId Dispatcher::worker_for_retry(const Work& work) const {
     const Workers& workers = state_.workers;
     const bool has_queued = state_.backlog.has_queued();
@@ -45,7 +44,8 @@ WorkerId Dispatcher::worker_for_retry(const Work& work) const {
     WorkerId fallback = WorkerId::none;
     for (const Workers::IdleKey& idle : workers.idle()) {
         const Worker& worker = workers[idle.id];
-        if ((last_chance && runs_last_chance(worker.host)) || !state_.has_time_for(work, worker))
+        if ((last_chance && runs_last_chance(worker.host)) || !state_.has_time_for(work, worker) ||
+            !state_.has_room_for(work, worker))
             continue;
         if (needs_good_worker) {
             if (worker.last_result == LastResult::success) return worker.id;
@@ -56,7 +56,7 @@ WorkerId Dispatcher::worker_for_retry(const Work& work) const {
         if (elsewhere && (all_failing || !failing)) return worker.id;
         // One slip of a good worker is no reason to leave it idle. But it may just have broken,
         // so it does not get the last try of the task that it failed.
-        const bool last_try_here = !elsewhere && work.failures >= state_.settings.retries;
+        const bool last_try_here = !elsewhere && work.failures >= state_.retries_of(work);
         const bool good =
             !failing || (worker.ever_succeeded && worker.failures_in_a_row <= 1 && !last_try_here);
         if (all_failing || (good && !has_queued)) fallback = worker.id;
@@ -93,8 +93,8 @@ void Dispatcher::assign_batch(WorkerId id) {
 
 bool Dispatcher::may_place(std::size_t index, WorkerId id) const {
     const Backlog& backlog = state_.backlog;
-    return state_.starts_tasks() && state_.workers.has(id) && state_.workers[id].idle() &&
-           backlog.has_queued() && backlog.retries().empty() &&
+    return state_.starts_tasks() && !backlog.holds_graph() && state_.workers.has(id) &&
+           state_.workers[id].idle() && backlog.has_queued() && backlog.retries().empty() &&
            index < backlog.next_ranges().size() &&
            backlog.may_start(backlog.next_ranges()[index]) &&
            state_.has_time_for(backlog.next_ranges()[index], state_.workers[id]);
@@ -124,7 +124,7 @@ bool Dispatcher::place_ahead(WorkerId id, std::uint64_t passed) {
 
 void Dispatcher::prefetch(WorkerId id) {
     // A worker would start what it holds before the master has heard of a failure.
-    if (state_.settings.fail_fast) return;
+    if (state_.settings.fail_fast || state_.pools.is_packing()) return;
     const Worker& worker = state_.workers[id];
     if (!state_.starts_tasks() || !worker.usable() || worker.attempts.empty() ||
         !worker.pace.short_tasks || state_.attempts.last_chances().contains(worker.attempts[0]))
@@ -157,12 +157,36 @@ void Dispatcher::learn_pace(WorkerId id, StepId step, const Ended& ended) {
 }
 
 Attempt& Dispatcher::assign(WorkerId worker, const Work& work) {
+    if (!state_.pools.is_packing()) return assign(worker, work, {});
+    const Shape& shape = work.shape();
+    return assign(worker, work,
+                  state_.room_for(work, state_.workers[worker]).grant(shape, shape.ranks));
+}
+
+Attempt& Dispatcher::assign(WorkerId worker, const Work& work, const Grant& grant) {
     Attempt& attempt =
         state_.attempts.open(state_.now, worker, work, state_.losses.has_last_chance(work));
     attempt.continues = state_.checkpoints.take(attempt);
-    orders_.emplace_back(
-        Tell{worker, Assign{attempt.id, work.tasks, work.step, attempt.number, attempt.continues}});
+    tell(attempt, grant);
     return attempt;
+}
+
+AttemptId Dispatcher::assign_host(WorkerId worker, AttemptId lead, Grant grant) {
+    grant.only_hosts = true;
+    const Attempt& host = state_.attempts.open_host(state_.now, worker, state_.attempts[lead]);
+    tell(host, grant);
+    return host.id;
+}
+
+void Dispatcher::tell(const Attempt& attempt, const Grant& grant) {
+    const Work& work = attempt.work;
+    const Worker& worker = state_.workers[attempt.worker];
+    if (!grant.empty())
+        state_.pools.hold(worker, attempt.id, grant, state_.latest_end_of(work, worker));
+    Assign assign{attempt.id,        work.tasks, work.step, attempt.number,
+                  attempt.continues, unknown,    grant};
+    if (work.terms) assign.timeout = attempt.is_live() ? work.terms->timeout : never;
+    orders_.emplace_back(Tell{worker.id, std::move(assign)});
 }
 
 }  // namespace gruppetto

@@ -21,14 +21,19 @@ public:
     bool place_last(WorkerId id);
     // The same for the task that has `passed` others before it. Not for tasks that go in batches.
     bool place_ahead(WorkerId id, std::uint64_t passed);
+    // None where the task had better wait for a worker that is not failing.
+    WorkerId worker_for_retry(const Work& work) const;
+    // If tasks are packed, the worker's node must have room for all of it.
     Attempt& assign(WorkerId worker, const Work& work);
+    Attempt& assign(WorkerId worker, const Work& work, const Grant& grant);
+    AttemptId assign_host(WorkerId worker, AttemptId lead, Grant grant);
 
     void learn_pace(WorkerId id, StepId step, const Ended& ended);
     // A batch took far longer than planned, so every worker starts again from one task.
     void forget_paces() { ++pace_epoch_; }
 
 private:
-    WorkerId worker_for_retry(const Work& work) const;
+    void tell(const Attempt& attempt, const Grant& grant);
     bool runs_last_chance(HostId host) const;
     bool may_place(std::size_t index, WorkerId id) const;
     std::uint64_t batch_size(WorkerId id, const Work& work);

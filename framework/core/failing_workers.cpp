@@ -55,7 +55,7 @@ bool FailingWorkers::failed(WorkerId id, Work work) {
     const std::uint32_t excused_failures =
         std::exchange(failure.excused_failures, 0) + (worker.is(HoldOut::bench) ? 1 : 0);
     work.failures = work.failures + 1 - std::min(excused_failures, work.failures + 1);
-    const bool retry = work.failures <= state_.settings.retries;
+    const bool retry = work.failures <= state_.retries_of(work);
     if (work.recheck) failures_for_trial_ *= 2;
     work.recheck = false;
     work.backups = 0;

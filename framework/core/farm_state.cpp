@@ -16,6 +16,25 @@ Seconds FarmState::typical_seconds(const Work& work) const {
     return std::isnan(measured) ? work.expected_seconds : measured;
 }
 
+Seconds FarmState::latest_end_of(const Work& work, const Worker& worker) const {
+    Seconds seconds = planned_seconds(work);
+    if (!work.time_is_declared && !(work.size > 0))
+        seconds = std::fmax(seconds, baselines.longest_seconds(work.step));
+    return now + seconds / worker.known_speed();
+}
+
+double FarmState::cpus_of(const Worker& worker) const {
+    if (!pools.is_packing()) return 1;
+    const Pool& pool = pools[worker.pool];
+    return static_cast<double>(pool.whole.cpus()) / static_cast<double>(pool.workers.size());
+}
+
+double FarmState::cpus_in_service() const {
+    double cpus = 0;
+    for (const Worker& worker : workers.all()) cpus += worker.usable() ? cpus_of(worker) : 0;
+    return cpus;
+}
+
 bool FarmState::can_move(const Attempt& attempt) const {
     return attempt.report && attempt.report->checkpoints && attempt.is_live() &&
            !attempt.is_halting() && workers[attempt.worker].contact == Contact::heard &&
@@ -24,9 +43,10 @@ bool FarmState::can_move(const Attempt& attempt) const {
 
 bool FarmState::ends_by(Seconds end, const Work& work, double speed) const {
     if (end == never) return true;
-    if (checkpoints.are_made_by(work.step)) return now < end;
-    Seconds typical = typical_seconds(work);
-    if (work.long_shot) typical = std::fmin(typical, baselines.seconds_of_largest(work.step));
+    if (work.restarts() || checkpoints.are_made_by(work.step)) return now < end;
+    Seconds typical = planned_seconds(work);
+    if (work.long_shot && !work.time_is_declared)
+        typical = std::fmin(typical, baselines.seconds_of_largest(work.step));
     return std::isnan(typical) || now + typical / speed <= end;
 }
 
@@ -46,10 +66,12 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
     int tried = 0;
     for (const Workers::IdleKey& idle : workers.idle()) {
         const bool looks_at_flagged = attempt.overdue && same_host == WorkerId::none;
-        if ((idle.flagged && !looks_at_flagged) || ++tried > most_tried) break;
         const Worker& worker = workers[idle.id];
+        // Beside wide tasks most workers are idle, and have no CPU.
+        if (pools.is_packing() && pools[worker.pool].free.cpus() <= 0) continue;
+        if ((idle.flagged && !looks_at_flagged) || ++tried > most_tried) break;
         if (!may_take_copy(worker, attempt) || !has_time_for(attempt.work, worker) ||
-            (suits && !suits(worker)))
+            !has_room_for(attempt.work, worker) || (suits && !suits(worker)))
             continue;
         if (worker.failures_in_a_row > 0) {
             if (failing == WorkerId::none) failing = idle.id;
@@ -61,7 +83,8 @@ WorkerId FarmState::backup_target(const Attempt& attempt,
     if (same_host != WorkerId::none || attempt.work.failed_copies > 0) return same_host;
     if (failing != WorkerId::none) return failing;
     for (const WorkerId id : workers.idle_on_trial()) {
-        if (may_take_copy(workers[id], attempt) && has_time_for(attempt.work, workers[id]))
+        if (may_take_copy(workers[id], attempt) && has_time_for(attempt.work, workers[id]) &&
+            has_room_for(attempt.work, workers[id]))
             return id;
     }
     return WorkerId::none;

@@ -9,6 +9,7 @@
 #include "core/baselines.hpp"
 #include "core/checkpoints.hpp"
 #include "core/nodes.hpp"
+#include "core/pools.hpp"
 
 namespace gruppetto {
 
@@ -17,6 +18,7 @@ struct FarmSettings {
     bool idempotent = false;
     std::uint32_t retries = 0;
     bool fail_fast = false;  // a task that fails for good starts a drain
+    Seconds grace = 0;       // that a task with restart files gets to write them
 };
 
 struct FarmState {
@@ -35,21 +37,53 @@ struct FarmState {
 
     Nodes nodes;
     Workers workers;
+    Pools pools;
     Attempts attempts{workers};
     Losses losses;
     Backlog backlog;
     Checkpoints checkpoints;
     Baselines baselines;
+    WorkToCome to_come;
 
     bool starts_tasks() const { return phase == RunPhase::running && !awaits_predecessor; }
     // Every task has its result. Attempts that have lost may still be running.
     bool all_answered() const { return backlog.empty() && attempts.live() == 0; }
     const Host& host_of(WorkerId worker) const { return nodes.host(workers[worker].host); }
 
+    bool is_idempotent(const Work& work) const {
+        return work.terms ? work.terms->idempotent : settings.idempotent;
+    }
+    std::uint32_t retries_of(const Work& work) const {
+        return work.terms ? work.terms->retries : settings.retries;
+    }
+
+    // The CPUs that one of its tasks takes. Where tasks are not packed, a worker counts as one.
+    double width_of(const Work& work) const {
+        return pools.is_packing() ? work.shape().all_cpus() : 1;
+    }
+    // How many CPUs a worker stands for, and the usable ones together.
+    double cpus_of(const Worker& worker) const;
+    double cpus_in_service() const;
+
     // Whether it could be halted and go on elsewhere.
     bool can_move(const Attempt& attempt) const;
     // How long one of its tasks takes, by their declared size if they have one; may be unknown.
     Seconds typical_seconds(const Work& work) const;
+    // The same, but the user's word holds if its time is declared.
+    Seconds planned_seconds(const Work& work) const {
+        return work.time_is_declared ? work.expected_seconds : typical_seconds(work);
+    }
+    // When it would end there at the latest, for all that is known; may be unknown.
+    Seconds latest_end_of(const Work& work, const Worker& worker) const;
+    // What it may take of the worker's node now, without delaying a task for which that is
+    // reserved.
+    Room room_for(const Work& work, const Worker& worker) const {
+        return pools[worker.pool].room_until(latest_end_of(work, worker));
+    }
+    bool has_room_for(const Work& work, const Worker& worker) const {
+        return !pools.is_packing() || (pools[worker.pool].free.holds(work.shape()) &&
+                                       room_for(work, worker).holds(work.shape()));
+    }
     // Whether a task started now would end before the deadline, for all that is known.
     bool has_time_for(const Work& work) const { return ends_by(deadline, work, 1); }
     // The same for the deadline of the worker's node, at the worker's speed.

@@ -9,10 +9,11 @@ MasterCore::MasterCore(const FarmSettings& settings, std::unique_ptr<Policy> pol
     : policy_(std::move(policy)), state_(settings, policy_->outlier_settings()) {}
 
 NodeId MasterCore::enrol(Seconds now, const std::string& host, WorkerRange workers,
-                         const std::string& processor) {
+                         const std::string& processor, const Supply& supply) {
     const NodeId node = state_.nodes.enrol(now, host, workers.list(), processor);
-    for (const WorkerId id : workers.list())
-        state_.workers.enrol(id, node, state_.nodes[node].host);
+    const HostId host_id = state_.nodes[node].host;
+    const PoolId pool = state_.pools.enrol(host_id, workers.list(), supply);
+    for (const WorkerId id : workers.list()) state_.workers.enrol(id, node, host_id, pool);
     return node;
 }
 
@@ -78,6 +79,11 @@ void MasterCore::submit(Seconds now, std::vector<Work> job) {
     for (const Work& work : job) state_.backlog.add(work);
     succession_.note_new_work();
     schedule(Event::news);
+}
+
+void MasterCore::reorder(const std::function<void(Work&)>& update) {
+    state_.backlog.reorder(update);
+    state_.attempts.reorder(update);
 }
 
 void MasterCore::cancel(Seconds now, TaskNumber task) {
@@ -173,13 +179,23 @@ void MasterCore::on(WorkerId worker, const Saved& saved) {
 
 void MasterCore::on(WorkerId worker, const Ended& ended) {
     Attempt* const attempt = state_.attempts.find_on(worker, ended.attempt);
-    if (attempt == nullptr || !Outcomes::fits(*attempt, ended)) return;
-    if (attempt->is_live() && ended.ending == Ending::succeeded && !attempt->continues)
-        learn_from(*attempt, ended);
-    const bool was_overtaken = !attempt->is_live() && attempt->work.backups > 0;
-    if (was_overtaken && ended.end - ended.start > state_.typical_seconds(attempt->work))
-        flags_.note_finished(*attempt, ended);
-    outcomes_.ended(*attempt, ended);
+    if (attempt == nullptr) return state_.pools.release(state_.workers[worker], ended.attempt);
+    if (Outcomes::fits(*attempt, ended) && !gangs_.take(*attempt, ended))
+        conclude(*attempt, ended, false);
+}
+
+void MasterCore::review_gangs(bool at_close) {
+    for (const auto& [ended, lost_a_node] : gangs_.review(at_close))
+        conclude(state_.attempts[ended.attempt], ended, lost_a_node);
+}
+
+void MasterCore::conclude(Attempt& attempt, const Ended& ended, bool lost_a_node) {
+    if (attempt.is_live() && ended.ending == Ending::succeeded && !attempt.continues)
+        learn_from(attempt, ended);
+    const bool was_overtaken = !attempt.is_live() && attempt.work.backups > 0;
+    if (was_overtaken && ended.end - ended.start > state_.typical_seconds(attempt.work))
+        flags_.note_finished(attempt, ended);
+    outcomes_.ended(attempt, ended, lost_a_node);
 }
 
 void MasterCore::learn_from(const Attempt& attempt, const Ended& ended) {
@@ -193,7 +209,7 @@ void MasterCore::learn_from(const Attempt& attempt, const Ended& ended) {
 
 void MasterCore::on(WorkerId worker, const Returned& returned) {
     Attempt* const attempt = state_.attempts.find_on(worker, returned.attempt);
-    if (attempt == nullptr) return;
+    if (attempt == nullptr) return state_.pools.release(state_.workers[worker], returned.attempt);
     if (returned.overdue) dispatcher_.forget_paces();
     outcomes_.returned(*attempt, returned);
 }
@@ -225,6 +241,7 @@ void MasterCore::schedule(Event event) {
     const Workers& workers = state_.workers;
     const Backlog& backlog = state_.backlog;
     if (state_.awaits_predecessor) succession_.review();
+    if (event != Event::routine) review_gangs(false);
     responses_.end_hold_outs(HoldOut::exclusion);
     if (event != Event::routine)
         failing_.review_trials(event == Event::tick || state_.all_answered());
@@ -234,15 +251,22 @@ void MasterCore::schedule(Event event) {
 
     if (backlog.has_queued() && !workers.idle().empty())
         policy_->before_dispatch(state_, responses_);
-    if (event != Event::routine) dispatcher_.dispatch_retries();
-    dispatcher_.dispatch_queued();
+    dispatch(event);
     responses_.copy_silent_attempts();
     if (is_catching_up() || (workers.idle().empty() && workers.idle_on_trial().empty())) return;
 
     const std::size_t retries = backlog.retries().size();
     policy_->consider(state_, responses_);
     // The policy may have queued a task again, or readmitted a worker.
-    if (backlog.retries().size() > retries) dispatcher_.dispatch_retries();
+    dispatch(backlog.retries().size() > retries ? Event::news : Event::routine);
+}
+
+void MasterCore::dispatch(Event event) {
+    if (state_.backlog.holds_graph()) {
+        if (event != Event::routine) packer_.dispatch(event == Event::tick);
+        return;
+    }
+    if (event != Event::routine) dispatcher_.dispatch_retries();
     dispatcher_.dispatch_queued();
 }
 
@@ -253,14 +277,22 @@ void MasterCore::drain(Seconds now) {
     departures_.drain_all();
 }
 
+// It waits a while, as a node may come back, or join.
+bool MasterCore::lacks_nodes() const {
+    const Backlog& backlog = state_.backlog;
+    return (backlog.has_queued() || !backlog.retries().empty()) &&
+           state_.now > packer_.stuck_since() + 2 * state_.settings.timing.lost_after;
+}
+
 std::optional<RunEnd::Cause> MasterCore::reason_to_stop() const {
     using Cause = RunEnd::Cause;
     const Backlog& backlog = state_.backlog;
     const bool none_runs = state_.attempts.live() == 0;
     if (outcomes_.has_failed_fast()) return Cause::task_failed;
     if (none_runs && !backlog.postponed().empty() && !backlog.has_queued() &&
-        backlog.retries().empty())
+        backlog.retries().empty() && !state_.to_come.is_imminent)
         return Cause::out_of_time;
+    if (none_runs && lacks_nodes()) return Cause::workers_lost;
     if (state_.workers.enrolled() > 0 && state_.workers.not_lost() == 0) return Cause::workers_lost;
     if (none_runs && state_.phase == RunPhase::draining) return Cause::drained;
     return std::nullopt;
@@ -287,6 +319,7 @@ bool MasterCore::has_stopped() const {
 
 void MasterCore::close(Seconds now) {
     advance_to(now);
+    review_gangs(true);
     state_.phase = RunPhase::closed;
     if (hands_over_) return;
     for (const Worker& worker : state_.workers.all()) {

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/departures.hpp"
+#include "core/packer.hpp"
 #include "core/responses.hpp"
 #include "core/succession.hpp"
 #include "model/run_end.hpp"
@@ -24,7 +25,7 @@ public:
 
     void use_virtual_time() { state_.virtual_time = true; }
     NodeId enrol(Seconds now, const std::string& host, WorkerRange workers,
-                 const std::string& processor = {});
+                 const std::string& processor = {}, const Supply& supply = {});
     // The node's agent and all its tasks have ended, and a new agent has come in its place.
     void restart(Seconds now, NodeId node, bool was_killed);
     // The node gets only tasks that typically end by then, and is stopped then.
@@ -49,6 +50,13 @@ public:
     void move_deadline(Seconds now, Seconds end);
 
     void submit(Seconds now, std::vector<Work> job);
+    // For a graph. Tasks are packed onto nodes by their shapes from this call on.
+    void begin_packing() { state_.pools.begin_packing(); }
+    void foresee(const WorkToCome& work) { state_.to_come = work; }
+    // `update` gives each waiting or running task its new precedence.
+    void reorder(const std::function<void(Work&)>& update);
+    // Before the task is submitted, if its inputs have changed.
+    void forget_checkpoint(TaskNumber task) { state_.checkpoints.drop(task); }
     // Only for a task that was submitted alone. It gets no result.
     void cancel(Seconds now, TaskNumber task);
 
@@ -63,6 +71,7 @@ public:
     void drain(Seconds now);
     // Why the work that is left cannot be finished in this session, once that is so.
     std::optional<RunEnd::Cause> reason_to_stop() const;
+
     void stop(Seconds now);
     // In place of stop(), if another master is to follow. Attempts go on, except on the nodes that
     // are leaving, and close() leaves them open.
@@ -104,8 +113,13 @@ private:
     void on(WorkerId worker, const Ended& ended);
     void on(WorkerId worker, const Returned& returned);
     void note_long_attempts(const Worker& worker);
+    void conclude(Attempt& attempt, const Ended& ended, bool lost_a_node);
+    void review_gangs(bool at_close);
+    void dispatch(Event event);
     void learn_from(const Attempt& attempt, const Ended& ended);
     bool awaits_probes();
+    // No node that is left can hold a waiting task.
+    bool lacks_nodes() const;
     void schedule(Event event);
     bool is_catching_up() const { return state_.now < caught_up_at_; }
 
@@ -120,6 +134,8 @@ private:
     Responses responses_{state_, orders_, dispatcher_, mover_, outcomes_, flags_};
 
     Departures departures_{state_, orders_, mover_, outcomes_};
+    Gangs gangs_{state_, orders_, dispatcher_, departures_};
+    Packer packer_{state_, dispatcher_, gangs_, *policy_};
     Succession succession_{state_, orders_};
     Nodes::Changes contact_changes_;
     bool hands_over_ = false;

@@ -65,8 +65,10 @@ void Mover::continue_elsewhere(const Attempt& attempt, const Work& work) {
     const Worker& target = state_.workers[move->target];
     Attempt* const other =
         target.attempts.size() == 1 ? &state_.attempts[target.attempts[0]] : nullptr;
-    const bool swaps = other != nullptr && move->swaps && state_.can_move(*other);
-    const bool arrives = target.usable() && (swaps || target.attempts.empty());
+    const bool swaps =
+        other != nullptr && move->swaps && !state_.pools.is_packing() && state_.can_move(*other);
+    const bool arrives =
+        target.usable() && (swaps || target.attempts.empty()) && state_.has_room_for(work, target);
     orders_.emplace_back(Decision{.time = state_.now,
                                   .action = Action::move,
                                   .worker = attempt.worker,

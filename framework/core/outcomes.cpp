@@ -17,6 +17,8 @@ Outcome outcome_of(Ending ending) {
             return Outcome::failed;
         case Ending::timed_out:
             return Outcome::timed_out;
+        case Ending::out_of_memory:
+            return Outcome::out_of_memory;
         case Ending::halted:
             return Outcome::saved;
         default:
@@ -25,8 +27,7 @@ Outcome outcome_of(Ending ending) {
 }
 
 bool uses_up_an_attempt(const AttemptFact& fact) {
-    return fact.failed_for_good || fact.outcome == Outcome::failed ||
-           fact.outcome == Outcome::timed_out;
+    return fact.failed_for_good || fact.has_failed();
 }
 
 void note_kept_time(const Attempt& attempt, AttemptFact& fact) {
@@ -46,12 +47,14 @@ bool Outcomes::fits(const Attempt& attempt, const Ended& ended) {
     return ended.tasks.first == open.first && ended.tasks.count - 1 < most;
 }
 
-void Outcomes::ended(Attempt& attempt, const Ended& ended) {
+void Outcomes::ended(Attempt& attempt, const Ended& ended, bool lost_a_node) {
     const Worker& worker = state_.workers[attempt.worker];
     state_.losses.forgive(worker.id, attempt.task());
     AttemptFact fact =
         fact_about(attempt, attempt.is_live() ? outcome_of(ended.ending) : Outcome::cancelled);
+    if (lost_a_node && attempt.is_live()) fact.outcome = Outcome::lost;
     fact.tasks = ended.tasks;
+    fact.peak_bytes = std::max(fact.peak_bytes, ended.peak_bytes);
     fact.cpu_seconds = ended.cpu_seconds;
     const Seconds end = state_.nodes.on_masters_clock(worker.node, ended.end, state_.now);
     fact.start = std::max({end - (ended.end - ended.start), worker.last_end, fact.dispatched});
@@ -69,17 +72,22 @@ void Outcomes::ended(Attempt& attempt, const Ended& ended) {
     } else if (fact.outcome == Outcome::saved) {
         record(attempt, fact);
         if (!state_.attempts.leave_race(attempt)) mover_.continue_elsewhere(attempt, work);
+    } else if (fact.outcome == Outcome::lost) {
+        fact.failed_for_good = !put_back_after_loss(attempt, work);
+        record(attempt, fact);
+    } else if (fact.outcome == Outcome::out_of_memory && put_back_with_more_memory(attempt, work)) {
+        record(attempt, fact);
     } else {
         fact.failed_for_good =
             attempt.is_live() &&
             fail_or_put_back(attempt, work, fact.outcome != Outcome::interrupted);
         record(attempt, fact);
     }
-    if (!attempt.is_leftover) policy_.ended(state_, attempt, fact);
+    if (attempt.is_on_record()) policy_.ended(state_, attempt, fact);
 
     TaskRange& open = attempt.work.tasks;
     open = open.part(ended.tasks.count, open.count);
-    if (open.count == 0) state_.attempts.close(attempt);
+    if (open.count == 0) close(attempt, true);
 }
 
 void Outcomes::win(const Attempt& attempt) {
@@ -88,6 +96,34 @@ void Outcomes::win(const Attempt& attempt) {
         cancel(state_.attempts[id],
                fmt::format("worker {} finished first", number_of(attempt.worker)));
     }
+}
+
+// As much more as some node can hold.
+bool Outcomes::put_back_with_more_memory(const Attempt& attempt, Work work) {
+    if (!work.terms) return false;
+    std::vector<Room> rooms;
+    for (const Pool& pool : state_.pools.all()) rooms.push_back(pool.whole);
+    const std::uint64_t before = work.shape().memory;
+    Terms terms = *work.terms;
+    std::uint64_t& memory = terms.shape.memory;
+    memory = std::min(2 * before, terms.most_memory);
+    constexpr std::uint64_t steps = 8;
+    while (memory > before && !could_hold(rooms, terms.shape)) memory -= before / steps + 1;
+    if (memory <= before) return false;
+    work.terms = std::make_shared<const Terms>(terms);
+    if (!state_.attempts.leave_race(attempt, true)) state_.backlog.put_back(work);
+    return true;
+}
+
+bool Outcomes::put_back_after_loss(const Attempt& attempt, Work work) {
+    if (state_.attempts.leave_race(attempt)) return true;
+    ++work.losses;
+    if (state_.losses.are_too_many_for(work)) {
+        failing_.close_case(attempt.task());
+        return false;
+    }
+    state_.backlog.put_back(work);
+    return true;
 }
 
 bool Outcomes::fail_or_put_back(const Attempt& attempt, const Work& work, bool failed) {
@@ -115,7 +151,7 @@ void Outcomes::returned(Attempt& attempt, const Returned& returned) {
         state_.backlog.put_back(work);
     }
     open.count -= returned.tasks.count;
-    if (open.count == 0) state_.attempts.close(attempt);
+    if (open.count == 0) close(attempt, true);
 }
 
 void Outcomes::cancel(Attempt& attempt, std::string reason) {
@@ -156,13 +192,18 @@ void Outcomes::write_off(Attempt& attempt, Outcome outcome) {
     note_kept_time(attempt, fact);
     update_checkpoint(attempt, fact, is_over);
     record(attempt, fact);
-    if (!attempt.is_leftover) policy_.ended(state_, attempt, fact);
+    if (attempt.is_on_record()) policy_.ended(state_, attempt, fact);
     if (fact.failed_for_good) {
         failing_.close_case(attempt.task());
     } else if (attempt.is_live() && !state_.attempts.leave_race(attempt)) {
         state_.backlog.put_back(work);
     }
     if (!is_over) unsent_cancels_[worker.id].push_back(attempt.id);
+    close(attempt, is_over);
+}
+
+void Outcomes::close(Attempt& attempt, bool is_over) {
+    if (is_over) state_.pools.release(state_.workers[attempt.worker], attempt.id);
     state_.attempts.close(attempt);
 }
 
@@ -176,11 +217,14 @@ AttemptFact Outcomes::fact_about(const Attempt& attempt, Outcome outcome) const 
                      .copy = attempt.copy,
                      .dispatched = attempt.dispatched,
                      .start = attempt.dispatched,
-                     .end = state_.now};
+                     .end = state_.now,
+                     .memory_limit = attempt.work.shape().memory,
+                     .cpus = state_.pools.is_packing() ? attempt.work.shape().all_cpus() : 0};
     if (attempt.report) {
         fact.start = std::max(fact.start, attempt.reported_at - attempt.report->age);
         fact.cpu_seconds = attempt.report->cpu_seconds;
         fact.usage = attempt.report->usage;
+        fact.peak_bytes = attempt.report->peak_bytes;
     }
     return fact;
 }
@@ -199,7 +243,7 @@ void Outcomes::update_checkpoint(const Attempt& attempt, const AttemptFact& fact
 }
 
 void Outcomes::record(const Attempt& attempt, const AttemptFact& fact) {
-    if (attempt.is_leftover) return;
+    if (!attempt.is_on_record()) return;
     orders_.emplace_back(fact);
     made_progress_ = made_progress_ || fact.is_final() || uses_up_an_attempt(fact);
     if (!fact.failed_for_good || !state_.settings.fail_fast) return;
@@ -245,7 +289,7 @@ void Outcomes::fall_silent(const Worker& worker) {
         Attempt& attempt = state_.attempts[id];
         if (attempt.is_live() && blames_tasks && attempt.work.tasks.count == 1)
             state_.losses.note(attempt.work.tasks, worker.id);
-        if (!state_.settings.idempotent || attempt.is_leftover) continue;
+        if (!state_.is_idempotent(attempt.work) || !attempt.is_on_record()) continue;
         // Waiting for its checkpoint beats starting over.
         if (state_.checkpoints.is_folder_held_by(attempt)) continue;
         if (attempt.is_live() && state_.losses.are_too_many_for(attempt.work)) continue;
@@ -265,6 +309,7 @@ void Outcomes::lose(const Worker& worker, bool agent_has_ended) {
                                  : fmt::format("no heartbeat for {}", format_duration(silence))});
     while (!worker.attempts.empty())
         write_off(state_.attempts[worker.attempts.back()], Outcome::lost);
+    state_.pools.release_all(worker);
     unsent_cancels_.erase(worker.id);  // its next lease voids those attempts
     state_.baselines.forget(worker.id);
 }

@@ -20,7 +20,7 @@ public:
     // Whether the message is about the attempt's next tasks, as it has to be.
     static bool fits(const Attempt& attempt, const Ended& ended);
     // These two may close the attempt.
-    void ended(Attempt& attempt, const Ended& ended);
+    void ended(Attempt& attempt, const Ended& ended, bool lost_a_node = false);
     void returned(Attempt& attempt, const Returned& returned);
 
     // Its result no longer counts. It is closed at once if its worker is silent.
@@ -42,6 +42,11 @@ public:
 private:
     AttemptFact fact_about(const Attempt& attempt, Outcome outcome) const;
     void win(const Attempt& attempt);
+    // Both return whether the task runs again.
+    bool put_back_with_more_memory(const Attempt& attempt, Work work);
+    bool put_back_after_loss(const Attempt& attempt, Work work);
+    // `is_over` if its processes are surely gone.
+    void close(Attempt& attempt, bool is_over);
     // Returns whether the task has failed for good.
     bool fail_or_put_back(const Attempt& attempt, const Work& work, bool failed);
     void update_checkpoint(const Attempt& attempt, const AttemptFact& fact, bool is_over);

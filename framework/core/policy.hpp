@@ -59,6 +59,12 @@ public:
                        const AttemptFact& /*fact*/) {}
     // Once a heartbeat period.
     virtual void tick(const FarmState& /*state*/, Proposals& /*core*/) {}
+    // For a task of a graph: how many times longer than on a good worker it would take on this idle
+    // one, or `never` to keep it from there.
+    virtual double slowness_for(const FarmState& /*state*/, const Work& /*work*/,
+                                const Worker& worker) const {
+        return worker.flagged() ? std::max(2.0F, 1 / worker.known_speed()) : 1;
+    }
     // Before idle workers get queued tasks.
     virtual void before_dispatch(const FarmState& /*state*/, Proposals& /*core*/) {}
     // After each event that leaves a worker idle.

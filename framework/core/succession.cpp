@@ -58,12 +58,14 @@ void Succession::decide(NodeId id, const Pending& pending) {
         const Work* const waiting = state_.backlog.find(assign.tasks);
         // An attempt that the journal has counted has ended, and the node has not heard so.
         const bool is_wanted = waiting != nullptr && waiting->attempts < assign.number &&
-                               !pending.offer.unwanted.contains(assign.attempt);
+                               !pending.offer.unwanted.contains(assign.attempt) &&
+                               !assign.grant.spans_nodes;
         const Work work =
             is_wanted ? state_.backlog.extract(assign.tasks) : Work{assign.tasks, assign.step};
         const Seconds dispatched = std::fmax(pending.made_at - std::fmax(held.age, 0), 0);
         Attempt& attempt = state_.attempts.reopen(dispatched, held, work,
                                                   is_wanted && state_.losses.has_last_chance(work));
+        state_.pools.hold(state_.workers[held.worker], attempt.id, assign.grant, unknown);
         if (is_wanted) {
             state_.checkpoints.take(attempt);
             adopted.attempts.push_back(attempt.id);

@@ -7,7 +7,11 @@ std::optional<Refusal> vet_move(const FarmState& state, const Attempt& attempt, 
     if (!state.can_move(attempt)) return Refusal::cannot_move;
     const bool may_arrive =
         state.workers.has(target) && target != attempt.worker && state.workers[target].usable();
-    return may_arrive ? std::nullopt : std::optional(Refusal::target_busy);
+    // A swap would need room for both tasks on both nodes.
+    if (!may_arrive || (state.pools.is_packing() && !state.workers[target].idle()))
+        return Refusal::target_busy;
+    if (!state.has_room_for(attempt.work, state.workers[target])) return Refusal::no_room;
+    return std::nullopt;
 }
 
 std::optional<Refusal> vet_target(const FarmState& state, const Attempt& attempt, WorkerId id) {
@@ -15,6 +19,7 @@ std::optional<Refusal> vet_target(const FarmState& state, const Attempt& attempt
     if (!workers.has(id) || !(workers[id].idle() || workers[id].idle_on_trial()))
         return Refusal::target_busy;
     if (!state.has_time_for(attempt.work, workers[id])) return Refusal::target_busy;
+    if (!state.has_room_for(attempt.work, workers[id])) return Refusal::no_room;
     return FarmState::may_take_copy(workers[id], attempt) ? std::nullopt
                                                           : std::optional(Refusal::target_slow);
 }
@@ -28,7 +33,7 @@ std::optional<Refusal> vet(const FarmState& state, const Attempt& attempt,
     if (!proposal.goes_through_queue()) {
         if (const auto refusal = vet_target(state, attempt, proposal.target)) return refusal;
     }
-    if (!state.settings.idempotent) return Refusal::not_idempotent;
+    if (!state.is_idempotent(attempt.work)) return Refusal::not_idempotent;
     if (state.attempts.is_racing(attempt) &&
         (proposal.action == Action::rerun ||
          state.attempts.racers(attempt) >= proposal.most_attempts))
@@ -40,7 +45,8 @@ std::optional<Refusal> vet(const FarmState& state, const Attempt& attempt,
 }
 
 bool is_about_target(Refusal refusal) {
-    return refusal == Refusal::target_busy || refusal == Refusal::target_slow;
+    return refusal == Refusal::target_busy || refusal == Refusal::target_slow ||
+           refusal == Refusal::no_room;
 }
 
 std::string_view reason_for(Refusal refusal) {
@@ -63,6 +69,8 @@ std::string_view reason_for(Refusal refusal) {
             return "another attempt could not end before the time limit";
         case Refusal::cannot_move:
             return "it cannot be halted at a checkpoint now";
+        case Refusal::no_room:
+            return "the free worker's node has no room for its shape";
     }
     return {};
 }

@@ -1,14 +1,37 @@
 #pragma once
 
+#include <memory>
+
 #include "base/seconds.hpp"
 #include "model/ids.hpp"
+#include "model/resources.hpp"
 
 namespace gruppetto {
 
 // After this many, a task gets no further copy: one that always fails would get them for ever.
 constexpr std::uint32_t most_failed_copies = 3;
+// That may wait at a worker whose tasks are short.
+constexpr std::uint64_t most_held_commands = 8;
 // A task fails once this many workers have been lost under it.
 constexpr std::uint32_t losses_to_fail = 3;
+
+// Among tasks that have attributes, the greatest starts first.
+struct Precedence {
+    std::int32_t priority = 0;
+    float path = 0;          // seconds from its start to the end of all that comes after it
+    std::uint32_t cpus = 0;  // wide tasks go first, as narrow ones fill the gaps that they leave
+
+    auto operator<=>(const Precedence&) const = default;
+};
+
+// The tasks that a graph has not released yet.
+struct WorkToCome {
+    std::uint64_t tasks = 0;
+    Seconds cpu_seconds = 0;   // by their declared or learned times
+    Seconds longest_path = 0;  // among those that are ready
+    bool is_estimated = true;  // those times are no mere guess
+    bool is_imminent = false;  // some need no further attempt to end before they are released
+};
 
 // A range of tasks of one step, which have all been through the same so far.
 struct Work {
@@ -29,6 +52,18 @@ struct Work {
     bool long_shot = false;      // it fits before the deadline only if its size overstates it
     bool out_of_turn = false;    // a policy picked it for its worker, from the back of the queue
     std::int64_t turn = 0;       // its place among the queued work of all steps; lowest first
+
+    // For a task of a graph, which is always a range of one.
+    std::shared_ptr<const Terms> terms{};
+    Precedence precedence{};
+    float path_after = 0;           // seconds from its end to the end of all that comes after it
+    bool time_is_declared = false;  // in `expected_seconds`
+
+    const Shape& shape() const {
+        static constexpr Shape one_cpu;
+        return terms ? terms->shape : one_cpu;
+    }
+    bool restarts() const { return terms && terms->restarts; }
 };
 
 }  // namespace gruppetto

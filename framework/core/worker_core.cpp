@@ -107,9 +107,14 @@ void WorkerCore::start_next(Seconds now) {
     driver_.start(running_->batch);
 }
 
+Seconds WorkerCore::times_out_at() const {
+    const Seconds own = running_->batch.timeout;
+    return running_->start + (std::isnan(own) ? timing_.timeout : own);
+}
+
 Seconds WorkerCore::time_limit() const {
     if (!running_ || running_->stopping) return never;
-    return std::min(running_->start + timing_.timeout, running_->stop_at);
+    return std::min(times_out_at(), running_->stop_at);
 }
 
 std::optional<Report> WorkerCore::look(Seconds now) {
@@ -125,7 +130,7 @@ std::optional<Report> WorkerCore::look(Seconds now) {
 
     trim(now, true);
     if (now >= time_limit()) {
-        stop(now >= running_->start + timing_.timeout ? Ending::timed_out : Ending::stopped);
+        stop(now >= times_out_at() ? Ending::timed_out : Ending::stopped);
         return std::nullopt;
     }
     const Seconds age = now - running_->start;
@@ -137,6 +142,8 @@ std::optional<Report> WorkerCore::look(Seconds now) {
     const Speed speed =
         meter_.observe(now, seen.task_points, seen.moved_at, cpu, time_denied(seen.usage));
     note_activity(age, cpu, seen.bytes_moved);
+    running_->peak_bytes =
+        std::max({running_->peak_bytes, seen.peak_bytes, seen.usage.resident_bytes});
     return Report{.attempt = running_->batch.attempt,
                   .age = age,
                   .done = seen.done,
@@ -149,7 +156,8 @@ std::optional<Report> WorkerCore::look(Seconds now) {
                   .usage = seen.usage,
                   .speed = speed,
                   .phase = seen.phase,
-                  .checkpoints = seen.checkpoints};
+                  .checkpoints = seen.checkpoints,
+                  .peak_bytes = running_->peak_bytes};
 }
 
 void WorkerCore::note_activity(Seconds age, Seconds cpu_seconds, double bytes_moved) {
@@ -178,6 +186,7 @@ void WorkerCore::trim(Seconds now, bool overdue) {
 
 void WorkerCore::batch_ended(Seconds now, const BatchEnd& end) {
     const Observation& seen = end.last;
+    running_->peak_bytes = std::max(running_->peak_bytes, seen.peak_bytes);
     const std::uint64_t succeeded = end.succeeded - running_->answered;
     give_back_rest(end.succeeded + (end.next ? 1 : 0), false);
     if (end.next) answer_earlier_tasks(now, succeeded, seen);
@@ -217,7 +226,8 @@ void WorkerCore::answer(std::uint64_t count, Ending ending, Seconds end, double 
                 end,
                 std::max(0.0, cpu),
                 unknown,
-                {}};
+                {},
+                running.peak_bytes};
     if (ending == Ending::succeeded) {
         ended.speed = meter_.finish(end - running.start, points, ended.cpu_seconds);
         if (meter_.has_points()) {

@@ -26,11 +26,12 @@ struct Observation {
     double bytes_moved = 0;  // by its reads and writes, printing included
     Phase phase{};
     bool checkpoints = false;
+    std::uint64_t peak_bytes = 0;  // of resident memory
 };
 
 struct BatchEnd {
     std::uint64_t succeeded = 0;
-    // How the task after those ended, if it had started: failed or stopped.
+    // How the task after those ended, if it had started: failed, out of memory or stopped.
     std::optional<Ending> next;
     Observation last;
 };
@@ -110,9 +111,11 @@ private:
         Seconds cpu_seconds = 0;
         double bytes_moved = 0;
         Seconds quiet = 0;
+        std::uint64_t peak_bytes = 0;
     };
 
     Seconds lease_of_running(Seconds now) const;
+    Seconds times_out_at() const;
     void take(Seconds now, const Assign& batch);
     void save(Seconds now, const Save& order);
     void cancel_if(auto&& matches);

@@ -2,12 +2,13 @@
 
 namespace gruppetto {
 
-void Workers::enrol(WorkerId id, NodeId node, HostId host) {
+void Workers::enrol(WorkerId id, NodeId node, HostId host, PoolId pool) {
     if (number_of(id) >= workers_.size()) workers_.resize(number_of(id) + 1);
     Worker& worker = workers_[number_of(id)];
     worker.id = id;
     worker.node = node;
     worker.host = host;
+    worker.pool = pool;
     worker.contact = Contact::heard;
     ++enrolled_;
 }

@@ -29,6 +29,7 @@ struct Worker {
     WorkerId id{};
     NodeId node{};
     HostId host{};
+    PoolId pool{};
     Contact contact = Contact::absent;
     bool ready = false;     // its runner has started
     bool on_trial = false;  // it keeps failing, and it is not yet known whose fault that is
@@ -97,7 +98,7 @@ public:
         }
     };
 
-    void enrol(WorkerId id, NodeId node, HostId host);
+    void enrol(WorkerId id, NodeId node, HostId host, PoolId pool = {});
     bool has(WorkerId id) const;
     const Worker& operator[](WorkerId id) const { return workers_[number_of(id)]; }
     // Indexed by worker number.

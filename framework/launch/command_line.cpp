@@ -34,13 +34,22 @@ void CommandLine::flag_with_value(const std::string& names, Setter set, const st
 
 void CommandLine::option(const std::string& names, const std::string& value_name, Setter set,
                          const std::string& help) {
-    const auto set_each = [set = std::move(set)](const CLI::results_t& values) {
-        for (const std::string& value : values) set(value);
+    const auto set_each = [this, name = names.substr(names.rfind(',') + 1),
+                           set = std::move(set)](const CLI::results_t& values) {
+        const auto diversion = diversions_.find(name);
+        for (const std::string& value : values) {
+            if (diversion == diversions_.end() || !diversion->second(value)) set(value);
+        }
         return true;
     };
     app_->add_option(names, set_each, help)
         ->type_name(value_name)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void CommandLine::divert(const std::string& long_name,
+                         std::function<bool(const std::string&)> take) {
+    diversions_[long_name] = std::move(take);
 }
 
 Arguments CommandLine::parse(const Arguments& arguments, bool options_first) {

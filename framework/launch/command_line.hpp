@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -45,6 +46,9 @@ public:
     void option(const std::string& names, const std::string& value_name, Setter set,
                 const std::string& help);
 
+    // `take` sees each value of the option first, and returns whether it has dealt with it.
+    void divert(const std::string& long_name, std::function<bool(const std::string&)> take);
+
     // Returns the positional arguments. With `options_first`, the first of them ends the options.
     // Throws UsageError or PrintAndExit.
     Arguments parse(const Arguments& arguments, bool options_first = false);
@@ -57,6 +61,7 @@ private:
     std::string introduction_;
     std::string epilogue_;
     std::vector<Arguments> given_;
+    std::map<std::string, std::function<bool(const std::string&)>> diversions_;
 };
 
 }  // namespace gruppetto

@@ -127,6 +127,7 @@ void use_allocation(Launch& launch, const Options& options, const Allocation& al
     if (gpus.size() != nodes)
         gpus.assign(nodes, allocation.gpus_per_node.value_or(visible_gpus(environment).size()));
     launch.workers = workers_per_node(options, allocation.cpus, gpus, "a node of this job");
+    launch.gpus = gpus;
 
     let_mpi_use_allocation(environment);
     prepare_step(environment);
@@ -262,9 +263,9 @@ Launch plan_workers(const Options& options, Environment environment) {
         use_allocation(launch, options, *allocation);
         launch.warnings = warnings_about(*allocation, launch, executable);
     } else {
-        launch.workers = workers_per_node(
-            options, {static_cast<unsigned>(allowed_cpus().size())},
-            {static_cast<unsigned>(visible_gpus(launch.environment).size())}, "this host");
+        launch.gpus = {static_cast<unsigned>(visible_gpus(launch.environment).size())};
+        launch.workers = workers_per_node(options, {static_cast<unsigned>(allowed_cpus().size())},
+                                          launch.gpus, "this host");
     }
     return launch;
 }

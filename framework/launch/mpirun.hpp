@@ -19,6 +19,7 @@ struct Launch {
     std::vector<unsigned> workers;  // on each node
     std::vector<unsigned> ranks;    // likewise; the first node has the master too
     std::vector<std::string> warnings;
+    std::vector<unsigned> gpus{};  // on each node
 };
 
 // Has the shell of each rank run `command` before it starts the program.

@@ -21,6 +21,7 @@ constexpr Seconds patience_for_slurm = 1.5;
 Deadline::Deadline(const Plan& plan, Seconds now)
     : allocation_(plan.allocation),
       environment_(plan.environment),
+      grace_(plan.grace),
       start_(now),
       walltime_end_(plan.options.walltime > 0 ? now + plan.options.walltime : never),
       last_step_(now),
@@ -37,7 +38,7 @@ void Deadline::set(Seconds job_end) {
     job_end_ = job_end;
     const Seconds end = std::min(walltime_end_, job_end_);
     const Seconds length = end - start_;
-    time_ = end - std::min(std::clamp(length / 20, 5.0, 60.0), length / 4);
+    time_ = end - std::min(std::clamp(length / 20, 5.0, 60.0) + grace_, length / 4);
 }
 
 // The thread is left to itself, so that a controller which does not answer cannot hold up the end.

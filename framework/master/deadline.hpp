@@ -26,6 +26,7 @@ private:
 
     std::optional<Allocation> allocation_;
     Environment environment_;
+    Seconds grace_;
     Seconds start_;
     Seconds walltime_end_;
     Seconds job_end_ = never;

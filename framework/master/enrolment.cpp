@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "master/allotment.hpp"
 #include "master/door.hpp"
 #include "probes/host.hpp"
 #include "probes/process_state.hpp"
@@ -65,6 +66,7 @@ Plan checked_against(Plan plan, const Roster& roster) {
     // Nodes that talk TCP come only once the run is open.
     if (plan.party == 0) check_exclusions(plan.options, hosts);
 
+    check_shapes(plan, roster);
     Placement trial = placement_for(plan);
     for (const Roster::Member& agent : roster.members()) {
         if (agent.hello && !is_excluded(plan.options, agent.hello->host)) take_shares(trial, agent);
@@ -171,8 +173,8 @@ std::optional<NodeId> Enrolment::enrol(int peer) {
     shares_[agent.workers.first] = std::move(shares);
     record_process(agent);
     roster_.send(peer, welcome_of(agent));
-    roster_.note_node(
-        peer, core_.enrol(recorder_.now(), hello.host, agent.workers, hello.topology.processor));
+    roster_.note_node(peer, core_.enrol(recorder_.now(), hello.host, agent.workers,
+                                        hello.topology.processor, supply_of(plan_, agent)));
     return agent.node;
 }
 

@@ -68,6 +68,11 @@ void Guests::let_idle_parties_leave() {
     const Seconds now = run_.recorder().now();
     if (parties_.empty() || now < next_look_) return;
     next_look_ = now + longest_idleness_ / 60;
+    // A graph may be about to need them all, after a step of few tasks.
+    const FarmState& state = run_.state();
+    if (state.to_come.tasks + state.backlog.queued_tasks() >= state.workers.usable() &&
+        state.to_come.tasks > 0)
+        return;
     for (auto& [token, party] : parties_) {
         if (token == own_party_ || party.was_idle || party.wish != Plans::Wish::stay ||
             now - idle_since(party) < longest_idleness_)

@@ -21,6 +21,7 @@ constexpr std::string_view joblog_header =
 std::pair<int, int> exit_value_and_signal(Outcome outcome, int status) {
     if (outcome == Outcome::succeeded) return {0, 0};
     if (outcome == Outcome::timed_out) return {-1, SIGTERM};
+    if (outcome == Outcome::out_of_memory) return {0, SIGKILL};
     if (WIFSIGNALED(status)) return {0, WTERMSIG(status)};
     return {std::max(WEXITSTATUS(status), 1), 0};  // a kernel that throws has no status
 }

@@ -96,7 +96,8 @@ LeaseBounds::LeaseBounds(const Plan& plan, Run& run)
     : run_(run),
       started_at_(run.recorder().now()),
       // Two attempts of an idempotent task may overlap, but not in one folder.
-      may_overlap_(plan.options.idempotent && run.recorder().checkpoints().latest().empty()),
+      may_overlap_(plan.options.idempotent && !plan.has_exclusive_task &&
+                   run.recorder().checkpoints().latest().empty()),
       margin_(plan.campaign ? 3 : 2) {
     Recorder& recorder = run.recorder();
     // In a campaign the wait also lets nodes come and offer what they run.

@@ -149,6 +149,14 @@ bool take_cpus(const Topology& topology, std::size_t wanted, Locality near, CpuS
 
 }  // namespace
 
+CpuList take_cpus_near(const Topology::Gpu* gpu, const Topology& topology, std::size_t wanted,
+                       std::set<std::uint32_t>& taken) {
+    CpuList cpus;
+    take_cpus(topology, wanted, gpu != nullptr ? Locality{gpu->domain, gpu->socket} : Locality{},
+              taken, cpus);
+    return cpus;
+}
+
 Share Placement::take(WorkerId worker, const std::string& host, const Topology& topology) {
     if (cpus_per_task_ == 0 && gpus_per_task_ == 0) return {};
     const std::size_t cpus = topology.cpus().size();

@@ -11,6 +11,11 @@
 
 namespace gruppetto {
 
+// Adds so many CPUs to `taken` and returns them: whole cores in one NUMA domain where they fit,
+// near `gpu` unless that is null.
+CpuList take_cpus_near(const Topology::Gpu* gpu, const Topology& topology, std::size_t wanted,
+                       std::set<std::uint32_t>& taken);
+
 class Placement {
 public:
     // With `cpus_granted`, Slurm has granted each task its CPUs, so it is no error if the host

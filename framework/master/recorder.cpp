@@ -1,6 +1,7 @@
 #include "master/recorder.hpp"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,16 @@ constexpr std::size_t most_journal_backlog = 32U << 20U;
 constexpr std::size_t most_unwritten_states = 64U << 20U;
 constexpr int most_told_per_action = 20;
 
+// As a shell gives it.
+std::int32_t exit_code_of(const AttemptFact& attempt, const Completion* completion) {
+    constexpr int by_signal = 128;
+    if (attempt.outcome == Outcome::succeeded) return 0;
+    if (attempt.outcome == Outcome::out_of_memory) return by_signal + SIGKILL;
+    if (attempt.outcome != Outcome::failed) return no_exit_code;
+    const int status = completion->status;
+    return WIFSIGNALED(status) ? by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 const std::shared_ptr<Receipt>& receipt_of(NumberedJob& job) {
     if (!job.receipt) job.receipt = std::make_shared<Receipt>();
     return job.receipt;
@@ -30,6 +41,7 @@ const std::shared_ptr<Receipt>& receipt_of(NumberedJob& job) {
 
 Recorder::Recorder(const Plan& plan)
     : timeout_(plan.options.timeout),
+      cpus_per_task_(static_cast<std::uint32_t>(std::max(plan.options.cpus_per_task, 1))),
       keep_order_(plan.options.keep_order),
       overwrote_(plan.options.overwrite),
       joblog_(JobLog::open(plan.options.joblog)),
@@ -42,16 +54,21 @@ Recorder::Recorder(const Plan& plan)
       catalogue_(run_.past->history(), run_.folder.path(), plan.options,
                  is_requeued(plan, run_.past->history()), std::exchange(earlier_, {})),
       checkpoints_(*run_.past, session_),
+      committer_(run_.folder, plan.options.workdir,
+                 [this](std::string message) {
+                     publisher_.say([message = std::move(message)] { return message; });
+                 }),
       output_(run_.folder),
       journal_(run_) {
     const Options& options = plan.options;
     if (joblog_) joblog_->begin(session_ > 1);
     const Allocation allocation = plan.allocation.value_or(Allocation{});
-    journal_.append(SessionStarted{
-        session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION, plan.kernels,
-        options.policy, options.idempotent, options.idle_watts, options.peak_watts, host_name(),
-        plan.program, allocation.job, allocation.node_list, allocation.restarts,
-        is_requeued(plan, run_.past->history()), plan.campaign.value_or(Campaign{}).name});
+    journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
+                                   plan.kernels, options.policy, options.idempotent,
+                                   options.idle_watts, options.peak_watts, host_name(),
+                                   plan.program, allocation.job, allocation.node_list,
+                                   allocation.restarts, is_requeued(plan, run_.past->history()),
+                                   plan.campaign.value_or(Campaign{}).name, plan.flags});
     if (!plan.kernels) journal_.append(catalogue_.place());
     if (keep_order_ && goes_on_with_campaign(plan, past()) && !past().ended()) {
         say(
@@ -66,11 +83,30 @@ Seconds Recorder::now() const {
     return steady_now() - clock_origin_;
 }
 
+// Results that stand are published too, in case a crash or a new path has left that to do.
+void Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) {
+    const Revision revision = catalogue_.revise(job);
+    run_.claim->verify();
+    set_aside_outdated(revision, catalogue_.declared(), run_.folder);
+    catalogue_.admit(job, revision, journal);
+    for (Position position = 0; position < job.count() && job.table()->uses(Key::publish);
+         ++position) {
+        if (!revision.has_result(position)) continue;
+        const TaskNumber task = revision.number_of(position);
+        if (auto publish =
+                committer_.action_for(*job.table(), position, task, revision.won_at(task), false))
+            change_files(task, std::move(publish), receipt_of(job));
+    }
+    journal_.catch_up();
+    publisher_.wait_for_files();
+}
+
 void Recorder::admit(NumberedJob& job) {
-    catalogue_.admit(job, [this](const Entry& entry) {
+    const auto journal = [this](const Entry& entry) {
         journal_.append(entry);
         if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
-    });
+    };
+    job.table() ? admit_table(job, journal) : catalogue_.admit(job, journal);
     reused_ += job.reused;
     if (const auto remark = catalogue_.take_remark();
         remark && !std::exchange(told_of_history_, true))
@@ -80,7 +116,7 @@ void Recorder::admit(NumberedJob& job) {
                         printable(run_.name, 4096)));
     }
     // A program that calls map in a loop is told once, when it has caught up.
-    if (!told_reused_ && session_ > 1 && !job.work.empty()) {
+    if (!told_reused_ && session_ > 1 && !job.answered()) {
         told_reused_ = true;
         say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
                         job.count() - job.reused - job.answers.errors.size()));
@@ -122,29 +158,41 @@ std::vector<OutputExtent> Recorder::claim_output(const AttemptFact& attempt) {
     return claimed;
 }
 
+std::string Recorder::cause_of(const AttemptFact& attempt, const Completion* completion,
+                               const NumberedJob& job) const {
+    const auto position = static_cast<Position>(job.position_of(attempt.tasks.first));
+    switch (attempt.outcome) {
+        case Outcome::timed_out:
+            return "timed out after " +
+                   format_duration(job.graph ? job.table()->terms_of(position)->timeout : timeout_);
+        case Outcome::out_of_memory:
+            return fmt::format("it ran out of memory: its limit is {}, and it had reached {}",
+                               format_bytes(attempt.memory_limit),
+                               format_bytes(attempt.peak_bytes));
+        case Outcome::lost:
+            return fmt::format(
+                "{} workers were lost while they ran it, so it may be what takes them down",
+                losses_to_fail);
+        default:
+            return completion->cause;
+    }
+}
+
 std::string Recorder::record(const AttemptFact& attempt, const Completion* completion,
                              NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
     ended.output = claim_output(attempt);
-    std::string name;
+    if (attempt.cpus == 0) ended.attempt.cpus = cpus_per_task_;
+    if (job != nullptr && job->step() == StepId{})
+        ended.exit_code = exit_code_of(attempt, completion);
     if (attempt.outcome == Outcome::succeeded) {
         // A command has no result but its success, and a resume runs a kernel without one again.
         const bool too_large =
             journal_limit_ > 0 && completion->results.size() / attempt.tasks.count > journal_limit_;
         if (!too_large) ended.results = completion->results;
-    } else if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out ||
-               attempt.failed_for_good) {
-        const std::uint64_t position = job->position_of(attempt.tasks.first);
-        name = job->name(position);
-        ended.origin = job->origin(position);
-        if (attempt.outcome == Outcome::failed) ended.cause = completion->cause;
-        if (attempt.outcome == Outcome::timed_out)
-            ended.cause = "timed out after " + format_duration(timeout_);
-        if (attempt.outcome == Outcome::lost) {
-            ended.cause = fmt::format(
-                "{} workers were lost while they ran it, so it may be what takes them down",
-                losses_to_fail);
-        }
+    } else if (attempt.has_failed() || attempt.failed_for_good) {
+        ended.origin = job->origin(job->position_of(attempt.tasks.first));
+        ended.cause = cause_of(attempt, completion, *job);
     } else {
         if (!checkpoints_.ever_had_one(attempt.tasks.first)) journal_.discard(ended.output);
         ended.output.clear();
@@ -164,13 +212,31 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
         settle_folder({attempt.tasks.first, owner}, attempt, job);
     }
     if (attempt.failed_for_good && failures_told_.insert(attempt.tasks.first).second)
-        tell_failure(ended, std::move(name));
+        tell_failure(ended, *job);
+    if (attempt.outcome == Outcome::out_of_memory && !attempt.failed_for_good &&
+        ++memory_kills_told_ <= most_told_per_action)
+        say(fmt::format("task {} runs again, as {}",
+                        label_for(attempt.tasks.first, job->given_name(attempt.tasks.first)),
+                        ended.cause));
     if (!attempt.is_final()) return ended.cause;
+    if (won && job->table()) commit(attempt, *job);
 
     OutputOrder::Extents output = won ? std::move(ended.output) : OutputOrder::Extents{};
     if (keep_order_) output = job->release_output(attempt.tasks, std::move(output));
     print(std::move(output), *job);
     return ended.cause;
+}
+
+// After its folder's move, as changes for one task keep their order.
+void Recorder::commit(const AttemptFact& attempt, NumberedJob& job) {
+    const TaskNumber task = attempt.tasks.first;
+    const auto position = static_cast<Position>(job.position_of(task));
+    auto action =
+        committer_.action_for(*job.table(), position, task, attempt.end, job.graph != nullptr);
+    if (!action) return;
+    if (job.table()->has_folder(position))
+        return change_files(task, std::move(action), receipt_of(job));
+    journal_.then(std::move(action));
 }
 
 void Recorder::change_files(TaskNumber task, std::function<void()> change,
@@ -189,20 +255,25 @@ void Recorder::change_files(TaskNumber task, std::function<void()> change,
 void Recorder::settle_folder(const AttemptKey& folder, const AttemptFact& attempt,
                              NumberedJob* job) {
     if (checkpoints_.needs(folder)) return;
-    const auto settle = [this, folder, attempt] {
-        if (run_.folder.settle(folder, attempt)) return;
+    const std::string name(attempt.is_final() ? job->given_name(folder.task) : "");
+    const auto settle = [this, folder, attempt, name] {
+        if (run_.folder.settle(folder, attempt, name)) return;
         journal_.append(TasksRequeued{{{folder.task, 1}}});
         throw std::runtime_error(
             fmt::format("task {} succeeded, but its folder {} is gone; a resume runs it again",
-                        folder.task, printable(run_.folder.attempt_folder(folder).string(), 4096)));
+                        label_for(folder.task, name),
+                        printable(run_.folder.attempt_folder(folder).string(), 4096)));
     };
     change_files(folder.task, settle, attempt.is_final() ? receipt_of(*job) : nullptr);
 }
 
-void Recorder::tell_failure(const AttemptEnded& failure, std::string name) {
-    journal_.then([this, failure, name = std::move(name)] {
-        publisher_.say([this, failure, name] {
-            std::string message = describe_failure(failure, name);
+void Recorder::tell_failure(const AttemptEnded& failure, const NumberedJob& job) {
+    const TaskNumber task = failure.attempt.tasks.first;
+    std::string sentence = describe_failure(failure, label_for(task, job.given_name(task)),
+                                            job.name(job.position_of(task)));
+    journal_.then([this, failure, sentence = std::move(sentence)] {
+        publisher_.say([this, failure, sentence] {
+            std::string message = sentence;
             for (const std::string& line : output_.error_lines(failure.output))
                 message += "\n    " + line;
             return message;
@@ -259,8 +330,12 @@ void Recorder::adopt(AttemptId attempt, const AttemptFolder& folder) {
     journal_.append(FolderTakenOver{{session_, attempt}, folder.owner});
 }
 
-AttemptFolder Recorder::folder_for(const Assign& assign, const StoredCheckpoint* from) {
-    const FolderOwner own{session_, assign.attempt};
+AttemptFolder Recorder::folder_for(const Assign& assign, const NumberedJob& job,
+                                   const StoredCheckpoint* from) {
+    FolderOwner own{session_, assign.attempt};
+    if (job.graph &&
+        job.table()->terms_of(static_cast<Position>(job.position_of(assign.tasks.first)))->restarts)
+        checkpoints_.take_over(assign.attempt, own = task_itself);
     if (from == nullptr) return {own, false};
     if (!from->output.empty()) unclaimed_output_[assign.attempt] = from->output;
     if (!from->has_folder) return {own, false, from->output};
@@ -282,14 +357,14 @@ void Recorder::drop_state(TaskNumber task) {
         change_files(task, [this, task] { remove_checkpoint(run_.folder, task); });
 }
 
-void Recorder::record(const Decision& decision) {
+void Recorder::record(const Decision& decision, const std::string& task) {
     journal_.append(decision);
     // Of a node that leaves, the user is told once, and not for each worker.
     const bool is_routine =
         decision.action == Action::cancel || decision.action == Action::leave ||
         (decision.action == Action::refuse && decision.refusal != Refusal::not_idempotent);
     if (is_routine) return;
-    const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker));
+    const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker), task);
     const bool always = decision.action == Action::lost || decision.action == Action::bench;
     const int told = always ? 0 : ++decisions_told_[decision.action];
     if (told < most_told_per_action) say(sentence);
@@ -422,7 +497,7 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
                         path_as_typed(run_.name)));
     }
     publisher_.last_words(lines, hurry);
-    return whole && all_shown && !why;
+    return whole && all_shown && !why && !committer_.has_failed();
 }
 
 }  // namespace gruppetto

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "master/committer.hpp"
 #include "master/joblog.hpp"
 #include "master/jobs/catalogue.hpp"
 #include "master/publisher.hpp"
@@ -56,11 +57,14 @@ public:
     bool has_output_of(const AttemptFolder& folder) const;
     void print(std::vector<OutputExtent> output, NumberedJob& job);
     // `from` is the checkpoint that the attempt goes on from, if there is one.
-    AttemptFolder folder_for(const Assign& assign, const StoredCheckpoint* from = nullptr);
+    AttemptFolder folder_for(const Assign& assign, const NumberedJob& job,
+                             const StoredCheckpoint* from = nullptr);
     void keep_state(TaskNumber task, const SavedState& saved_state);
     void drop_state(TaskNumber task);
     const CheckpointStore& checkpoints() const { return checkpoints_; }
-    void record(const Decision& decision);
+    // `task` is how a message calls the decision's task.
+    void record(const Decision& decision, const std::string& task);
+    std::vector<Committer::Commit> take_commits() { return committer_.take_commits(); }
     void record(const Sample& sample);
     void notice(const Notice& notice);
     void say(std::string message);
@@ -80,15 +84,20 @@ public:
     void hand_over(bool nodes_wait);
 
 private:
+    void admit_table(NumberedJob& job, const Catalogue::Journal& journal);
+    std::string cause_of(const AttemptFact& attempt, const Completion* completion,
+                         const NumberedJob& job) const;
+    void commit(const AttemptFact& attempt, NumberedJob& job);
     std::vector<OutputExtent> claim_output(const AttemptFact& attempt);
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
-    void tell_failure(const AttemptEnded& failure, std::string name);
+    void tell_failure(const AttemptEnded& failure, const NumberedJob& job);
     void log(const AttemptFact& attempt, int status, const NumberedJob& job);
     std::vector<std::string> write_record(bool& whole);
 
     Seconds timeout_;
+    std::uint32_t cpus_per_task_;
     bool keep_order_;
     bool overwrote_;
     std::optional<JobLog> joblog_;       // checked before the run is opened
@@ -99,6 +108,7 @@ private:
     Seconds clock_origin_;
     Catalogue catalogue_;
     CheckpointStore checkpoints_;
+    Committer committer_;
     OutputFile output_;
     std::uint64_t past_output_size_ = output_.size();
 
@@ -108,6 +118,7 @@ private:
     std::set<TaskNumber> failures_told_;
     std::set<std::string> topics_;
     std::map<Action, int> decisions_told_;
+    int memory_kills_told_ = 0;
     Seconds next_clock_mark_ = 0;
     std::atomic<bool> snapshot_pending_{false};
     bool status_shown_ = false;

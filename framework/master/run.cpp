@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
+#include "master/jobs/task_graph.hpp"
 #include "policies.hpp"
 
 namespace gruppetto {
@@ -12,7 +14,8 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
       core_({.timing = timing,
              .idempotent = plan.options.idempotent,
              .retries = static_cast<std::uint32_t>(plan.options.retries),
-             .fail_fast = plan.options.fail_fast},
+             .fail_fast = plan.options.fail_fast,
+             .grace = plan.grace},
             make_policy(policy)) {
     if (plan.campaign) core_.number_attempts_from(first_attempt_of(recorder_.session()));
 }
@@ -20,8 +23,55 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
 void Run::start(NumberedJob& job) {
     const Seconds now = recorder_.now();
     jobs_.add(job, now);
-    core_.submit(now, std::move(job.work));
+    for (const TaskNumber task : std::exchange(job.outdated, {})) {
+        core_.forget_checkpoint(task);
+        recorder_.drop_state(task);
+    }
+    if (job.graph) {
+        graph_job_ = &job;
+        follow_graph();
+    } else {
+        core_.submit(now, std::move(job.work));
+    }
     carry_out_orders({});
+}
+
+bool Run::follow_graph() {
+    if (graph_job_ == nullptr) return false;
+    const std::vector<Committer::Commit> commits = recorder_.take_commits();
+    for (const auto& [task, is_published] : commits)
+        graph_job_->graph->committed(task, is_published);
+    note_skipped();
+    if (auto work = graph_job_->graph->release(core_); !work.empty())
+        core_.submit(recorder_.now(), std::move(work));
+    carry_out_orders({});
+    return !commits.empty();
+}
+
+bool Run::awaits_commits() const {
+    return graph_job_ != nullptr && graph_job_->graph->awaits_commits() &&
+           state().to_come.tasks > 0;
+}
+
+void Run::note_skipped() {
+    const auto in_ranges = [](std::vector<TaskNumber> tasks) {
+        std::ranges::sort(tasks);
+        std::vector<TaskRange> ranges;
+        for (const TaskNumber task : tasks) append_task(ranges, task);
+        return ranges;
+    };
+    TaskGraph& graph = *graph_job_->graph;
+    if (graph.skipped() == graph_job_->skipped) return;
+    if (auto tasks = graph.take_skipped(); !tasks.empty())
+        recorder_.append(TasksSkipped{in_ranges(std::move(tasks))});
+    if (auto tasks = graph.take_unskipped(); !tasks.empty())
+        recorder_.append(TasksRequeued{in_ranges(std::move(tasks))});
+    jobs_.set_skipped(*graph_job_, graph.skipped());
+}
+
+std::string Run::label_of(TaskNumber task) const {
+    const NumberedJob* const job = jobs_.running(task);
+    return label_for(task, job != nullptr ? job->given_name(task) : "");
 }
 
 void Run::cancel(NumberedJob& job) {
@@ -35,7 +85,9 @@ void Run::cancel(NumberedJob& job) {
 std::vector<NumberedJob*> Run::take_ended() {
     auto ended = jobs_.take_ended(state().now,
                                   [this](TaskNumber task) { return core_.time_to_doubt(task); });
-    for (const NumberedJob* job : ended) {
+    for (NumberedJob* job : ended) {
+        if (job == graph_job_) graph_job_ = nullptr;
+        if (job->skipped > 0) recorder_.print(job->output_order.release_all(), *job);
         for (const auto& [position, error] : job->answers.errors)
             core_.confirm_failure(error.task());
     }
@@ -58,6 +110,9 @@ void Run::receive(const FromWorker& event) {
 }
 
 void Run::receive(const Completion& completion) {
+    const Attempt* const attempt = state().attempts.find(completion.ended.attempt);
+    if (attempt != nullptr && attempt->is_on_record() && attempt->work.shape().ranks > 1)
+        (leads_answers_[attempt->id] = completion).results = {};
     core_.receive(recorder_.now(), completion.worker, completion.ended);
     carry_out_orders({.completion = &completion});
 }
@@ -105,6 +160,7 @@ std::vector<NumberedJob*> Run::close() {
     } catch (const std::exception& error) {
         recorder_.say(fmt::format("warning: the policy's history is not kept: {}", error.what()));
     }
+    graph_job_ = nullptr;
     std::vector<NumberedJob*> open = std::exchange(jobs_, {}).all();
     for (NumberedJob* job : open) recorder_.print(job->output_order.release_all(), *job);
     return open;
@@ -116,7 +172,12 @@ void Run::carry_out_orders(Attachment attachment) {
         [&](GrantLeases& order) { workforce_.grant(order); },
         [&](const KeepState& order) { recorder_.keep_state(order.task, *attachment.state); },
         [&](const DropState& order) { recorder_.drop_state(order.task); },
-        [&](const Reopen& order) { jobs_.reopen(order.task); },
+        [&](const Reopen& order) {
+            jobs_.reopen(order.task);
+            if (graph_job_ == nullptr) return;
+            graph_job_->graph->reopen(order.task);
+            note_skipped();
+        },
         [&](const SendOff& order) { workforce_.send_off(order.node); },
         [&](const Adopt& order) { workforce_.adopt(order); },
         [&](const LongAttempt& attempt) {
@@ -125,7 +186,7 @@ void Run::carry_out_orders(Attachment attachment) {
         [&](const AttemptFact& attempt) { commit(attempt, attachment.completion); },
         [&](const Decision& decision) {
             if (is_closed()) return;
-            recorder_.record(decision);
+            recorder_.record(decision, label_of(decision.task));
             if (decision.action == Action::lost || decision.action == Action::leave)
                 workforce_.note_contact(decision);
         },
@@ -137,10 +198,15 @@ void Run::carry_out_orders(Attachment attachment) {
 
 void Run::commit(const AttemptFact& attempt, const Completion* completion) {
     if (completion != nullptr && completion->ended.attempt != attempt.id) completion = nullptr;
+    const auto held = leads_answers_.extract(attempt.id);
+    if (!held.empty()) completion = &held.mapped();
     NumberedJob* const job = jobs_.running(attempt.tasks.first);
     const std::string cause = recorder_.record(attempt, completion, job);
-    if (attempt.is_final())
-        jobs_.settle(*job, attempt, completion != nullptr ? completion->results : "", cause);
+    if (!attempt.is_final()) return;
+    jobs_.settle(*job, attempt, completion != nullptr ? completion->results : "", cause);
+    if (job != graph_job_) return;
+    job->graph->ended(attempt);
+    note_skipped();
 }
 
 }  // namespace gruppetto

@@ -38,6 +38,11 @@ public:
     // `job` must stay until it is cancelled or handed back.
     void start(NumberedJob& job);
     void cancel(NumberedJob& job);
+    // Due at each step. Releases the tasks whose parents are committed; true if there were commits.
+    bool follow_graph();
+    bool awaits_commits() const;
+    // For a message: the task's name, or else its number.
+    std::string label_of(TaskNumber task) const;
     std::vector<NumberedJob*> take_ended();
 
     void receive(NodeId from, const Heartbeat& heartbeat);
@@ -65,10 +70,14 @@ private:
     void carry_out_orders(Attachment attachment);
     void commit(const AttemptFact& attempt, const Completion* completion);
 
+    void note_skipped();
+
     Workforce& workforce_;
     Recorder recorder_;
     OpenJobs jobs_;
     MasterCore core_;
+    NumberedJob* graph_job_ = nullptr;               // a run has at most one list of commands
+    std::map<AttemptId, Completion> leads_answers_;  // that wait for the other nodes of their gangs
 };
 
 }  // namespace gruppetto

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "master/time_left.hpp"
+#include "master/waits.hpp"
 
 namespace gruppetto {
 namespace {
@@ -26,10 +27,14 @@ Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seco
     return status;
 }
 
-Snapshot snapshot_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seconds left) {
+Snapshot snapshot_of(const Run& run, Seconds now, Seconds left) {
+    const FarmState& state = run.state();
+    const OpenJobs& jobs = run.jobs();
     const OpenJobs::Tally all = jobs.all_so_far();
     Snapshot snapshot{all.tasks, all.reused + all.succeeded, all.failed, now};
     if (!jobs.empty()) snapshot.left = left;
+    snapshot.skipped = all.skipped;
+    snapshot.waits = explain_waits(state, [&](TaskNumber task) { return run.label_of(task); });
     for (const Worker& worker : state.workers.all()) {
         if (worker.contact == Contact::absent) continue;
         WorkerSnapshot& shown = snapshot.workers.emplace_back(
@@ -38,6 +43,9 @@ Snapshot snapshot_of(const FarmState& state, const OpenJobs& jobs, Seconds now, 
         if (worker.attempts.empty()) continue;
         const Attempt& attempt = *state.attempts.first_on(worker.id);
         shown.task = attempt.work.tasks.first;
+        shown.tasks = attempt.work.tasks.count;
+        if (const NumberedJob* const job = jobs.running(shown.task))
+            shown.name = job->given_name(shown.task);
         shown.age = now - std::max(attempt.dispatched, worker.last_end);
         if (const auto& report = attempt.report; report && report->total > 0)
             shown.progress = report->share_of_task();
@@ -72,7 +80,7 @@ void RunStatus::update() {
     }
     if (now >= next_snapshot_) {
         next_snapshot_ = now + 5 * heartbeat;
-        recorder.keep(snapshot_of(state, run_.jobs(), now, left()));
+        recorder.keep(snapshot_of(run_, now, left()));
     }
 }
 

@@ -61,6 +61,7 @@ void Session::await_planned_agents() {
     for (AwakeClock clock; !roster_.all_came() && clock.now() < patience;
          sleep_for(poll_pause(clock.now())))
         step();
+    check_shapes(plan_, roster_);
 }
 
 bool Session::step() {
@@ -74,6 +75,7 @@ bool Session::step() {
 
     const Seconds now = recorder.now();
     if (transferring) last_transfer_ = now;
+    eventful = run_.follow_graph() || eventful;
     if (now >= next_tick_) {
         next_tick_ = now + run_.state().settings.timing.heartbeat_period;
         tick();
@@ -229,6 +231,12 @@ void Session::send_off(NodeId node) {
     guests_.send_off(node);
 }
 
+void Session::adopt(const Adopt& order) {
+    arrivals_.adopt(order);
+    for (const KeptAttempt& kept : roster_.of(order.node).hello->past.attempts)
+        allotment_.adopt(kept.held);
+}
+
 std::vector<NumberedJob*> Session::take_ended() {
     std::vector<NumberedJob*> ended = run_.take_ended();
     if (ended.empty()) return ended;
@@ -243,6 +251,7 @@ Seconds Session::slack() {
     const FarmState& state = run_.state();
     const std::size_t workers = state.workers.usable();
     if (!run_.has_job() || run_.recorder().now() < last_transfer_ + most || workers == 0) return 0;
+    if (run_.awaits_commits()) return 0;
     if (state.attempts.all().size() < 2 * workers) return harmless_pause(last_task_length_);
     const OpenJobs::Tally& tally = run_.jobs().tally();
     const std::uint64_t elsewhere = tally.ended() + state.backlog.queued_tasks();

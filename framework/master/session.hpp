@@ -33,6 +33,7 @@ public:
 
     bool drain_wanted() const { return drain_wanted_; }
     // Nodes that talk TCP come once the run is open. This waits for them, though not for long.
+    // Throws UsageError if they cannot hold a task.
     void await_planned_agents();
     // In a campaign, only the master's own job drains. False if that has begun before.
     bool drain();
@@ -63,7 +64,7 @@ private:
     void grant(GrantLeases& order) override;
     void note_contact(const Decision& decision) override;
     void send_off(NodeId node) override;
-    void adopt(const Adopt& order) override { arrivals_.adopt(order); }
+    void adopt(const Adopt& order) override;
 
     Plan plan_;
     Roster& roster_;
@@ -76,7 +77,8 @@ private:
     Confirmations confirmations_{roster_, run_.recorder()};
     Door door_{plan_, roster_, run_.recorder()};
     HostWatchers watchers_{run_.state().nodes, roster_};
-    Shipper shipper_{roster_, run_.recorder()};
+    Allotment allotment_{plan_, roster_, run_.state()};
+    Shipper shipper_{plan_, roster_, run_.recorder(), allotment_};
     RunStatus status_{run_};
 
     AwakeClock roll_clock_;

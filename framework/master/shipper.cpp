@@ -1,5 +1,7 @@
 #include "master/shipper.hpp"
 
+#include "master/jobs/setting.hpp"
+
 namespace gruppetto {
 
 void Shipper::ship_shared_arguments(int peer, const NumberedJob& job) {
@@ -18,10 +20,18 @@ void Shipper::ship(int peer, WorkerId worker, const Assign& assign, const Number
     const auto from =
         assign.continues ? recorder_.checkpoints().load(assign.tasks.first) : std::nullopt;
     if (from) roster_.send(peer, StartingState{}, {from->state, from->owner});
-    Batch batch{worker, assign, recorder_.folder_for(assign, from ? &*from : nullptr)};
+    Batch batch{worker, assign, recorder_.folder_for(assign, job, from ? &*from : nullptr)};
     batch.assign.continues = from.has_value();
 
     const std::uint64_t position = job.position_of(assign.tasks.first);
+    if (job.table()) {
+        CommandSetting setting =
+            setting_of(job, assign.tasks.first, plan_, recorder_.folder(), recorder_.session());
+        allotment_.allot(worker, batch.assign, setting);
+        const Bytes items = Bytes(job.inputs(position, 1)) + encode(setting);
+        batch.inputs = {items};
+        return roster_.send(peer, batch);
+    }
     const std::string_view borrowed = job.borrowed(position);
     if (borrowed.empty())
         return roster_.send(peer, batch, {job.inputs(position, assign.tasks.count), job.owner()});

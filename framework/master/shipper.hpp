@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "master/allotment.hpp"
 #include "master/recorder.hpp"
 #include "master/roster.hpp"
 
@@ -12,7 +13,8 @@ namespace gruppetto {
 
 class Shipper {
 public:
-    Shipper(Roster& roster, Recorder& recorder) : roster_(roster), recorder_(recorder) {}
+    Shipper(const Plan& plan, Roster& roster, Recorder& recorder, Allotment& allotment)
+        : plan_(plan), roster_(roster), recorder_(recorder), allotment_(allotment) {}
 
     void ship(int peer, WorkerId worker, const Assign& assign, const NumberedJob& job);
     // Large inputs are sent from the caller's own memory. Due before a caller gets its results, and
@@ -22,8 +24,10 @@ public:
 private:
     void ship_shared_arguments(int peer, const NumberedJob& job);
 
+    const Plan& plan_;
     Roster& roster_;
     Recorder& recorder_;
+    Allotment& allotment_;
     std::map<std::pair<int, StepId>, std::vector<std::optional<std::uint64_t>>> held_hashes_;
     std::set<int> borrowers_;
 };

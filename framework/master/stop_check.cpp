@@ -70,8 +70,15 @@ std::optional<StopReason> StopCheck::cannot_finish() {
             *cause,
             fmt::format("stopping: the waiting tasks take about {} each, and {} is left for "
                         "them",
-                        format_duration(state.typical_seconds(smallest)),
+                        format_duration(state.planned_seconds(smallest)),
                         format_duration(state.deadline - now))};
+    }
+    if (cause == Cause::workers_lost && state.workers.not_lost() > 0) {
+        const Work& work =
+            state.backlog.has_queued() ? state.backlog.next() : state.backlog.retries().front();
+        return StopReason{
+            *cause, fmt::format("stopping: no node that is left can hold task {}, which needs {}",
+                                run_.label_of(work.tasks.first), describe(work.shape()))};
     }
     if (cause == Cause::workers_lost) return StopReason{*cause, "stopping: every worker is lost"};
     if (all_are_hindered())

@@ -88,6 +88,7 @@ Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
 
     Seconds done = finished;
     Seconds to_do = 0;
+    Seconds cpu_seconds = state.to_come.cpu_seconds;
     Seconds slowest = 0;
     Seconds longest_unbounded = 0;
     const Running running = sample_of_running(state);
@@ -106,9 +107,20 @@ Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
         }
         done += running.weight * age;
         to_do += running.weight * left;
-        slowest = std::max(slowest, left);
+        cpu_seconds += running.weight * left * state.width_of(work);
+        slowest = std::max(slowest, left + work.path_after);
     }
     for (const auto& [step, queue] : state.backlog.queues()) to_do += queue.sum_of(usual_seconds);
+    if (state.backlog.holds_graph() && !std::isnan(to_do)) {
+        for (const auto& [step, queue] : state.backlog.queues())
+            cpu_seconds += queue.sum_of(
+                [&](const Work& work) { return usual_seconds(work) * state.width_of(work); });
+        if (state.backlog.has_queued())
+            slowest = std::max<Seconds>(slowest, state.backlog.next().precedence.path);
+        const Seconds left =
+            std::max(slowest, cpu_seconds / std::max(state.cpus_in_service(), 1.0));
+        return longest_unbounded > left || !state.to_come.is_estimated ? unknown : left;
+    }
     if (std::isnan(to_do) || !(done > 0)) return unknown;
     const Seconds by_pace =
         state.backlog.has_queued()

@@ -14,8 +14,14 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> names)
 }  // namespace
 
 std::string_view name_of(Outcome outcome) {
-    return pick(outcome,
-                {"succeeded", "failed", "timed_out", "cancelled", "interrupted", "lost", "saved"});
+    return pick(outcome, {"succeeded", "failed", "timed_out", "cancelled", "interrupted", "lost",
+                          "saved", "out_of_memory"});
+}
+
+std::string words_for(Outcome outcome) {
+    std::string words(name_of(outcome));
+    std::ranges::replace(words, '_', ' ');
+    return words;
 }
 
 std::string_view name_of(Action action) {
@@ -25,8 +31,9 @@ std::string_view name_of(Action action) {
 }
 
 std::string_view name_of(Refusal refusal) {
-    return pick(refusal, {"not_idempotent", "is_batch", "target_busy", "target_slow",
-                          "enough_attempts", "deadly", "copies_failed", "no_time", "cannot_move"});
+    return pick(refusal,
+                {"not_idempotent", "is_batch", "target_busy", "target_slow", "enough_attempts",
+                 "deadly", "copies_failed", "no_time", "cannot_move", "no_room"});
 }
 
 std::string_view name_of(SpeedClass speed_class) {

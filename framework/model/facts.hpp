@@ -17,7 +17,8 @@ enum class Outcome : std::uint8_t {
     cancelled,
     interrupted,
     lost,
-    saved,  // ended at a checkpoint, from which the task goes on
+    saved,          // ended at a checkpoint, from which the task goes on
+    out_of_memory,  // ended for passing its own limit
 };
 
 struct AttemptFact {
@@ -35,9 +36,20 @@ struct AttemptFact {
     Usage usage{};  // at its last report
     // Of an attempt that was cut short: its time up to the checkpoint from which its task goes on.
     Seconds kept_seconds = 0;
+    std::uint64_t peak_bytes = 0;    // of resident memory; 0 if it was not measured
+    std::uint64_t memory_limit = 0;  // 0 if it had none
+    std::uint32_t cpus = 0;  // that it was given; the core knows them only if it has a shape
 
     Seconds seconds() const { return end - start; }
     Seconds seconds_each() const { return seconds() / static_cast<double>(tasks.count); }
+    // The share of its CPUs' time that it has used.
+    double cpu_efficiency() const { return cpu_seconds / seconds() / std::max(cpus, 1U); }
+    // Journals of version 1 have only the last report.
+    std::uint64_t peak() const { return std::max(peak_bytes, usage.resident_bytes); }
+    bool has_failed() const {
+        return outcome == Outcome::failed || outcome == Outcome::timed_out ||
+               outcome == Outcome::out_of_memory;
+    }
     bool is_final() const { return outcome == Outcome::succeeded || failed_for_good; }
 };
 
@@ -132,6 +144,7 @@ enum class Refusal : std::uint8_t {
     copies_failed,
     no_time,
     cannot_move,
+    no_room,
 };
 
 struct Decision {
@@ -148,6 +161,8 @@ struct Decision {
 };
 
 std::string_view name_of(Outcome outcome);
+// The same with blanks, for a sentence.
+std::string words_for(Outcome outcome);
 std::string_view name_of(Action action);
 std::string_view name_of(Refusal refusal);
 std::string_view name_of(SpeedClass speed_class);

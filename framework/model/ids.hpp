@@ -14,6 +14,7 @@ enum class StepId : std::uint32_t {};               // tasks that are alike: one
 
 enum class NodeId : std::uint32_t {};  // from 0, in the order in which the master enrols them
 enum class HostId : std::uint32_t {};  // likewise
+enum class PoolId : std::uint32_t {};  // likewise
 
 template <class Id>
 constexpr std::size_t index_of(Id id) {

@@ -12,6 +12,7 @@
 
 #include "base/seconds.hpp"
 #include "model/ids.hpp"
+#include "model/resources.hpp"
 #include "model/usage.hpp"
 
 namespace gruppetto {
@@ -68,7 +69,10 @@ struct Assign {
     std::uint32_t number = 0;  // 1 for the tasks' first attempt
     bool continues = false;    // from the task's latest checkpoint
 
-    void fields(auto& visit) { visit(attempt, tasks, step, number, continues); }
+    Seconds timeout = unknown;  // in place of the run's
+    Grant grant{};
+
+    void fields(auto& visit) { visit(attempt, tasks, step, number, continues, timeout, grant); }
 };
 
 struct Cancel {
@@ -172,6 +176,7 @@ struct Report {
     Speed speed;
     Phase phase{};
     bool checkpoints = false;  // the task has offered its state
+    std::uint64_t peak_bytes = 0;
 
     // The share of the current phase that is done, from 0 to 1.
     double share() const { return total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0; }
@@ -180,7 +185,7 @@ struct Report {
 
     void fields(auto& visit) {
         visit(attempt, age, done, total, has_points, still, longest_gap, quiet, cpu_seconds, usage,
-              speed, phase, checkpoints);
+              speed, phase, checkpoints, peak_bytes);
     }
 };
 
@@ -200,7 +205,14 @@ struct Heartbeat {
     void fields(auto& visit) { visit(stamp, reports, missing); }
 };
 
-enum class Ending : std::uint8_t { succeeded, failed, timed_out, stopped, halted };
+enum class Ending : std::uint8_t {
+    succeeded,
+    failed,
+    timed_out,
+    out_of_memory,  // over its own limit
+    stopped,
+    halted,
+};
 
 // Only a success covers more than one task.
 struct Ended {
@@ -213,8 +225,10 @@ struct Ended {
     Seconds longest_gap = unknown;  // known if the task reported progress
     Speed speed;
 
+    std::uint64_t peak_bytes = 0;  // of resident memory
+
     void fields(auto& visit) {
-        visit(attempt, tasks, ending, start, end, cpu_seconds, longest_gap, speed);
+        visit(attempt, tasks, ending, start, end, cpu_seconds, longest_gap, speed, peak_bytes);
     }
 };
 

@@ -35,6 +35,7 @@ struct Topology {
     std::vector<Gpu> gpus{};
     std::uint32_t host_cpus = 0;  // including those that the agent may not use
     std::string processor{};      // its model's name, where the host tells
+    std::uint64_t memory = 0;     // in bytes, that the agent's tasks may use together
 
     CpuList cpus() const {
         CpuList all;
@@ -42,7 +43,7 @@ struct Topology {
         return all;
     }
 
-    void fields(auto& visit) { visit(cores, gpus, host_cpus, processor); }
+    void fields(auto& visit) { visit(cores, gpus, host_cpus, processor, memory); }
 };
 
 // A worker's part of its host. Its tasks are not restricted by a member that is empty or 0.

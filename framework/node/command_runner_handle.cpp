@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <gruppetto/detail/job.hpp>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "base/clock.hpp"
@@ -42,23 +44,29 @@ public:
         const Assign& batch = work.assign;
         std::string_view inputs = arena().view(work.inputs.extent);
         const std::string_view command = detail::ItemFormat{}.take(inputs);
+        CommandSetting setting = inputs.empty() ? CommandSetting{} : decode<CommandSetting>(inputs);
+        restarts_ = !setting.restart_glob.empty() && !setting.only_hosts_ranks();
+        control().checkpoints = halting_ = wants_set_ = false;
+        sets_told_ = control().restart_sets;
         if (progress_written_)
             Fd(open(progress_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
         progress_written_ = false;
         task_ = batch.tasks.first;
-        has_folder_ = uses_out_folder(command);
+        has_folder_ = !setting.only_hosts_ranks() && uses_out_folder(command);
         seen_ = {.task_start = steady_now()};
+        peak_bytes_ = 0;
         meter().begin_task(seen_.task_start, true);
         try {
-            checkpoint_->begin(batch.continues ? std::optional(arena().view(work.state.extent))
-                                               : std::nullopt);
+            checkpoint_->begin(batch.continues && !restarts_
+                                   ? std::optional(arena().view(work.state.extent))
+                                   : std::nullopt);
         } catch (const std::system_error& error) {
             not_started_ = true;
             return hinder({fmt::format("host {} {}", host_name(), error.what())});
         }
         running_ = true;
-        keeper().ask(
-            keeper::RunCommand{batch, work.folder.owner, std::string(command), seen_.task_start});
+        keeper().ask(keeper::RunCommand{batch, work.folder.owner, std::string(command),
+                                        seen_.task_start, std::move(setting)});
     }
 
     std::optional<BatchEnd> poll() override {
@@ -69,6 +77,10 @@ public:
         seen_.batch_cpu_seconds = exit->cpu_seconds;
         running_ = false;
         checkpoint_->end(exit->stopped, exit->killed);
+        seen_.peak_bytes = exit->peak_bytes;
+        wants_set_ = exit->stopped && !exit->is_out_of_memory;
+        if (restarts_ && !wants_set_) halting_ = false;
+        if (exit->is_out_of_memory) return BatchEnd{0, Ending::out_of_memory, seen_};
         if (!exit->hindrance.cause.empty()) hinder(exit->hindrance);
         if (exit->stopped || !exit->hindrance.cause.empty())
             return BatchEnd{0, Ending::stopped, seen_};
@@ -79,25 +91,30 @@ public:
         }
         if (exit->status == 0 && exit->failure.empty()) return BatchEnd{1, {}, seen_};
         status_ = exit->status;
-        cause_ = exit->status != 0 ? describe_exit(exit->status) : exit->failure;
+        cause_ = exit->status != 0 ? describe_failure(exit->status) : exit->failure;
         return BatchEnd{0, Ending::failed, seen_};
     }
 
     Observation observe() override {
         read_progress();
-        seen_.checkpoints = seen_.checkpoints || checkpoint_->exists();
+        seen_.checkpoints =
+            seen_.checkpoints || (restarts_ ? control().checkpoints.load() : checkpoint_->exists());
         seen_.batch_cpu_seconds = std::max(seen_.batch_cpu_seconds, measure(seen_.usage));
+        peak_bytes_ = std::max(peak_bytes_, seen_.usage.resident_bytes);
         return seen_;
     }
 
     void ask_for_state(bool halt) override {
         halting_ = halt;
-        checkpoint_->ask(halt);
+        if (!restarts_) return checkpoint_->ask(halt);
+        wants_set_ = true;
+        if (halt) stop();
     }
 
     std::optional<State> take_state() override {
+        if (restarts_) return take_restart_set();
         try {
-            state_ = checkpoint_->take(keeper().channels().control.being_stopped);
+            state_ = checkpoint_->take(control().being_stopped);
         } catch (const std::length_error&) {
             notice({"checkpoint", fmt::format("the checkpoint of task {} is over 1 GiB and is not "
                                               "kept; put its bulk in {{out}}",
@@ -121,6 +138,31 @@ public:
     }
 
 private:
+    ControlBlock& control() const { return keeper().channels().control; }
+
+    // The files stay where they are, so the state that stands for them is empty.
+    std::optional<State> take_restart_set() {
+        constexpr Seconds cost_of_restart = 0.05;
+        const bool has_halted = halting_ && !running_ && control().checkpoints;
+        if (!wants_set_ || (!has_halted && control().restart_sets == sets_told_) ||
+            (halting_ && running_))
+            return std::nullopt;
+        wants_set_ = false;
+        sets_told_ = control().restart_sets;
+        read_progress();
+        return State{{{}, seen_.done, cost_of_restart}, {}, has_halted};
+    }
+
+    // Gruppetto kills only a task that it has stopped, so this SIGKILL came from elsewhere.
+    std::string describe_failure(int status) const {
+        constexpr int by_signal = 128;
+        if ((WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - by_signal) != SIGKILL)
+            return describe_exit(status);
+        return fmt::format("{}, as when its host or job runs out of memory; it had reached {}",
+                           describe_exit(status),
+                           format_bytes(std::max(peak_bytes_, seen_.peak_bytes)));
+    }
+
     // By name and from the end, so that a task may append, overwrite or replace the file.
     void read_progress() {
         constexpr off_t tail = 512;
@@ -148,7 +190,11 @@ private:
     bool not_started_ = false;
     bool running_ = false;
     bool halting_ = false;
-    std::optional<Bytes> state_;  // until it is sent
+    bool restarts_ = false;  // from its own files, in place of $GRUPPETTO_CHECKPOINT
+    bool wants_set_ = false;
+    std::uint32_t sets_told_ = 0;
+    std::uint64_t peak_bytes_ = 0;  // of all its processes, at the looks so far
+    std::optional<Bytes> state_;    // until it is sent
     bool progress_written_ = false;
     TaskNumber task_ = 0;
     bool has_folder_ = false;

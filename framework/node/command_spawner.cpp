@@ -1,10 +1,12 @@
 #include "node/command_spawner.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/file.hpp"
@@ -13,11 +15,15 @@
 #include "base/text.hpp"
 #include "node/direct_command.hpp"
 #include "node/farm_trouble.hpp"
+#include "node/rank_launch.hpp"
+#include "node/task_setting.hpp"
 #include "probes/host.hpp"
 #include "record/run_folder.hpp"
 
 namespace gruppetto {
 namespace {
+
+constexpr std::string_view restart_variable = "GRUPPETTO_RESTART";
 
 std::string find_bash(const Environment& environment) {
     for (const std::string_view folder : split(value_in(environment, "PATH").value_or(""), ':')) {
@@ -68,12 +74,14 @@ int start_process(pid_t& child, const std::string& program, const std::vector<st
 
 CommandSpawner::CommandSpawner(const WorkerSetup& setup, const std::string& scratch)
     : run_folder_(setup.run.run_folder),
+      scratch_(scratch),
       environment_(setup.run.environment),
       has_startup_file_(!value_in(environment_, "BASH_ENV").value_or("").empty()),
       shell_(find_bash(environment_)) {
     set_in(environment_, "GRUPPETTO_WORKER", std::to_string(number_of(setup.worker)));
     set_in(environment_, "GRUPPETTO_PROGRESS", scratch + progress_file);
     set_in(environment_, "GRUPPETTO_CHECKPOINT", scratch + checkpoint_file);
+    erase_from(environment_, restart_variable);
     std::error_code differs;
     if (!std::filesystem::equivalent(value_in(environment_, "PWD").value_or(""), setup.run.workdir,
                                      differs)) {
@@ -81,28 +89,78 @@ CommandSpawner::CommandSpawner(const WorkerSetup& setup, const std::string& scra
     }
 }
 
-pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::string& command) {
+pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::string& command,
+                            const CommandSetting& setting, bool has_restart_files) {
     const TaskNumber task = assign.tasks.first;
     set_in(environment_, "GRUPPETTO_TASK", std::to_string(task));
     set_in(environment_, "GRUPPETTO_SEED", std::to_string(seed_of(task)));
     set_in(environment_, "GRUPPETTO_ATTEMPT", std::to_string(assign.number));
-    const ShellTemplate text(command, out_placeholder);
-    folder_ = text.has_placeholder() ? make_attempt_folder(run_folder_, owner, task) : "";
-    std::string line = text.fill({folder_});
-    if (ends_in_ampersand(command)) line += wait_for_jobs;
+    const bool has_folder = !setting.only_hosts_ranks() && uses_out_folder(command);
+    folder_ = has_folder ? make_attempt_folder(run_folder_, owner, task) : "";
+    const bool is_plain = assign.grant.empty() && setting.hosts.empty() &&
+                          setting.directory.empty() && !has_restart_files;
+    if (is_plain) return start(fill(command, setting, assign.grant, environment_), environment_);
+
+    Environment environment = environment_;
+    if (has_restart_files) set_in(environment, restart_variable, "1");
+    if (!setting.directory.empty()) {
+        if (chdir(setting.directory.c_str()) != 0) throw_errno("cannot enter " + setting.directory);
+        set_in(environment, "PWD", setting.directory);
+    }
+    if (!setting.hosts.empty()) describe_ranks(environment, setting, assign.grant);
+    confine_to_grant(environment, assign.grant, setting);
+    return start(setting.only_hosts_ranks() ? command_to_host_ranks(setting)
+                                            : fill(command, setting, assign.grant, environment),
+                 environment);
+}
+
+std::string CommandSpawner::fill(const std::string& command, const CommandSetting& setting,
+                                 const Grant& grant, Environment& environment) const {
+    std::vector<std::string_view> holes;
+    const ShellTemplate text(command, [&](std::string_view braced, Quoting) {
+        const bool is_ours = braced == out_placeholder ||
+                             (braced == in_placeholder && setting.has_parents) ||
+                             (braced == mpirun_placeholder && !setting.hosts.empty());
+        if (is_ours) holes.push_back(braced);
+        return is_ours;
+    });
+    std::vector<std::string> launcher;
+    if (std::ranges::count(holes, mpirun_placeholder) > 0)
+        launcher = prepare_launcher(environment, setting, scratch_, grant.bound_cpus.empty());
+    std::vector<std::string> inputs;
+    if (std::ranges::count(holes, in_placeholder) > 0) {
+        for (const std::string& name : setting.inputs)
+            inputs.push_back(RunFolder(run_folder_).results() / name);
+    }
+    std::string line = text.fill_each([&](std::size_t hole) -> ShellTemplate::Words {
+        if (holes[hole] == out_placeholder) return {folder_};
+        const std::vector<std::string>& words = holes[hole] == in_placeholder ? inputs : launcher;
+        return {words.begin(), words.end()};
+    });
+    return ends_in_ampersand(command) ? line.append(wait_for_jobs) : line;
+}
+
+pid_t CommandSpawner::start(std::string line, Environment& environment) const {
+    // Linux takes no longer argument, and the {in} of a large merge may be.
+    constexpr std::size_t longest_argument = 131'000;
+    if (line.size() > longest_argument) {
+        const std::string script = scratch_ + "/command";
+        write_all(open_file(script, O_WRONLY | O_CREAT | O_TRUNC).get(), line, script);
+        line = ". " + shell_quote(script);
+    }
     if (has_startup_file_) line.insert(0, restore_output);
 
     pid_t child = 0;
     // If the direct start fails, fall back on bash, which meets the same problem and knows what to
     // say or do.
-    if (const auto words = direct_words(line, environment_)) {
-        const std::string program = find_program(words->front(), environment_);
-        set_in(environment_, "_", program);
-        if (!program.empty() && start_process(child, program, *words, environment_) == 0)
+    if (const auto words = direct_words(line, environment)) {
+        const std::string program = find_program(words->front(), environment);
+        set_in(environment, "_", program);
+        if (!program.empty() && start_process(child, program, *words, environment) == 0)
             return child;
     }
     const int error = start_process(child, shell_, {"bash", "--norc", "-c", "--", line},
-                                    environment_, has_startup_file_);
+                                    environment, has_startup_file_);
     if (error == 0) return child;
     const std::string why = fmt::format("cannot start {}: {}", shell_, errno_text(error));
     if (is_systems_fault(error))

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/process.hpp"
+#include "model/command_setting.hpp"
 #include "node/worker_setup.hpp"
+#include "record/run_folder.hpp"
 
 namespace gruppetto {
 
@@ -16,13 +18,20 @@ public:
 
     // Starts the command in a process group of its own. If it cannot start, throws FarmTrouble, or
     // std::runtime_error where the command or the host's set-up is to blame.
-    pid_t spawn(const Assign& assign, FolderOwner owner, const std::string& command);
+    pid_t spawn(const Assign& assign, FolderOwner owner, const std::string& command,
+                const CommandSetting& setting = {}, bool has_restart_files = false);
 
     // The {out} folder of the latest command; empty if it has none.
     const std::string& folder() const { return folder_; }
 
 private:
+    // Replaces the placeholders, and adds to the environment what they need.
+    std::string fill(const std::string& command, const CommandSetting& setting, const Grant& grant,
+                     Environment& environment) const;
+    pid_t start(std::string line, Environment& environment) const;
+
     std::string run_folder_;
+    std::string scratch_;
     Environment environment_;
     bool has_startup_file_;
     std::string folder_;

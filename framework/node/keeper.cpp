@@ -33,7 +33,9 @@ void Keeper::await_start() {
 void Keeper::ask(const keeper::Request& request) {
     if (const auto* settings = std::get_if<keeper::Configure>(&request))
         scratch_ = settings->scratch;
-    if (std::holds_alternative<keeper::Stop>(request)) stop_due_ = clock_.now() + patience_for_stop;
+    if (const auto* run = std::get_if<keeper::RunCommand>(&request)) grace_ = run->setting.grace;
+    if (std::holds_alternative<keeper::Stop>(request))
+        stop_due_ = clock_.now() + grace_ + patience_for_stop;
     send_message(socket_.get(), encode(request));
 }
 

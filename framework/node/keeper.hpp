@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "base/awake_clock.hpp"
+#include "model/command_setting.hpp"
 #include "node/runner_channels.hpp"
 #include "node/worker_setup.hpp"
 
@@ -29,7 +30,9 @@ struct RunCommand {
     std::string command;
     Seconds asked_at = 0;  // the job may be paused before the keeper reads this
 
-    void fields(auto& visit) { visit(assign, folder, command, asked_at); }
+    CommandSetting setting{};
+
+    void fields(auto& visit) { visit(assign, folder, command, asked_at, setting); }
 };
 
 struct StartRunner {};
@@ -59,9 +62,12 @@ struct Exit {
     bool killed = false;  // TERM was not enough, or there was no time for it
     bool ended_leftovers = false;
     Seconds cpu_seconds = 0;
+    std::uint64_t peak_bytes = 0;
+    bool is_out_of_memory = false;  // by its own limit
 
     void fields(auto& visit) {
-        visit(status, failure, hindrance, stopped, killed, ended_leftovers, cpu_seconds);
+        visit(status, failure, hindrance, stopped, killed, ended_leftovers, cpu_seconds, peak_bytes,
+              is_out_of_memory);
     }
 };
 
@@ -116,6 +122,7 @@ private:
     Seconds next_look_ = 0;
     Seconds seen_running_at_ = 0;
     Seconds stop_due_ = never;
+    Seconds grace_ = 0;  // of its command
 };
 
 }  // namespace gruppetto

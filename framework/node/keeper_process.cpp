@@ -17,11 +17,13 @@
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "base/waiting.hpp"
-#include "node/command_spawner.hpp"
+
+#include "node/command_task.hpp"
 #include "node/duty_cycle.hpp"
 #include "node/farm_trouble.hpp"
 #include "node/kernel_runner.hpp"
 #include "node/lease_watch.hpp"
+#include "node/rank_launch.hpp"
 #include "node/slow_cpu.hpp"
 #include "probes/process_state.hpp"
 #include "probes/process_tree.hpp"
@@ -94,7 +96,7 @@ public:
     }
 
 private:
-    enum class Phase { idle, running, lingering, terminating, killing };
+    enum class Phase { idle, preparing, running, lingering, terminating, killing };
 
     void take_request() {
         const auto message = receive_message(socket_.get());
@@ -104,18 +106,7 @@ private:
         }
         std::visit(
             Overloaded{[&](const keeper::Configure& settings) { configure(settings); },
-                       [&](const keeper::RunCommand& run) {
-                           begin(
-                               [&] {
-                                   const pid_t shell =
-                                       spawner_->spawn(run.assign, run.folder, run.command);
-                                   folder_ = spawner_->folder();
-                                   runs_command_ = true;
-                                   attempt_number_ = run.assign.number;
-                                   return shell;
-                               },
-                               run.asked_at);
-                       },
+                       [&](keeper::RunCommand&& run) { begin_command(std::move(run)); },
                        [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
                        [&](const keeper::RunProbe& probe) { run_probe(probe.length); },
                        [&](const keeper::RunLongProbe&) { begin([&] { return fork_probe(); }); },
@@ -135,25 +126,59 @@ private:
         spawner_.emplace(settings.setup, settings.scratch);
     }
 
-    template <class Start>
-    void begin(Start start, Seconds asked_at = steady_now()) {
+    void reset(Seconds asked_at) {
         spinner_.end_wait();
         exit_ = {};
         folder_.clear();
-        runs_command_ = false;
         channels_.control.being_stopped = false;
         lease_.begin(asked_at);
         cpu_before_ = children_cpu_seconds();
         // A task may have changed these flags, which all tasks share.
         fcntl(STDOUT_FILENO, F_SETFL, 0);
         fcntl(STDERR_FILENO, F_SETFL, 0);
+    }
+
+    void enter_workdir() const {
+        const std::string& workdir = settings_.setup.run.workdir;
+        if (chdir(workdir.c_str()) != 0) throw_errno("cannot enter " + workdir);
+    }
+
+    void run(pid_t child) {
+        child_ = child;
+        enter(Phase::running, never);
+        child_seen_running_at_ = steady_now();
+    }
+
+    void begin(const auto& start) {
+        reset(steady_now());
+        finish_if_it_throws([&] {
+            enter_workdir();
+            run(start());
+        });
+    }
+
+    void begin_command(keeper::RunCommand command) {
+        reset(command.asked_at);
+        finish_if_it_throws([&] {
+            enter_workdir();
+            command_.emplace(std::move(command), settings_.setup.run.run_folder, channels_.control);
+            enter(Phase::preparing, never);
+        });
+        if (phase_ == Phase::preparing) spawn_if_prepared();
+    }
+
+    void spawn_if_prepared() {
+        if (command_->is_preparing()) return;
+        if (exit_.stopped) return finish();
+        finish_if_it_throws([&] {
+            run(command_->spawn(*spawner_));
+            folder_ = spawner_->folder();
+        });
+    }
+
+    void finish_if_it_throws(const auto& step) {
         try {
-            const std::string& workdir = settings_.setup.run.workdir;
-            if (chdir(workdir.c_str()) != 0) throw_errno("cannot enter " + workdir);
-            child_ = start();
-            enter(Phase::running, never);
-            child_seen_running_at_ = steady_now();
-            return;
+            return step();
         } catch (const FarmTrouble& trouble) {
             exit_.hindrance = trouble.hindrance();
         } catch (const std::system_error& error) {
@@ -189,17 +214,35 @@ private:
         channels_.tell_agent();
     }
 
-    void stop(Phase how) {
+    // Without `is_first`, the task's processes may have had a signal from elsewhere.
+    void stop(Phase how, bool is_first = true) {
         if (phase_ == Phase::idle || phase_ >= how) return;
+        if (phase_ == Phase::preparing) {
+            exit_.stopped = true;
+            return command_->give_up();
+        }
         if (lease_has_ended()) how = Phase::killing;  // the task may run elsewhere by now
         channels_.control.being_stopped = true;
         // What a command has left running past its lease may be part of its work.
         exit_.stopped = exit_.stopped || child_ != 0 || lease_has_ended();
         exit_.killed = how == Phase::killing;
         tree_.forget();
+        if (how == Phase::terminating && child_ != 0 && command_ && command_->restarts())
+            return ask_for_restart_files(is_first);
         signal_all(how == Phase::killing ? SIGKILL : SIGTERM);
         signal_all(SIGCONT);
         enter(how, how == Phase::killing ? time_for_task_to_die : time_to_terminate);
+    }
+
+    void ask_for_restart_files(bool is_first) {
+        signal_all(SIGSTOP);
+        command_->look_before_stop(tree_, is_first);
+        for (const ProcessInfo& process : tree_.scan()) {
+            if (!command_->spares_launchers() || !is_mpi_launcher(process.pid))
+                kill(process.pid, SIGTERM);
+        }
+        signal_all(SIGCONT);
+        enter(Phase::terminating, std::max(command_->grace(), time_to_terminate));
     }
 
     // The group first, which is atomic; then those that have left it.
@@ -216,7 +259,7 @@ private:
         signalfd_siginfo signal{};
         while (read(child_signals_.get(), &signal, sizeof signal) > 0) {
             if (signal.ssi_signo != SIGCHLD && signals_seen_.insert(signal.ssi_signo).second)
-                stop(Phase::terminating);
+                stop(Phase::terminating, false);
         }
     }
 
@@ -224,7 +267,10 @@ private:
         take_signals();
         int status = 0;
         pid_t ended = 0;
-        while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+        rusage usage{};
+        while ((ended = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+            exit_.peak_bytes =
+                std::max(exit_.peak_bytes, static_cast<std::uint64_t>(usage.ru_maxrss) << 10U);
             if (ended != child_) continue;
             exit_.status = status;
             if (in_slurm_ && phase_ == Phase::running && died_of_such_a_signal(status)) {
@@ -236,7 +282,7 @@ private:
             if (phase_ != Phase::running) continue;
             enter(Phase::lingering, settings_.setup.run.kernels ? 0 : time_for_leftovers);
         }
-        if (ended < 0 && phase_ != Phase::idle) finish();
+        if (ended < 0 && phase_ > Phase::preparing) finish();
     }
 
     bool lease_has_ended() const {
@@ -252,7 +298,7 @@ private:
                                      state_of(settings_.setup.run.master) == ProcessState::stopped;
         const Seconds pause = lease_.look(now, lease_end, farm_is_stopped);
         deadline_ += pause;
-        if (runs_command_ || child_ == 0 || paused_ || pause > 0 || !is_stopped_child(child_))
+        if (command_ || child_ == 0 || paused_ || pause > 0 || !is_stopped_child(child_))
             child_seen_running_at_ = now;
     }
 
@@ -263,6 +309,11 @@ private:
         // The agent may have renewed the lease and started a batch since the verdict.
         const bool is_doomed = verdict == Verdict::kill || phase_ == Phase::terminating;
         if (is_doomed && lease_has_ended()) stop(Phase::killing);
+        if (phase_ == Phase::preparing) {
+            if (exit_.stopped || !lease_has_ended()) spawn_if_prepared();
+            return;
+        }
+        if (command_ && command_->is_over_its_memory(now, tree_)) stop(Phase::killing);
         // A frozen runner would hold its task for ever. A command is the user's to stop.
         if (now - child_seen_running_at_ > settings_.setup.run.timing.lost_after)
             signal_all(SIGCONT);
@@ -281,12 +332,13 @@ private:
     Seconds next_deadline() const {
         const Seconds now = steady_now();
         if (phase_ == Phase::idle) return never;
-        if (phase_ == Phase::killing) return now + 0.01;
+        if (phase_ == Phase::killing || phase_ == Phase::preparing) return now + 0.01;
         // A runner starts batches without the keeper, so the lease is watched even while none runs.
         const Seconds lease = std::max<Seconds>(channels_.control.lease_until, now + 0.02);
         // All keepers of a host look at the same moments, which wakes its CPUs less often.
         const Seconds next_look = (std::floor(now / LeaseWatch::period) + 1) * LeaseWatch::period;
-        return std::min({deadline_, lease, next_look, duty_cycle_.next_change(now)});
+        return std::min({deadline_, lease, next_look, duty_cycle_.next_change(now),
+                         command_ ? command_->next_look() : never});
     }
 
     void enter(Phase phase, Seconds time_allowed) {
@@ -299,7 +351,8 @@ private:
         if (exit_.status != 0) {
             // A task that meets a full TMPDIR again and again may be what fills it.
             constexpr std::uint32_t most_excused = 2;
-            const std::string scratch = attempt_number_ <= most_excused ? settings_.scratch : "";
+            const std::string scratch =
+                !command_ || command_->assign().number <= most_excused ? settings_.scratch : "";
             exit_.hindrance =
                 find_full_disk(settings_.setup.run.run_folder, scratch).value_or(Hindrance{});
         } else if (!folder_.empty() && folder_has_vanished(folder_)) {
@@ -309,6 +362,8 @@ private:
 
     void finish() {
         look_for_cause();
+        if (command_) command_->end(exit_);
+        command_.reset();
         enter(Phase::idle, never);
         child_ = 0;
         paused_ = false;
@@ -336,8 +391,7 @@ private:
     Seconds lease_seen_ = 0;
     Seconds lease_renewed_at_ = 0;
     pid_t child_ = 0;
-    bool runs_command_ = false;
-    std::uint32_t attempt_number_ = 0;
+    std::optional<CommandTask> command_;
     std::string folder_;  // the command's {out}, if it has one
     Seconds child_seen_running_at_ = 0;
     bool paused_ = false;

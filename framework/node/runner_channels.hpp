@@ -61,7 +61,8 @@ struct ControlBlock {
     std::atomic<std::size_t> folder_count{0};
     std::atomic<bool> kernels_print{false};
 
-    std::atomic<bool> checkpoints{false};  // the task has offered its state
+    std::atomic<bool> checkpoints{false};        // the task has offered its state
+    std::atomic<std::uint32_t> restart_sets{0};  // whole ones, that a command has written
     std::atomic<bool> state_asked_for{false};
     std::atomic<bool> state_ready{false};  // the runner waits until the agent clears this
     std::atomic<std::uint64_t> state_size{0};

@@ -61,6 +61,26 @@ Environment task_environment(const Environment& of_run, const Share& share,
     return environment;
 }
 
+void confine_to_grant(Environment& environment, const Grant& grant, const CommandSetting& setting) {
+    if (setting.limits_threads || !setting.hosts.empty()) {
+        for (const auto& [name, value] : stay_on_these_cpus) set_in(environment, name, value);
+    }
+    if (grant.empty()) return;
+    if (setting.limits_threads) set_in(environment, "OMP_NUM_THREADS", std::to_string(grant.cpus));
+    if (setting.limits_gpus) {
+        std::vector<std::string> gpus;
+        for (const std::string& gpu : setting.gpus) {
+            if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
+        }
+        confine_to_gpus(environment, gpus, Environment(environment));
+    }
+    try {
+        bind_to({grant.bound_cpus, 0, {}}, 0);
+    } catch (const std::system_error&) {
+        return;  // they are another rank's, and a cpuset keeps this one from them
+    }
+}
+
 void let_mpi_use_allocation(Environment& environment) {
     erase_from(environment, taken_job_variable);
     for (const auto& [name, value] : stay_on_this_host) {

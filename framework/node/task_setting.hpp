@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/process.hpp"
+#include "model/command_setting.hpp"
+#include "model/resources.hpp"
 #include "model/topology.hpp"
 
 namespace gruppetto {
@@ -9,6 +11,8 @@ namespace gruppetto {
 // The run's environment, with the worker's share, and with this host's values for what Slurm sets
 // per node. `own` is the agent's environment.
 Environment task_environment(const Environment& of_run, const Share& share, const Environment& own);
+// The same for one attempt that has a shape. This process is bound to its CPUs, for its children.
+void confine_to_grant(Environment& environment, const Grant& grant, const CommandSetting& setting);
 // For a job that a task has submitted: takes back what keeps the task's mpirun on its host.
 void let_mpi_use_allocation(Environment& environment);
 

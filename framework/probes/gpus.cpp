@@ -112,6 +112,10 @@ std::vector<GpuDevice> visible_gpu_devices(const Environment& environment,
 
 // AMD's runtime applies ROCR_VISIBLE_DEVICES first, and the CUDA, HIP and OpenCL variables then
 // count within what is left. So either the former is narrowed or the latter, but never both.
+bool is_gpu_variable(std::string_view name) {
+    return std::ranges::find(gpu_variables, name) != gpu_variables.end();
+}
+
 void confine_to_gpus(Environment& environment, const std::vector<std::string>& gpus,
                      const Environment& own, const std::filesystem::path& root) {
     const GpuList all = find_gpus(own, root);

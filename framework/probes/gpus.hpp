@@ -22,6 +22,7 @@ struct GpuDevice {
 std::vector<GpuDevice> visible_gpu_devices(const Environment& environment = current_environment(),
                                            const std::filesystem::path& root = "/");
 
+bool is_gpu_variable(std::string_view name);
 // Makes `environment` show only `gpus`, which are some of visible_gpus(own).
 void confine_to_gpus(Environment& environment, const std::vector<std::string>& gpus,
                      const Environment& own, const std::filesystem::path& root = "/");

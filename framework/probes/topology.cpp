@@ -6,6 +6,8 @@
 #include <memory>
 #include <set>
 
+#include "probes/memory.hpp"
+
 namespace gruppetto {
 namespace {
 
@@ -104,6 +106,7 @@ Topology read_topology(const CpuList& cpus, const std::vector<GpuDevice>& gpus) 
     for (const std::uint32_t cpu : ungrouped) topology.cores.push_back({{cpu}});
     for (const GpuDevice& gpu : gpus) topology.gpus.push_back(locate_gpu(hwloc.get(), gpu));
     topology.host_cpus = host_cpus();
+    topology.memory = allowed_memory();
     if (hwloc) topology.processor = processor_of(hwloc.get());
     return topology;
 }

@@ -33,6 +33,7 @@ struct SessionStarted {
     bool requeued = false;  // the same job goes on, so failures and used retries stand
     std::string
         campaign{};  // shared by the sessions of one `submit --jobs`, which follow each other
+    std::string options{};  // the flags that `gruppetto run RUN` goes on with, as shell words
 };
 
 struct WorkerEnrolled {
@@ -58,6 +59,8 @@ struct TasksRequeued {
     std::vector<TaskRange> ranges;
 };
 
+constexpr std::int32_t no_exit_code = -1;
+
 struct AttemptEnded {
     std::uint32_t session = 0;
     AttemptFact attempt;
@@ -65,6 +68,7 @@ struct AttemptEnded {
     std::string cause;
     std::vector<OutputExtent> output;
     std::string_view results;
+    std::int32_t exit_code = no_exit_code;  // of a command; 128 plus the signal that killed it
 };
 
 // Written every second, so that a killed run's length is known and a live master can be told.
@@ -90,7 +94,7 @@ struct FolderTakenOver {
     FolderOwner folder;
 };
 
-// The program has cancelled the task's future.
+// The program has cancelled the task's future, or another task has taken its name.
 struct TaskCancelled {
     TaskNumber task = 0;
 };
@@ -134,9 +138,31 @@ struct LeaseBound {
     Seconds young_seconds = never;  // the same for the tasks that no LongAttempt names
 };
 
-using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver,
-                           TaskCancelled, HostSample, MasterDelay, WorkFolder, WorkerProcess,
-                           LeaseBound, ProbeSample, LongAttempt>;
+// A task's attributes, which replace any that it had.
+struct TaskDeclared {
+    TaskNumber task = 0;
+    std::string_view name;
+    std::string_view attributes;     // all of them, as Attributes::text() gives them
+    std::vector<TaskRange> parents;  // in the order of its `after`
+    TaskNumber parents_as = 0;       // in their place: a task that has the same ones now
+};
+
+// The commands that the run holds from now on, in the order of its input. Those that are added
+// later follow them.
+struct TasksListed {
+    std::vector<TaskRange> ranges;
+    TaskNumber first_unlisted = 0;
+};
+
+// They will not run, as a task that they come after has no result.
+struct TasksSkipped {
+    std::vector<TaskRange> ranges;
+};
+
+using Entry =
+    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
+                 Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled,
+                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample,
+                 LongAttempt, TaskDeclared, TasksListed, TasksSkipped>;
 
 }  // namespace gruppetto

@@ -9,9 +9,24 @@
 #include "base/text.hpp"
 
 namespace gruppetto {
+namespace {
+
+// What `gruppetto add` and `gruppetto redo` write.
+bool needs_no_session(const Entry& entry) {
+    return std::visit(
+        []<class Kind>(const Kind&) {
+            return std::is_same_v<Kind, TasksAdded> || std::is_same_v<Kind, TasksRequeued> ||
+                   std::is_same_v<Kind, TaskSizes> || std::is_same_v<Kind, TaskDeclared> ||
+                   std::is_same_v<Kind, TasksListed> || std::is_same_v<Kind, TaskCancelled> ||
+                   std::is_same_v<Kind, WorkFolder>;
+        },
+        entry);
+}
+
+}  // namespace
 
 std::string_view name_of(TaskStatus status) {
-    constexpr std::array names{"absent", "unfinished", "succeeded", "failed", "dropped"};
+    constexpr std::array names{"absent", "unfinished", "succeeded", "failed", "dropped", "skipped"};
     return names.at(static_cast<std::size_t>(status));
 }
 
@@ -91,47 +106,52 @@ bool History::in_bounds(const Entry& entry) const {
     return std::visit(Overloaded{[&](const TasksAdded& added) {
                                      return fits(added.tasks()) && added.first > last_task();
                                  },
-                                 [&](const TasksRequeued& again) {
-                                     return std::all_of(again.ranges.begin(), again.ranges.end(),
-                                                        fits);
+                                 [&](const TaskDeclared& declared) {
+                                     return std::ranges::all_of(declared.parents, fits);
                                  },
                                  [&](const AttemptEnded& ended) {
                                      const AttemptFact& attempt = ended.attempt;
                                      return fits(attempt.tasks) && attempt.dispatched >= 0 &&
                                             attempt.start >= 0 && attempt.start <= attempt.end;
                                  },
-                                 [](const auto&) { return true; }},
+                                 [&](const auto& other) {
+                                     if constexpr (requires { other.ranges; })
+                                         return std::ranges::all_of(other.ranges, fits);
+                                     return true;
+                                 }},
                       entry);
 }
 
 void History::take(const Entry& entry) {
     last_time_ = std::max(last_time_, time_of(entry));
-    ended_ = std::holds_alternative<SessionEnded>(entry);
+    ended_ = std::holds_alternative<SessionEnded>(entry) || (ended_ && needs_no_session(entry));
     std::visit(
-        Overloaded{[&](const SessionStarted& started) { take_session(started); },
-                   [&](const TasksAdded& added) {
-                       tasks_.resize(added.first - 1);
-                       tasks_.resize(added.tasks().end() - 1, {TaskStatus::unfinished, true});
-                   },
-                   [&](const TasksRequeued& again) {
-                       for (const TaskRange tasks : again.ranges) enqueue(tasks);
-                   },
-                   [&](const AttemptEnded& ended) { take_attempt(ended); },
-                   [&](const Decision& decision) { take_decision(decision); },
-                   [&](const TaskCancelled& cancelled) {
-                       if (status(cancelled.task) != TaskStatus::absent)
-                           tasks_[cancelled.task - 1].status = TaskStatus::dropped;
-                   },
-                   [&](const SessionEnded& ended) {
-                       was_handed_over_ = ended.hands_over;
-                       if (!ended.complete) return;
-                       for (TaskState& task : tasks_) {
-                           const bool open = task.status == TaskStatus::unfinished ||
-                                             task.status == TaskStatus::failed;
-                           if (open && !task.in_last_session) task.status = TaskStatus::dropped;
-                       }
-                   },
-                   [](const auto&) {}},
+        Overloaded{
+            [&](const SessionStarted& started) { take_session(started); },
+            [&](const TasksAdded& added) {
+                tasks_.resize(added.first - 1);
+                tasks_.resize(added.tasks().end() - 1, {TaskStatus::unfinished, true});
+            },
+            [&](const TasksRequeued& again) { set_open(again.ranges, TaskStatus::unfinished); },
+            [&](const TasksSkipped& skipped) { set_open(skipped.ranges, TaskStatus::skipped); },
+            [&](const TaskDeclared&) { has_declarations_ = true; },
+            [&](const AttemptEnded& ended) { take_attempt(ended); },
+            [&](const Decision& decision) { take_decision(decision); },
+            [&](const TaskCancelled& cancelled) {
+                if (status(cancelled.task) != TaskStatus::absent)
+                    tasks_[cancelled.task - 1].status = TaskStatus::dropped;
+            },
+            [&](const SessionEnded& ended) {
+                was_handed_over_ = ended.hands_over;
+                if (!ended.complete) return;
+                for (TaskState& task : tasks_) {
+                    const bool open = task.status == TaskStatus::unfinished ||
+                                      task.status == TaskStatus::failed ||
+                                      task.status == TaskStatus::skipped;
+                    if (open && !task.in_last_session) task.status = TaskStatus::dropped;
+                }
+            },
+            [](const auto&) {}},
         entry);
 }
 
@@ -157,11 +177,13 @@ std::uint32_t History::losses(TaskNumber task) const {
     return found == losses_.end() ? 0 : found->second;
 }
 
-void History::enqueue(TaskRange tasks) {
-    for (TaskNumber task = tasks.first; task < tasks.end(); ++task) {
-        if (status(task) == TaskStatus::absent) continue;
-        tasks_[task - 1].status = TaskStatus::unfinished;
-        tasks_[task - 1].in_last_session = true;
+void History::set_open(const std::vector<TaskRange>& ranges, TaskStatus status) {
+    for (const TaskRange tasks : ranges) {
+        for (TaskNumber task = tasks.first; task < tasks.end(); ++task) {
+            if (this->status(task) == TaskStatus::absent) continue;
+            tasks_[task - 1].status = status;
+            tasks_[task - 1].in_last_session = true;
+        }
     }
 }
 

@@ -13,8 +13,8 @@
 namespace gruppetto {
 
 // `dropped` tasks left the input or were cancelled before they succeeded; `absent` ones were lost
-// to damage.
-enum class TaskStatus : std::uint8_t { absent, unfinished, succeeded, failed, dropped };
+// to damage. A `skipped` one comes after a task that has failed.
+enum class TaskStatus : std::uint8_t { absent, unfinished, succeeded, failed, dropped, skipped };
 
 std::string_view name_of(TaskStatus status);
 
@@ -60,7 +60,9 @@ public:
     Seconds end_of_session(std::size_t index) const { return session_ends_[index]; }
     std::uint32_t last_session() const { return last_session_; }
     Seconds last_time() const { return last_time_; }
+    // Its last session has. Tasks may have been added or redone since.
     bool ended() const { return ended_; }
+    bool has_declarations() const { return has_declarations_; }
     // Its last session was one of a campaign, and has left the run to another.
     bool awaits_successor() const {
         return !sessions_.empty() && !sessions_.back().campaign.empty() &&
@@ -101,7 +103,7 @@ private:
     void take_session(const SessionStarted& started);
     void take_attempt(const AttemptEnded& ended);
     void take_decision(const Decision& decision);
-    void enqueue(TaskRange tasks);
+    void set_open(const std::vector<TaskRange>& ranges, TaskStatus status);
 
     std::string_view journal_;
     bool is_mapped_ = false;
@@ -117,6 +119,7 @@ private:
     std::uint32_t last_session_ = 0;
     Seconds last_time_ = 0;
     bool ended_ = false;
+    bool has_declarations_ = false;
     bool was_handed_over_ = false;
     std::uint64_t wins_without_output_ = 0;
 };

@@ -107,7 +107,7 @@ void refuse_foreign_folder(const fs::path& path) {
         const fs::path& file = entry.path();
         const bool from_submit = file == folder.batch_script() || file == folder.batch_log() ||
                                  file == folder.job_id() || file == folder.task_file() ||
-                                 file == folder.job_notes();
+                                 file == folder.job_notes() || file == folder.job_options();
         // Another job of a campaign may have begun the run meanwhile.
         if (fs::exists(folder.journal())) return;
         if (from_submit && fs::exists(folder.batch_log())) continue;

@@ -18,7 +18,20 @@ struct WorkerSnapshot {
     Seconds age = unknown;
     double progress = unknown;
 
-    void fields(auto& visit) { visit(worker, host, activity, speed_class, task, age, progress); }
+    std::uint64_t tasks = 0;  // in its batch
+    std::string name{};       // of its task
+
+    void fields(auto& visit) {
+        visit(worker, host, activity, speed_class, task, age, progress, tasks, name);
+    }
+};
+
+// Why tasks that are ready have not started.
+struct Wait {
+    TaskRange tasks;
+    std::string reason;
+
+    void fields(auto& visit) { visit(tasks, reason); }
 };
 
 struct Snapshot {
@@ -29,7 +42,13 @@ struct Snapshot {
     Seconds left = unknown;
     std::vector<WorkerSnapshot> workers{};
 
-    void fields(auto& visit) { visit(tasks, succeeded, failed, elapsed, left, workers); }
+    std::uint64_t skipped = 0;
+    std::vector<Wait> waits{};
+
+    std::uint64_t unfinished() const { return tasks - succeeded - failed - skipped; }
+    void fields(auto& visit) {
+        visit(tasks, succeeded, failed, elapsed, left, workers, skipped, waits);
+    }
 };
 
 // A failure is ignored: the run does not depend on it.

@@ -18,6 +18,7 @@ constexpr std::uint8_t stored_code(Outcome value) {
         case Outcome::interrupted: return 4;
         case Outcome::lost: return 5;
         case Outcome::saved: return 6;
+        case Outcome::out_of_memory: return 7;
     }
     return no_stored_code;
 }
@@ -76,6 +77,7 @@ constexpr std::uint8_t stored_code(Refusal value) {
         case Refusal::copies_failed: return 6;
         case Refusal::no_time: return 7;
         case Refusal::cannot_move: return 8;
+        case Refusal::no_room: return 9;
     }
     return no_stored_code;
 }

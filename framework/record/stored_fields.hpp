@@ -32,6 +32,9 @@ constexpr std::uint8_t type_number(std::type_identity<WorkerProcess>) { return 1
 constexpr std::uint8_t type_number(std::type_identity<LeaseBound>) { return 16; }
 constexpr std::uint8_t type_number(std::type_identity<ProbeSample>) { return 17; }
 constexpr std::uint8_t type_number(std::type_identity<LongAttempt>) { return 18; }
+constexpr std::uint8_t type_number(std::type_identity<TaskDeclared>) { return 19; }
+constexpr std::uint8_t type_number(std::type_identity<TasksListed>) { return 20; }
+constexpr std::uint8_t type_number(std::type_identity<TasksSkipped>) { return 21; }
 // clang-format on
 
 // The parts of entries.
@@ -117,6 +120,9 @@ void stored_fields(auto& field, AttemptFact& attempt) {
     field.part(attempt.usage);
     if (field.is_version_1()) return;
     field.f64(attempt.kept_seconds);
+    field.u64(attempt.peak_bytes);
+    field.u64(attempt.memory_limit);
+    field.u32(attempt.cpus);
 }
 
 // The entries.
@@ -139,6 +145,7 @@ void stored_fields(auto& field, SessionStarted& started) {
     field.flag(started.requeued);
     if (field.is_version_1()) return;
     field.text(started.campaign);
+    field.text(started.options);
 }
 
 void stored_fields(auto& field, WorkerEnrolled& enrolled) {
@@ -168,6 +175,8 @@ void stored_fields(auto& field, AttemptEnded& ended) {
     field.text(ended.cause);
     field.parts(ended.output);
     field.text(ended.results);
+    if (field.is_version_1()) return;
+    field.i32(ended.exit_code);
 }
 
 void stored_fields(auto& field, Sample& sample) {
@@ -267,6 +276,23 @@ void stored_fields(auto& field, ProbeSample& sample) {
     field.f64(sample.probe.cycles);
     field.f64(sample.probe.instructions);
     field.flag(sample.host_is_loaded);
+}
+
+void stored_fields(auto& field, TaskDeclared& declared) {
+    field.u64(declared.task);
+    field.text(declared.name);
+    field.text(declared.attributes);
+    field.parts(declared.parents);
+    field.u64(declared.parents_as);
+}
+
+void stored_fields(auto& field, TasksListed& listed) {
+    field.parts(listed.ranges);
+    field.u64(listed.first_unlisted);
+}
+
+void stored_fields(auto& field, TasksSkipped& skipped) {
+    field.parts(skipped.ranges);
 }
 
 }  // namespace gruppetto

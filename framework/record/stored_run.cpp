@@ -10,6 +10,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "record/checkpoint_file.hpp"
+#include "record/declarations.hpp"
 #include "record/snapshot.hpp"
 
 namespace gruppetto {
@@ -92,7 +93,8 @@ void StoredRun::tidy() const {
     roll_forward();
     const std::set<fs::path> needed = prune_checkpoints();
     std::error_code absent;
-    for (const fs::path& file : {folder_.access(), folder_.knock()}) fs::remove(file, absent);
+    for (const fs::path& file : {folder_.access(), folder_.knock(), folder_.restarts()})
+        fs::remove(file, absent);
     // Attempts may still be at work in their folders.
     if (history_.awaits_successor()) return;
     std::error_code ignored;
@@ -111,7 +113,15 @@ void StoredRun::roll_forward() const {
         if (const auto key = RunFolder::parse_attempt_folder(folder))
             left.emplace(key->owner, *key);
     }
-    if (left.empty()) return;
+    std::set<TaskNumber> won_in_place;
+    for (const auto& folder : fs::directory_iterator(folder_.restarts(), absent)) {
+        const TaskNumber task = parse_count(folder.path().filename().string()).value_or(0);
+        if (history_.status(task) == TaskStatus::succeeded) won_in_place.insert(task);
+    }
+    if (left.empty() && won_in_place.empty()) return;
+    const Declarations declared(history_);
+    for (const TaskNumber task : won_in_place)
+        folder_.settle({task, task_itself}, {.tasks = {task, 1}}, declared.name_of(task));
     history_.replay_of<FolderTakenOver, AttemptEnded>(Overloaded{
         [&](const FolderTakenOver& taken) {
             const auto [first, last] = left.equal_range(taken.folder);
@@ -122,8 +132,10 @@ void StoredRun::roll_forward() const {
             if (!ended.attempt.is_final()) return;
             const auto [first, last] = left.equal_range({ended.session, ended.attempt.id});
             for (auto folder = first; folder != last; ++folder) {
-                if (ended.attempt.tasks.contains(folder->second.task))
-                    folder_.settle(folder->second, ended.attempt);
+                const TaskNumber task = folder->second.task;
+                if (ended.attempt.tasks.contains(task) &&
+                    history_.status(task) != TaskStatus::dropped)
+                    folder_.settle(folder->second, ended.attempt, declared.name_of(task));
             }
         }});
 }

@@ -12,6 +12,7 @@ public:
     Summariser(const History& history, const EnergyLedger& energy) : energy_(energy) {
         summary_.succeeded = history.count(TaskStatus::succeeded);
         summary_.failed = history.count(TaskStatus::failed);
+        summary_.skipped = history.count(TaskStatus::skipped);
         summary_.unfinished = history.count(TaskStatus::unfinished);
         history
             .replay_of<SessionStarted, WorkerEnrolled, Sample, ProbeSample, AttemptEnded, Decision>(

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "record/energy.hpp"
+#include "record/task_steps.hpp"
 #include "record/totals.hpp"
 
 namespace gruppetto {
@@ -52,6 +53,7 @@ struct WorkerSummary {
 struct Summary : Totals {
     std::uint64_t succeeded = 0;
     std::uint64_t failed = 0;
+    std::uint64_t skipped = 0;
     std::uint64_t unfinished = 0;
     std::size_t workers_in_last_session = 0;
     std::map<WorkerId, WorkerSummary> workers;
@@ -65,7 +67,7 @@ struct Summary : Totals {
     EnergySources energy_sources = 0;
 
     double idle_joules() const { return energy_joules - useful_joules - wasted_joules; }
-    std::uint64_t tasks() const { return succeeded + failed + unfinished; }
+    std::uint64_t tasks() const { return succeeded + failed + skipped + unfinished; }
 };
 
 Summary summarise(const History& history);
@@ -73,19 +75,25 @@ Summary summarise(const History& history);
 // A history with the figures that several tables need, worked out once.
 struct RunFigures {
     explicit RunFigures(const History& run);
+    const TaskSteps& steps() const { return steps_ ? *steps_ : steps_.emplace(history, declared); }
 
     const History& history;
+    Declarations declared{history};
     EnergyLedger energy;
     Summary summary;
+
+private:
+    mutable std::optional<TaskSteps> steps_;
 };
 
 std::vector<std::string> describe(const Summary& summary);
 
-// One sentence. `host` is that of the decision's worker.
-std::string describe(const Decision& decision, std::string_view host);
+// One sentence. `host` is that of the decision's worker, and `task` is its task's label.
+std::string describe(const Decision& decision, std::string_view host, std::string_view task);
 // The rest of a sentence that starts with a flagged worker: "Im 10, against a median of 99 ...".
 std::string describe_flag(const Decision& flag);
-// One line that says what failed and how.
-std::string describe_failure(const AttemptEnded& failure, std::string_view name);
+// One line that says what failed and how. `content` is the command or the kernel.
+std::string describe_failure(const AttemptEnded& failure, std::string_view task,
+                             std::string_view content);
 
 }  // namespace gruppetto

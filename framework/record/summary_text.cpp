@@ -15,6 +15,7 @@ std::string describe_tasks(const Summary& summary) {
     std::string line =
         fmt::format("{} of {} succeeded", summary.succeeded, counted(summary.tasks(), "task"));
     if (summary.failed > 0) line += fmt::format(", {} failed", summary.failed);
+    if (summary.skipped > 0) line += fmt::format(", {} skipped", summary.skipped);
     if (summary.unfinished > 0) line += fmt::format(", {} unfinished", summary.unfinished);
     return line + fmt::format(" in {} on {} (policy {})", format_duration(summary.makespan),
                               counted(summary.workers_in_last_session, "worker"),
@@ -121,7 +122,7 @@ std::string describe_flag(const Decision& flag) {
                        std::min(std::floor(evidence.confidence * 1000), 999.0) / 10);
 }
 
-std::string describe(const Decision& decision, std::string_view host) {
+std::string describe(const Decision& decision, std::string_view host, std::string_view task) {
     const std::string worker =
         fmt::format("worker {} on {}", number_of(decision.worker), printable(host));
     const std::string reason = printable(decision.reason);
@@ -134,24 +135,24 @@ std::string describe(const Decision& decision, std::string_view host) {
             return fmt::format("{} is no longer flagged as slow{}", worker,
                                why_cleared(decision.reason));
         case Action::stall:
-            return fmt::format("task {} has stalled on {}: {}", decision.task, worker, reason);
+            return fmt::format("task {} has stalled on {}: {}", task, worker, reason);
         case Action::copy:
         case Action::rerun:
             if (decision.target == WorkerId::none)
-                return fmt::format("task {} is taken from {} and queued again: {}", decision.task,
-                                   worker, reason);
-            return fmt::format("task {} is {} from worker {} to worker {}: {}", decision.task,
+                return fmt::format("task {} is taken from {} and queued again: {}", task, worker,
+                                   reason);
+            return fmt::format("task {} is {} from worker {} to worker {}: {}", task,
                                decision.action == Action::copy ? "copied" : "restarted",
                                number_of(decision.worker), number_of(decision.target), reason);
         case Action::move:
-            return fmt::format("task {} is moved from {}: {}", decision.task, worker, reason);
+            return fmt::format("task {} is moved from {}: {}", task, worker, reason);
         case Action::alert:
             return fmt::format("alert: {}", reason);
         case Action::refuse:
-            return fmt::format("task {} is left on {}, as {} is refused: {}", decision.task, worker,
+            return fmt::format("task {} is left on {}, as {} is refused: {}", task, worker,
                                describe_proposal(decision), reason);
         case Action::recheck:
-            return fmt::format("task {} runs again to test {}: {}", decision.task, worker, reason);
+            return fmt::format("task {} runs again to test {}: {}", task, worker, reason);
         case Action::silent:
             return fmt::format("{} is silent", worker);
         case Action::lost:
@@ -167,16 +168,17 @@ std::string describe(const Decision& decision, std::string_view host) {
         case Action::readmit:
             return fmt::format("{} is back: {}", worker, reason);
         case Action::cancel:
-            return fmt::format("task {} is cancelled on {}: {}", decision.task, worker, reason);
+            return fmt::format("task {} is cancelled on {}: {}", task, worker, reason);
     }
     return {};
 }
 
-std::string describe_failure(const AttemptEnded& failure, std::string_view name) {
+std::string describe_failure(const AttemptEnded& failure, std::string_view task,
+                             std::string_view content) {
     const AttemptFact& attempt = failure.attempt;
-    return fmt::format("task {} ({}{}) failed on worker {}{}: {}", attempt.tasks.first,
+    return fmt::format("task {} ({}{}) failed on worker {}{}: {}", task,
                        failure.origin.empty() ? "" : printable(failure.origin) + ": ",
-                       printable(name), number_of(attempt.worker),
+                       printable(content), number_of(attempt.worker),
                        attempt.number > 1 ? fmt::format(" in attempt {}", attempt.number) : "",
                        printable(failure.cause, 1000));
 }

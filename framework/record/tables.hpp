@@ -36,6 +36,11 @@ public:
         (put_any(values), ...);
         end_row();
     }
+    void add_texts(std::int64_t first, const std::vector<std::string_view>& texts) {
+        put(first);
+        for (const std::string_view text : texts) put(text);
+        end_row();
+    }
 
 private:
     virtual void put(std::int64_t number) = 0;
@@ -56,6 +61,6 @@ struct RecordTable {
     void (*write)(TableWriter& table, const RunFigures& run);
 };
 
-extern const std::array<RecordTable, 9> record_tables;
+extern const std::array<RecordTable, 10> record_tables;
 
 }  // namespace gruppetto

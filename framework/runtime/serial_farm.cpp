@@ -7,6 +7,9 @@
 namespace gruppetto {
 namespace {
 
+// One task runs at a time, with whatever this host has.
+constexpr Capacity room_for_any_shape{1U << 20U, 1U << 10U};
+
 class WorkingIn {
 public:
     explicit WorkingIn(const std::filesystem::path& folder) {
@@ -41,7 +44,8 @@ SerialFarm::SerialFarm(Plan plan, std::function<void()> init, const std::atomic<
       stop_check_(without_slurms_limit(plan_), run_) {
     run_.recorder().enrol(
         {SerialWorker::id, host_name(), format_cpus(allowed_cpus()), host_cpus()});
-    run_.core().enrol(run_.recorder().now(), host_name(), {SerialWorker::id, 1});
+    run_.core().enrol(run_.recorder().now(), host_name(), {SerialWorker::id, 1}, {},
+                      {{}, room_for_any_shape});
     run_.receive(FromWorker{SerialWorker::id, Availability{true}});
 }
 
@@ -69,6 +73,7 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
     }
     for (run_.start(job); run_.take_ended().empty();) {
         stop_if_due();
+        run_.follow_graph();
         run_next(job, shared);
     }
     detail::Ticket ticket{.first_task = job.first_task, .answers = std::move(job.answers)};
@@ -82,10 +87,11 @@ void SerialFarm::tell(const Tell& order) {
 
 void SerialFarm::run_next(NumberedJob& job, const detail::SharedValues& shared) {
     if (assigned_.empty()) return run_.tick();
-    const Assign assign = assigned_.front();
+    Assign assign = assigned_.front();
+    assign.grant = {};
     assigned_.pop_front();
     Completion completion =
-        worker_.run(assign, run_.recorder().folder_for(assign).owner, job, shared);
+        worker_.run(assign, run_.recorder().folder_for(assign, job).owner, job, shared);
     if (auto hindrance = worker_.take_hindrance()) {
         hindrance->stops_run = true;  // there is no other worker
         stop_check_.note(*hindrance);

@@ -8,8 +8,10 @@
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
 #include "kernels/running_task.hpp"
+#include "master/jobs/setting.hpp"
 #include "node/command_spawner.hpp"
 #include "node/farm_trouble.hpp"
+#include "node/restart_files.hpp"
 #include "probes/process_tree.hpp"
 
 namespace gruppetto {
@@ -44,7 +46,7 @@ Completion SerialWorker::run(const Assign& assign, FolderOwner folder, const Num
     if (plan_.kernels) {
         call_kernel(job, shared, completion);
     } else {
-        run_command(job.input(job.position_of(assign.tasks.first)), completion);
+        run_command(job, completion);
     }
     check_folder(completion);
     ended.end = steady_now();
@@ -80,7 +82,17 @@ void SerialWorker::call_kernel(const NumberedJob& job, const detail::SharedValue
     completion.results = result_;
 }
 
-void SerialWorker::run_command(std::string_view command, Completion& completion) {
+void SerialWorker::run_command(const NumberedJob& job, Completion& completion) {
+    const TaskNumber task = attempt_.tasks.first;
+    const std::string_view command = job.input(job.position_of(task));
+    const CommandSetting setting =
+        job.table() ? setting_of(job, task, plan_, run_folder_, 0) : CommandSetting{};
+    const std::atomic<bool> never_gives_up{false};
+    std::optional<RestartFiles> restart;
+    if (!setting.restart_glob.empty())
+        restart.emplace(run_folder_.attempt_folder({task, folder_}),
+                        run_folder_.restart_reserve(task), setting.restart_glob, never_gives_up);
+    std::filesystem::current_path(plan_.options.workdir);
     const std::string scratch = make_scratch_folder(plan_.environment);
     WorkerSetup setup{id};
     setup.run.run_folder = run_folder_.path();
@@ -88,8 +100,12 @@ void SerialWorker::run_command(std::string_view command, Completion& completion)
     setup.run.environment = plan_.environment;
     made_folder_ = uses_out_folder(command);
     try {
-        completion.status = wait_for_command(
-            CommandSpawner(setup, scratch).spawn(attempt_, folder_, std::string(command)), stop_);
+        completion.status = wait_for_command(CommandSpawner(setup, scratch)
+                                                 .spawn(attempt_, folder_, std::string(command),
+                                                        setting, restart && restart->prepare()),
+                                             stop_);
+        if (restart && completion.status != 0 && WIFEXITED(completion.status))
+            restart->end(RestartFiles::End::exited);
     } catch (const FarmTrouble& trouble) {
         hindrance_ = trouble.hindrance();
     }

@@ -27,7 +27,7 @@ public:
 private:
     void call_kernel(const NumberedJob& job, const detail::SharedValues& shared,
                      Completion& completion);
-    void run_command(std::string_view command, Completion& completion);
+    void run_command(const NumberedJob& job, Completion& completion);
     void check_folder(Completion& completion);
 
     std::filesystem::path output_dir() override;

@@ -57,7 +57,7 @@ void set_class_number(WorkerClass& workers, std::string_view key, std::string_vi
     }
     throw UsageError(
         fmt::format("--workers has no key '{}'; it has per-host, speed, spread, load, "
-                    "idle-watts, peak-watts, replay and replay-job",
+                    "idle-watts, peak-watts, replay, replay-job, gpus and mem",
                     printable(key)));
 }
 
@@ -104,6 +104,13 @@ WorkerClass parse_worker_class(std::string_view text, const std::string& comment
     for (const auto& [key, value] : split_settings(text.substr(colon + 1))) {
         if (key == "per-host") {
             workers.per_host = worker_count("--workers: per-host", value);
+        } else if (key == "gpus") {
+            workers.gpus = value == "0" ? 0 : worker_count("--workers: gpus", value);
+        } else if (key == "mem") {
+            workers.memory = parse_memory(value).value_or(0);
+            if (workers.memory == 0)
+                throw UsageError(fmt::format("--workers: mem takes a size such as 64G, not '{}'",
+                                             printable(value)));
         } else if (key == "replay" || key == "replay-job") {
             if (value.empty()) throw UsageError(fmt::format("--workers: {} needs a value", key));
             (key == "replay" ? replay : replay_job) = value;

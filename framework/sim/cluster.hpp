@@ -21,6 +21,9 @@ struct WorkerClass {
     double peak_watts = 300;
     std::vector<std::vector<Seconds>>
         replayed_durations{};  // the task durations of each recorded host
+    // Of each host, for tasks with shapes.
+    std::optional<std::uint32_t> gpus{};
+    std::uint64_t memory = unknown_memory;
 };
 
 // These read a value of `--workers` and of `--inject`. They throw UsageError.

@@ -64,7 +64,8 @@ void Fleet::start_agent(Member& member) {
 void Fleet::enrol(Member& member) {
     const NodeModel& model = *member.model;
     const std::string& host = world_.scenario.workers[number_of(member.first) - 1].host;
-    const NodeId id = core_->enrol(clock(), host, {member.first, model.workers}, model.processor);
+    const NodeId id = core_->enrol(clock(), host, {member.first, model.workers}, model.processor,
+                                   {{}, {model.workers, model.gpus, model.memory}});
     member.id = id;
     by_id_.push_back(&member);
     core_->set_deadline(id, clock() + model.time_limit);

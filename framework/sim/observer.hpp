@@ -16,8 +16,14 @@ public:
     virtual void master_replaced(const MasterCore& core) { session_started(core); }
     // What a session has left of this work. Without a journal, that is all of it.
     virtual std::vector<Work> still_to_do(const std::vector<Work>& job) { return job; }
+    // For a task that it has left out: whether that has failed, or else has its result.
+    virtual bool failure_stands(TaskNumber /*task*/) { return false; }
     virtual void cancelled(TaskNumber /*task*/) {}
     virtual void submitted(const std::vector<Work>& /*job*/) {}
+    // Of a job that is a graph.
+    virtual void released(const std::vector<Work>& /*tasks*/) {}
+    virtual void committed(TaskNumber /*task*/) {}
+    virtual void skipped(TaskNumber /*task*/, bool /*is_skipped*/) {}
     virtual void sent(WorkerId /*worker*/, const ToWorker& /*message*/) {}
     virtual void attempt_recorded(const AttemptFact& /*attempt*/) {}
     virtual void decision_recorded(const Decision& /*decision*/) {}

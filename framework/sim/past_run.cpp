@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "record/declarations.hpp"
 #include "record/stored_run.hpp"
 #include "sim/workload.hpp"
 
@@ -23,7 +24,28 @@ public:
         });
     }
 
+    // A task's parents have succeeded if it has, so the graph of those that have is whole.
+    Job finish_with_attributes() {
+        const Declarations declared(history_);
+        TaskList commands;
+        for (const TaskRange held : declared.held()) {
+            for (TaskNumber number = held.first; number < held.end(); ++number) {
+                if (history_.status(number) != TaskStatus::succeeded ||
+                    std::isnan(tasks_[number].duration)) {
+                    ++job_.left_out;
+                    continue;
+                }
+                job_.tasks.push_back(tasks_[number]);
+                commands.add(history_.group_of(number)->name, declared.text_of(number));
+                commands.origins.lines.push_back(Origins::of_run + number);
+            }
+        }
+        add_table(job_, std::move(commands));
+        return std::move(job_);
+    }
+
     Job finish() {
+        if (history_.has_declarations()) return finish_with_attributes();
         bool barrier = false;
         for (TaskNumber number = 1; number < tasks_.size(); ++number) {
             RecordedTask& task = tasks_[number];
@@ -88,9 +110,13 @@ private:
         result_since_adding_ = true;
         for (TaskNumber task = attempt.tasks.first; task < attempt.tasks.end(); ++task) {
             tasks_[task].duration = seconds / static_cast<double>(attempt.tasks.count);
-            tasks_[task].cpu_share = std::fmin(std::fmax(attempt.cpu_seconds / seconds, 0), 1);
+            tasks_[task].cpu_share = std::fmin(std::fmax(attempt.cpu_efficiency(), 0), 1);
             tasks_[task].resources = {
-                std::min(static_cast<float>(attempt.usage.resident_bytes), 1e18F),
+                std::min(static_cast<float>(
+                             attempt.memory_limit > 0
+                                 ? std::min(attempt.peak(), attempt.memory_limit / 100 * 99)
+                                 : attempt.usage.resident_bytes),
+                         1e18F),
                 attempt.usage.major_faults, attempt.usage.disk_bytes};
         }
         if (const auto before = saved_seconds_.extract(attempt.tasks.first); !before.empty()) {

@@ -10,6 +10,7 @@
 
 #include "core/policy.hpp"
 #include "sim/workload.hpp"
+#include "tasks/task_table.hpp"
 
 namespace gruppetto::sim {
 
@@ -23,6 +24,7 @@ struct Execution {
     Seconds due = never;    // its end if it is left alone; not yet known to Scenario::behaviour
     double from_share = 0;  // of its work, which a checkpoint holds
     FolderOwner folder{};
+    Grant grant{};
 };
 
 struct Behaviour {
@@ -97,6 +99,9 @@ struct NodeModel {
     Seconds restarts_after = never;  // the end of its agent
     Seconds finds_new_master_after = 0;
     std::string processor{};
+    // For tasks with shapes. It has a CPU for each worker.
+    std::uint32_t gpus = 0;
+    std::uint64_t memory = unknown_memory;
 };
 
 struct NetworkModel {
@@ -147,6 +152,9 @@ struct Scenario {
     // Each job is submitted when the one before it is settled.
     std::vector<std::vector<Work>> jobs;
     std::vector<Future> futures;
+    // If tasks have attributes: those of task 1, 2, ... There is then one job, and no future.
+    std::shared_ptr<const TaskTable> table{};
+    Seconds commit_delay = 0.0005;  // from a result to the release of its children
     // Must depend on nothing but its argument; see Draws.
     std::function<Behaviour(const Execution&)> behaviour;
 

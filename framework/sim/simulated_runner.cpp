@@ -40,7 +40,7 @@ void SimulatedRunner::start(Seconds now, const Assign& batch, double from_share,
     earlier_points_ = earlier_cpu_ = 0;
     kill_at_ = never;
     execution_ = {batch.tasks.first, batch.number, execution_.worker, batch.attempt, now, never,
-                  from_share,        folder};
+                  from_share,        folder,       batch.grant};
     halts_ = has_state_ = false;
     start_task(now);
 }
@@ -49,6 +49,13 @@ void SimulatedRunner::start_task(Seconds now) {
     behaviour_ = now < model_.broken_from
                      ? scenario_.behaviour(execution_)
                      : Behaviour{.work = work_until_broken_node_fails, .fails = true};
+    if (execution_.grant.only_hosts)
+        behaviour_ = {.hangs_at = 0, .resources = behaviour_.resources};
+    // Its memory grows with its work, so it ends where that reaches the limit.
+    const double memory_share =
+        static_cast<double>(execution_.grant.memory) / behaviour_.resources.resident_bytes;
+    runs_out_ = memory_share > 0 && memory_share < 1 && !execution_.grant.spans_nodes;
+    if (runs_out_) behaviour_.work *= std::max(memory_share, execution_.from_share);
     task_start_ = now;
     moved_at_ = counted_until_ = now + (execution_.from_share > 0 ? 2 * behaviour_.saving_cost : 0);
     spent_ = {};
@@ -108,7 +115,9 @@ void SimulatedRunner::advance(Seconds now) {
         has_state_ = true;
     }
     while (busy_ && task_end_ <= now) {
-        end_task(task_end_, behaviour_.fails ? Ending::failed : Ending::succeeded);
+        end_task(task_end_, runs_out_          ? Ending::out_of_memory
+                            : behaviour_.fails ? Ending::failed
+                                               : Ending::succeeded);
     }
     if (now >= std::min(kill_at_, lease_until_)) kill(now);
 }

@@ -54,6 +54,7 @@ private:
     Seconds lease_until_ = 0;
 
     bool busy_ = false;
+    bool runs_out_ = false;  // of memory
     std::uint64_t limit_ = 0;
     std::uint64_t succeeded_ = 0;
     double earlier_points_ = 0;

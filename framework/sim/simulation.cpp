@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/bytes.hpp"
+#include "master/jobs/task_graph.hpp"
 #include "policies.hpp"
 #include "sim/fleet.hpp"
 #include "sim/simulated_node.hpp"
@@ -123,9 +124,47 @@ private:
     bool submit(const std::vector<Work>& whole) {
         const std::vector<Work> job = world_.observer.still_to_do(whole);
         world_.observer.submitted(job);
-        core_.submit(clock(), job);
+        if (world_.scenario.table) {
+            begin_graph(job);
+        } else {
+            core_.submit(clock(), job);
+        }
         carry_out_orders();
         return !job.empty();
+    }
+
+    void begin_graph(const std::vector<Work>& job) {
+        const TaskTable& table = *world_.scenario.table;
+        graph_.emplace(world_.scenario.table);
+        for (Position position = 0; position < table.count(); ++position) {
+            if (world_.observer.failure_stands(position + 1)) graph_->add_failed(position);
+        }
+        for (Work work : job) {
+            for (const TaskRange tasks = work.tasks; tasks.contains(work.tasks.first);
+                 ++work.tasks.first)
+                graph_->add(static_cast<Position>(work.tasks.first - 1), work);
+        }
+        graph_->settle();
+        follow_graph();
+    }
+
+    void note_skipped() {
+        for (const TaskNumber task : graph_->take_skipped()) world_.observer.skipped(task, true);
+        for (const TaskNumber task : graph_->take_unskipped()) world_.observer.skipped(task, false);
+    }
+
+    void follow_graph() {
+        note_skipped();
+        std::vector<Work> tasks = graph_->release(core_);
+        if (tasks.empty()) return;
+        world_.observer.released(tasks);
+        core_.submit(clock(), std::move(tasks));
+        carry_out_orders();
+    }
+
+    bool has_work_to_come() const {
+        const WorkToCome& to_come = core_.state().to_come;
+        return futures_to_come_ > 0 || (graph_ && (to_come.tasks > 0 || graph_->awaits_commits()));
     }
 
     void pass_on_failures() {
@@ -141,10 +180,11 @@ private:
     SimulationEnd work() {
         for (const std::vector<Work>& job : world_.scenario.jobs) {
             submit(job);
-            while (!core_.state().all_answered() || futures_to_come_ > 0) {
+            while (!core_.state().all_answered() || has_work_to_come()) {
                 if (const auto end = reason_to_end()) return *end;
                 if (!step_before(interruption_.at) && !interrupt())
                     return SimulationEnd::interrupted;
+                if (graph_) follow_graph();
             }
         }
         return SimulationEnd::finished;
@@ -283,6 +323,10 @@ private:
     }
 
     void reopen(TaskNumber task) {
+        if (graph_) {
+            graph_->reopen(task);
+            note_skipped();
+        }
         const auto is_it = [task](const Future& future) { return future.work.tasks.first == task; };
         const std::vector<Future>& futures = world_.scenario.futures;
         if (failed_futures_.erase(task) == 0 && std::any_of(futures.begin(), futures.end(), is_it))
@@ -298,6 +342,14 @@ private:
             failed_futures_[task] = attempt.end;
         if (attempt.is_final()) carried_.last_result = std::max(carried_.last_result, attempt.end);
         world_.observer.attempt_recorded(attempt);
+        if (!graph_ || !attempt.is_final()) return;
+        graph_->ended(attempt);
+        note_skipped();
+        if (attempt.failed_for_good) return;
+        script_.emplace(world_.now + world_.scenario.commit_delay, [this, task] {
+            world_.observer.committed(task);
+            graph_->committed(task);
+        });
     }
 
     bool inherits_nodes_;
@@ -307,6 +359,7 @@ private:
     CarriedOver& carried_;
     Interruption interruption_;
     MasterCore core_;
+    std::optional<TaskGraph> graph_;
     std::multimap<Seconds, std::function<void()>> script_;  // what is to happen to the master
     std::size_t futures_to_come_ = 0;
     std::map<TaskNumber, bool> open_futures_;       // and whether each is awaited

@@ -22,7 +22,7 @@ void Tally::decision_recorded(const Decision& decision) {
 }
 
 void Tally::execution_started(const Execution& execution) {
-    if (execution.number != 1) return;
+    if (execution.number != 1 || execution.grant.only_hosts) return;
     const WorkerModel& worker = cluster_.workers[number_of(execution.worker) - 1];
     const Seconds end = first_time_without(Outage::Kind::freeze, worker.outages, execution.due);
     FirstAttempt& first = first_attempts_[execution.task];

@@ -16,7 +16,6 @@ constexpr double noise = 0.4;  // the standard deviation of the logarithm of a p
 // Half the progress in a sixth of the time: Katrawi et al.'s example of what misleads LATE.
 constexpr double first_phase_end = 1.0 / 6;
 constexpr std::uint64_t largest_kernel_batch = 1U << 16U;
-constexpr std::uint64_t most_commands_held = 8;
 
 std::vector<double> noisy_part_ends(Draws draws) {
     std::vector<double> ends(noisy_parts);
@@ -117,7 +116,7 @@ std::vector<std::vector<Work>> TaskModel::stages() const {
         stage.push_back({.tasks = {task, 1},
                          .step = recorded.step,
                          .largest_batch = job_.kernels ? largest_kernel_batch : 1,
-                         .most_held = job_.kernels ? 1 : most_commands_held,
+                         .most_held = job_.kernels ? 1 : most_held_commands,
                          .size = size(task)});
     }
     return stages;

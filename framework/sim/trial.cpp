@@ -52,6 +52,39 @@ std::vector<NodeModel> node_for_each_host(const std::vector<WorkerModel>& worker
     return nodes;
 }
 
+// Unless its class says otherwise, a node has as many GPUs as the largest rank needs.
+void equip_nodes(Scenario& scenario, const std::vector<WorkerClass>& classes) {
+    std::uint32_t gpus = 0;
+    for (const auto& [shape, place] : scenario.table->shapes())
+        gpus = std::max(gpus, (shape.gpus + whole_gpu - 1) / whole_gpu);
+    std::vector<Capacity> capacities;
+    auto workers = classes.begin();
+    std::uint64_t placed = 0;
+    for (NodeModel& node : scenario.nodes) {
+        if (placed >= workers->count) placed -= workers++->count;
+        placed += node.workers;
+        node.gpus = workers->gpus.value_or(gpus);
+        node.memory = workers->memory;
+        capacities.push_back({node.workers, node.gpus, node.memory});
+    }
+    if (scenario.table->has_shapes()) check_shapes(scenario.table->shapes(), capacities);
+}
+
+Seconds longest_path(const TaskTable& table, const std::function<Seconds(TaskNumber)>& work_of) {
+    const Dependencies& dependencies = table.dependencies();
+    std::vector<Seconds> starts(dependencies.joins());
+    Seconds longest = 0;
+    for (const Position task : dependencies.order()) {
+        const JoinId before = dependencies.join_before(task);
+        const Seconds end =
+            (before == JoinId::none ? 0 : starts[index_of(before)]) + work_of(task + 1);
+        for (const JoinId join : dependencies.joins_after(task))
+            starts[index_of(join)] = std::max(starts[index_of(join)], end);
+        longest = std::max(longest, end);
+    }
+    return longest;
+}
+
 double least_share_of(const std::vector<Load>& loads) {
     double least = 1;
     for (const Load& load : loads) least = std::min(least, load.share);
@@ -64,6 +97,11 @@ Trial::Trial(const Job& job, const Conditions& conditions, Slowness slowness, st
     : tasks_(job, slowness, conditions.progress.value_or(job.progress), seed) {
     const std::vector<WorkerClass> classes = classes_for(job, conditions.classes);
     scenario_.jobs = tasks_.stages();
+    if (job.commands) {
+        TaskList commands = *job.commands;
+        scenario_.table =
+            std::make_shared<const TaskTable>(commands, Terms{.idempotent = conditions.idempotent});
+    }
     cluster_ = build_cluster(classes, seed);
     const Seconds ideal_length =
         std::max(shortest_ideal_length,
@@ -75,6 +113,7 @@ Trial::Trial(const Job& job, const Conditions& conditions, Slowness slowness, st
     scenario_.seed = seed;
     scenario_.workers = cluster_.workers;
     scenario_.nodes = node_for_each_host(cluster_.workers);
+    if (scenario_.table) equip_nodes(scenario_, classes);
     scenario_.behaviour = [this, checkpoints = conditions.checkpoints,
                            cost = conditions.checkpoint_cost](const Execution& execution) {
         Behaviour behaviour = tasks_.behaviour(execution);
@@ -98,11 +137,17 @@ Seconds Trial::earliest_end_of(const std::function<Seconds(TaskNumber)>& work_of
     for (const std::vector<Work>& stage : scenario_.jobs) {
         std::vector<Seconds> work;
         for (TaskNumber task = stage.front().tasks.first; task < stage.back().tasks.end(); ++task) {
-            work.push_back(work_of(task));
+            const std::uint32_t cpus =
+                scenario_.table
+                    ? scenario_.table->terms_of(static_cast<Position>(task - 1))->shape.all_cpus()
+                    : 1;
+            work.insert(work.end(), cpus, work_of(task));
         }
         end = earliest_end(std::move(work), cluster_.workers, end);
     }
-    return end;
+    if (!scenario_.table) return end;
+    return std::max(end, longest_path(*scenario_.table, work_of) /
+                             std::ranges::max(cluster_.workers, {}, &WorkerModel::speed).speed);
 }
 
 Seconds Trial::default_report_period(Seconds ideal_length) const {
@@ -137,7 +182,8 @@ Seconds Trial::horizon() const {
         if (gone_at(worker) == never) ++survivors;
     }
     const std::size_t rounds =
-        tasks_.count() / std::max<std::size_t>(survivors, 1) + scenario_.jobs.size();
+        tasks_.count() / (scenario_.table ? 1 : std::max<std::size_t>(survivors, 1)) +
+        scenario_.jobs.size();
     return last_outage + periods_of_grace * scenario_.settings.timing.heartbeat_period +
            4 * static_cast<double>(rounds) * (largest / slowest + scenario_.network.delay);
 }

@@ -11,6 +11,7 @@
 #include "base/text_file.hpp"
 #include "model/ids.hpp"
 #include "model/usage.hpp"
+#include "tasks/task_table.hpp"
 
 namespace gruppetto::sim {
 
@@ -47,6 +48,7 @@ struct Job {
     bool kernels = false;
     // The durations are drawn from a distribution, so a task's own work is also its size.
     bool drawn = false;
+    std::shared_ptr<const TaskList> commands{};  // if they have attributes that matter here
 };
 
 struct Span {
@@ -67,8 +69,15 @@ std::vector<std::vector<Seconds>> read_durations_by_host(const TextFile& tasks,
 bool is_sacct_output(const TextFile& source);
 std::vector<Job> read_sacct(const TextFile& source);
 Job read_past_run(const std::filesystem::path& folder);
-// Reads a run's folder, a trace's folder or CSV file, or the output of sacct.
-std::vector<Job> load_jobs(const std::filesystem::path& path, const std::string& comment = {});
+// Reads a run's folder, a trace's folder or CSV file, or the output of sacct; and with
+// `parse_tasks`, a task file that has attributes.
+std::vector<Job> load_jobs(const std::filesystem::path& path, const std::string& comment = {},
+                           const std::function<TaskList(TextFile&&)>& parse_tasks = {});
+
+// Each task takes its declared `time`.
+Job job_of_task_file(TaskList tasks);
+// Gives the job the attributes of `tasks`, which are its own, in order.
+void add_table(Job& job, TaskList tasks);
 
 // Draws the tasks' durations from a distribution given as "NAME:PARAMETER[:...]".
 Job draw_job(std::string_view distribution, std::uint64_t tasks, std::uint64_t seed);

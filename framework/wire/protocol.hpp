@@ -236,7 +236,7 @@ struct StartingState {
     void fields(auto& visit) { visit(bytes); }
 };
 
-// An Assign, with its inputs.
+// An Assign, with its inputs. A command that has attributes is followed by its CommandSetting.
 struct Batch {
     WorkerId worker{};
     Assign assign;

@@ -13,7 +13,7 @@ constexpr double tolerated_delay = 1.02;
 
 // Its times count from the moment at which it was made.
 struct JobOutlook {
-    double capacity = 0;    // the sum of the workers' speeds
+    double capacity = 0;    // the sum of the workers' speeds; for tasks with shapes, of the CPUs'
     double good_speed = 1;  // that a copy can hope for
     Seconds queued_work = 0;
     Seconds queue_empty_in = 0;
@@ -24,10 +24,15 @@ struct JobOutlook {
 
 class Forecast {
 public:
+    Forecast() = default;
+    Forecast(const Forecast&) = delete;
+    Forecast& operator=(const Forecast&) = delete;
+
     // Due for all work before any call below concerns it.
     void submitted(const std::vector<Work>& job);
     void ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact) {
         steps_.at(attempt.work.step).ended(state, attempt, fact);
+        punctuality_.ended(state, attempt, fact);
     }
     // Takes time in proportion to the workers and the steps under way, and is due before the calls
     // below.
@@ -38,8 +43,11 @@ public:
     const StepForecast& of(StepId step) const { return steps_.at(step); }
     const StepForecast& of(const Attempt& attempt) const { return of(attempt.work.step); }
     const JobOutlook& job() const { return job_; }
+    // From the end of one of its tasks to the end of all that comes after it, on good workers.
+    Seconds path_after(const Work& work) const { return work.path_after * punctuality_.scale(); }
 
 private:
+    Punctuality punctuality_;
     std::map<StepId, StepForecast> steps_;
     JobOutlook job_;
 };

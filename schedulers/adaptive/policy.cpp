@@ -1,11 +1,13 @@
 // `adaptive` forecasts when the job could end, and acts only on the tasks that would delay that.
 //
 // This file passes events to its parts. In order of cost, they keep the last tasks from slow
-// workers (placement), move or swap tasks that checkpoint (moves), and copy the others (rescues).
-// Copies are ended once their race is decided (races), or their bet is lost (bets).
+// workers (placement, and path_placement in a graph), move or swap tasks that checkpoint (moves),
+// and copy the others (rescues). Copies are ended once their race is decided (races), or their bet
+// is lost (bets).
 #include <algorithm>
 #include <cmath>
 
+#include "adaptive/path_placement.hpp"
 #include "adaptive/placement.hpp"
 #include "adaptive/rescues.hpp"
 #include "policies.hpp"
@@ -40,11 +42,13 @@ public:
     bool waits_for_probes() const override { return true; }
 
     void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {
-        put_largest_first(job);
+        const bool is_of_graph = !job.empty() && job.front().terms;
+        if (!is_of_graph) put_largest_first(job);
         forecast_.submitted(job);
+        ++submissions_;
+        if (is_of_graph) return;
         placement_.readmit_all(core, "a new job begins");
         rescues_.forget();
-        ++submissions_;
         if (!state.all_answered()) return;
         races_.forget_tasks();
         bets_.forget_tasks();
@@ -55,7 +59,8 @@ public:
         bets_.ended(fact);
         moves_.ended(state, fact.id);
         // Tasks too short for a report come too fast to plan for, unless a worker is slow.
-        if (attempt.report || placement_.has_slow_workers()) ++endings_;
+        if (attempt.report || placement_.has_slow_workers() || paths_.has_slow_workers())
+            ++endings_;
     }
 
     void tick(const FarmState& state, Proposals& core) override { plan(state, core); }
@@ -63,6 +68,11 @@ public:
     void before_dispatch(const FarmState& state, Proposals& core) override {
         const auto& idle = state.workers.idle();
         if (idle.empty()) return;  // a blacklist has just excluded the only one
+        if (state.backlog.holds_graph()) {
+            if (paths_.has_slow_workers() && is_outdated(state, endings_ + submissions_))
+                plan(state, core);
+            return rescues_.carry_out(state, core);
+        }
         const bool is_surprised = std::ranges::any_of(idle, [&](const Workers::IdleKey& key) {
             return placement_.is_surprised_by(state.workers[key.id]);
         });
@@ -72,6 +82,11 @@ public:
             plan(state, core);
         placement_.before_dispatch(state, core);
         rescues_.carry_out(state, core);
+    }
+
+    double slowness_for(const FarmState& state, const Work& work,
+                        const Worker& worker) const override {
+        return paths_.slowness_for(state, work, worker);
     }
 
     void consider(const FarmState& state, Proposals& core) override {
@@ -94,7 +109,7 @@ private:
         std::vector<TaskForecast> tasks = best_attempts(state, core);
         bets_.count_late(state, tasks);
         forecast_.foresee_end(state, tasks);
-        placement_.plan(state, core);
+        state.backlog.holds_graph() ? paths_.plan(state) : placement_.plan(state, core);
         rescues_.plan(state, tasks);
         rescues_.carry_out(state, core);
         if (!state.backlog.has_queued() && !state.checkpoints.empty())
@@ -120,6 +135,7 @@ private:
     bool long_probe_;
     Forecast forecast_;
     Placement placement_{forecast_};
+    PathPlacement paths_{forecast_};
     Races races_{forecast_};
     Bets bets_;
     Moves moves_{forecast_};

@@ -51,15 +51,25 @@ std::optional<Rescues::Motive> Rescues::motive_for(const FarmState& state,
 
     const bool is_telling =
         task.measured && (task.speed_is_steady || task.left > telling_at_once * task.work);
-    if ((is_telling || on_slow_worker) &&
-        task.left_at_worst > tolerated_delay * forecast_.job().end_in)
+    if ((is_telling || on_slow_worker) && (is_critical(task) || holds_up_children(task)))
         return Motive::delays_end;
     // Without --idempotent a copy is refused, and the user is told. That is not for a mere
     // suspicion.
     const bool may_act =
-        state.settings.idempotent || attempt.stalled || goes_on_elsewhere(state, task);
+        state.is_idempotent(attempt.work) || attempt.stalled || goes_on_elsewhere(state, task);
     const bool is_late = attempt.overdue || task.lateness > (saves_energy_ ? very_late : 1);
     return may_act && is_late ? std::optional(Motive::bet) : std::nullopt;
+}
+
+bool Rescues::is_critical(const TaskForecast& task) const {
+    return task.left_at_worst + forecast_.path_after(task.attempt->work) >
+           tolerated_delay * forecast_.job().end_in;
+}
+
+// Off the longest path, it may still keep a wide step from starting while workers idle.
+bool Rescues::holds_up_children(const TaskForecast& task) const {
+    return task.attempt->work.path_after > 0 &&
+           task.left > forecast_.job().queue_empty_in + task.work;
 }
 
 bool Rescues::frees_worker(const FarmState& state, const TaskForecast& task) const {
@@ -68,7 +78,7 @@ bool Rescues::frees_worker(const FarmState& state, const TaskForecast& task) con
     return task.speed_is_steady && attempt.report->phase.count == 1 &&
            rates.slowness_may_be_luck() && !rates.is_proven_slow(attempt.worker) &&
            state.backlog.has_queued() && task.left > attempts_to_free_worker * task.work &&
-           state.settings.idempotent && !state.can_move(attempt);
+           state.is_idempotent(attempt.work) && !state.can_move(attempt);
 }
 
 // Queued tasks go first, unless waiting for them would delay the end.
@@ -77,6 +87,10 @@ bool Rescues::waits_for_queue(const FarmState& state, const Wish& wish, Seconds 
     if (!state.backlog.has_queued() || wish.motive == Motive::frees_worker) return false;
     // With no worker idle, one that is on trial may be all that can end the hang.
     if (job.stands_still && (wish.task.left == never || state.workers.idle().empty())) return false;
+    // It went before all that is queued once, and its children still wait for it.
+    if (wish.motive == Motive::delays_end && wish.task.attempt->work.path_after > 0 &&
+        is_critical(wish.task))
+        return false;
     const bool is_weak =
         wish.motive == Motive::bet && wish.task.lateness < very_late && !wish.task.attempt->overdue;
     return is_weak || work / job.good_speed < job.queue_empty_in;
@@ -92,6 +106,8 @@ void Rescues::carry_out(const FarmState& state, Proposals& core) {
                                  : wish.task.work;
         if (waits_for_queue(state, wish, work)) return;
         const WorkerId target = best_target(state, attempt);
+        // A narrower task may still find room.
+        if (target == WorkerId::none && state.pools.is_packing()) continue;
         if (target == WorkerId::none) return;
         if (wish.motive == Motive::bet) {
             bet_on(state, wish, target, core);
@@ -162,6 +178,7 @@ WorkerId Rescues::best_target(const FarmState& state, const Attempt& attempt) co
     for (const Workers::IdleKey& idle : state.workers.idle()) {
         if (best == WorkerId::none || idle.flagged || ++compared > most_targets_compared) break;
         if (state.workers[idle.id].failures_in_a_row == 0 &&
+            state.has_room_for(attempt.work, state.workers[idle.id]) &&
             step.speed(idle.id) > clearly_faster * step.speed(best))
             best = idle.id;
     }

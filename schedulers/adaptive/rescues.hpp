@@ -40,6 +40,8 @@ private:
     };
 
     std::optional<Motive> motive_for(const FarmState& state, const TaskForecast& task) const;
+    bool is_critical(const TaskForecast& task) const;
+    bool holds_up_children(const TaskForecast& task) const;
     bool frees_worker(const FarmState& state, const TaskForecast& task) const;
     bool waits_for_queue(const FarmState& state, const Wish& wish, Seconds work) const;
     WorkerId best_target(const FarmState& state, const Attempt& attempt) const;

@@ -78,12 +78,16 @@ void StepForecast::look_at_running(const FarmState& state) {
 
 double StepForecast::sure_speed(WorkerId worker) const {
     const double by_progress = rates_.speed(worker);
-    return std::clamp(by_progress > 0 ? by_progress : silent_.measured(worker), slowest_speed,
-                      fastest_speed);
+    const double measured = by_progress > 0 ? by_progress : silent_.measured(worker);
+    const double by_declared_times = by_progress > 0 ? 1 : punctuality_.speed(worker);
+    return std::clamp(by_declared_times < 1 ? std::min(measured, by_declared_times) : measured,
+                      slowest_speed, fastest_speed);
 }
 
 double StepForecast::speed(WorkerId worker) const {
-    const double factor = rates_.speed(worker) > 0 ? 1 : silent_.guessed_factor(worker);
+    const double factor = rates_.speed(worker) > 0 || punctuality_.speed(worker) < 1
+                              ? 1
+                              : silent_.guessed_factor(worker);
     return std::clamp(sure_speed(worker) * factor, slowest_speed, fastest_speed);
 }
 
@@ -93,6 +97,7 @@ Seconds StepForecast::work_done(const Attempt& attempt, Seconds age, Seconds now
 }
 
 Seconds StepForecast::usual_work(const Work& work) const {
+    if (work.time_is_declared) return punctuality_.usual_seconds(work);
     const Seconds known = lengths_.units_of(work) *
                           (lengths_.count() == 0 ? usual_by_progress_ : lengths_.quantile(0.5));
     return std::isnan(known) ? work.expected_seconds : known;
@@ -150,8 +155,22 @@ TaskForecast StepForecast::outlook(const FarmState& state, const Attempt& attemp
     return outlook;
 }
 
+TaskForecast StepForecast::guess_by_declared_time(TaskForecast outlook) const {
+    const Attempt& attempt = *outlook.attempt;
+    const double own_speed = speed(attempt.worker);
+    const Seconds most = punctuality_.most_seconds(attempt.work);
+    outlook.work = punctuality_.usual_seconds(attempt.work);
+    outlook.work_done = outlook.age * own_speed;
+    outlook.work_left = std::abs(outlook.work - outlook.work_done);
+    outlook.left = outlook.work_left / own_speed;
+    outlook.left_at_worst = std::max(most - outlook.work_done, outlook.work_left) / own_speed;
+    outlook.lateness = outlook.age * std::min(silent_.measured(attempt.worker), 1.0) / most;
+    return outlook;
+}
+
 TaskForecast StepForecast::guess(const FarmState& state, TaskForecast outlook) const {
     const Attempt& attempt = *outlook.attempt;
+    if (attempt.work.time_is_declared && !attempt.continues) return guess_by_declared_time(outlook);
     const double units = lengths_.units_of(attempt.work);
     const Seconds done = outlook.work_done = work_done(attempt, outlook.age, state.now);
     outlook.work = likely_work(attempt.work);

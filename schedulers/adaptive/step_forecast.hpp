@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adaptive/progress_rates.hpp"
+#include "adaptive/punctuality.hpp"
 #include "adaptive/silent_speeds.hpp"
 
 namespace gruppetto::adaptive {
@@ -26,7 +27,8 @@ struct TaskForecast {
 
 class StepForecast {
 public:
-    explicit StepForecast(StepId step) : step_(step), rates_(step), silent_(step) {}
+    StepForecast(StepId step, const Punctuality& punctuality)
+        : step_(step), punctuality_(punctuality), rates_(step), silent_(step) {}
 
     void submitted(const std::vector<Work>& job) { lengths_.submitted(job, step_); }
     void ended(const FarmState& state, const Attempt& attempt, const AttemptFact& fact);
@@ -53,7 +55,10 @@ private:
     Seconds work_done(const Attempt& attempt, Seconds age, Seconds now) const;
     TaskForecast guess(const FarmState& state, TaskForecast outlook) const;
 
+    TaskForecast guess_by_declared_time(TaskForecast outlook) const;
+
     StepId step_;
+    const Punctuality& punctuality_;
     TaskLengths lengths_;
     ProgressRates rates_;
     SilentSpeeds silent_;

@@ -65,11 +65,11 @@ private:
     std::set<TaskNumber> too_deadly_to_copy_;
 };
 
-TEST(FaultSimulation, InvariantsHoldForEverySeed) {
+void check_seeds(bool of_graphs) {
     const std::uint64_t first = from_environment("GRUPPETTO_SIM_FIRST_SEED", 1);
     const std::uint64_t seeds = from_environment("GRUPPETTO_SIM_SEEDS", 10'000);
     for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
-        const RandomScenario random(seed);
+        const RandomScenario random(seed, of_graphs);
         Chronicle chronicle(random.scenario(), seeds == 1);
         const std::string breach = chronicle.breach_in(random);
         fmt::print("{}", chronicle.story);
@@ -77,6 +77,14 @@ TEST(FaultSimulation, InvariantsHoldForEverySeed) {
             << "seed " << seed << ": " << breach
             << "\nFor its story, set GRUPPETTO_SIM_SEEDS=1 GRUPPETTO_SIM_FIRST_SEED=" << seed;
     }
+}
+
+TEST(FaultSimulation, InvariantsHoldForEverySeed) {
+    check_seeds(false);
+}
+
+TEST(FaultSimulation, InvariantsHoldForGraphsAndShapes) {
+    check_seeds(true);
 }
 
 // Each of these is the first seed with its kind of case, and lies beyond the usual number.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "graph_invariants.hpp"
 #include "journalled_run.hpp"
 
 namespace gruppetto::sim {
@@ -14,6 +15,8 @@ public:
     explicit Invariants(const Scenario& scenario)
         : JournalledRun(scenario),
           settings_(scenario.settings),
+          table_(scenario.table),
+          graph_(scenario),
           tasks_(last_task_of(scenario) + 1) {}
 
     void session_started(const MasterCore& core) override {
@@ -25,6 +28,9 @@ public:
                     .losses = task.losses,
                     .strays_until = task.strays_until};
         open_ = {};
+        for (TaskNumber task = 1; task < tasks_.size(); ++task) {
+            if (tasks_[task].has_result) graph_.committed(task);
+        }
     }
 
     void master_replaced(const MasterCore& core) override {
@@ -33,6 +39,7 @@ public:
         for (std::size_t task = 0; task < tasks_.size(); ++task) {
             tasks_[task].executions = before[task].executions;
             tasks_[task].computed = before[task].computed;
+            tasks_[task].hosts = before[task].hosts;
         }
     }
 
@@ -42,7 +49,21 @@ public:
         set_open(task, false);
     }
 
+    bool failure_stands(TaskNumber task) override {
+        return !tasks_[task].has_result && !is_left_to_do(task);
+    }
+    void committed(TaskNumber task) override { graph_.committed(task); }
+    void skipped(TaskNumber task, bool is_skipped) override {
+        require(graph_.has_parent_without_result(task),
+                "a task is skipped though its parents have succeeded");
+        tasks_[task].skipped = is_skipped;
+    }
+
     void submitted(const std::vector<Work>& job) override {
+        if (!table_) released(job);
+    }
+
+    void released(const std::vector<Work>& job) override {
         for (const Work& work : job) {
             for (TaskNumber task = work.tasks.first; task < work.tasks.end(); ++task) {
                 require(!tasks_[task].has_result, "a task with a result is submitted again");
@@ -77,9 +98,7 @@ public:
                 require(task.computed, "a result was never computed");
                 task.has_result = true;
             }
-            if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out) {
-                ++task.failures;
-            }
+            if (attempt.has_failed()) ++task.failures;
             if (attempt.outcome == Outcome::lost) ++task.losses;
             require(!task.cancelled || !attempt.is_final(), "a cancelled task gets a result");
             if (attempt.failed_for_good && attempt.outcome == Outcome::lost) {
@@ -87,7 +106,7 @@ public:
                 ++task.failures;
             } else if (attempt.failed_for_good) {
                 require(!task.has_result, "a task fails after its result");
-                require(task.failures > settings_.retries, "a task fails with retries left");
+                require(task.failures > terms_of(number).retries, "a task fails with retries left");
             }
             if (attempt.is_final()) set_open(number, false);
         }
@@ -99,7 +118,7 @@ public:
             require(state_->workers[decision.worker].attempts.empty(),
                     "a worker leaves with an attempt");
         if (decision.action != Action::copy && decision.action != Action::rerun) return;
-        require(settings_.idempotent, "a task that is not idempotent is copied");
+        require(terms_of(decision.task).idempotent, "a task that is not idempotent is copied");
         require(decision.target != decision.worker, "a copy goes to the same worker");
         const Worker& target = state_->workers[decision.target];
         const Attempt* const original = state_->attempts.first_on(decision.worker);
@@ -109,9 +128,18 @@ public:
     }
 
     void execution_started(const Execution& execution) override {
-        const bool overlaps = tasks_[execution.task].executions++ > 0;
-        require(settings_.idempotent || !overlaps, "a task that is not idempotent overlaps itself");
-        require(settings_.idempotent || execution.start >= tasks_[execution.task].strays_until,
+        graph_.started(execution);
+        if (execution.grant.only_hosts) {
+            tasks_[execution.task].hosts.insert(execution.attempt);
+            return;
+        }
+        const bool idempotent = terms_of(execution.task).idempotent;
+        const std::set<AttemptId>& hosts = tasks_[execution.task].hosts;
+        // A gang's lead has the lowest id, but its hosts may start first.
+        const bool overlaps = tasks_[execution.task].executions++ > 0 ||
+                              (!hosts.empty() && *hosts.begin() < execution.attempt);
+        require(idempotent || !overlaps, "a task that is not idempotent overlaps itself");
+        require(idempotent || execution.start >= tasks_[execution.task].strays_until,
                 "a task that is not idempotent overlaps an earlier session's attempt");
         require(folders_in_use_.emplace(execution.task, execution.folder).second,
                 "two attempts work in one folder");
@@ -119,6 +147,9 @@ public:
 
     void execution_ended(const Execution& execution, Ending ending) override {
         Task& task = tasks_[execution.task];
+        graph_.ended(execution);
+        task.hosts.erase(execution.attempt);
+        if (execution.grant.only_hosts) return;
         --task.executions;
         folders_in_use_.erase({execution.task, execution.folder});
         if (ending == Ending::succeeded) task.computed = true;
@@ -140,7 +171,7 @@ public:
 
     bool every_task_is_settled() const {
         return std::all_of(tasks_.begin() + 1, tasks_.end(), [](const Task& task) {
-            return task.has_result || task.failed() || task.cancelled;
+            return task.has_result || task.failed() || task.cancelled || task.skipped;
         });
     }
 
@@ -154,6 +185,8 @@ private:
         bool cancelled = false;
         std::uint32_t losses = 0;
         Seconds strays_until = 0;
+        bool skipped = false;
+        std::set<AttemptId> hosts{};  // that run ranks of it
 
         bool failed() const { return !open && failures > 0; }
     };
@@ -176,6 +209,11 @@ private:
 
     static void require(bool holds, const char* breach) {
         if (!holds) throw std::logic_error(breach);
+    }
+
+    Terms terms_of(TaskNumber task) const {
+        return table_ ? *table_->terms_of(static_cast<Position>(task - 1))
+                      : Terms{.idempotent = settings_.idempotent, .retries = settings_.retries};
     }
 
     void set_open(TaskNumber task, bool open) {
@@ -230,7 +268,8 @@ private:
         require(attempts == state_->attempts.all().size(), "an attempt has no worker");
         require(idle == state_->workers.idle().size() && usable == state_->workers.usable(),
                 "the list of idle workers is out of date");
-        require(!state_->starts_tasks() || state_->awaits_probes || idle == 0 ||
+        // In a graph, a task may wait for room, or for a faster worker.
+        require(table_ || !state_->starts_tasks() || state_->awaits_probes || idle == 0 ||
                     !state_->backlog.has_queued(),
                 "a worker idles while tasks are queued");
     }
@@ -249,6 +288,8 @@ private:
     }
 
     FarmSettings settings_;
+    std::shared_ptr<const TaskTable> table_;
+    GraphInvariants graph_;
     const FarmState* state_ = nullptr;
     std::vector<Task> tasks_;
     Checksum open_;

@@ -72,6 +72,12 @@ public:
     }
     void decision_recorded(const Decision& decision) override { add(decision); }
 
+    bool is_left_to_do(TaskNumber task) const {
+        return !resumes_ || std::ranges::any_of(left_, [task](const Work& work) {
+            return work.tasks.contains(task);
+        });
+    }
+
     // Once a task has proved deadly, nobody asks for it again: the job is requeued, and failures
     // stand.
     bool is_requeued() const { return requeued_; }

@@ -2,11 +2,15 @@
 // so many copies of a hung task that it counts as deadly.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string>
 
 #include "base/draws.hpp"
+#include "graph_scenario.hpp"
 #include "policies.hpp"
 #include "policy_examples.hpp"
 #include "sim/scenario.hpp"
@@ -15,7 +19,9 @@ namespace gruppetto::sim {
 
 class RandomScenario {
 public:
-    explicit RandomScenario(std::uint64_t seed) : draws_{seed} {
+    // With `is_graph` its tasks have attributes.
+    explicit RandomScenario(std::uint64_t seed, bool is_graph = false)
+        : draws_{seed}, is_graph_(is_graph) {
         scenario_.seed = seed;
         pick_settings();
         pick_workers();
@@ -23,6 +29,7 @@ public:
         pick_master_faults();
         pick_latecomers_and_pauses();
         pick_comings_and_goings();
+        if (is_graph) pick_attributes();
     }
 
     const Scenario& scenario() const { return scenario_; }
@@ -47,7 +54,7 @@ private:
         settings.retries = static_cast<std::uint32_t>(draws_.below(3));
         settings.timing.lost_after = draws_.between(1, 2.5);
         copy_must_end_hang_ =
-            settings.idempotent && scenario_.policy != "none" && draws_.chance(0.3);
+            !is_graph_ && settings.idempotent && scenario_.policy != "none" && draws_.chance(0.3);
         // Only iqr and adaptive promise to end a hang.
         if (copy_must_end_hang_) {
             if (draws_.chance(0.5))
@@ -237,6 +244,62 @@ private:
         std::ranges::stable_sort(interruptions, {}, &Interruption::at);
     }
 
+    // Each shape fits the first node, or the nodes that never leave together.
+    std::string pick_shape() {
+        const NodeModel& first = scenario_.nodes[0];
+        std::map<std::string, std::uint32_t> lasting;  // the most CPUs of a node on each host
+        std::size_t worker = 0;
+        for (const NodeModel& node : scenario_.nodes) {
+            std::uint32_t& cpus = lasting[scenario_.workers[worker].host];
+            if (node.time_limit == never && node.drains_after == never && node.joins_after < 1)
+                cpus = std::max(cpus, node.workers);
+            worker += node.workers;
+        }
+        std::uint64_t all = 0;
+        for (const auto& [host, cpus] : lasting) all += cpus;
+        if (all > 0 && draws_.chance(0.25)) return fmt::format(" ranks={}", 1 + draws_.below(all));
+        std::string shape = fmt::format(" cpus={}", 1 + draws_.below(first.workers));
+        if (draws_.chance(0.3)) shape += draws_.chance(0.5) ? " gpus=1" : " gpus=0.4";
+        if (draws_.chance(0.4)) shape += draws_.chance(0.5) ? " mem=1G..4G" : " mem=3G";
+        return shape;
+    }
+
+    void pick_attributes() {
+        for (NodeModel& node : scenario_.nodes) {
+            node.gpus = static_cast<std::uint32_t>(draws_.below(2)) +
+                        (&node == scenario_.nodes.data() ? 1 : 0);
+            node.memory = (4 + draws_.below(4)) << 30U;
+        }
+        const bool has_shapes = draws_.chance(0.7);
+        const double linked = draws_.uniform();
+        std::vector<std::string> tasks(
+            std::min<TaskNumber>(scenario_.jobs.back().back().tasks.end() - 1, 40));
+        for (std::size_t task = 0; task < tasks.size(); ++task) {
+            std::string& text = tasks[task] =
+                fmt::format("name=t{}-{} step=s{}", task / 4, task, draws_.below(3));
+            if (task >= 4 && draws_.chance(linked)) {
+                const std::uint64_t parent = draws_.below(task);
+                text += draws_.chance(0.3) ? fmt::format(" after=t{}-*", draws_.below(task / 4))
+                                           : fmt::format(" after=t{}-{}", parent / 4, parent);
+            }
+            if (has_shapes) text += pick_shape();
+            if (draws_.chance(0.3)) text += fmt::format(" time={:.3f}", draws_.between(0.01, 0.5));
+            if (draws_.chance(0.1)) text += fmt::format(" priority={}", draws_.below(3));
+            if (draws_.chance(0.1))
+                text += fmt::format(" retries={}", scenario_.settings.retries + 1);
+            if (draws_.chance(0.1) && !scenario_.settings.idempotent) text += " idempotent=yes";
+        }
+        give_attributes(scenario_, tasks);
+        scenario_.commit_delay = draws_.chance(0.8) ? 0.001 : draws_.between(0, 0.5);
+        scenario_.behaviour = [plain = scenario_.behaviour,
+                               seed = scenario_.seed](const Execution& execution) {
+            Behaviour task = plain(execution);
+            task.resources.resident_bytes =
+                static_cast<float>(Draws{seed, execution.task, 0}.between(0, 0x1p32));
+            return task;
+        };
+    }
+
     void pick_master_faults() {
         if (draws_.chance(0.15)) {
             const Seconds from = draws_.between(0, last_fault);
@@ -253,6 +316,7 @@ private:
     }
 
     Draws draws_;
+    bool is_graph_;
     Scenario scenario_;
     bool copy_must_end_hang_ = false;
     TaskNumber needs_copy_ = 0;

@@ -1,5 +1,5 @@
 // The input is read as a task file, and as a command followed by a `::::` file, plain or a table.
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 #include <algorithm>
 
@@ -17,9 +17,9 @@ void read_as_task_file(std::string_view input) {
     const TaskList tasks = parse_task_file({"tasks", std::string(input)});
     const std::vector<std::string_view> views = tasks.commands.views();
     const std::vector<std::string> commands(views.begin(), views.end());
-    require(tasks.lines.size() == commands.size(), "each command has its line");
-    require(std::adjacent_find(tasks.lines.begin(), tasks.lines.end(), std::greater_equal{}) ==
-                tasks.lines.end(),
+    require(tasks.origins.lines.size() == commands.size(), "each command has its line");
+    require(std::adjacent_find(tasks.origins.lines.begin(), tasks.origins.lines.end(),
+                               std::greater_equal{}) == tasks.origins.lines.end(),
             "line numbers rise");
     for (const std::string& command : commands) {
         require(!trim(command).empty(), "no command is blank");
@@ -56,7 +56,7 @@ void read_as_table(std::string_view input) {
     const Replacements replacements(command, sources);
     for (const ArgumentRow& row : sources[0].rows) {
         require(row.size() == sources[0].names.size(), "every row has every column");
-        require(!replacements.fill({&row}, 1).empty(), "a filled command is not empty");
+        require(!replacements.fill({{&row}, 1}).empty(), "a filled command is not empty");
     }
 }
 

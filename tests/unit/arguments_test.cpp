@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "node/printed_progress.hpp"
 #include "replacements.hpp"
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 namespace gruppetto {
 namespace {
@@ -20,7 +20,7 @@ std::string from_table(const std::string& command, const std::string& content,
         const Replacements replacements(command, sources);
         std::string commands;
         for (const ArgumentRow& row : sources[0].rows)
-            commands += replacements.fill({&row}, 1) + "\n";
+            commands += replacements.fill({{&row}, 1}) + "\n";
         return commands;
     } catch (const UsageError& error) {
         return error.what();

@@ -11,7 +11,7 @@
 #include "bash.hpp"
 #include "master/console.hpp"
 #include "node/runner_handle.hpp"
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 namespace gruppetto {
 namespace {
@@ -209,7 +209,8 @@ TEST(TaskFile, GivesSizesToAllCommandsOrNone) {
 
 TEST(TaskFile, KeepsTrueLineNumbers) {
     for (const char* content : {"a\n\n#\nb\n", "a\r\n\r\n#\r\nb", "a\r\r#\rb"}) {
-        EXPECT_EQ(parse_task_file({"f", content}).lines, (std::vector<std::uint64_t>{1, 4}));
+        EXPECT_EQ(parse_task_file({"f", content}).origins.lines,
+                  (std::vector<std::uint64_t>{1, 4}));
     }
 }
 

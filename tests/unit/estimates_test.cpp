@@ -5,7 +5,7 @@
 
 #include "core/master_core.hpp"
 #include "master/time_left.hpp"
-#include "record/command_steps.hpp"
+#include "tasks/command_steps.hpp"
 
 namespace gruppetto {
 namespace {

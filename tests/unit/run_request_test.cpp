@@ -21,10 +21,10 @@ TEST(RunRequest, ATaskFileThatIsReleasedAsItIsReadArrivesWhole) {
         unpack_request(pack_request({{"-n", "2"}, parse_task_file({"tasks", text})}));
     const TaskList& tasks = request.tasks;
     EXPECT_EQ(request.arguments, (std::vector<std::string>{"-n", "2"}));
-    EXPECT_EQ(tasks.source, "tasks");
+    EXPECT_EQ(tasks.origins.source, "tasks");
     EXPECT_EQ(tasks.commands.count, commands.size());
     EXPECT_TRUE(std::ranges::equal(tasks.commands.views(), commands));
-    EXPECT_EQ(tasks.lines.back(), commands.size() + 1);
+    EXPECT_EQ(tasks.origins.lines.back(), commands.size() + 1);
     EXPECT_EQ(tasks.sizes.back(), static_cast<double>(commands.size()));
 }
 

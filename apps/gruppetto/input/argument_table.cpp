@@ -87,6 +87,7 @@ public:
             }
             fit(*row);
             table_.rows.push_back(std::move(row->cells));
+            table_.lines.push_back(row->line);
         }
         return std::move(table_);
     }
@@ -228,6 +229,7 @@ std::vector<ArgumentTable> read_sources(const std::vector<std::string>& words,
         const auto next_mark = std::find_if(word, words.end(), is_source_mark);
         const auto add = [&](const TextFile& file) {
             ArgumentTable table = parse_table(file, format, wanted);
+            if (mark.starts_with("::::")) table.file = file.name;
             if (mark.ends_with('+') && !sources.empty()) return link(sources.back(), table, mark);
             if (table.rows.empty())
                 say(fmt::format("warning: {} has no value, so there is no task", file.name));

@@ -22,6 +22,8 @@ using ArgumentRow = std::vector<std::string>;
 struct ArgumentTable {
     ArgumentRow names;  // all empty if there is no header
     std::vector<ArgumentRow> rows;
+    std::string file{};                  // empty for a list on the command line
+    std::vector<std::uint64_t> lines{};  // of each row in it
 };
 
 bool is_source_mark(const std::string& word);

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "habits.hpp"
+#include "tasks/names.hpp"
 
 namespace gruppetto {
 namespace {
@@ -50,7 +51,7 @@ std::string absolute_path(std::string_view path) {
 
 // The first suffix that fits is used. The empty one comes first, so that a column may have a name
 // such as `tabs`.
-constexpr std::array<std::pair<std::string_view, Replacements::Modifier>, 6> modifiers{
+constexpr std::array<std::pair<std::string_view, Columns::Modifier>, 6> modifiers{
     {{"", unchanged},
      {"/.", stem_of},
      {"//", folder_of},
@@ -100,8 +101,12 @@ std::vector<std::string> column_names_in(const std::string& command) {
     return names;
 }
 
-Replacements::Replacements(const std::string& command, const std::vector<ArgumentTable>& sources)
-    : names_(names_in(sources)), template_(parse(command)) {}
+Replacements::Replacements(const std::string& command, const std::vector<ArgumentTable>& sources,
+                           const Attributes& attributes)
+    : columns_(sources),
+      has_parents_(attributes.has(Key::after)),
+      has_ranks_(attributes.has(Key::ranks)),
+      template_(parse(command)) {}
 
 ShellTemplate Replacements::parse(const std::string& command) {
     refuse_perl(command);
@@ -114,25 +119,49 @@ ShellTemplate Replacements::parse(const std::string& command) {
     };
     ShellTemplate parsed(text, recogniser);
     const std::string_view start = trim(text);
-    begins_with_value_ = start.starts_with('{') && use_of(start.substr(1, start.find('}') - 1));
-    if (parsed.has_placeholder() || slots.has_placeholder()) return parsed;
+    begins_with_value_ =
+        start.starts_with('{') && columns_.use_of(start.substr(1, start.find('}') - 1));
+    // A task that reads its parents' folders gets its arguments through `after`.
+    const bool reads_parents =
+        has_parents_ && ShellTemplate(text, in_placeholder).has_placeholder();
+    if (parsed.has_placeholder() || slots.has_placeholder() || reads_parents) return parsed;
     return {text + " {}", recogniser};
 }
 
 bool Replacements::recognise(std::string_view braced, Quoting quoting) {
     const std::string_view name = braced.substr(1, braced.size() - 2);
-    const auto use = use_of(name);
-    if (braced == out_placeholder) {
-        if (use)
-            throw UsageError("{out} is the attempt's folder; give the column `out` another name");
-        return false;
+    const auto use = columns_.use_of(name);
+    if (braced == out_placeholder || (braced == in_placeholder && has_parents_) ||
+        (braced == mpirun_placeholder && has_ranks_)) {
+        if (!use) return false;
+        throw UsageError(fmt::format("{} is {}; give the column `{}` another name", braced,
+                                     braced == out_placeholder  ? "the attempt's folder"
+                                     : braced == in_placeholder ? "the parents' folders"
+                                                                : "the task's launcher",
+                                     name));
     }
     if (use) {
         uses_.push_back(*use);
-        return true;
+    } else {
+        columns_.refuse_if_misspelt(braced, quoting);
     }
+    return use.has_value();
+}
+
+Columns::Columns(const std::vector<ArgumentTable>& sources) : names_(names_in(sources)) {
+    for (const std::string& name : names_) {
+        std::string distinct = name;
+        while (distinct.empty() || std::ranges::count(distinct_names_, distinct) > 0)
+            distinct +=
+                fmt::format("{}{}", distinct.empty() ? "" : "_", distinct_names_.size() + 1);
+        distinct_names_.push_back(std::move(distinct));
+    }
+}
+
+void Columns::refuse_if_misspelt(std::string_view braced, Quoting quoting) const {
+    const std::string_view name = braced.substr(1, braced.size() - 2);
     // In single quotes, braces more likely belong to awk or to a regular expression.
-    if (quoting == Quoting::single || !could_be_column(name)) return false;
+    if (quoting == Quoting::single || !could_be_column(name)) return;
     const bool has_names =
         std::any_of(names_.begin(), names_.end(), [](auto& each) { return !each.empty(); });
     if (has_names) {
@@ -147,10 +176,9 @@ bool Replacements::recognise(std::string_view braced, Quoting quoting) {
         throw UsageError(fmt::format("{} names no column; the arguments have {}", printable(braced),
                                      counted(names_.size(), "column")));
     }
-    return false;
 }
 
-std::optional<Replacements::Use> Replacements::use_of(std::string_view name) const {
+std::optional<Columns::Use> Columns::use_of(std::string_view name) const {
     if (name == "#") return Use{Use::Of::number};
     for (const auto& [suffix, modify] : modifiers) {
         if (!name.ends_with(suffix)) continue;
@@ -177,21 +205,66 @@ std::optional<Replacements::Use> Replacements::use_of(std::string_view name) con
     return std::nullopt;
 }
 
-std::string Replacements::fill(const std::vector<const ArgumentRow*>& rows,
-                               std::uint64_t number) const {
-    ShellTemplate::Words cells;
-    for (const ArgumentRow* row : rows) cells.insert(cells.end(), row->begin(), row->end());
+std::vector<std::string> Columns::words_for(const Use& use, const Combination& values) {
+    if (use.of == Use::Of::number) return {std::to_string(values.number)};
+    std::vector<std::string> words;
+    std::size_t column = 0;
+    for (const ArgumentRow* row : values.rows) {
+        for (const std::string& cell : *row) {
+            if (column++ == use.column || use.of == Use::Of::all) words.push_back(use.modify(cell));
+        }
+    }
+    return words;
+}
+
+std::vector<Cell> Columns::cells_of(const Combination& values) const {
+    std::vector<Cell> cells;
+    for (const ArgumentRow* row : values.rows) {
+        for (const std::string& value : *row)
+            cells.push_back({distinct_names_[cells.size()], value});
+    }
+    return cells;
+}
+
+std::string Replacements::fill(const Combination& values) const {
     std::vector<std::string> words;
     return template_.fill_each([&](std::size_t index) {
-        const Use& use = uses_[index];
-        words.clear();
-        if (use.of == Use::Of::number) words.push_back(std::to_string(number));
-        if (use.of == Use::Of::column) words.push_back(use.modify(cells[use.column]));
-        if (use.of == Use::Of::all)
-            std::transform(cells.begin(), cells.end(), std::back_inserter(words), use.modify);
+        words = Columns::words_for(uses_[index], values);
         if (index == 0 && begins_with_value_ && !words.empty()) check_program_value(words[0]);
         return ShellTemplate::Words(words.begin(), words.end());
     });
+}
+
+AttributeReplacements::AttributeReplacements(Attributes attributes, const Columns& columns)
+    : attributes_(std::move(attributes)) {
+    for (std::size_t index = 0; index < key_count; ++index) {
+        const auto key = static_cast<Key>(index);
+        const std::string_view value = attributes_[key];
+        for (std::size_t at = value.find('{'); at != std::string_view::npos;
+             at = value.find('{', at + 1)) {
+            const std::size_t end = value.find_first_of("{}", at + 1);
+            if (end == std::string_view::npos || value[end] != '}') continue;
+            const std::string_view braced = value.substr(at, end + 1 - at);
+            if (const auto use = columns.use_of(braced.substr(1, braced.size() - 2))) {
+                holes_.insert(holes_.begin(), {key, at, braced.size(), *use});
+            } else if (braced != out_placeholder) {
+                columns.refuse_if_misspelt(braced, Quoting::none);
+            }
+        }
+    }
+}
+
+Attributes AttributeReplacements::fill(const Combination& values) const {
+    Attributes filled = attributes_;
+    for (const Hole& hole : holes_) {
+        std::string text = join(Columns::words_for(hole.use, values), " ");
+        // A cell that is all of a list is the list, and one within an item is only a part of a
+        // name.
+        const bool is_list = hole.key == Key::after || hole.key == Key::restart;
+        if (is_list && hole.length < attributes_[hole.key].size()) text = escape_glob(text);
+        filled[hole.key].replace(hole.at, hole.length, text);
+    }
+    return filled;
 }
 
 }  // namespace gruppetto

@@ -8,7 +8,8 @@ namespace {
 // The block of commands follows these, and reaches to the end.
 void fields_before_block(auto&& visit, RunRequest& request) {
     TaskList& tasks = request.tasks;
-    visit(request.arguments, tasks.source, tasks.lines, tasks.sizes, tasks.commands.count);
+    visit(request.arguments, tasks.origins.source, tasks.origins.lines, tasks.sizes,
+          tasks.attributes.block, tasks.attributes.count, tasks.commands.count);
 }
 
 }  // namespace
@@ -31,6 +32,7 @@ RunRequest unpack_request(Bytes packed) {
     Decoder decoder(packed);
     fields_before_block(decoder, request);
     packed.erase(0, packed.size() - decoder.left());
+    if (request.tasks.attributes.count > 0) packed.shrink_to_fit();
     request.tasks.commands.block = std::move(packed);
     return request;
 }

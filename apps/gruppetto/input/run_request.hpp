@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.hpp"
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 namespace gruppetto {
 

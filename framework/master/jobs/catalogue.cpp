@@ -47,11 +47,6 @@ double size_in(const std::vector<double>& sizes, TaskNumber task) {
     return task < sizes.size() ? sizes[task] : unknown;
 }
 
-void append_task(std::vector<TaskRange>& ranges, TaskNumber task) {
-    if (ranges.empty() || ranges.back().end() != task) ranges.push_back({task, 0});
-    ++ranges.back().count;
-}
-
 }  // namespace
 
 Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
@@ -59,6 +54,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     : past_(past),
       place_{options.workdir, run_folder, past_.last_task() + 1},
       moved_(past_, place_),
+      is_requeued_(requeued),
       failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
       earlier_(std::move(earlier)),
       own_sizes_(past),
@@ -115,8 +111,11 @@ void Catalogue::index_the_rest() {
     const TaskNumber first = std::exchange(next_in_order_, 0);
     known_.reserve(past_.last_task() + 1 - first);
     past_.replay_only<TasksAdded>([&](const TasksAdded& group) {
-        for (TaskNumber task = std::max(first, group.first); task < group.tasks().end(); ++task)
-            known_.push_back({past_identity(group, task), task});
+        for (TaskNumber task = std::max(first, group.first); task < group.tasks().end(); ++task) {
+            const std::uint64_t distinction =
+                declared_.empty() ? 0 : distinction_of(declared_.attributes_of(task));
+            known_.push_back({past_identity(group, task) ^ distinction, task});
+        }
     });
     // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
     const auto order = [&](const Known& known) {
@@ -251,6 +250,7 @@ TaskNumber Catalogue::claim(const NumberedJob& job, std::uint64_t position, std:
 
 Work Catalogue::with_its_past(Work work, TaskNumber task) const {
     work.tasks = {task, 1};
+    if (task > past_.last_task()) return work;
     work.attempts = past_.attempts(task);
     work.failures = std::min(past_.failures(task), failures_kept_);
     // One that has failed by its losses gets one more try.
@@ -258,7 +258,14 @@ Work Catalogue::with_its_past(Work work, TaskNumber task) const {
     return work;
 }
 
-void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>& journal) {
+void Catalogue::list(const std::vector<TaskRange>& tasks, const Journal& journal) const {
+    std::vector<TaskRange> as_it_stands = declared_.held();
+    for (TaskNumber task = past_.last_task() + 1; task <= last_task_; ++task)
+        append_task(as_it_stands, task);
+    if (tasks != as_it_stands) journal(TasksListed{tasks, last_task_ + 1});
+}
+
+void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const bool commands = job.step() == command_step;
     const detail::ItemFormat format =
         commands ? detail::ItemFormat{} : kernel_entry(job.step()).result;
@@ -279,12 +286,13 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
     const std::vector<double> by_history = sizes_by_history(job, seed);
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
     job.work.reserve(runs_of_equal_size(given));
-    Work fresh{.tasks = {}, .step = job.step(), .most_held = commands ? 8U : 1U};
+    Work fresh{.tasks = {}, .step = job.step(), .most_held = commands ? most_held_commands : 1};
     const CommandSteps steps = steps_of(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
     const TaskNumber first_new_task = last_task_ + 1;
     TasksRequeued again;
+    std::vector<TaskRange> listed;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const auto hashed = borrowed_identities.find(position);
@@ -294,6 +302,7 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
         fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
         describe_step(fresh, job, position, steps, paces);
         if (position == 0) job.first_task = known;
+        if (commands) append_task(listed, known != 0 ? known : last_task_ + 1);
         if (known == 0) {
             fresh.tasks = {++last_task_, 1};
             queue(job, fresh, position);
@@ -311,6 +320,21 @@ void Catalogue::admit(NumberedJob& job, const std::function<void(const Entry&)>&
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     if (!again.ranges.empty()) journal(again);
+    if (commands && past_.last_task() > 0) list(listed, journal);
+}
+
+void Catalogue::queue_plainly(NumberedJob& job, const Revision& revision) {
+    const std::vector<double> by_history = sizes_by_history(job, identity_seeds(job).seed);
+    const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
+    const CommandSteps steps = steps_of(job);
+    const std::vector<Pace> paces = past_paces(job, steps);
+    Work fresh{.tasks = {}, .most_held = most_held_commands};
+    for (Position position = 0; position < job.count(); ++position) {
+        if (!revision.runs(position)) continue;
+        fresh.size = given.empty() ? own_sizes_.of(revision.number_of(position)) : given[position];
+        describe_step(fresh, job, position, steps, paces);
+        queue(job, with_its_past(fresh, revision.number_of(position)), position);
+    }
 }
 
 }  // namespace gruppetto

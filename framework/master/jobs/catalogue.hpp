@@ -8,8 +8,9 @@
 #include "master/jobs/moved_project.hpp"
 #include "master/jobs/numbered_job.hpp"
 #include "master/jobs/past_durations.hpp"
-#include "record/command_steps.hpp"
+#include "master/jobs/revision.hpp"
 #include "record/history.hpp"
+#include "tasks/command_steps.hpp"
 
 namespace gruppetto {
 
@@ -20,7 +21,15 @@ public:
               bool requeued, std::optional<EarlierRun> earlier = {});
 
     // Fills in the job's work and its reused results, and passes on what the journal must learn.
-    void admit(NumberedJob& job, const std::function<void(const Entry&)>& journal);
+    using Journal = std::function<void(const Entry&)>;
+    void admit(NumberedJob& job, const Journal& journal);
+    // In its place for a job with a table, in two steps. The first numbers the tasks and changes
+    // nothing, so the caller can see to the folders of what is outdated before the journal says so.
+    Revision revise(const NumberedJob& job);
+    void admit(NumberedJob& job, const Revision& revision, const Journal& journal);
+    // Only what the journal must learn of the list itself: failures stand, and nothing is queued.
+    void enter(const NumberedJob& job, const Revision& revision, const Journal& journal);
+    const Declarations& declared() const { return declared_; }
     const WorkFolder& place() const { return place_; }
     const MovedProject& moved_project() const { return moved_; }
     // What the user should know of the latest job, if --history has not helped with it.
@@ -50,12 +59,18 @@ private:
                detail::ItemFormat format);
     std::vector<Pace> past_paces(const NumberedJob& job, const CommandSteps& steps);
     std::vector<double> sizes_by_history(const NumberedJob& job, std::uint64_t seed);
+    void list(const std::vector<TaskRange>& tasks, const Journal& journal) const;
+    void queue_plainly(NumberedJob& job, const Revision& revision);
+    void build_graph(NumberedJob& job, const Revision& revision);
+    std::vector<Pace> past_paces(const TaskTable& table, const Revision& revision) const;
     void queue(NumberedJob& job, const Work& work, std::uint64_t position);
 
     const History& past_;
+    Declarations declared_{past_};
     std::map<StepId, KernelIdentity> kernels_;
     WorkFolder place_;
     MovedProject moved_;
+    bool is_requeued_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
     std::optional<EarlierRun> earlier_;

@@ -10,9 +10,9 @@
 #include "base/quartiles.hpp"
 #include "base/text.hpp"
 #include "master/jobs/past_durations.hpp"
-#include "record/command_steps.hpp"
 #include "record/stored_run.hpp"
 #include "record/summary.hpp"
+#include "tasks/command_steps.hpp"
 
 namespace gruppetto {
 namespace {

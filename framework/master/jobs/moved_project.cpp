@@ -54,6 +54,13 @@ std::optional<TasksAdded> oldest_group(const History& past) {
 
 }  // namespace
 
+std::filesystem::path workdir_now(const WorkFolder& last, const std::filesystem::path& run_folder) {
+    const auto way_back = std::filesystem::path(last.workdir).lexically_relative(last.run_folder);
+    std::error_code absent;
+    const WorkFolder now{std::filesystem::canonical(run_folder / way_back, absent), run_folder};
+    return !absent && has_moved(last, now) ? now.workdir : last.workdir;
+}
+
 MovedProject::MovedProject(const History& past, const WorkFolder& now)
     : seed_(hash_bytes(now.workdir)) {
     const std::optional<TasksAdded> oldest = oldest_group(past);

@@ -9,6 +9,9 @@
 
 namespace gruppetto {
 
+// The directory of a run that now lies at `run_folder`: the same, unless it has moved along.
+std::filesystem::path workdir_now(const WorkFolder& last, const std::filesystem::path& run_folder);
+
 class MovedProject {
 public:
     MovedProject(const History& past, const WorkFolder& now);

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "base/hash.hpp"
+#include "base/shell.hpp"
 #include "kernels/kernel_table.hpp"
 
 namespace gruppetto {
@@ -94,8 +95,21 @@ std::string NumberedJob::name(std::uint64_t position) const {
 }
 
 std::string NumberedJob::origin(std::uint64_t position) const {
-    if (submission_->lines.empty()) return {};
-    return fmt::format("{}, line {}", submission_->source, submission_->lines[position]);
+    return submission_->origins.line_of(position);
+}
+
+std::string_view NumberedJob::given_name(TaskNumber task) const {
+    return table() ? table()->names()[static_cast<Position>(position_of(task))] : "";
+}
+
+bool NumberedJob::reads_parents(std::uint64_t position) const {
+    return ShellTemplate(input(position), in_placeholder).has_placeholder();
+}
+
+bool NumberedJob::runs_position(std::uint64_t position) const {
+    const auto after = std::ranges::upper_bound(queued_, position, {}, &QueuedRange::position);
+    return after != queued_.begin() &&
+           position - std::prev(after)->position < std::prev(after)->tasks.count;
 }
 
 std::uint64_t NumberedJob::position_of(TaskNumber task) const {

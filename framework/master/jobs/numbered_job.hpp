@@ -10,6 +10,7 @@
 namespace gruppetto {
 
 struct Receipt;
+class TaskGraph;
 
 // Where each of a row of items of varying size begins, and where the last ends.
 std::vector<std::size_t> item_offsets(std::string_view items, std::uint64_t expected_count);
@@ -38,7 +39,20 @@ public:
     double size(std::uint64_t position) const;
     std::string name(std::uint64_t position) const;
     std::string origin(std::uint64_t position) const;
+    std::string place_of(std::uint64_t position) const {
+        return submission_->origins.place_of(position);
+    }
+    bool is_from_run(std::uint64_t position) const {
+        return submission_->origins.lines.at(position) > Origins::of_run;
+    }
+    // Null if no command has attributes.
+    const std::shared_ptr<const TaskTable>& table() const { return submission_->table; }
+    // The name that the user has given a task that runs, if any.
+    std::string_view given_name(TaskNumber task) const;
+    // Whether the command has an {in}, which counts only with `after`.
+    bool reads_parents(std::uint64_t position) const;
     bool runs(TaskNumber task) const;
+    bool runs_position(std::uint64_t position) const;
     // Only for a task that runs.
     std::uint64_t position_of(TaskNumber task) const;
     // For --keep-order: takes the output of tasks that have ended, and returns what may be shown.
@@ -46,14 +60,19 @@ public:
         return output_order.release(queued_, position_of(tasks.first), tasks.count,
                                     std::move(output));
     }
-    // Each task has a result, or a failure that stands for now.
-    bool answered() const { return reused + succeeded + answers.errors.size() == count(); }
+    // Each task has a result, a failure that stands for now, or comes after such a failure.
+    bool answered() const {
+        return reused + succeeded + answers.errors.size() + skipped == count();
+    }
 
     std::vector<Work> work;  // what has to run; the job does not need it again, so it may be moved
+    std::shared_ptr<TaskGraph> graph;  // in its place, if the tasks' attributes need one
+    std::vector<TaskNumber> outdated;  // tasks whose checkpoints were made from other inputs
     detail::Answers answers;
     TaskNumber first_task = 0;
     std::uint64_t reused = 0;
     std::uint64_t succeeded = 0;
+    std::uint64_t skipped = 0;
     OutputOrder output_order;
     std::shared_ptr<Receipt> receipt;  // once something of it is to be published
     Seconds answered_at = 0;

@@ -27,7 +27,8 @@ OpenJobs::Tally OpenJobs::all_so_far() const {
             earlier_.tasks + tally_.tasks,
             earlier_.reused + tally_.reused,
             earlier_.succeeded + tally_.succeeded,
-            earlier_.failed + tally_.failed};
+            earlier_.failed + tally_.failed,
+            earlier_.skipped + tally_.skipped};
 }
 
 std::vector<NumberedJob*> OpenJobs::all() const {
@@ -68,6 +69,12 @@ void OpenJobs::reopen(TaskNumber task) {
     NumberedJob& job = *running(task);
     tally_.failed -= job.answers.errors.erase(job.position_of(task));
     std::erase(answered_, &job);
+}
+
+void OpenJobs::set_skipped(NumberedJob& job, std::uint64_t skipped) {
+    tally_.skipped += skipped - std::exchange(job.skipped, skipped);
+    std::erase(answered_, &job);
+    if (job.answered()) answered_.push_back(&job);
 }
 
 void OpenJobs::cancel(NumberedJob& job) {

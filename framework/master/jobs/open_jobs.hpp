@@ -18,8 +18,9 @@ public:
         std::uint64_t reused = 0;
         std::uint64_t succeeded = 0;
         std::uint64_t failed = 0;
+        std::uint64_t skipped = 0;
 
-        std::uint64_t ended() const { return reused + succeeded + failed; }
+        std::uint64_t ended() const { return reused + succeeded + failed + skipped; }
     };
 
     void add(NumberedJob& job, Seconds now);
@@ -34,6 +35,7 @@ public:
     void settle(NumberedJob& job, const AttemptFact& attempt, std::string_view results,
                 const std::string& cause);
     void reopen(TaskNumber task);
+    void set_skipped(NumberedJob& job, std::uint64_t skipped);
     // Of a job of one task that has no answer yet.
     void cancel(NumberedJob& job);
     // Removes and returns the jobs whose answers are all there, unless it is too early to pass on

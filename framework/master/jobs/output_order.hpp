@@ -37,7 +37,7 @@ public:
         return due;
     }
 
-    // When the run stops early.
+    // When the run stops early, or tasks have been skipped.
     Extents release_all() {
         Extents due;
         for (const auto& [position, held] : std::exchange(held_, {}))

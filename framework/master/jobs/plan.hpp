@@ -8,6 +8,7 @@
 #include "model/injection.hpp"
 #include "probes/program_files.hpp"
 #include "probes/slurm.hpp"
+#include "tasks/task_table.hpp"
 
 namespace gruppetto {
 
@@ -25,6 +26,16 @@ struct Campaign {
     unsigned jobs = 1;
 };
 
+// For commands that have shapes of their own.
+struct Packing {
+    ShapesInUse shapes;
+    std::uint32_t cpus_per_worker = 1;  // that a node offers
+    std::uint64_t node_memory = 0;      // in place of what each node finds that it has
+    // Whether any task asks for them. If none does, tasks are not confined to a part.
+    bool counts_cpus = false;
+    bool counts_gpus = false;
+};
+
 // What a master is started with, already checked.
 struct Plan {
     Options options;
@@ -37,13 +48,19 @@ struct Plan {
     std::optional<Campaign> campaign{};
     std::uint64_t party = 0;  // of the nodes that were started with this master, if they talk TCP
     std::function<void()> stand_by{};  // called while another job is the master; may throw
+
+    // For commands.
+    std::string flags{};  // that `gruppetto run RUN` goes on with
+    std::optional<Packing> packing{};
+    Seconds grace = 0;                // for tasks with restart files; 0 if there are none
+    bool has_exclusive_task = false;  // which is not idempotent, whatever the run says
 };
 
 // One call of map, or the list of commands.
 struct Submission {
     detail::Job job;
-    std::string source{};                // the task file
-    std::vector<std::uint64_t> lines{};  // of each command in it
+    Origins origins{};
+    std::shared_ptr<const TaskTable> table{};  // null if no command has attributes
 };
 
 }  // namespace gruppetto

@@ -1,4 +1,4 @@
-#include "task_list.hpp"
+#include "task_input.hpp"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "attribute_reader.hpp"
 #include "base/controls.hpp"
 #include "base/file.hpp"
 #include "base/hints.hpp"
@@ -65,14 +66,13 @@ void take_size(TaskList& tasks, std::string_view command, const auto& place) {
 }
 
 // With the last source varying fastest. `index` counts from 0.
-std::vector<const ArgumentRow*> combination(const std::vector<ArgumentTable>& sources,
-                                            std::uint64_t index) {
-    std::vector<const ArgumentRow*> rows(sources.size());
+Combination combination(const std::vector<ArgumentTable>& sources, std::uint64_t index) {
+    Combination values{std::vector<const ArgumentRow*>(sources.size()), index + 1};
     for (std::size_t source = sources.size(); source-- > 0;) {
-        rows[source] = &sources[source].rows[index % sources[source].rows.size()];
+        values.rows[source] = &sources[source].rows[index % sources[source].rows.size()];
         index /= sources[source].rows.size();
     }
-    return rows;
+    return values;
 }
 
 double memory_for_process() {
@@ -89,7 +89,7 @@ double estimate_text_size(const Replacements& replacements,
     std::size_t sampled = 0;
     for (std::uint64_t sample = 0; sample < samples; ++sample) {
         const std::uint64_t index = sample * count / samples;
-        sampled += replacements.fill(combination(sources, index), index + 1).size();
+        sampled += replacements.fill(combination(sources, index)).size();
     }
     return static_cast<double>(sampled) / static_cast<double>(samples) * static_cast<double>(count);
 }
@@ -106,7 +106,19 @@ void check_memory(double text_size, std::uint64_t count) {
         count, needed / 1e9, memory_for_process() / 1e9));
 }
 
-TaskList expand(const std::string& command, const std::vector<ArgumentTable>& sources) {
+// Its messages name the row of the first table that is a file.
+void note_origin(Origins& origins, const std::vector<ArgumentTable>& sources,
+                 const Combination& values) {
+    const auto table =
+        std::ranges::find_if(sources, [](const ArgumentTable& one) { return !one.file.empty(); });
+    if (table == sources.end()) return;
+    const ArgumentRow* const row = values.rows[static_cast<std::size_t>(table - sources.begin())];
+    if (origins.lines.empty()) origins.source = table->file;
+    origins.lines.push_back(table->lines[static_cast<std::size_t>(row - table->rows.data())]);
+}
+
+TaskList expand(const std::string& command, const std::vector<ArgumentTable>& sources,
+                const Attributes& attributes, bool keeps_cells) {
     std::uint64_t count = 1;
     for (const ArgumentTable& source : sources)
         count = std::min(count * source.rows.size(), most_commands + 1);
@@ -115,17 +127,28 @@ TaskList expand(const std::string& command, const std::vector<ArgumentTable>& so
     }
     TaskList tasks;
     if (count == 0) return tasks;
-    const Replacements replacements(command, sources);
+    const Replacements replacements(command, sources, attributes);
+    const Columns columns(sources);
+    const AttributeReplacements of_attributes(attributes, columns);
+    const bool has_attributes = keeps_cells || !attributes.text().empty();
     const double text_size = estimate_text_size(replacements, sources, count);
     check_memory(text_size, count);
     // With room for the estimate's error, because a block that grows is copied.
     tasks.commands.block.reserve(static_cast<std::size_t>(1.05 * text_size) +
-                                 count * PackedCommands::overhead);
+                                 count * PackedTexts::overhead);
     for (std::uint64_t task = 0; task < count; ++task) {
-        const auto place = [&] { return fmt::format("argument {}", task + 1); };
-        const std::string filled = replacements.fill(combination(sources, task), task + 1);
+        const auto place = [&] { return tasks.origins.place_of(task); };
+        const Combination values = combination(sources, task);
+        const std::string filled = replacements.fill(values);
+        std::string text;
+        if (has_attributes) {
+            note_origin(tasks.origins, sources, values);
+            Attributes own = of_attributes.fill(values);
+            if (keeps_cells) own.row = columns.cells_of(values);
+            text = checked_text(own, attributes, place);
+        }
         check_command(filled, place);
-        tasks.commands.add(filled);
+        tasks.add(filled, text);
         take_size(tasks, filled, place);
     }
     return tasks;
@@ -151,7 +174,8 @@ void check_is_task_file(const std::string& word) {
     }
 }
 
-TaskList read_task_file(const std::vector<std::string>& words, const TableFormat& format) {
+TaskList read_task_file(const std::vector<std::string>& words, const InputOptions& input) {
+    const TableFormat& format = input.format;
     if (words.empty())
         throw UsageError("name a task file, or - for standard input, or give COMMAND ::: ARG...");
     if (words.size() > 1) {
@@ -161,35 +185,44 @@ TaskList read_task_file(const std::vector<std::string>& words, const TableFormat
     if (format.header || format.colsep)
         throw UsageError("--colsep and --header go with COMMAND :::: FILE, not with a task file");
     check_is_task_file(words[0]);
-    return parse_task_file(read_input_file(words[0], format));
+    return parse_task_file(read_input_file(words[0], format), input.attributes);
 }
 
 TaskList read_command_with_sources(const std::vector<std::string>& words,
-                                   const TableFormat& format) {
+                                   const InputOptions& input) {
     const auto first_mark = std::find_if(words.begin(), words.end(), is_source_mark);
     if (first_mark == words.begin()) {
         throw UsageError(fmt::format(
             "a command must come before {0}; to run the values themselves, write eval {0}",
             words[0]));
     }
-    const std::string command = join({words.begin(), first_mark}, " ");
+    const std::string line = join({words.begin(), first_mark}, " ");
+    const auto place = [] { return std::string("the command"); };
+    Attributes attributes = input.attributes;
+    const std::string command(take_attributes(line, attributes, place));
     const std::vector<std::string> sources(first_mark, words.end());
-    ForeignVariables().check(command, [] { return "the command"; });
+    ForeignVariables().check(command, place);
     warn_of_odd_values(sources);
-    return expand(command, read_sources(sources, format, column_names_in(command)));
+    std::vector<std::string> wanted = column_names_in(command);
+    for (std::string& name : column_names_in(attributes.text())) {
+        if (std::ranges::count(wanted, name) == 0) wanted.push_back(std::move(name));
+    }
+    return expand(command, read_sources(sources, input.format, wanted), attributes,
+                  input.format.header || input.format.colsep);
 }
 
 }  // namespace
 
-TaskList parse_task_file(TextFile&& file) {
+TaskList parse_task_file(TextFile&& file, const Attributes& attributes) {
     const bool in_lines = file.record_end == RecordEnd::line;
     const auto records = std::count(file.text.begin(), file.text.end(), in_lines ? '\n' : '\0');
     if (static_cast<std::uint64_t>(records) > most_commands)
         throw UsageError(fmt::format("{} has more than {} lines", file.name, most_commands));
-    TaskList tasks{file.name, {}, {}};
+    TaskList tasks{{file.name, {}}, {}};
     const std::size_t most = static_cast<std::size_t>(records) + 1;
-    tasks.commands.block.reserve(file.text.size() + most * PackedCommands::overhead);
-    tasks.lines.reserve(most);
+    tasks.commands.block.reserve(file.text.size() + most * PackedTexts::overhead);
+    tasks.origins.lines.reserve(most);
+    AttributeReader reader(attributes);
     ForeignVariables variables;
     Lines lines(file);
     PageReleaser pages(file.text);
@@ -204,40 +237,81 @@ TaskList parse_task_file(TextFile&& file) {
                              "change what runs");
         }
         // An entry that a NUL ends may go on below its comment.
-        if (content.empty() || (in_lines && content.starts_with('#'))) continue;
-        check_command(line->text, place);
-        if (in_lines && ends_in_backslash(line->text)) {
+        if (content.empty()) continue;
+        if (in_lines && content.starts_with('#')) {
+            reader.pass_comment(content, place);
+            continue;
+        }
+        const auto [command, text] = reader.read(line->text, tasks.commands.count + 1, place);
+        check_command(command, place);
+        if (in_lines && ends_in_backslash(command)) {
             throw UsageError(place() +
                              ": the line ends in a backslash, but each line is a task of its own; "
                              "join the lines");
         }
-        variables.check(content, place);
-        tasks.commands.add(line->text);
-        tasks.lines.push_back(line->number);
-        take_size(tasks, line->text, place);
+        variables.check(trim(command), place);
+        tasks.add(command, text);
+        tasks.origins.lines.push_back(line->number);
+        take_size(tasks, command, place);
     }
     return tasks;
 }
 
-std::string as_task_line(std::string_view command) {
+std::string as_task_line(std::string_view command, const Attributes& attributes) {
+    const std::string text = attributes.text();
+    const std::string comment = text.empty() ? "" : " #: " + escape_controls(text);
+    const bool keeps_comment =
+        text.empty() || split_attributes(std::string(command) + comment).command == command;
     if (!ends_in_backslash(command) && !trim(command).starts_with('#') &&
-        !has_controls(command, "\t"))
-        return std::string(command);
-    // Quoting hides {out} and the size, so they stand outside the quotes.
-    const ShellTemplate text(command, out_placeholder);
-    return fmt::format("{}eval {}{}", text.has_placeholder() ? "gruppetto_out={out}; " : "",
-                       as_typed(text.fill_with_variable("gruppetto_out")),
-                       escape_controls(size_comment(command)));
+        !has_controls(command, "\t") && keeps_comment)
+        return std::string(command) + comment;
+    // Quoting hides the placeholders and the size, so they stand outside the quotes.
+    std::string line;
+    std::string quoted(command);
+    const auto take_out = [&](std::string_view placeholder, std::string_view setting,
+                              std::string_view variable) {
+        const ShellTemplate found(quoted, placeholder);
+        if (found.has_placeholder()) line += setting;
+        quoted = found.fill_with_variable(variable);
+    };
+    take_out(out_placeholder, "gruppetto_out={out}; ", "gruppetto_out");
+    if (attributes.has(Key::after))
+        take_out(in_placeholder, "gruppetto_in=({in}); ", "gruppetto_in[@]");
+    if (attributes.has(Key::ranks))
+        take_out(mpirun_placeholder, "gruppetto_mpirun=({mpirun}); ", "gruppetto_mpirun[@]");
+    return fmt::format("{}eval {}{}{}", line, as_typed(quoted),
+                       escape_controls(size_comment(command)), comment);
+}
+
+double size_in_comment(std::string_view command) {
+    const std::string_view comment = size_comment(command);
+    return comment.empty() ? unknown
+                           : parse_number(comment.substr(size_label.size())).value_or(unknown);
+}
+
+TaskList one_task(const std::vector<std::string>& words, const Attributes& attributes) {
+    if (words.empty()) throw UsageError("name a command after --");
+    std::vector<std::string> quoted;
+    quoted.reserve(words.size());
+    for (const std::string& word : words) quoted.push_back(quote_around_placeholders(word));
+    const std::string line = words.size() == 1 ? words[0] : join(quoted, " ");
+    const auto place = [] { return std::string("the command"); };
+    const auto [command, text] = AttributeReader(attributes).read(line, 1, place);
+    check_command(command, place);
+    TaskList tasks;
+    tasks.add(command, text);
+    take_size(tasks, command, place);
+    return tasks;
 }
 
 bool has_argument_sources(const std::vector<std::string>& words) {
     return std::any_of(words.begin(), words.end(), is_source_mark);
 }
 
-TaskList read_tasks(const std::vector<std::string>& words, const TableFormat& format) {
+TaskList read_tasks(const std::vector<std::string>& words, const InputOptions& input) {
     try {
-        return has_argument_sources(words) ? read_command_with_sources(words, format)
-                                           : read_task_file(words, format);
+        return has_argument_sources(words) ? read_command_with_sources(words, input)
+                                           : read_task_file(words, input);
     } catch (const NulInLines& error) {
         throw UsageError(fmt::format("{}; if NUL bytes end its entries, add -0", error.what()));
     } catch (const std::bad_alloc&) {

@@ -1,26 +1,25 @@
-#include "record/command_steps.hpp"
+#include "tasks/command_steps.hpp"
 
 #include <algorithm>
 #include <vector>
 
 namespace gruppetto {
 namespace {
-
 constexpr std::uint64_t fewest_calls = 4;
 constexpr std::size_t most_steps = 16;
 constexpr std::size_t most_programs_counted = 4096;
 
-using Names = std::initializer_list<std::string_view>;
+using Programs = std::initializer_list<std::string_view>;
 // The rest of their command only prepares the work.
-const Names preparing{"cd",     "pushd", "export", "source", ".",     "module", "ml", "set",
-                      "ulimit", "mkdir", "conda",  "echo",   "touch", "cp",     "ln", "rm"};
+const Programs preparing{"cd",     "pushd", "export", "source", ".",     "module", "ml", "set",
+                         "ulimit", "mkdir", "conda",  "echo",   "touch", "cp",     "ln", "rm"};
 // They run the next word that is no option, assignment or number.
-const Names running{"env",  "exec", "time",   "nice",   "timeout", "taskset", "numactl", "bash",
-                    "sh",   "zsh",  "perl",   "python", "python.", "Rscript", "julia",   "java",
-                    "ruby", "node", "octave", "srun",   "mpirun",  "mpiexec"};
+const Programs running{"env",  "exec", "time",   "nice",   "timeout", "taskset", "numactl", "bash",
+                       "sh",   "zsh",  "perl",   "python", "python.", "Rscript", "julia",   "java",
+                       "ruby", "node", "octave", "srun",   "mpirun",  "mpiexec", "{mpirun}"};
 
-bool is_among(const Names& names, std::string_view name) {
-    return std::ranges::find(names, name) != names.end();
+bool is_among(const Programs& programs, std::string_view name) {
+    return std::ranges::find(programs, name) != programs.end();
 }
 
 bool is_digit(char letter) {

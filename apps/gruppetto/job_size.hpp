@@ -1,0 +1,15 @@
+#pragma once
+
+#include "launch/command_line.hpp"
+#include "master/jobs/plan.hpp"
+
+namespace gruppetto {
+
+// The options for sbatch that size the job for the run's workers, or for the shapes of its tasks if
+// it has a `table` with any. They leave alone what the user's options say.
+Arguments size_options(const Options& options, const TaskTable* table, const Arguments& users);
+
+// Matches by prefix, because sbatch accepts abbreviated names, and a value in the same word.
+bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes);
+
+}  // namespace gruppetto

@@ -1,0 +1,190 @@
+#include "core/packer.hpp"
+
+#include <cmath>
+
+namespace gruppetto {
+namespace {
+
+constexpr std::size_t pools_per_event = 64;
+
+WorkerId id_of(WorkerId worker) {
+    return worker;
+}
+
+WorkerId id_of(const Workers::IdleKey& key) {
+    return key.id;
+}
+
+bool is_open(const FarmState& state, const Pool& pool) {
+    return pool.free.cpus() > 0 &&
+           std::ranges::any_of(pool.workers, [&](WorkerId id) { return state.workers[id].idle(); });
+}
+
+}  // namespace
+
+void Packer::dispatch(bool at_once) {
+    const Pools& pools = state_.pools;
+    if (pools.is_packing() && !at_once && ++events_ * pools_per_event < pools.all().size()) return;
+    events_ = 0;
+    reservations_.clear();
+    open_.clear();
+    fits_.clear();
+    shortest_passed_.reset();
+    saw_task_that_fits_ = false;
+    for (std::uint32_t index = 0; pools.is_packing() && index < pools.all().size(); ++index) {
+        if (is_open(state_, pools[PoolId{index}])) open_.push_back(PoolId{index});
+    }
+    state_.backlog.offer_in_order(
+        [this](const Work& work, bool is_retry) { return consider(work, is_retry); });
+
+    if (shortest_passed_ && has_open_seat()) note_workers_short_of_time(*shortest_passed_);
+    const bool is_stuck = !fits_.empty() && !saw_task_that_fits_;
+    stuck_since_ = is_stuck ? std::min(stuck_since_, state_.now) : never;
+}
+
+bool Packer::has_open_seat() const {
+    return state_.pools.is_packing() ? !open_.empty() : !state_.workers.idle().empty();
+}
+
+Backlog::Pick Packer::consider(const Work& work, bool is_retry) {
+    using Pick = Backlog::Pick;
+    if (!has_open_seat()) return Pick::stop;
+    const bool packs = state_.pools.is_packing();
+    const Fit fit = packs ? fit_of(work.shape()) : Fit::on_a_node;
+    if (fit == Fit::nowhere) return Pick::pass;
+    saw_task_that_fits_ = true;
+    if (gangs_.is_winding_down(work.tasks.first)) return Pick::pass;
+
+    const bool has_started = fit == Fit::across_nodes ? start_across_nodes(work)
+                             : is_retry               ? start_retry(work)
+                             : packs                  ? start_on_a_node(work)
+                                                      : start_anywhere(work);
+    if (has_started) {
+        std::erase_if(open_, [this](PoolId id) { return !is_open(state_, state_.pools[id]); });
+        return Pick::take;
+    }
+    if (packs) reservations_.reserve_for(work);
+    if (!shortest_passed_ ||
+        !(state_.planned_seconds(work) >= state_.planned_seconds(*shortest_passed_)))
+        shortest_passed_ = work;
+    return Pick::pass;
+}
+
+Packer::Fit Packer::fit_of(const Shape& shape) {
+    const auto [fit, is_new] = fits_.try_emplace(shape, Fit::nowhere);
+    if (!is_new) return fit->second;
+    std::map<HostId, std::uint32_t> by_host;
+    for (const Pool& pool : state_.pools.all()) {
+        const std::uint32_t ranks = pool.whole.ranks_for(shape);
+        const auto may_work = [this](WorkerId id) {
+            return state_.workers[id].contact != Contact::lost && !state_.workers[id].leaving;
+        };
+        if (ranks == 0 || std::ranges::none_of(pool.workers, may_work)) continue;
+        if (ranks == shape.ranks) return fit->second = Fit::on_a_node;
+        by_host[pool.host] = std::max(by_host[pool.host], ranks);
+    }
+    std::uint64_t ranks = 0;
+    for (const auto& [host, on_host] : by_host) ranks += on_host;
+    return fit->second = ranks >= shape.ranks ? Fit::across_nodes : Fit::nowhere;
+}
+
+Packer::Seat Packer::best_seat(const Work& work, const auto& workers) const {
+    // With nothing running, no better worker will come free, so the policy cannot refuse all.
+    constexpr double last_resort = 1e9;
+    const double worst = state_.attempts.live() == 0 ? last_resort : never;
+    Seat best;
+    for (const auto& each : workers) {
+        const Worker& worker = state_.workers[id_of(each)];
+        if (!worker.idle() || !state_.has_time_for(work, worker)) continue;
+        const double slowness = std::min(policy_.slowness_for(state_, work, worker), worst);
+        if (slowness < best.slowness) best = {worker.id, slowness};
+        if (slowness <= 1) break;
+    }
+    return best;
+}
+
+bool Packer::start_retry(const Work& work) {
+    const WorkerId worker = dispatcher_.worker_for_retry(work);
+    if (worker != WorkerId::none) {
+        dispatcher_.assign(worker, work);
+        return true;
+    }
+    // It waits for a worker with a better record, but none of those may have the room.
+    return state_.pools.is_packing() && state_.attempts.live() == 0 &&
+           !state_.losses.has_last_chance(work) && start_on_a_node(work);
+}
+
+bool Packer::start_anywhere(const Work& work) {
+    const WorkerId worker = best_seat(work, state_.workers.idle()).worker;
+    if (worker != WorkerId::none) dispatcher_.assign(worker, work);
+    return worker != WorkerId::none;
+}
+
+// Among equally fast nodes the fullest, which keeps the others free for wide tasks.
+bool Packer::start_on_a_node(const Work& work) {
+    Seat best;
+    std::int64_t least_free = 0;
+    for (const PoolId id : open_) {
+        const Pool& pool = state_.pools[id];
+        if (!pool.free.holds(work.shape())) continue;
+        const Seat seat = best_seat(work, pool.workers);
+        if (seat.worker == WorkerId::none ||
+            !state_.has_room_for(work, state_.workers[seat.worker]))
+            continue;
+        if (std::pair(seat.slowness, pool.free.cpus()) >= std::pair(best.slowness, least_free))
+            continue;
+        best = seat;
+        least_free = pool.free.cpus();
+    }
+    if (best.worker != WorkerId::none) dispatcher_.assign(best.worker, work);
+    return best.worker != WorkerId::none;
+}
+
+// On as few nodes as can be. A launcher knows nodes by their hosts' names, so those must differ.
+bool Packer::start_across_nodes(const Work& work) {
+    struct Candidate {
+        Seat seat;
+        Room room;
+        std::uint32_t ranks = 0;
+    };
+    const Shape& shape = work.shape();
+    std::vector<Candidate> candidates;
+    for (const PoolId id : open_) {
+        const Seat seat = best_seat(work, state_.pools[id].workers);
+        if (seat.worker == WorkerId::none) continue;
+        Room room = state_.room_for(work, state_.workers[seat.worker]);
+        const std::uint32_t ranks = room.ranks_for(shape);
+        if (ranks > 0) candidates.push_back({seat, std::move(room), ranks});
+    }
+    std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
+        return std::pair(one.seat.slowness, -std::int64_t{one.ranks});
+    });
+    std::vector<Gangs::Part> parts;
+    std::set<HostId> hosts;
+    std::uint32_t missing = shape.ranks;
+    for (const Candidate& candidate : candidates) {
+        if (missing == 0 || !hosts.insert(state_.workers[candidate.seat.worker].host).second)
+            continue;
+        const std::uint32_t ranks = std::min(candidate.ranks, missing);
+        parts.push_back({candidate.seat.worker, candidate.room.grant(shape, ranks)});
+        missing -= ranks;
+    }
+    if (missing == 0) gangs_.start(work, parts);
+    return missing == 0;
+}
+
+// So that a node whose time is too short for all of them leaves.
+void Packer::note_workers_short_of_time(const Work& shortest) {
+    std::vector<WorkerId> short_of_time;
+    for (const Node& node : state_.nodes.all()) {
+        if (node.deadline == never) continue;
+        for (const WorkerId id : node.workers) {
+            if (state_.workers[id].idle() && !state_.has_time_for(shortest, state_.workers[id]))
+                short_of_time.push_back(id);
+        }
+    }
+    for (const WorkerId id : short_of_time)
+        state_.workers.change(id, [](Worker& worker) { worker.short_of_time = true; });
+}
+
+}  // namespace gruppetto

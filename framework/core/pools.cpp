@@ -1,0 +1,49 @@
+#include "core/pools.hpp"
+
+namespace gruppetto {
+
+PoolId Pools::enrol(HostId host, const std::vector<WorkerId>& workers, const Supply& supply) {
+    const PoolId fresh{static_cast<std::uint32_t>(pools_.size())};
+    const PoolId id =
+        supply.pool.empty() ? fresh : shared_.try_emplace(supply.pool, fresh).first->second;
+    if (id == fresh) {
+        pools_.push_back({host, workers, Room(supply.capacity), Room(supply.capacity)});
+        return id;
+    }
+    Pool& pool = pools_[index_of(id)];
+    pool.workers.insert(pool.workers.end(), workers.begin(), workers.end());
+    pool.whole.add_cpus(supply.capacity.cpus);
+    pool.free.add_cpus(supply.capacity.cpus);
+    return id;
+}
+
+void Pools::hold(const Worker& worker, AttemptId attempt, const Grant& grant, Seconds end) {
+    if (grant.empty()) return;
+    Pool& pool = pools_[index_of(worker.pool)];
+    pool.free.take(grant);
+    if (pool.delays_reserved(end)) pool.reservation->spare.take(grant);
+    pool.holdings.push_back({attempt, worker.id, grant});
+}
+
+void Pools::release_if(const Worker& worker, const auto& matches) {
+    Pool& pool = pools_[index_of(worker.pool)];
+    std::erase_if(pool.holdings, [&](const Holding& holding) {
+        if (holding.worker != worker.id || !matches(holding)) return false;
+        pool.free.give_back(holding.grant);
+        return true;
+    });
+}
+
+void Pools::release(const Worker& worker, AttemptId attempt) {
+    release_if(worker, [&](const Holding& holding) { return holding.attempt == attempt; });
+}
+
+void Pools::release_all(const Worker& worker) {
+    release_if(worker, [](const Holding&) { return true; });
+}
+
+void Pools::drop_reservations() {
+    for (Pool& pool : pools_) pool.reservation.reset();
+}
+
+}  // namespace gruppetto

@@ -1,0 +1,47 @@
+#include "master/committer.hpp"
+
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace gruppetto {
+
+Publication publication_of(const Attributes& attributes, const RunFolder& run,
+                           const std::filesystem::path& workdir) {
+    return {run, publish_path_of(attributes, "").string(), publish_path_of(attributes, workdir)};
+}
+
+std::function<void()> Committer::action_for(const TaskTable& table, Position position,
+                                            TaskNumber task, Seconds won_at, bool reports) {
+    std::optional<Attributes> attributes;
+    if (table.uses(Key::publish)) attributes = table.attributes_of(position);
+    if (attributes && !attributes->has(Key::publish)) attributes.reset();
+    if (!attributes && !reports) return {};
+    return [this, attributes = std::move(attributes), task, won_at, reports] {
+        const bool is_published = !attributes || publish(*attributes, task, won_at);
+        const std::lock_guard lock(mutex_);
+        if (reports) commits_.push_back({task, is_published});
+    };
+}
+
+// The result stands either way, and a resume tries again.
+bool Committer::publish(const Attributes& attributes, TaskNumber task, Seconds won_at) try {
+    publication_of(attributes, run_, workdir_)
+        .publish(run_.result_of(task, attributes[Key::name]), hash_bytes(encode(won_at), task));
+    return true;
+} catch (const std::runtime_error& error) {
+    has_failed_ = true;
+    const std::string& name = attributes[Key::name];
+    say_(fmt::format("the result of task {} is not published: {}; it stays in {} until a resume",
+                     label_for(task, name), error.what(),
+                     printable(run_.result_of(task, name).string(), 4096)));
+    return false;
+}
+
+std::vector<Committer::Commit> Committer::take_commits() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(commits_, {});
+}
+
+}  // namespace gruppetto
