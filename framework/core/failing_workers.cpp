@@ -88,7 +88,7 @@ bool FailingWorkers::failed(WorkerId id, Work work) {
 
 void FailingWorkers::review_trials(bool all) {
     constexpr std::size_t few = 8;
-    all = all || state_.workers.usable() == 0;
+    all = all || state_.needs_every_worker();
     for (std::size_t left = all ? on_trial_.size() : std::min(few, on_trial_.size());
          left > 0 && !on_trial_.empty(); --left) {
         const auto next = on_trial_.upper_bound(last_reviewed_);
@@ -101,7 +101,7 @@ void FailingWorkers::review_trials(bool all) {
 void FailingWorkers::hold_trial(const Worker& worker) {
     const Workers& workers = state_.workers;
     const Record& record = records_[worker.id];
-    if (workers.usable() == 0 || !state_.starts_tasks()) return release(worker);
+    if (state_.needs_every_worker() || !state_.starts_tasks()) return release(worker);
     if (record.proofs >= (record.bench_seconds > 0 ? 1 : proofs_to_bench)) return bench(worker);
     if (record.open_cases.empty()) {
         if (state_.now >= record.recess_until || state_.backlog.queued_tasks() <= long_queue)

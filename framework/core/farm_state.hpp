@@ -33,6 +33,8 @@ struct FarmState {
     RunPhase phase = RunPhase::running;
     bool awaits_probes = false;  // the first tasks wait a moment, until every worker is known
 
+    // Nothing runs, and the waiting tasks fit only nodes whose workers are held back.
+    bool is_starved = false;
     bool awaits_predecessor = false;  // tasks of an earlier session may still be running
 
     Nodes nodes;
@@ -46,6 +48,8 @@ struct FarmState {
     WorkToCome to_come;
 
     bool starts_tasks() const { return phase == RunPhase::running && !awaits_predecessor; }
+    // Then no worker is kept from tasks any longer, whatever speaks against it.
+    bool needs_every_worker() const { return workers.usable() == 0 || is_starved; }
     // Every task has its result. Attempts that have lost may still be running.
     bool all_answered() const { return backlog.empty() && attempts.live() == 0; }
     const Host& host_of(WorkerId worker) const { return nodes.host(workers[worker].host); }

@@ -16,6 +16,7 @@ bool Gangs::take(const Attempt& attempt, const Ended& ended) {
     Gang& gang = found->second;
     if (!is_host) {
         gang.answer = ended;
+        gang.answered_by = attempt.worker;
         return true;
     }
     gang.hosts.erase(attempt.id);
@@ -80,6 +81,8 @@ std::vector<Gangs::Answer> Gangs::review(bool at_close) {
         const bool is_open = state_.attempts.find(lead) != nullptr;
         const bool concludes = is_open && gang.answer && (gang.hosts.empty() || at_close);
         if (concludes) answers.push_back(conclude(gang));
+        // Its worker fell silent after it had answered, and will not answer again.
+        if (!is_open && gang.answer) state_.pools.release(state_.workers[gang.answered_by], lead);
         each = gang.hosts.empty() && (concludes || !is_open) ? gangs_.erase(each) : std::next(each);
     }
     return answers;

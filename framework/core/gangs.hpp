@@ -40,6 +40,7 @@ private:
         std::map<AttemptId, WorkerId> hosts{};  // that have not answered
         std::set<AttemptId> told{};             // to stop, the lead among them
         std::optional<Ended> answer{};
+        WorkerId answered_by{};
         Seconds cpu_seconds = 0;  // of the hosts
         std::uint64_t peak_bytes = 0;
         bool is_broken = false;      // a host has gone, or has to, before the lead has ended

@@ -102,7 +102,9 @@ void Outcomes::win(const Attempt& attempt) {
 bool Outcomes::put_back_with_more_memory(const Attempt& attempt, Work work) {
     if (!work.terms) return false;
     std::vector<Room> rooms;
-    for (const Pool& pool : state_.pools.all()) rooms.push_back(pool.whole);
+    for (const Pool& pool : state_.pools.all()) {
+        if (pool.has_workers_left(state_.workers)) rooms.push_back(pool.whole);
+    }
     const std::uint64_t before = work.shape().memory;
     Terms terms = *work.terms;
     std::uint64_t& memory = terms.shape.memory;

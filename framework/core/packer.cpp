@@ -36,8 +36,10 @@ void Packer::dispatch(bool at_once) {
     }
     state_.backlog.offer_in_order(
         [this](const Work& work, bool is_retry) { return consider(work, is_retry); });
+    if (pools.is_packing() && state_.attempts.live() == 0) start_a_retry_anyway();
 
     if (shortest_passed_ && has_open_seat()) note_workers_short_of_time(*shortest_passed_);
+    state_.is_starved = pools.is_packing() && saw_task_that_fits_ && state_.attempts.all().empty();
     const bool is_stuck = !fits_.empty() && !saw_task_that_fits_;
     stuck_since_ = is_stuck ? std::min(stuck_since_, state_.now) : never;
 }
@@ -76,10 +78,7 @@ Packer::Fit Packer::fit_of(const Shape& shape) {
     std::map<HostId, std::uint32_t> by_host;
     for (const Pool& pool : state_.pools.all()) {
         const std::uint32_t ranks = pool.whole.ranks_for(shape);
-        const auto may_work = [this](WorkerId id) {
-            return state_.workers[id].contact != Contact::lost && !state_.workers[id].leaving;
-        };
-        if (ranks == 0 || std::ranges::none_of(pool.workers, may_work)) continue;
+        if (ranks == 0 || !pool.has_workers_left(state_.workers)) continue;
         if (ranks == shape.ranks) return fit->second = Fit::on_a_node;
         by_host[pool.host] = std::max(by_host[pool.host], ranks);
     }
@@ -105,13 +104,20 @@ Packer::Seat Packer::best_seat(const Work& work, const auto& workers) const {
 
 bool Packer::start_retry(const Work& work) {
     const WorkerId worker = dispatcher_.worker_for_retry(work);
-    if (worker != WorkerId::none) {
-        dispatcher_.assign(worker, work);
-        return true;
-    }
-    // It waits for a worker with a better record, but none of those may have the room.
-    return state_.pools.is_packing() && state_.attempts.live() == 0 &&
-           !state_.losses.has_last_chance(work) && start_on_a_node(work);
+    if (worker != WorkerId::none) dispatcher_.assign(worker, work);
+    return worker != WorkerId::none;
+}
+
+// A retry waits for a worker with a better record, or until other work is done. With nothing
+// running, that would be for ever: no such worker has the room, or that work fits nowhere.
+void Packer::start_a_retry_anyway() {
+    state_.backlog.offer_in_order([this](const Work& work, bool is_retry) {
+        using Pick = Backlog::Pick;
+        if (state_.attempts.live() > 0) return Pick::stop;
+        const bool has_started =
+            is_retry && !gangs_.is_winding_down(work.tasks.first) && start_on_a_node(work);
+        return has_started ? Pick::take : Pick::pass;
+    });
 }
 
 bool Packer::start_anywhere(const Work& work) {
@@ -140,7 +146,7 @@ bool Packer::start_on_a_node(const Work& work) {
     return best.worker != WorkerId::none;
 }
 
-// On as few nodes as can be. A launcher knows nodes by their hosts' names, so those must differ.
+// On as few nodes as can be.
 bool Packer::start_across_nodes(const Work& work) {
     struct Candidate {
         Seat seat;
@@ -156,15 +162,16 @@ bool Packer::start_across_nodes(const Work& work) {
         const std::uint32_t ranks = room.ranks_for(shape);
         if (ranks > 0) candidates.push_back({seat, std::move(room), ranks});
     }
+    keep_largest_of_each_host(
+        candidates, [this](const Candidate& one) { return state_.workers[one.seat.worker].host; });
     std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
         return std::pair(one.seat.slowness, -std::int64_t{one.ranks});
     });
     std::vector<Gangs::Part> parts;
-    std::set<HostId> hosts;
+
     std::uint32_t missing = shape.ranks;
     for (const Candidate& candidate : candidates) {
-        if (missing == 0 || !hosts.insert(state_.workers[candidate.seat.worker].host).second)
-            continue;
+        if (missing == 0) break;
         const std::uint32_t ranks = std::min(candidate.ranks, missing);
         parts.push_back({candidate.seat.worker, candidate.room.grant(shape, ranks)});
         missing -= ranks;

@@ -31,6 +31,7 @@ private:
     bool start_anywhere(const Work& work);
     bool start_on_a_node(const Work& work);
     bool start_across_nodes(const Work& work);
+    void start_a_retry_anyway();
     // The idle worker that would run it fastest, among `workers` or their keys.
     Seat best_seat(const Work& work, const auto& workers) const;
     // What the nodes in service could do for the shape if they were idle.

@@ -3,6 +3,7 @@
 namespace gruppetto {
 
 PoolId Pools::enrol(HostId host, const std::vector<WorkerId>& workers, const Supply& supply) {
+    all_cpus_ += supply.capacity.cpus;
     const PoolId fresh{static_cast<std::uint32_t>(pools_.size())};
     const PoolId id =
         supply.pool.empty() ? fresh : shared_.try_emplace(supply.pool, fresh).first->second;

@@ -4,8 +4,10 @@
 // started on one host, as each of those has a single worker.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/work.hpp"
 #include "core/workers.hpp"
@@ -44,16 +46,37 @@ struct Pool {
     Room room_until(Seconds end) const {
         return delays_reserved(end) ? free.within(reservation->spare) : free;
     }
+    bool has_workers_left(const Workers& all) const {
+        return std::ranges::any_of(workers, [&](WorkerId id) {
+            return all[id].contact != Contact::lost && !all[id].leaving;
+        });
+    }
     bool delays_reserved(Seconds end) const {
         return reservation && !(end <= reservation->starts_at);
     }
 };
+
+// Of the parts that a task could have, each with its `ranks`. A launcher knows nodes by their
+// hosts' names, so those must differ.
+template <class Part>
+void keep_largest_of_each_host(std::vector<Part>& parts, const auto& host_of) {
+    std::ranges::stable_sort(parts, std::greater{}, &Part::ranks);
+    std::set<HostId> hosts;
+    std::vector<Part> kept;
+    for (Part& part : parts) {
+        if (hosts.insert(host_of(part)).second) kept.push_back(std::move(part));
+    }
+    parts = std::move(kept);
+}
 
 class Pools {
 public:
     PoolId enrol(HostId host, const std::vector<WorkerId>& workers, const Supply& supply);
     const Pool& operator[](PoolId id) const { return pools_[index_of(id)]; }
     const std::vector<Pool>& all() const { return pools_; }
+
+    // That all nodes have brought.
+    std::uint64_t all_cpus() const { return all_cpus_; }
 
     // Until this is called, each attempt just takes a worker.
     void begin_packing() { is_packing_ = true; }
@@ -76,6 +99,7 @@ private:
 
     std::vector<Pool> pools_;
     std::map<std::string, PoolId> shared_;
+    std::uint64_t all_cpus_ = 0;
     bool is_packing_ = false;
 };
 

@@ -67,7 +67,12 @@ std::vector<Reservations::Opening> Reservations::openings_for(const Work& work) 
             openings.push_back(opening_of(PoolId{index}, shape, ranks));
     }
     const auto is_part = [&](const Opening& opening) { return opening.ranks < shape.ranks; };
-    if (!std::ranges::all_of(openings, is_part)) std::erase_if(openings, is_part);
+    if (std::ranges::all_of(openings, is_part)) {
+        keep_largest_of_each_host(
+            openings, [this](const Opening& one) { return state_.pools[one.pool].host; });
+    } else {
+        std::erase_if(openings, is_part);
+    }
     std::ranges::sort(openings, std::greater{}, [](const Opening& opening) {
         return std::pair(opening.likely_at, opening.pool);
     });

@@ -135,10 +135,10 @@ void Responses::readmit(WorkerId id, std::string reason) {
 }
 
 void Responses::end_hold_outs(HoldOut how) {
-    while (const auto id = state_.workers.due_back(how, state_.now)) {
+    while (const auto id = state_.workers.due_back(how, state_.is_starved ? never : state_.now)) {
         const char* reason =
             how == HoldOut::bench ? "its time on the bench is up" : "its exclusion has ended";
-        if (state_.workers.usable() == 0) reason = "no other worker is left";
+        if (state_.needs_every_worker()) reason = "no other worker is left";
         state_.workers.readmit(*id, how);
         orders_.emplace_back(Decision{state_.now, Action::readmit, *id, reason});
     }

@@ -18,8 +18,9 @@ constexpr std::uint32_t losses_to_fail = 3;
 // Among tasks that have attributes, the greatest starts first.
 struct Precedence {
     std::int32_t priority = 0;
-    float path = 0;          // seconds from its start to the end of all that comes after it
+    float path = 0;  // seconds from its start to the end of all after it; 0 if that cannot matter
     std::uint32_t cpus = 0;  // wide tasks go first, as narrow ones fill the gaps that they leave
+    float seconds = 0;       // its path, even if that is 0 above
 
     auto operator<=>(const Precedence&) const = default;
 };

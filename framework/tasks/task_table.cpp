@@ -148,7 +148,9 @@ std::vector<Terms> TaskTable::all_terms() const {
 }
 
 std::string step_name_of(const Attributes& attributes, std::string_view command) {
-    return attributes.has(Key::step) ? attributes[Key::step] : program_of(command);
+    if (attributes.has(Key::step)) return attributes[Key::step];
+    const std::string program = program_of(command);
+    return program.empty() ? std::string(split_once(trim(command), ' ').first) : program;
 }
 
 fs::path directory_of(const Attributes& attributes, const fs::path& workdir) {

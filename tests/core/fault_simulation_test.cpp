@@ -102,6 +102,19 @@ TEST(FaultSimulation, InvariantsHoldForRareCases) {
     }
 }
 
+TEST(FaultSimulation, InvariantsHoldForRareGraphs) {
+    constexpr std::uint64_t last_chance_on_a_failing_worker = 908;
+    constexpr std::uint64_t last_worker_with_work_that_fits_nowhere = 1'443;
+    constexpr std::uint64_t lead_falls_silent_after_its_answer = 4'840;
+    constexpr std::uint64_t nodes_of_two_sizes_on_a_host = 5'835;
+    for (const std::uint64_t seed :
+         {last_chance_on_a_failing_worker, last_worker_with_work_that_fits_nowhere,
+          lead_falls_silent_after_its_answer, nodes_of_two_sizes_on_a_host}) {
+        const RandomScenario random(seed, true);
+        EXPECT_EQ(Chronicle(random.scenario(), false).breach_in(random), "") << seed;
+    }
+}
+
 TEST(FaultSimulation, TheSeedsProvokeEveryKindOfDecision) {
     std::map<Action, int> counts;
     for (std::uint64_t seed = 1; seed <= 500; ++seed) {

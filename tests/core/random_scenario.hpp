@@ -168,6 +168,7 @@ private:
             !copy_must_end_hang_ && scenario_.workers.size() > 1 && draws_.chance(0.1)
                 ? 1 + draws_.below(next - 1)
                 : 0;
+        deadly_ = deadly;
         const bool kills_node = draws_.chance(0.5);
         pick_futures(next);
         const bool timeout = scenario_.settings.timing.timeout != never;
@@ -265,6 +266,7 @@ private:
     }
 
     void pick_attributes() {
+        scenario_.nodes[0].joins_after = 0;  // a session would give up waiting for it
         for (NodeModel& node : scenario_.nodes) {
             node.gpus = static_cast<std::uint32_t>(draws_.below(2)) +
                         (&node == scenario_.nodes.data() ? 1 : 0);
@@ -282,7 +284,9 @@ private:
                 text += draws_.chance(0.3) ? fmt::format(" after=t{}-*", draws_.below(task / 4))
                                            : fmt::format(" after=t{}-{}", parent / 4, parent);
             }
-            if (has_shapes) text += pick_shape();
+            const std::string shape = has_shapes ? pick_shape() : "";
+            // Killing the only node that holds it would end each session before it has failed.
+            if (task + 1 != deadly_ || shape.starts_with(" ranks")) text += shape;
             if (draws_.chance(0.3)) text += fmt::format(" time={:.3f}", draws_.between(0.01, 0.5));
             if (draws_.chance(0.1)) text += fmt::format(" priority={}", draws_.below(3));
             if (draws_.chance(0.1))
@@ -320,6 +324,7 @@ private:
     Scenario scenario_;
     bool copy_must_end_hang_ = false;
     TaskNumber needs_copy_ = 0;
+    TaskNumber deadly_ = 0;
 };
 
 }  // namespace gruppetto::sim

@@ -8,6 +8,8 @@ namespace gruppetto {
 namespace {
 
 constexpr double notable_change = 1.5;
+constexpr double filler_share =
+    0.05;  // of the run's length, by which a short task may delay its end
 constexpr std::uint64_t small_graph = 20'000;
 constexpr std::uint64_t tasks_per_ending = 16;  // that an update of a large graph may cost
 constexpr Seconds shortest_task = 1e-3;         // so that a longer chain always goes first
@@ -15,6 +17,9 @@ constexpr Seconds shortest_task = 1e-3;         // so that a longer chain always
 }  // namespace
 
 PathLengths::PathLengths(const TaskTable& table) : table_(table), steps_(table.steps().size()) {
+    widths_differ_ = std::ranges::any_of(table.shapes(), [&](const auto& shape) {
+        return shape.first.all_cpus() != table.shapes().begin()->first.all_cpus();
+    });
     std::vector<std::pair<double, double>> sizes(steps_.size());  // their sum and their number
     for (Position position = 0; position < table.count(); ++position) {
         if (std::isnan(table.size_of(position))) continue;
@@ -92,7 +97,9 @@ float PathLengths::path_after(Position position) const {
 }
 
 float PathLengths::urgency_of(Position position) const {
-    return paths_[position];
+    const bool fills_gaps =
+        paths_[position] < longest_filler_ && table_.dependencies().joins_after(position).empty();
+    return fills_gaps ? 0 : paths_[position];
 }
 
 void PathLengths::update() {
@@ -111,8 +118,12 @@ void PathLengths::update() {
     if (known > 0) usual_seconds_ = sum / known;
 
     paths_.resize(table_.count());
-    for (Position position = 0; position < table_.count(); ++position)
+    Seconds cpu_seconds = 0;
+    for (Position position = 0; position < table_.count(); ++position) {
         paths_[position] = static_cast<float>(seconds_of(position));
+        cpu_seconds += cpu_seconds_of(position);
+    }
+    longest_filler_ = widths_differ_ && cpus_ > 0 ? filler_share * cpu_seconds / cpus_ : 0;
     const Dependencies& dependencies = table_.dependencies();
     std::vector<float> after_join(dependencies.joins());
     const std::vector<Position>& order = dependencies.order();
@@ -127,9 +138,12 @@ void PathLengths::update() {
     }
 }
 
-bool PathLengths::update_if_due() {
-    if (!has_news_ || table_.count() > small_graph + tasks_per_ending * learned_since_update_)
+bool PathLengths::update_if_due(std::uint64_t cpus) {
+    const bool has_grown = widths_differ_ && static_cast<double>(cpus) > notable_change * cpus_;
+    if (!has_grown &&
+        (!has_news_ || table_.count() > small_graph + tasks_per_ending * learned_since_update_))
         return false;
+    cpus_ = static_cast<double>(cpus);
     update();
     return true;
 }

@@ -21,13 +21,15 @@ public:
     void learn(Position position, Seconds seconds);
     void update();
     // That takes time in proportion to the graph, so it waits until a step's time has changed much,
-    // and in a large graph until many tasks have ended. True if it has updated.
-    bool update_if_due();
+    // and in a large graph until many tasks have ended. True if it has updated. `cpus` are the
+    // farm's.
+    bool update_if_due(std::uint64_t cpus);
 
     bool knows_every_step() const { return knows_every_step_; }
     float path_of(Position position) const { return paths_[position]; }
     float path_after(Position position) const;
-    // Its path, or 0 for a task that is so far from mattering that it had better fill a gap.
+    // Its path. But it is 0 for a short task with nothing after it, among tasks of several widths:
+    // those waste fewer CPUs in the order of their widths than of their lengths.
     float urgency_of(Position position) const;
     Seconds cpu_seconds_of(Position position) const;
     // For the core, so both are unknown where they would be a mere guess.
@@ -53,7 +55,9 @@ private:
     std::vector<Step> steps_;
     Seconds usual_seconds_ = 1;
     std::vector<float> paths_;
-    float longest_filler_ = 0;
+    bool widths_differ_ = false;
+    double cpus_ = 0;
+    Seconds longest_filler_ = 0;
     bool has_news_ = false;
     bool knows_every_step_ = false;
     std::uint64_t learned_since_update_ = 0;

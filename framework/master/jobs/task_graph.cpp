@@ -57,7 +57,8 @@ void TaskGraph::count_in(Position position, int sign) {
 
 Precedence TaskGraph::precedence_of(Position position) const {
     const Terms& terms = *table_->terms_of(position);
-    return {terms.priority, lengths_.urgency_of(position), terms.shape.all_cpus()};
+    return {terms.priority, lengths_.urgency_of(position), terms.shape.all_cpus(),
+            lengths_.path_of(position)};
 }
 
 void TaskGraph::make_ready(Position position) {
@@ -107,7 +108,7 @@ std::vector<Work> TaskGraph::release(MasterCore& core) {
     const FarmState& state = core.state();
 
     if (table_->has_shapes()) core.begin_packing();
-    if (lengths_.update_if_due()) reorder(core);
+    if (lengths_.update_if_due(state.pools.all_cpus())) reorder(core);
     // A task that goes before the queue does not wait for room in it.
     const auto is_wanted = [&](std::size_t released) {
         const Backlog& backlog = state.backlog;
