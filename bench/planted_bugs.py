@@ -50,7 +50,7 @@ BUGS = [
     Bug(
         "tasks that are not idempotent are copied",
         "vetting.cpp",
-        "if (!state.settings.idempotent)",
+        "if (!state.is_idempotent(attempt.work))",
         "if (false)",
     ),
     Bug(
@@ -105,8 +105,8 @@ BUGS = [
     Bug(
         "a task gets one retry too few",
         "failing_workers.cpp",
-        "work.failures <= state_.settings.retries",
-        "work.failures < state_.settings.retries",
+        "work.failures <= state_.retries_of(work)",
+        "work.failures < state_.retries_of(work)",
     ),
     Bug(
         "a worker keeps quiet about the rest of a failed batch",
@@ -119,6 +119,13 @@ BUGS = [
         "worker_core.cpp",
         "void_before_ = std::max(void_before_, lease.void_before);",
         "",
+    ),
+    Bug("a node is overdrawn", "pools.cpp", "pool.free.take(grant);", ""),
+    Bug(
+        "a child starts before the last of its parents",
+        "../master/jobs/task_graph.cpp",
+        "open_parents > 0) continue;",
+        "open_parents > 1) continue;",
     ),
 ]
 
@@ -141,7 +148,7 @@ class Scratch:
     def first_breach(self, seeds: int) -> str | None:
         self.cmake("--build", "build", "--parallel", str(self.jobs), "--target", "core_tests")
         run = subprocess.run(
-            [self.folder / "build/bin/core_tests", "--gtest_filter=*InvariantsHoldForEverySeed"],
+            [self.folder / "build/bin/core_tests", "--gtest_filter=*ForEverySeed:*ForGraphs*"],
             env={**os.environ, "GRUPPETTO_SIM_SEEDS": str(seeds), "GRUPPETTO_SIM_FIRST_SEED": "1"},
             capture_output=True,
             text=True,

@@ -1,45 +1,56 @@
 #!/usr/bin/env bash
-# Searches the HMMER tutorial's profiles against its sequences, once in a plain loop and once on a
-# farm with a slowed worker, and compares the hits. Needs Debian's hmmer and hmmer-examples.
+# A campaign of three steps from a sample sheet: build a profile of each protein family, search
+# with it, and merge the hits. One row of the sheet is wrong at first. Once that is mended, only its
+# family and the merge run. Needs Debian's hmmer and hmmer-examples.
 #
-# Usage: hmmer.sh [FOLDER [REPEATS]]
+# Usage: hmmer.sh [--slurm] [FOLDER]
 set -euo pipefail
 
+go_on=(gruppetto run run -n 4)
+if [[ ${1:-} == --slurm ]]; then
+    go_on=(gruppetto submit run -n 4 --wait)
+    shift
+fi
 folder=${1:-hmmer-example}
-repeats=${2:-6}
 tutorial=${HMMER_TUTORIAL:-/usr/share/doc/hmmer/examples/tutorial}
-profiles=(Pkinase.hmm globins4.hmm fn3.hmm)
-databases=(fn3.sto globins45.fa Pkinase.sto 7LESS_DROME)
-search=(hmmsearch --cpu 0 --max -o /dev/null)
 
 refuse() {
     echo "hmmer.sh: $1" >&2
     exit 2
 }
-[[ $repeats =~ ^[1-9][0-9]*$ ]] || refuse "REPEATS is a positive whole number, not '$repeats'"
 command -v gruppetto >/dev/null || refuse "gruppetto is not on PATH"
 command -v hmmsearch >/dev/null || refuse "hmmsearch is not on PATH; install hmmer"
 [[ -d $tutorial ]] || refuse "$tutorial is missing; install hmmer-examples or set HMMER_TUTORIAL"
-tutorial=$(realpath "$tutorial")
-gruppetto=$(realpath "$(command -v gruppetto)")
+[[ ! -e $folder/run ]] || refuse "$folder holds a run already; remove it, or name another folder"
+PATH=$(realpath "$(dirname "$(command -v gruppetto)")"):$PATH
 mkdir -p -- "$folder"
+cp -- "$tutorial"/{globins4.sto,fn3.sto,Pkinase.sto,globins45.fa,7LESS_DROME} "$folder"
 cd -- "$folder"
 
-# The tutorial's searches take milliseconds, too little for any worker to fall behind.
-for database in "${databases[@]}"; do
-    for ((copy = 0; copy < repeats; ++copy)); do cat "$tutorial/$database"; done >"$database"
-done
-for profile in "${profiles[@]}"; do cp "$tutorial/$profile" .; done
+cat >sheet.csv <<'END'
+family,alignment,sequences
+globin,globins4.sto,globins45.fa
+fibronectin,fn3.sto,7LESS_DROME
+kinase,Pkinsae.sto,7LESS_DROME
+END
 
-for profile in "${profiles[@]}"; do
-    for database in "${databases[@]}"; do
-        echo "${search[*]} --tblout {out}/hits $profile $database" >&3
-        "${search[@]}" --tblout /dev/stdout "$profile" "$database"
-    done
-done 3>tasks.txt | grep -v '^#' | sort >serial-hits.txt
+add_steps() {
+    local add=(gruppetto add run --replace --idempotent) sheet=(--colsep ',' --header)
+    "${add[@]}" "${sheet[@]}" --name 'build-{family}' \
+        'hmmbuild --cpu 0 -o /dev/null {out}/profile {alignment}' :::: sheet.csv
+    "${add[@]}" "${sheet[@]}" --name 'search-{family}' --after 'build-{family}' --cpus-per-task 2 \
+        'hmmsearch --cpu 2 -o /dev/null --tblout {out}/hits {in}/profile {sequences}' :::: sheet.csv
+    "${add[@]}" --name merge --after 'search-*' --mem-per-task 200M --publish merged \
+        -- find '{in}' -name hits -exec sort -o '{out}/hits' '{}' +
+} >/dev/null
 
-"$gruppetto" run -n 4 --idempotent --inject slow:1:200 --out run --overwrite tasks.txt
-grep -hv '^#' run/results/*/hits | sort >farm-hits.txt
+add_steps
+"${go_on[@]}" || [[ $? == 1 ]]
+gruppetto explain run merge
 
-cmp serial-hits.txt farm-hits.txt
-echo "the farm found the same $(wc -l <farm-hits.txt) hits as the serial run"
+sed -i s/Pkinsae/Pkinase/ sheet.csv
+add_steps
+gruppetto run run --dry-run
+"${go_on[@]}"
+gruppetto report run --tasks
+echo "$folder/merged/hits has $(grep -cv '^#' merged/hits) hits"

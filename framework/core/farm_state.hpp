@@ -8,6 +8,7 @@
 #include "core/backlog.hpp"
 #include "core/baselines.hpp"
 #include "core/checkpoints.hpp"
+#include "core/kept_seats.hpp"
 #include "core/nodes.hpp"
 #include "core/pools.hpp"
 
@@ -46,6 +47,7 @@ struct FarmState {
     Checkpoints checkpoints;
     Baselines baselines;
     WorkToCome to_come;
+    KeptSeats kept_seats;
 
     bool starts_tasks() const { return phase == RunPhase::running && !awaits_predecessor; }
     // Then no worker is kept from tasks any longer, whatever speaks against it.

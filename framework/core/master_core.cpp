@@ -81,6 +81,12 @@ void MasterCore::submit(Seconds now, std::vector<Work> job) {
     schedule(Event::news);
 }
 
+void MasterCore::committed(Seconds now, TaskNumber task) {
+    if (!state_.kept_seats.give_up(task)) return;
+    advance_to(now);
+    schedule(Event::news);
+}
+
 void MasterCore::reorder(const std::function<void(Work&)>& update) {
     state_.backlog.reorder(update);
     state_.attempts.reorder(update);

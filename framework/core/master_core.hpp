@@ -53,6 +53,8 @@ public:
     // For a graph. Tasks are packed onto nodes by their shapes from this call on.
     void begin_packing() { state_.pools.begin_packing(); }
     void foresee(const WorkToCome& work) { state_.to_come = work; }
+    // Due once the children that the task has made ready are submitted.
+    void committed(Seconds now, TaskNumber task);
     // `update` gives each waiting or running task its new precedence.
     void reorder(const std::function<void(Work&)>& update);
     // Before the task is submitted, if its inputs have changed.

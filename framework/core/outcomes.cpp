@@ -91,6 +91,7 @@ void Outcomes::ended(Attempt& attempt, const Ended& ended, bool lost_a_node) {
 }
 
 void Outcomes::win(const Attempt& attempt) {
+    state_.kept_seats.keep_for_children_of(attempt.work, state_.now);
     for (const AttemptId id : state_.attempts.end_race(attempt.task())) {
         if (id == attempt.id) continue;
         cancel(state_.attempts[id],

@@ -48,6 +48,15 @@ bool Packer::has_open_seat() const {
     return state_.pools.is_packing() ? !open_.empty() : !state_.workers.idle().empty();
 }
 
+bool Packer::would_take_kept_seat(const Work& work) {
+    const std::uint64_t kept =
+        state_.kept_seats.cpus_kept_from(work, state_.planned_seconds(work), state_.now);
+    if (kept == 0) return false;
+    std::uint64_t free = state_.pools.is_packing() ? 0 : state_.workers.idle().size();
+    for (const PoolId id : open_) free += static_cast<std::uint64_t>(state_.pools[id].free.cpus());
+    return free < kept + work.shape().all_cpus();
+}
+
 Backlog::Pick Packer::consider(const Work& work, bool is_retry) {
     using Pick = Backlog::Pick;
     if (!has_open_seat()) return Pick::stop;
@@ -56,6 +65,7 @@ Backlog::Pick Packer::consider(const Work& work, bool is_retry) {
     if (fit == Fit::nowhere) return Pick::pass;
     saw_task_that_fits_ = true;
     if (gangs_.is_winding_down(work.tasks.first)) return Pick::pass;
+    if (would_take_kept_seat(work)) return Pick::stop;
 
     const bool has_started = fit == Fit::across_nodes ? start_across_nodes(work)
                              : is_retry               ? start_retry(work)

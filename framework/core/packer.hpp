@@ -25,6 +25,7 @@ private:
     };
 
     bool has_open_seat() const;
+    bool would_take_kept_seat(const Work& work);
     Backlog::Pick consider(const Work& work, bool is_retry);
     // Each of these returns whether the task has started.
     bool start_retry(const Work& work);

@@ -44,6 +44,7 @@ bool Run::follow_graph() {
     note_skipped();
     if (auto work = graph_job_->graph->release(core_); !work.empty())
         core_.submit(recorder_.now(), std::move(work));
+    for (const Committer::Commit& commit : commits) core_.committed(recorder_.now(), commit.task);
     carry_out_orders({});
     return !commits.empty();
 }

@@ -349,6 +349,9 @@ private:
         script_.emplace(world_.now + world_.scenario.commit_delay, [this, task] {
             world_.observer.committed(task);
             graph_->committed(task);
+            follow_graph();
+            core_.committed(clock(), task);
+            carry_out_orders();
         });
     }
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "fuzz.hpp"
 #include "replacements.hpp"
+#include "tasks/task_table.hpp"
 
 namespace gruppetto {
 namespace {
@@ -29,6 +30,28 @@ void read_as_task_file(std::string_view input) {
     }
     require(parse_task_file({"tasks", join(commands, "\n") + "\n"}).commands.views() == views,
             "a list that is written out reads back the same");
+}
+
+void read_as_graph(std::string_view input) {
+    TaskList tasks = parse_task_file({"tasks", std::string(input)});
+    tasks.give_all_attributes();
+    const TaskTable table(tasks, {});
+    const Dependencies& dependencies = table.dependencies();
+    std::vector<bool> has_come(table.count());
+    for (const Position task : dependencies.order()) {
+        dependencies.each_parent(dependencies.join_before(task), [&](Position parent) {
+            require(has_come[parent], "parents come first");
+        });
+        has_come[task] = true;
+    }
+    for (Position task = 0; task < table.count(); ++task) {
+        const Attributes attributes = table.attributes_of(task);
+        require(Attributes(attributes.text()).text() == attributes.text(),
+                "attributes read back the same");
+        const std::string folder = folder_name_of(attributes[Key::name]);
+        require(!folder.starts_with('.') && folder.find('/') == std::string::npos,
+                "a name is one folder");
+    }
 }
 
 void read_as_arguments(std::string_view input) {
@@ -63,7 +86,7 @@ void read_as_table(std::string_view input) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-    for (const auto read : {read_as_task_file, read_as_arguments, read_as_table}) {
+    for (const auto read : {read_as_task_file, read_as_graph, read_as_arguments, read_as_table}) {
         try {
             read(input);
         } catch (const UsageError&) {

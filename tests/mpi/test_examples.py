@@ -1,6 +1,7 @@
 """The programs in apps/examples give their known answers."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -75,15 +76,38 @@ def test_a_bad_size_is_refused_before_a_farm_starts(farm, size):
     assert not (farm.folder / "gruppetto-runs").exists()
 
 
+def hits(lines):
+    return sorted(line for line in lines if not line.startswith("#"))
+
+
 @needs("hmmsearch")
-@pytest.mark.alone
-def test_hmmer_finds_the_serial_hits_and_a_copy_wins(farm):
-    farm.call(SOURCE / "apps/examples/hmmer.sh", "search", 4)
-    hits = (farm.folder / "search/farm-hits.txt").read_text()
-    assert hits == (farm.folder / "search/serial-hits.txt").read_text()
-    strong = {(r[0], r[2]) for r in map(str.split, hits.splitlines()) if float(r[4]) < 1e-20}
+def test_the_hmmer_campaign_finds_the_hits_of_a_plain_loop(farm):
+    job = farm.call(SOURCE / "apps/examples/hmmer.sh", "search")
+    assert "build-kinase, which has failed" in job.out
+    loop = (
+        "cd search; tail -n +2 sheet.csv | while IFS=, read -r _ alignment sequences; do"
+        " hmmbuild -o /dev/null profile $alignment;"
+        " hmmsearch -o /dev/null --tblout /dev/stdout profile $sequences | cat; done"
+    )
+    merged = hits(farm.lines("search/merged/hits"))
+    assert merged == hits(farm.call("sh", "-c", loop).out.splitlines())
+    strong = {(r[0], r[2]) for r in map(str.split, merged) if float(r[4]) < 1e-20}
     assert {("7LESS_DROME", "fn3"), ("7LESS_DROME", "Pkinase"), ("MYG_HORSE", "globins4")} <= strong
 
-    attempts = farm.table("attempts", "search/run")
+
+@needs("hmmsearch")
+@pytest.mark.alone
+def test_a_copy_of_hmmsearch_overtakes_a_slow_worker(farm):
+    tutorial = Path("/usr/share/doc/hmmer/examples/tutorial")
+    # The tutorial's searches take milliseconds, too little for any worker to fall behind.
+    databases = ["fn3.sto", "globins45.fa", "Pkinase.sto", "7LESS_DROME"]
+    for database in databases:
+        farm.write(database, (tutorial / database).read_text() * 4)
+    profiles = [tutorial / f"{name}.hmm" for name in ("Pkinase", "globins4", "fn3")]
+    search = "hmmsearch --cpu 0 --max -o /dev/null --tblout {out}/hits {1} {2}"
+    flags = ["-n", 4, "--idempotent", "--inject", "slow:1:200"]
+    farm.run(*flags, search, ":::", *profiles, ":::", *databases)
+    attempts = farm.table("attempts")
     lost = {a["task"] for a in attempts if a["worker"] == 1 and a["outcome"] == "cancelled"}
     assert lost & {a["task"] for a in attempts if a["copy"] and a["outcome"] == "succeeded"}
+    assert any("7LESS_DROME" in line for line in farm.lines("run/results/4/hits"))

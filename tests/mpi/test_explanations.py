@@ -205,7 +205,7 @@ def test_the_page_needs_nothing_else_and_keeps_commands_and_hosts_as_text(farm):
     )
     export(farm, "--html", "page.html")
     page = Page(farm, "page.html")
-    assert page.tags.count("svg") == 3 and page.tags.count("section") == 7
+    assert page.tags.count("svg") == 3 and page.tags.count("section") == 8
     assert not {"script", "img", "link"} & set(page.tags) and not {"src", "href"} & page.attributes
     assert "sleep 2 #<b>bold" in page.text and "<i>h&amp;" in page.text
     assert HOSTILE[:25] in page.text

@@ -9,7 +9,7 @@ import pytest
 from harness import SOURCE, needs, steps
 
 TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy", "hosts"}
-TABLES |= {"probes"}
+TABLES |= {"probes", "parameters"}
 
 
 @pytest.mark.sanitized
@@ -43,7 +43,9 @@ def test_h5py_and_pandas_read_the_record_and_energy_adds_up(farm):
 
 def test_a_run_of_format_1_opens_whole(farm):
     shutil.copytree(SOURCE / "tests/formats/v1", farm.folder / "run")
-    stored = {name: pandas.DataFrame(farm.table(name)) for name in TABLES - {"probes"}}
+    stored = {
+        name: pandas.DataFrame(farm.table(name)) for name in TABLES - {"probes", "parameters"}
+    }
     (farm.folder / "run/run.h5").unlink()
 
     report = farm.report()

@@ -127,27 +127,36 @@ TEST_F(Format, ARefusalOfVersion1WasForWantOfIdempotent) {
 // Fails if a field's order, width or code changes. A new field makes the entries longer. Then keep
 // this sample for the next test, and add a newer one that begins with its entries.
 TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
-    const Bytes sample = try_read_file(FORMATS "/v2-campaign-journal").value();
+    const Bytes sample = try_read_file(FORMATS "/v2-graph-journal").value();
     scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
     EXPECT_TRUE(journal == sample);
     EXPECT_EQ(all<ProbeSample>().at(0).probe.instructions, 5e9);
     EXPECT_EQ(all<Decision>().end()[-3].evidence.tasks, 12U);
     EXPECT_EQ(history().sessions().back().campaign, "c0ffee");
-    EXPECT_EQ(all<WorkerEnrolled>().back().joined_at, 901);
+    EXPECT_EQ(all<WorkerEnrolled>().end()[-2].joined_at, 901);
     EXPECT_EQ(all<WorkerProcess>().back().earlier_worker, WorkerId{5});
     EXPECT_EQ(all<LongAttempt>().at(0).tasks, (TaskRange{2, 1}));
     EXPECT_EQ(all<LeaseBound>().back().young_seconds, 11);
-    EXPECT_TRUE(history().awaits_successor());
+    EXPECT_EQ(all<SessionStarted>().back().options, "-n 4");
+    EXPECT_EQ(all<TaskDeclared>().at(1).parents, (std::vector<TaskRange>{{20, 1}}));
+    EXPECT_EQ(all<TasksListed>().at(0).first_unlisted, 22U);
+    const AttemptEnded last = all<AttemptEnded>().back();
+    EXPECT_EQ(last.attempt.outcome, Outcome::out_of_memory);
+    EXPECT_EQ(last.attempt.memory_limit, 2000U);
+    EXPECT_EQ(last.exit_code, 137);
+    EXPECT_EQ(history().status(21), TaskStatus::skipped);
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {
-    for (const char* const file : {FORMATS "/v2/journal", FORMATS "/v2-probes-journal"}) {
+    for (const char* const file :
+         {FORMATS "/v2/journal", FORMATS "/v2-probes-journal", FORMATS "/v2-campaign-journal"}) {
         const Bytes sample = try_read_file(file).value();
         journal = journal_header();
         scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
-        EXPECT_TRUE(try_read_file(FORMATS "/v2-campaign-journal").value().starts_with(journal))
+        EXPECT_TRUE(try_read_file(FORMATS "/v2-graph-journal").value().starts_with(journal))
             << file;
     }
+    EXPECT_TRUE(history().awaits_successor());
 }
 
 TEST_F(Format, AnUpgradeOfVersion1MayBeCutShortAtAnyByte) {
