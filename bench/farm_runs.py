@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,3 +64,11 @@ def ranks_of(supervisor: int) -> dict[int, Path]:
             int((folder / "environ").read_bytes().split(b"\0PMIX_RANK=")[1].split(b"\0")[0])
         ] = folder
     return ranks
+
+
+def writer_of(journal: Path) -> int:
+    for descriptor in Path("/proc").glob("[0-9]*/fd/*"):
+        with suppress(OSError):
+            if descriptor.readlink() == journal.resolve():
+                return int(descriptor.parts[2])
+    sys.exit(f"no process has {journal} open")

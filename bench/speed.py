@@ -17,7 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Callable
 
-from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, ranks_of, report, start
+from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, ranks_of, report, start, writer_of
 
 CORES = len(os.sched_getaffinity(0))
 ONE_HOST = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
@@ -165,14 +165,6 @@ def peak_bytes(*words: object, flags: str = "--overwrite") -> int:
     if status != 0:
         sys.exit(Path("log").read_text())
     return int(usage.ru_maxrss) * 1024
-
-
-def writer_of(journal: Path) -> int:
-    for descriptor in Path("/proc").glob("[0-9]*/fd/*"):
-        with suppress(OSError):
-            if descriptor.readlink() == journal.resolve():
-                return int(descriptor.parts[2])
-    sys.exit(f"no process has {journal} open")
 
 
 def peaks_of_stopped_run(launcher: list[str], tasks: str, resume: bool) -> list[int]:

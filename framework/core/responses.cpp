@@ -123,7 +123,7 @@ bool Responses::exclude(WorkerId id, Seconds until, std::string reason) {
     Workers& workers = state_.workers;
     if (!workers.has(id) || workers[id].is(HoldOut::exclusion)) return false;
     const bool leaves_none = workers.usable() <= (workers[id].usable() ? 1U : 0U);
-    if (leaves_none) return false;
+    if (leaves_none || state_.is_starved) return false;
     workers.hold_out(id, HoldOut::exclusion, until);
     orders_.emplace_back(Decision{state_.now, Action::exclude, id, std::move(reason)});
     return true;

@@ -107,9 +107,11 @@ TEST(FaultSimulation, InvariantsHoldForRareGraphs) {
     constexpr std::uint64_t last_worker_with_work_that_fits_nowhere = 1'443;
     constexpr std::uint64_t lead_falls_silent_after_its_answer = 4'840;
     constexpr std::uint64_t nodes_of_two_sizes_on_a_host = 5'835;
+    constexpr std::uint64_t ranks_need_an_excluded_worker = 139'592;
     for (const std::uint64_t seed :
          {last_chance_on_a_failing_worker, last_worker_with_work_that_fits_nowhere,
-          lead_falls_silent_after_its_answer, nodes_of_two_sizes_on_a_host}) {
+          lead_falls_silent_after_its_answer, nodes_of_two_sizes_on_a_host,
+          ranks_need_an_excluded_worker}) {
         const RandomScenario random(seed, true);
         EXPECT_EQ(Chronicle(random.scenario(), false).breach_in(random), "") << seed;
     }

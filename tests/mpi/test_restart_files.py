@@ -15,10 +15,6 @@ def until_a_set_is_kept(farm):
     wait_until(lambda: farm.names("run/restart/1.kept/set"), "a whole set of restart files")
 
 
-def outcomes(farm):
-    return [row["outcome"] for row in farm.table("attempts")]
-
-
 @pytest.mark.sanitized
 def test_a_task_is_given_time_to_write_its_files_when_the_run_is_stopped(farm):
     save = "trap 'sleep 1.5; echo saved > {out}/state.a; exit 1' TERM"
@@ -144,7 +140,10 @@ def test_a_real_code_goes_on_after(farm, code, fault):
 
 @pytest.mark.alone
 def test_a_real_code_moves_off_a_slow_worker(farm, code):
-    farm.run("-n", 2, "--inject", "slow:1:8@0.7", "tasks.txt")
-    attempts = farm.table("attempts")
-    assert [(row["worker"], row["outcome"]) for row in attempts] == [(1, "saved"), (2, "succeeded")]
+    farm.run("-n", 3, "--inject", "slow:1:8@0.7", farm.tasks(code.task, code.task))
+    attempts = [row for row in farm.table("attempts") if row["task"] == 1]
+    assert [(row["worker"] == 1, row["outcome"]) for row in attempts] == [
+        (True, "saved"),
+        (False, "succeeded"),
+    ]
     code.check(farm)

@@ -52,7 +52,7 @@ def test_a_task_with_restart_files_outlasts_its_node(farm, cluster):  # noqa: F8
 
 def test_a_shape_that_no_node_of_the_job_holds_is_refused(farm, cluster):  # noqa: F811
     job = cluster.submit(farm.tasks("touch started", "true #: cpus=3")).wait(2)
-    assert "tasks.txt:2" in job.err + log(farm) and not (farm.folder / "started").exists()
+    assert "tasks.txt, line 2" in job.err + log(farm) and not (farm.folder / "started").exists()
 
 
 @pytest.mark.parametrize("cluster", [{"cpus": 4, "gpus": "1 1 2"}], indirect=True)
@@ -76,7 +76,7 @@ def test_a_graph_goes_on_under_the_master_of_another_job(farm, cluster):  # noqa
     cluster.call(*submit, tasks)
     farm.until_lines("log", 2)
     cluster.call("scancel", Campaign(farm, cluster).masters_job())
-    farm.until_lines("log", 3)
+    wait_until(lambda: "1 attempt of the last session goes on" in log(farm))
     farm.write("go", "")
     cluster.call("gruppetto", "wait", "run")
     assert farm.output("merge") == "2\n3\n" and len(farm.table("sessions")) == 2
