@@ -16,11 +16,11 @@ CHAINS = 1000
 def chains(count: int) -> Iterator[str]:
     for task in range(count):
         after = f" after=t{task - CHAINS}" if task >= CHAINS else ""
-        yield f"/bin/true {task} #: name=t{task}{after}\n"
+        yield f"/bin/true #: name=t{task}{after}\n"
 
 
 def merge(count: int) -> Iterator[str]:
-    yield from (f"/bin/true {task} #: name=t{task}\n" for task in range(count - 1))
+    yield from (f"/bin/true #: name=t{task}\n" for task in range(count - 1))
     yield "/bin/true #: name=merge after=t*\n"
 
 

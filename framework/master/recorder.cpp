@@ -1,6 +1,7 @@
 #include "master/recorder.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -437,6 +438,7 @@ std::vector<std::string> Recorder::write_record(bool& whole) {
     std::vector<std::string> lines;
     try {
         run_.claim->verify();
+        malloc_trim(0);  // or what the jobs have freed adds to the peak
         const StoredRun run(run_.folder);
         const RunFigures figures(run.history());
         lines = gruppetto::describe(figures.summary);

@@ -163,7 +163,10 @@ std::vector<NumberedJob*> Run::close() {
     }
     graph_job_ = nullptr;
     std::vector<NumberedJob*> open = std::exchange(jobs_, {}).all();
-    for (NumberedJob* job : open) recorder_.print(job->output_order.release_all(), *job);
+    for (NumberedJob* job : open) {
+        recorder_.print(job->output_order.release_all(), *job);
+        job->graph.reset();  // the record, which is written next, needs the memory
+    }
     return open;
 }
 

@@ -8,25 +8,37 @@
 namespace gruppetto {
 
 Declarations::Declarations(const History& history) : history_(history) {
+    if (!history.has_declarations()) return;
+    // Growing would hold two copies for a moment, and what is not used of these costs no memory.
+    parents_.reserve(history.last_task());
+    ends_.reserve(history.last_task() + 1);
     history.replay_only<TaskDeclared>([this](const TaskDeclared& declared) { take(declared); });
 }
 
 void Declarations::take(const TaskDeclared& declared) {
     if (history_.status(declared.task) == TaskStatus::absent) return;
     tasks_.resize(history_.last_task() + 1);
-    std::size_t parents = of(declared.parents_as).parents;
+    std::uint32_t parents = of(declared.parents_as).parents;
     if (!declared.parents.empty()) {
         for (const TaskRange range : declared.parents) {
             if (range.end() <= tasks_.size()) parents_.push_back(range);
         }
-        parents = ends_.size();
-        ends_.push_back(parents_.size());
+        parents = static_cast<std::uint32_t>(ends_.size());
+        ends_.push_back(static_cast<std::uint32_t>(parents_.size()));
     }
-    tasks_[declared.task] = {declared.name, declared.attributes, parents};
+    const std::string_view name = declared.name;
+    const std::string_view text = declared.attributes;
+    const char* const start = name.empty() ? text.data() : name.data();
+    tasks_[declared.task] = {start, static_cast<std::uint32_t>(name.size()),
+                             static_cast<std::uint32_t>(text.empty() ? 0 : text.data() - start),
+                             static_cast<std::uint32_t>(text.size()), parents};
 }
 
 const Declarations::Declared& Declarations::of(TaskNumber task) const {
     static const Declared none;
+    // A walk over all tasks would otherwise leave the whole journal in memory.
+    constexpr std::uint32_t lookups_per_release = 1U << 16U;
+    if (++lookups_ % lookups_per_release == 0) history_.release_pages();
     return task < tasks_.size() ? tasks_[task] : none;
 }
 
@@ -47,7 +59,7 @@ std::span<const TaskRange> Declarations::parents_of(TaskNumber task) const {
 
 std::size_t Declarations::longest_name() const {
     std::size_t longest = 0;
-    for (const Declared& task : tasks_) longest = std::max(longest, task.name.size());
+    for (const Declared& task : tasks_) longest = std::max(longest, task.name().size());
     return longest;
 }
 
@@ -57,8 +69,7 @@ TaskNumber Declarations::find(std::string_view word) const {
         return history_.status(*number) == TaskStatus::absent ? 0 : *number;
     TaskNumber found = 0;
     for (TaskNumber task = 1; task < tasks_.size() && !word.empty(); ++task) {
-        if (tasks_[task].name == word &&
-            (found == 0 || history_.status(task) != TaskStatus::dropped))
+        if (name_of(task) == word && (found == 0 || history_.status(task) != TaskStatus::dropped))
             found = task;
     }
     return found;

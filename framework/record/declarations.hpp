@@ -15,9 +15,9 @@ public:
 
     bool empty() const { return tasks_.empty(); }
     // These are empty for a task that has none.
-    std::string_view name_of(TaskNumber task) const { return of(task).name; }
+    std::string_view name_of(TaskNumber task) const { return of(task).name(); }
     Attributes attributes_of(TaskNumber task) const;
-    std::string_view text_of(TaskNumber task) const { return of(task).attributes; }
+    std::string_view text_of(TaskNumber task) const { return of(task).attributes(); }
     std::span<const TaskRange> parents_of(TaskNumber task) const;
     // Equal for tasks that share one list of parents.
     std::size_t parents_key_of(TaskNumber task) const { return of(task).parents; }
@@ -31,11 +31,24 @@ public:
     // Those tasks and all that come after them, as a flag for each number.
     std::vector<bool> with_descendants(const std::vector<TaskNumber>& tasks) const;
 
+    // Gives back its memory, and is empty from then on.
+    void clear() {
+        tasks_ = decltype(tasks_)();
+        parents_ = decltype(parents_)();
+        ends_ = decltype(ends_)(1);
+    }
+
 private:
+    // Both texts lie in one record of the journal, the name first.
     struct Declared {
-        std::string_view name;
-        std::string_view attributes;
-        std::size_t parents = 0;  // in `ends_`, which has none at 0
+        const char* start = nullptr;
+        std::uint32_t name_size = 0;
+        std::uint32_t attributes_at = 0;
+        std::uint32_t attributes_size = 0;
+        std::uint32_t parents = 0;  // in `ends_`, which has none at 0
+
+        std::string_view name() const { return {start, name_size}; }
+        std::string_view attributes() const { return {start + attributes_at, attributes_size}; }
     };
 
     const Declared& of(TaskNumber task) const;
@@ -44,7 +57,8 @@ private:
     const History& history_;
     std::vector<Declared> tasks_;  // by number
     std::vector<TaskRange> parents_;
-    std::vector<std::size_t> ends_{0};  // of each list in `parents_`
+    mutable std::uint32_t lookups_ = 0;
+    std::vector<std::uint32_t> ends_{0};  // of each list in `parents_`
 };
 
 void append_task(std::vector<TaskRange>& ranges, TaskNumber task);

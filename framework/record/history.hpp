@@ -72,6 +72,9 @@ public:
     // What is wrong with the files, in sentences.
     std::vector<std::string> complaints() const;
 
+    // Those of a mapped journal that have been read. They come back when they are read again.
+    void release_pages() const { page_releaser().release_before(journal_.size()); }
+
 private:
     struct TaskState {
         TaskStatus status = TaskStatus::absent;

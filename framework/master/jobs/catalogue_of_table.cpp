@@ -64,6 +64,9 @@ void Catalogue::admit(NumberedJob& job, const Revision& revision, const Journal&
     }
     if (!again.ranges.empty()) journal(again);
     if (job.count() > 0) job.first_task = revision.number_of(0);
+    // A run has one list of commands, so the graph can have the memory of these.
+    declared_.clear();
+    known_ = decltype(known_)();
     job.table()->needs_graph() ? build_graph(job, revision) : queue_plainly(job, revision);
 }
 
