@@ -1,7 +1,7 @@
 """Real workflows as scaled sleeps, against an ideal schedule, and beside make and Dask.
 
-GRAPHS is a folder of CSV files with the columns name, step, seconds and after. `slow` needs root and
-Slurm's daemons, for four hosts in namespaces; `simulated` takes the true times.
+GRAPHS is a folder of CSV files with the columns name, step, seconds and after. `slow` needs root
+and Slurm's daemons, for four hosts in namespaces; `simulated` takes the true times.
 """
 
 import argparse

@@ -84,7 +84,7 @@ void TaskCgroup::leave() const {
 
 bool TaskCgroup::has_run_out() const {
     const std::string events = try_read_file(path_ / "memory.events").value_or("");
-    return number_after(events, "\noom ") > 0 && number_after(events, "\noom_kill ") > 0;
+    return number_after(events, "oom") > 0 && number_after(events, "oom_kill") > 0;
 }
 
 }  // namespace gruppetto

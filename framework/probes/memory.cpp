@@ -42,7 +42,7 @@ std::optional<std::uint64_t> own_memory_of(pid_t process) {
         try_read_file(fmt::format("/proc/{}/smaps_rollup", process)).value_or("");
     // Before Linux 5.3 the kinds of pages are not told apart.
     const double kilobytes =
-        number_after(sums, "\nPss:") - std::fmax(number_after(sums, "Pss_File:"), 0);
+        number_after(sums, "Pss:") - std::fmax(number_after(sums, "Pss_File:"), 0);
     return kilobytes >= 0 ? std::optional(static_cast<std::uint64_t>(kilobytes) << 10U)
                           : std::nullopt;
 }

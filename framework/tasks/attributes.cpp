@@ -57,12 +57,13 @@ std::string percent_decoded(std::string_view text) {
     throw UsageError(fmt::format("{} takes {}, not '{}'", name_of(key), wanted, printable(given)));
 }
 
-std::uint32_t count_in(const std::string& text, Key key, std::uint64_t least) {
-    const auto count = parse_count(trim(text));
-    if (!count || *count < least || *count > largest_attribute)
+std::uint32_t count_in(const std::string& text, Key key, std::uint32_t least) {
+    // A table's writer may have made 2 into 2.0.
+    const double count = parse_number(trim(text)).value_or(-1);
+    if (count != std::floor(count) || count < least || count > largest_attribute)
         refuse_value(key, fmt::format("a whole number from {} to {}", least, largest_attribute),
                      text);
-    return static_cast<std::uint32_t>(*count);
+    return static_cast<std::uint32_t>(count);
 }
 
 Seconds duration_in(const std::string& text, Key key) {

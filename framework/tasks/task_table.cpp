@@ -15,8 +15,8 @@ namespace gruppetto {
 namespace fs = std::filesystem;
 
 StepId StepNames::id_of(std::string name) {
-    constexpr std::size_t most_steps = 1024;
-    if (names_.size() >= most_steps && !ids_.contains(name)) name.clear();
+    constexpr std::size_t most_named_steps = 1024;
+    if (names_.size() >= most_named_steps && !ids_.contains(name)) name.clear();
     const auto [step, is_new] =
         ids_.try_emplace(name, StepId{static_cast<std::uint32_t>(names_.size())});
     if (is_new) names_.push_back(std::move(name));

@@ -7,7 +7,8 @@ set(fuzzed_sources
   apps/gruppetto/input/argument_table.cpp
   apps/gruppetto/input/habits.cpp
   apps/gruppetto/input/replacements.cpp
-  apps/gruppetto/input/task_list.cpp
+  apps/gruppetto/input/task_input.cpp
+  apps/gruppetto/input/attribute_reader.cpp
   framework/base/bash_syntax.cpp
   framework/base/controls.cpp
   framework/base/file.cpp
@@ -23,17 +24,26 @@ set(fuzzed_sources
   framework/base/text.cpp
   framework/base/text_file.cpp
   framework/model/facts.cpp
+  framework/model/resources.cpp
   framework/probes/slurm_duration.cpp
+  framework/record/declarations.cpp
   framework/record/energy.cpp
   framework/record/history.cpp
   framework/record/journal.cpp
   framework/record/summary.cpp
   framework/record/summary_text.cpp
+  framework/record/task_steps.cpp
   framework/record/totals.cpp
   framework/sim/sacct.cpp
   framework/sim/trace.cpp
   framework/sim/trace_table.cpp
   framework/sim/workload.cpp
+  framework/tasks/attributes.cpp
+  framework/tasks/command_steps.cpp
+  framework/tasks/dependencies.cpp
+  framework/tasks/names.cpp
+  framework/tasks/task_list.cpp
+  framework/tasks/task_table.cpp
   framework/wire/channel.cpp
   framework/wire/frame_stream.cpp)
 list(TRANSFORM fuzzed_sources PREPEND ${PROJECT_SOURCE_DIR}/)

@@ -93,6 +93,12 @@ def test_a_task_over_its_memory_is_ended_and_its_neighbour_is_not(farm):
     farm.until_no_process()
 
 
+def test_pages_that_processes_share_count_once(farm):
+    forks = "import os; os.fork(); os.fork(); time.sleep(1)"
+    farm.run("-n", 1, farm.tasks(f"{hog(70, forks)} #: mem=150"))
+    assert [row["outcome"] for row in farm.table("attempts")] == ["succeeded"]
+
+
 def test_a_range_of_memory_doubles_at_no_cost_in_retries(farm):
     lingers = 'time.sleep(600 if int(__import__("os").environ["GRUPPETTO_ATTEMPT"]) < 3 else 0)'
     farm.run("-n", 1, farm.tasks(f"{hog(120, lingers)} #: mem=50..400"))

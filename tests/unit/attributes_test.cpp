@@ -51,6 +51,11 @@ TEST(Attributes, MemoryIsInMegabytesUnlessItSaysOtherwise) {
     EXPECT_EQ(range.shape.memory * 8, range.most_memory);
 }
 
+TEST(Attributes, ACountMayBeWrittenAsATableHasIt) {
+    EXPECT_EQ(Attributes("cpus=2.0").terms({}).shape.cpus, 2U);
+    EXPECT_EQ(Attributes("ranks=1.6E+01").terms({}).shape.ranks, 16U);
+}
+
 TEST(Attributes, ValuesThatMakeNoSenseAreRefused) {
     for (const char* text :
          {"cpus=0",           "cpus=1.5",      "cpus=-1",       "cpus=99999999999", "gpus=1.5",
