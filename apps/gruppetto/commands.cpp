@@ -30,6 +30,22 @@ void override_attributes(TaskList& tasks, const Attributes& flags) {
     }
 }
 
+// They keep the paths that {abs} or the user's shell gave them.
+void warn_of_former_paths(const TaskList& tasks, const History& history,
+                          const std::filesystem::path& workdir) {
+    const std::string now = std::filesystem::weakly_canonical(workdir.empty() ? "." : workdir) / "";
+    std::set<std::string> former;
+    history.replay_only<WorkFolder>(
+        [&](const WorkFolder& place) { former.insert(place.workdir + '/'); });
+    for (const std::string& path : former) {
+        if (now.starts_with(path) || tasks.commands.block.find(path) == std::string::npos) continue;
+        say(
+            fmt::format("warning: some commands name paths in {}, where the run worked before; to "
+                        "use those here, give the tasks again",
+                        printable(path, 4096)));
+    }
+}
+
 }  // namespace
 
 TaskList tasks_named(const Arguments& words, const CommandOptions& commands,
@@ -38,6 +54,7 @@ TaskList tasks_named(const Arguments& words, const CommandOptions& commands,
     const StoredRun run{RunFolder(words[0])};
     TaskList tasks = held_tasks(run.history(), Held::all);
     override_attributes(tasks, commands.input.attributes);
+    warn_of_former_paths(tasks, run.history(), options.workdir);
     if (run.history().has_declarations()) tasks.give_all_attributes();
     return tasks;
 }
@@ -110,9 +127,9 @@ void Preview::check_publish_paths() const {
         if (!revision_.runs(position) || !attributes.has(Key::publish)) continue;
         const std::filesystem::path target = publish_path_of(attributes, plan_.options.workdir);
         const bool touches_run = (run.path() / "").string().starts_with((target / "").string()) ||
-                                 target.string().starts_with((run.results() / "").string());
+                                 target.string().starts_with((run.path() / "").string());
         std::string complaint =
-            touches_run ? "it would publish in place of the run's own folders" : "";
+            touches_run ? "it would publish inside or in place of the run's own folder" : "";
         try {
             if (!touches_run && publication_of(attributes, run, plan_.options.workdir).is_blocked())
                 complaint = describe_blocked(target);

@@ -142,14 +142,17 @@ fs::path last_workdir(const History& history, const RunFolder& folder) {
 }
 
 std::string flags_to_remember(const std::vector<Arguments>& given) {
-    constexpr std::array of_one_start{"--out",     "--resume",  "--overwrite", "--requeue",
-                                      "--workdir", "--dry-run", "--inject"};
+    constexpr std::array of_one_start{"--out",     "--resume",  "--overwrite",
+                                      "--requeue", "--workdir", "--dry-run",
+                                      "--inject",  "--serial",  "--history"};
+    const bool works_here =
+        std::ranges::none_of(given, [](const Arguments& use) { return use[0] == "--workdir"; });
     Arguments words;
     for (Arguments use : given) {
         if (sets_attribute(use) || is_table_option(use[0]) ||
             std::ranges::count(of_one_start, option_in(use[0])) > 0)
             continue;
-        if (use[0] == "--joblog" || use[0] == "--history") use[1] = fs::absolute(use[1]);
+        if (use[0] == "--joblog" && !works_here) use[1] = fs::absolute(use[1]);
         words.push_back(double_quote(join(use, "=")));
     }
     return join(words, " ");
@@ -173,8 +176,13 @@ Arguments arguments_to_go_on(const std::string& run, const std::vector<Arguments
     Arguments arguments =
         shell_words(history.sessions().empty() ? "" : history.sessions().back().options);
     arguments.insert(arguments.end(), {"--resume", "--out=" + run});
-    if (const fs::path workdir = last_workdir(history, folder); workdir != fs::current_path())
+    if (const fs::path workdir = last_workdir(history, folder); workdir != fs::current_path()) {
+        for (std::string& word : arguments) {
+            if (option_in(word) == "--joblog")
+                word = "--joblog=" + (workdir / split_once(word, '=').second).string();
+        }
         arguments.push_back("--workdir=" + workdir.string());
+    }
     std::erase_if(arguments,
                   [&](const std::string& word) { return names.contains(option_in(word)); });
     return arguments;

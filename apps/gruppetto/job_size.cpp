@@ -60,48 +60,72 @@ std::uint64_t divided_up(std::uint64_t amount, std::uint64_t parts) {
     return (amount + parts - 1) / parts;
 }
 
-// Where Slurm does not track memory, each node has 1 MB, and a job that asks for more is refused.
-bool slurm_tracks_memory() {
+// In MB. Where Slurm does not track memory, each node has 1, and a job that asks for more is
+// refused.
+std::uint64_t memory_of_largest_node() {
     const ProgramAnswer answer = ask_program({"sinfo", "--noheader", "--exact", "--format=%m"});
-    const auto sizes = split(trim(answer.out), '\n');
-    return !answer.succeeded ||
-           std::ranges::any_of(sizes, [](std::string_view size) { return trim(size) != "1"; });
+    std::uint64_t largest = 0;
+    for (const std::string_view size : split(trim(answer.out), '\n'))
+        largest = std::max(largest, parse_count(trim(size)).value_or(0));
+    return largest > 0 ? largest : UINT64_MAX;
 }
 
 // Slurm keeps each of its own tasks on one node. So one of those is made as large as the largest
 // rank, and the job has as many as the MPI program with the most ranks needs.
-Sizes sizes_for_shapes(const Options& options, const std::vector<Terms>& all, const Given& given) {
+struct SlurmTasks {
+    SlurmTasks(const Options& options, const std::vector<Terms>& all) {
+        const auto wanted_cpus = static_cast<std::uint64_t>(options.workers) *
+                                 static_cast<std::uint64_t>(std::max(options.cpus_per_task, 1));
+        for (const Terms& terms : all) {
+            const Shape& shape = terms.shape;
+            // Those that share a GPU.
+            const std::uint64_t together =
+                shape.gpus == 0
+                    ? 1
+                    : std::min<std::uint64_t>(whole_gpu / shape.gpus, wanted_cpus / shape.cpus);
+            cpus = std::max(cpus, shape.cpus * std::max<std::uint64_t>(together, 1));
+            gpus = std::max(gpus, divided_up(shape.gpus, whole_gpu));
+        }
+        count = std::max<std::uint64_t>(divided_up(wanted_cpus, cpus), 1);
+        for (const Terms& terms : all) {
+            const Shape& shape = terms.shape;
+            std::uint64_t ranks_in_one = std::min<std::uint64_t>(cpus / shape.cpus, shape.ranks);
+            if (shape.gpus > 0)
+                ranks_in_one = std::min(ranks_in_one, gpus * whole_gpu / shape.gpus);
+            count = std::max(count, divided_up(shape.ranks, ranks_in_one));
+            const auto in_one = [&](std::uint64_t bytes) {
+                return divided_up(bytes / shape.ranks * ranks_in_one, 1U << 20U);
+            };
+            least_megabytes = std::max(least_megabytes, in_one(shape.memory));
+            most_megabytes = std::max(most_megabytes, in_one(terms.most_memory));
+        }
+    }
+
+    std::uint64_t count = 1;
+    // Of each.
     std::uint64_t cpus = 1;
     std::uint64_t gpus = 0;
-    for (const Terms& terms : all) {
-        cpus = std::max<std::uint64_t>(cpus, terms.shape.cpus);
-        gpus = std::max(gpus, divided_up(terms.shape.gpus, whole_gpu));
-    }
-    const auto workers = static_cast<std::uint64_t>(options.workers);
-    std::uint64_t tasks =
-        divided_up(workers * static_cast<std::uint64_t>(std::max(options.cpus_per_task, 1)), cpus);
-    std::uint64_t megabytes = 0;  // for each of those tasks
-    for (const Terms& terms : all) {
-        const Shape& shape = terms.shape;
-        std::uint64_t ranks_in_one = std::min<std::uint64_t>(cpus / shape.cpus, shape.ranks);
-        if (shape.gpus > 0) ranks_in_one = std::min(ranks_in_one, gpus * whole_gpu / shape.gpus);
-        tasks = std::max(tasks, divided_up(shape.ranks, ranks_in_one));
-        megabytes = std::max(megabytes,
-                             divided_up(terms.most_memory / shape.ranks * ranks_in_one, 1U << 20U));
-    }
+    std::uint64_t least_megabytes = 0;
+    std::uint64_t most_megabytes = 0;
+};
+
+Sizes sizes_for_shapes(const SlurmTasks& tasks, const Given& given) {
     Sizes sizes;
     if (!given.has_cpus) {
-        sizes = {{"ntasks", given.has_nodes && tasks == 1 ? 0 : tasks}, {"cpus-per-task", cpus}};
+        sizes = {{"ntasks", given.has_nodes && tasks.count == 1 ? 0 : tasks.count},
+                 {"cpus-per-task", tasks.cpus}};
     }
-    const bool counts_tasks = !given.has_cpus && tasks > 1;
-    if (!given.has_gpus) sizes.emplace_back(counts_tasks ? "gpus-per-task" : "gpus-per-node", gpus);
-    if (given.has_memory || given.is_exclusive || megabytes == 0 || !slurm_tracks_memory())
-        return sizes;
-    if (counts_tasks) {
-        sizes.emplace_back("mem-per-cpu", divided_up(megabytes, cpus));
-    } else if (!given.has_cpus) {
-        sizes.emplace_back("mem", megabytes);
-    }
+    const bool counts_tasks = !given.has_cpus && tasks.count > 1;
+    if (!given.has_gpus)
+        sizes.emplace_back(counts_tasks ? "gpus-per-task" : "gpus-per-node", tasks.gpus);
+    if (given.has_memory || given.has_cpus || tasks.most_megabytes == 0) return sizes;
+    const std::uint64_t largest = memory_of_largest_node();
+    if (largest == 1) return sizes;
+    const std::uint64_t parts = counts_tasks ? tasks.cpus : 1;
+    sizes.emplace_back(
+        counts_tasks ? "mem-per-cpu" : "mem",
+        std::max(divided_up(tasks.least_megabytes, parts),
+                 std::min(divided_up(tasks.most_megabytes, parts), largest / parts)));
     return sizes;
 }
 
@@ -112,11 +136,20 @@ bool has_option(const Arguments& words, std::initializer_list<std::string_view> 
         words, [&](const std::string& word) { return starts_with_any(word, prefixes); });
 }
 
+std::uint64_t workers_for_shapes(const Options& options, const TaskTable* table,
+                                 const Arguments& users) {
+    if (table == nullptr || !table->has_shapes() || options.workers == 0 || Given(users).has_cpus)
+        return 0;
+    const SlurmTasks tasks(options, table->all_terms());
+    return divided_up(tasks.count * tasks.cpus,
+                      static_cast<std::uint64_t>(std::max(options.cpus_per_task, 1)));
+}
+
 Arguments size_options(const Options& options, const TaskTable* table, const Arguments& users) {
     const Given given(users);
     Arguments words;
     for (const auto& [name, count] : table != nullptr && table->has_shapes()
-                                         ? sizes_for_shapes(options, table->all_terms(), given)
+                                         ? sizes_for_shapes({options, table->all_terms()}, given)
                                          : sizes_for_workers(options, given)) {
         if (count > 0) words.push_back(fmt::format("--{}={}", name, count));
     }

@@ -9,6 +9,10 @@ namespace gruppetto {
 // it has a `table` with any. They leave alone what the user's options say.
 Arguments size_options(const Options& options, const TaskTable* table, const Arguments& users);
 
+// Such a job may be larger than -n. Returns the -n that fills it; 0 if the user's can stand.
+std::uint64_t workers_for_shapes(const Options& options, const TaskTable* table,
+                                 const Arguments& users);
+
 // Matches by prefix, because sbatch accepts abbreviated names, and a value in the same word.
 bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes);
 

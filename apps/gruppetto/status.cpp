@@ -79,10 +79,10 @@ Standing standing_by_journal(const History& history, WriterState writer) {
     if (history.ended()) {
         const bool whole = snapshot.unfinished() == 0;
         if (whole) snapshot.left = 0;
-        return {
-            whole ? "finished" : "stopped",
-            whole ? "the master has ended" : "the master ended early, and the run can be resumed",
-            snapshot};
+        return {whole ? "finished" : "stopped",
+                whole ? "the master has ended"
+                      : "the master has ended with tasks left, and the run can be resumed",
+                snapshot};
     }
     if (writer == WriterState::at_work) {
         snapshot.workers.clear();

@@ -26,6 +26,7 @@
 #include "base/shell.hpp"
 #include "commands.hpp"
 #include "held_run.hpp"
+#include "job_size.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -306,6 +307,9 @@ int submit_verb(const Arguments& arguments) {
             job.is_program ? job.words[0] : fs::read_symlink("/proc/self/exe").string();
         if (const auto trouble = container_trouble(program, current_environment()))
             throw UsageError(*trouble);
+        if (const auto workers = workers_for_shapes(job.options, request.table.get(), job.sbatch);
+            workers > static_cast<std::uint64_t>(job.options.workers))
+            job.flags.insert(job.flags.end(), {"--workers", std::to_string(workers)});
         job.sbatch = sbatch_options(job.options, request.table.get(), job.sbatch);
         files[folder.job_options()] = std::string(job_options_header) + request.own_flags;
         files[folder.batch_script()] = batch_script(job);

@@ -15,7 +15,7 @@ struct TaskStatusText {
     bool may_change = false;
 };
 // For `gruppetto status RUN TASK`. Throws UsageError.
-TaskStatusText status_of_task(const RunFolder& folder, std::string_view task, bool json,
+TaskStatusText status_of_task(const RunFolder& folder, std::string_view word, bool json,
                               bool one_line);
 
 }  // namespace gruppetto

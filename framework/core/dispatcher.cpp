@@ -185,7 +185,8 @@ void Dispatcher::tell(const Attempt& attempt, const Grant& grant) {
         state_.pools.hold(worker, attempt.id, grant, state_.latest_end_of(work, worker));
     Assign assign{attempt.id,        work.tasks, work.step, attempt.number,
                   attempt.continues, unknown,    grant};
-    if (work.terms) assign.timeout = attempt.is_live() ? work.terms->timeout : never;
+    if (work.terms) assign.timeout = work.terms->timeout;
+    if (work.terms && !attempt.is_live()) assign.timeout = never;
     orders_.emplace_back(Tell{worker.id, std::move(assign)});
 }
 

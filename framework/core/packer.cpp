@@ -40,8 +40,8 @@ void Packer::dispatch(bool at_once) {
 
     if (shortest_passed_ && has_open_seat()) note_workers_short_of_time(*shortest_passed_);
     state_.is_starved = pools.is_packing() && saw_task_that_fits_ && state_.attempts.all().empty();
-    const bool is_stuck = !fits_.empty() && !saw_task_that_fits_;
-    stuck_since_ = is_stuck ? std::min(stuck_since_, state_.now) : never;
+    stuck_since_ = std::min(stuck_since_, state_.now);
+    if (fits_.empty() || saw_task_that_fits_) stuck_since_ = never;
 }
 
 bool Packer::has_open_seat() const {
@@ -100,7 +100,8 @@ Packer::Fit Packer::fit_of(const Shape& shape) {
 Packer::Seat Packer::best_seat(const Work& work, const auto& workers) const {
     // With nothing running, no better worker will come free, so the policy cannot refuse all.
     constexpr double last_resort = 1e9;
-    const double worst = state_.attempts.live() == 0 ? last_resort : never;
+    double worst = never;
+    if (state_.attempts.live() == 0) worst = last_resort;
     Seat best;
     for (const auto& each : workers) {
         const Worker& worker = state_.workers[id_of(each)];

@@ -135,7 +135,9 @@ void Responses::readmit(WorkerId id, std::string reason) {
 }
 
 void Responses::end_hold_outs(HoldOut how) {
-    while (const auto id = state_.workers.due_back(how, state_.is_starved ? never : state_.now)) {
+    Seconds due_by = state_.now;
+    if (state_.is_starved) due_by = never;
+    while (const auto id = state_.workers.due_back(how, due_by)) {
         const char* reason =
             how == HoldOut::bench ? "its time on the bench is up" : "its exclusion has ended";
         if (state_.needs_every_worker()) reason = "no other worker is left";

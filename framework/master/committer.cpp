@@ -33,9 +33,13 @@ bool Committer::publish(const Attributes& attributes, TaskNumber task, Seconds w
 } catch (const std::runtime_error& error) {
     has_failed_ = true;
     const std::string& name = attributes[Key::name];
-    say_(fmt::format("the result of task {} is not published: {}; it stays in {} until a resume",
-                     label_for(task, name), error.what(),
-                     printable(run_.result_of(task, name).string(), 4096)));
+    const std::filesystem::path result = run_.result_of(task, name);
+    const std::string shown = printable(result.string(), 4096);
+    std::error_code absent;
+    say_(fmt::format("the result of task {} is not published: {}", label_for(task, name),
+                     std::filesystem::exists(result, absent)
+                         ? fmt::format("{}; it stays in {} until a resume", error.what(), shown)
+                         : shown + " is gone; `gruppetto redo` makes it again"));
     return false;
 }
 

@@ -11,6 +11,7 @@
 #include "base/errors.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"
+#include "master/jobs/task_graph.hpp"
 #include "master/open_run.hpp"
 #include "probes/host.hpp"
 #include "record/hdf5/hdf5_record.hpp"
@@ -90,16 +91,22 @@ void Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) 
     run_.claim->verify();
     set_aside_outdated(revision, catalogue_.declared(), run_.folder);
     catalogue_.admit(job, revision, journal);
+    std::unordered_map<TaskNumber, Position> parents;
     for (Position position = 0; position < job.count() && job.table()->uses(Key::publish);
          ++position) {
         if (!revision.has_result(position)) continue;
         const TaskNumber task = revision.number_of(position);
-        if (auto publish =
-                committer_.action_for(*job.table(), position, task, revision.won_at(task), false))
+        const bool is_parent = !job.table()->dependencies().joins_after(position).empty();
+        if (is_parent) parents[task] = position;
+        if (auto publish = committer_.action_for(*job.table(), position, task,
+                                                 revision.won_at(task), is_parent))
             change_files(task, std::move(publish), receipt_of(job));
     }
     journal_.catch_up();
     publisher_.wait_for_files();
+    for (const auto& [task, is_published] : committer_.take_commits()) {
+        if (!is_published) job.graph->skip_children(parents.at(task));
+    }
 }
 
 void Recorder::admit(NumberedJob& job) {

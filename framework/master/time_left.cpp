@@ -73,6 +73,16 @@ std::map<StepId, Projection> project(const FarmState& state) {
     return projections;
 }
 
+// `cpu_seconds` are those of the tasks that are not queued.
+Seconds left_of_graph(const FarmState& state, Seconds cpu_seconds, const auto& usual_seconds) {
+    const Backlog& backlog = state.backlog;
+    for (const auto& [step, queue] : backlog.queues())
+        cpu_seconds += queue.sum_of(
+            [&](const Work& work) { return usual_seconds(work) * state.width_of(work); });
+    return std::max<Seconds>(backlog.has_queued() ? backlog.next().precedence.path : 0,
+                             cpu_seconds / std::max(state.cpus_in_service(), 1.0));
+}
+
 }  // namespace
 
 Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
@@ -112,13 +122,7 @@ Seconds time_left(const FarmState& state, Seconds finished, Seconds elapsed) {
     }
     for (const auto& [step, queue] : state.backlog.queues()) to_do += queue.sum_of(usual_seconds);
     if (state.backlog.holds_graph() && !std::isnan(to_do)) {
-        for (const auto& [step, queue] : state.backlog.queues())
-            cpu_seconds += queue.sum_of(
-                [&](const Work& work) { return usual_seconds(work) * state.width_of(work); });
-        if (state.backlog.has_queued())
-            slowest = std::max<Seconds>(slowest, state.backlog.next().precedence.path);
-        const Seconds left =
-            std::max(slowest, cpu_seconds / std::max(state.cpus_in_service(), 1.0));
+        const Seconds left = std::max(slowest, left_of_graph(state, cpu_seconds, usual_seconds));
         return longest_unbounded > left || !state.to_come.is_estimated ? unknown : left;
     }
     if (std::isnan(to_do) || !(done > 0)) return unknown;

@@ -36,7 +36,7 @@ CommandTask::CommandTask(keeper::RunCommand run, const std::string& run_folder,
     const TaskNumber task = run_.assign.tasks.first;
     if (!setting.restart_glob.empty()) {
         restart_.emplace(folder_.attempt_folder({task, task_itself}), folder_.restart_reserve(task),
-                         setting.restart_glob, gives_up_);
+                         setting, gives_up_);
     }
     // A task may also read what its parents have written in its directory.
     if (setting.has_parents) is_in_sight(".", false);
@@ -94,6 +94,18 @@ pid_t CommandTask::spawn(CommandSpawner& spawner) {
     return limit > 0 ? guard_.emplace(limit).start(start) : start();
 }
 
+void CommandTask::look_before_stop(ProcessTree& task, bool is_in_time) {
+    const std::vector<ProcessInfo> processes = task.scan();
+    restart_->look_before_stop(processes, is_in_time);
+    // A `tee` dies of the signal at once, and the program would then die of its broken pipe.
+    for (const ProcessInfo& process : processes) {
+        const std::string input = fmt::format("/proc/{}/fd/0", process.pid);
+        std::error_code gone;
+        if (std::filesystem::is_fifo(input, gone))
+            held_pipes_.emplace_back(open(input.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    }
+}
+
 void CommandTask::end(keeper::Exit& exit) {
     give_up();
     if (guard_) {
@@ -105,15 +117,13 @@ void CommandTask::end(keeper::Exit& exit) {
         std::filesystem::remove_all(run_.setting.meeting_place, ignored);
     if (!keeping_.valid()) return;
     keeping_.get();
-    using End = RestartFiles::End;
-    constexpr int by_signal = 128;
-    const bool has_exited = WIFEXITED(exit.status) && WEXITSTATUS(exit.status) < by_signal &&
-                            exit.hindrance.cause.empty() && run_.setting.hosts.empty();
-    const End how = exit.killed || exit.is_out_of_memory ? End::killed
-                    : exit.stopped                       ? End::stopped
-                    : has_exited                         ? End::exited
-                                                         : End::killed;
-    if ((!exit.stopped && exit.status == 0) || !restart_->end(how)) return;
+    if (exit.killed || exit.is_out_of_memory || !exit.hindrance.cause.empty()) return;
+    if (!exit.stopped && exit.status == 0) return;
+    if (!exit.stopped && restart_->fall_back()) {
+        exit.stopped = true;  // so it runs again at no cost in retries
+        return;
+    }
+    if (!restart_->vouch(exit.status)) return;
     control_.checkpoints = true;
     ++control_.restart_sets;
 }

@@ -32,9 +32,7 @@ public:
 
     bool restarts() const { return restart_.has_value(); }
     // For a task that restarts. Its processes are held still.
-    void look_before_stop(ProcessTree& task, bool is_in_time) {
-        restart_->look_before_stop(task.scan(), is_in_time);
-    }
+    void look_before_stop(ProcessTree& task, bool is_in_time);
     Seconds grace() const { return run_.setting.grace; }
     // A launcher would kill its ranks before they have written their files.
     bool spares_launchers() const { return restarts() && !run_.setting.hosts.empty(); }
@@ -54,6 +52,7 @@ private:
     std::atomic<bool> gives_up_{false};
     std::optional<RestartFiles> restart_;
     bool has_restart_files_ = false;
+    std::vector<Fd> held_pipes_;
     std::optional<MemoryGuard> guard_;
     // Last, as their threads use the above.
     std::future<void> preparation_;

@@ -18,6 +18,7 @@ constexpr std::string_view rank_variable = "GRUPPETTO_RANK_";
 
 // Each rank starts as this shell, which becomes the program.
 constexpr std::string_view start_of_rank =
+    R"([[ $1 != -* ]] || { echo "gruppetto: {mpirun} takes a program, and no option such as $1" >&2; exit 2; }; )"
     R"(own=GRUPPETTO_RANK_${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$PMIX_RANK}}; eval "${!own}"; exec "$@")";
 
 // Called as ssh is, with options, a host and a command. A task may call {mpirun} many times.

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <glob.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,7 @@ namespace fs = std::filesystem;
 constexpr Seconds shortest_settling = 0.03;
 constexpr Seconds longest_settling = 2;
 constexpr Seconds longest_between_restart_looks = 5;
+constexpr Seconds time_to_read_files = 600;
 
 std::vector<fs::path> paths_matching(const std::string& pattern) {
     glob_t found{};
@@ -122,12 +124,17 @@ bool RestartFiles::prepare() {
         fs::rename(reserve_ / "old", reserve_ / "set");
     kept_ = find(reserve_ / "set");
     const Set found = find(folder_);
-    if (found == kept_) return !kept_.empty();
-    if (try_read_file(reserve_ / "vouched") == digest_of(found)) {
+    if (found != kept_ && try_read_file(reserve_ / "vouched") == digest_of(found)) {
+        fs::remove_all(reserve_ / "doubted");
+        fs::remove_all(reserve_ / "earlier");
+        fs::create_directories(reserve_ / "set");
+        fs::rename(reserve_ / "set", reserve_ / "earlier");
+        kept_.clear();
         keep(found);
-    } else {
+    } else if (found != kept_) {
         restore(found);
     }
+    prepared_at_ = steady_now();
     return !kept_.empty();
 }
 
@@ -156,6 +163,8 @@ void RestartFiles::keep_sets(const std::function<void()>& on_kept) {
             } else if (is_new && now - changed_at >= settling_time_) {
                 if (!is_being_written(seen, task.scan()) && keep(seen)) {
                     on_kept();
+                    fs::remove_all(reserve_ / "earlier");
+                    fs::remove_all(reserve_ / "doubted");
                 } else {
                     changed_at = now;
                 }
@@ -169,29 +178,55 @@ void RestartFiles::keep_sets(const std::function<void()>& on_kept) {
 
 void RestartFiles::look_before_stop(const std::vector<ProcessInfo>& task, bool is_in_time) {
     at_stop_ = find(folder_);
-    was_open_at_stop_ = is_being_written(*at_stop_, task);
+
     // It may be between two of its files.
     const auto is_fresh = [&](const auto& file) {
         const std::chrono::duration<double> age =
             fs::file_time_type::clock::now() - file.second.time;
         return age.count() < settling_time_;
     };
-    was_whole_at_stop_ =
-        is_in_time && (at_stop_->size() == 1 || std::ranges::none_of(*at_stop_, is_fresh));
+    was_whole_at_stop_ = is_in_time && !is_being_written(*at_stop_, task) &&
+                         (at_stop_->size() == 1 || std::ranges::none_of(*at_stop_, is_fresh));
 }
 
 // What a program writes after the signal, and before its own end, is its answer to that.
-bool RestartFiles::end(End how) try {
+bool RestartFiles::vouch(int status) try {
+    constexpr int by_signal = 128;
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - by_signal;
     const Set found = find(folder_);
-    const bool is_whole =
-        how == End::exited || (how == End::stopped && at_stop_ && !was_open_at_stop_ &&
-                               (was_whole_at_stop_ || found != *at_stop_));
+    const bool is_whole = signal < 0 ? !is_launched_ || has_answered(found)
+                                     : signal == SIGTERM && has_answered(found);
     if (!is_whole || found == kept_ || found.empty()) return false;
     fs::create_directories(reserve_);
     replace_file(reserve_ / "vouched", reserve_ / "vouched.part", {digest_of(found)});
     return true;
 } catch (const std::system_error&) {
     return false;  // the reserve stands
+}
+
+bool RestartFiles::has_answered(const Set& found) const {
+    return at_stop_ && (was_whole_at_stop_ || found != *at_stop_);
+}
+
+void RestartFiles::exchange_reserve(const char* from, const char* to) {
+    fs::remove(reserve_ / "vouched");
+    fs::remove_all(reserve_ / to);
+    fs::rename(reserve_ / "set", reserve_ / to);
+    fs::rename(reserve_ / from, reserve_ / "set");
+}
+
+// If the set before fails too, the files were not the cause, and the newer ones come back.
+bool RestartFiles::fall_back() try {
+    if (find(folder_) != kept_ || steady_now() - prepared_at_ > time_to_read_files) return false;
+    if (fs::exists(reserve_ / "doubted")) {
+        exchange_reserve("doubted", "old");
+        return false;
+    }
+    if (!fs::exists(reserve_ / "earlier")) return false;
+    exchange_reserve("earlier", "doubted");
+    return true;
+} catch (const std::system_error&) {
+    return false;
 }
 
 }  // namespace gruppetto

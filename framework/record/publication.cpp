@@ -48,6 +48,7 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
                 throw_errno("cannot write " + copy.string());
         }
     }
+    fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_all);
 }
 
 }  // namespace

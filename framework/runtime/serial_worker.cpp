@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
@@ -17,19 +18,37 @@
 namespace gruppetto {
 namespace {
 
-// A command has a process group of its own, which Ctrl-C does not reach.
-int wait_for_command(pid_t command, const std::atomic<bool>& stop) {
+// A command has a process group of its own, which Ctrl-C does not reach. `restart` may be null.
+int wait_for_command(pid_t command, const std::atomic<bool>& stop, RestartFiles* restart,
+                     Seconds grace) {
     const Seconds start = steady_now();
-    int status = 0;
-    for (Seconds kill_at = never; waitpid(command, &status, WNOHANG) == 0;) {
+    Seconds kill_at = never;
+    std::optional<int> status;
+    // The shell dies of the signal at once, while its program may still be writing.
+    while (!status || (restart != nullptr && steady_now() < kill_at && kill_at != never &&
+                       kill(-command, 0) == 0)) {
         const Seconds now = steady_now();
         if (stop && kill_at == never) {
+            if (restart != nullptr) restart->look_before_stop(ProcessTree(getpid()).scan(), true);
             kill(-command, SIGTERM);
-            kill_at = now + 1;
+            kill_at = now + std::max(grace, 1.0);
         }
         if (now > kill_at) kill(-command, SIGKILL);
         sleep_for(poll_pause(now - start));
+        if (int ended = 0; !status && waitpid(command, &ended, WNOHANG) != 0) status = ended;
     }
+    if (steady_now() >= kill_at && kill(-command, SIGKILL) == 0) return W_EXITCODE(0, SIGKILL);
+    // One that was told to stop has not finished, whatever it returns.
+    return kill_at != never && *status == 0 ? W_EXITCODE(1, 0) : *status;
+}
+
+int wait_and_keep_files(pid_t command, const std::atomic<bool>& stop, RestartFiles& restart,
+                        std::atomic<bool>& has_ended, Seconds grace) {
+    std::thread keeping([&] { restart.keep_sets([] {}); });
+    const int status = wait_for_command(command, stop, &restart, grace);
+    has_ended = true;
+    keeping.join();
+    if (status != 0 && (stop || !restart.fall_back())) restart.vouch(status);
     return status;
 }
 
@@ -87,11 +106,11 @@ void SerialWorker::run_command(const NumberedJob& job, Completion& completion) {
     const std::string_view command = job.input(job.position_of(task));
     const CommandSetting setting =
         job.table() ? setting_of(job, task, plan_, run_folder_, 0) : CommandSetting{};
-    const std::atomic<bool> never_gives_up{false};
+    std::atomic<bool> has_ended{false};
     std::optional<RestartFiles> restart;
     if (!setting.restart_glob.empty())
         restart.emplace(run_folder_.attempt_folder({task, folder_}),
-                        run_folder_.restart_reserve(task), setting.restart_glob, never_gives_up);
+                        run_folder_.restart_reserve(task), setting, has_ended);
     std::filesystem::current_path(plan_.options.workdir);
     const std::string scratch = make_scratch_folder(plan_.environment);
     WorkerSetup setup{id};
@@ -100,12 +119,12 @@ void SerialWorker::run_command(const NumberedJob& job, Completion& completion) {
     setup.run.environment = plan_.environment;
     made_folder_ = uses_out_folder(command);
     try {
-        completion.status = wait_for_command(CommandSpawner(setup, scratch)
-                                                 .spawn(attempt_, folder_, std::string(command),
-                                                        setting, restart && restart->prepare()),
-                                             stop_);
-        if (restart && completion.status != 0 && WIFEXITED(completion.status))
-            restart->end(RestartFiles::End::exited);
+        CommandSpawner spawner(setup, scratch);
+        const pid_t shell = spawner.spawn(attempt_, folder_, std::string(command), setting,
+                                          restart && restart->prepare());
+        completion.status =
+            restart ? wait_and_keep_files(shell, stop_, *restart, has_ended, setting.grace)
+                    : wait_for_command(shell, stop_, nullptr, 0);
     } catch (const FarmTrouble& trouble) {
         hindrance_ = trouble.hindrance();
     }

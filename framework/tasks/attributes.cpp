@@ -228,6 +228,9 @@ void Attributes::check() const {
             refuse_value(static_cast<Key>(key), "text without control characters", values_[key]);
     }
     if (has(Key::name)) check_name((*this)[Key::name]);
+    if ((*this)[Key::publish].starts_with('~'))
+        refuse_value(Key::publish, "a path in which no shell has to expand a ~",
+                     (*this)[Key::publish]);
     if (has(Key::restart)) check_restart_glob((*this)[Key::restart]);
     time();
     size();

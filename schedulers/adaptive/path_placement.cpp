@@ -55,7 +55,8 @@ double PathPlacement::slowness_for(const FarmState& state, const Work& work,
         std::ranges::upper_bound(queue_, work.precedence, std::greater{}, &Queued::precedence);
     const Seconds before = behind == queue_.begin() ? 0 : std::prev(behind)->work_before;
     const Seconds elsewhere = before / job.capacity + usual / job.good_speed;
-    return here <= elsewhere || (work.path_after == 0 && here <= job.end_in) ? slowness : never;
+    if (here <= elsewhere || (work.path_after == 0 && here <= job.end_in)) return slowness;
+    return never;
 }
 
 }  // namespace gruppetto::adaptive

@@ -119,6 +119,17 @@ def test_redo_forgets_a_task_and_all_after_it(farm):
     assert farm.lines("merged/all") == ["one", "two"]
 
 
+def test_a_renamed_project_goes_on_and_warns_of_commands_with_its_old_path(farm):
+    (farm.folder / "old").mkdir()
+    farm.write("old/data", "")
+    start = "cd old; gruppetto run -n 1 --out run --joblog jobs true {abs} ::: data"
+    farm.call("sh", "-c", start)
+    (farm.folder / "old").rename(farm.folder / "new")
+    farm.call("gruppetto", "redo", "new/run", 1)
+    assert farm.call("gruppetto", "run", "new/run").err.count("/old/, where the run worked") == 1
+    assert len(farm.lines("new/jobs")) == 3
+
+
 def test_steps_are_added_from_a_sheet_whose_columns_stay_in_the_record(farm):
     add = ["gruppetto", "add", "run"]
     table = ["--colsep", ",", "--header", "--name", "say-{id}"]
@@ -177,6 +188,8 @@ def test_a_cell_that_becomes_an_attribute_stays_text(farm):
         (["ranks=2 cpus=2"], ["tasks.txt, line 2", "2 ranks"]),
         (["gpus=64"], ["tasks.txt, line 2", "64 GPUs"]),
         (["mem=5G"], ["tasks.txt, line 2", "5 GiB"]),
+        (["publish=run/attempts/x"], ["line 2", "own folder"]),
+        (["publish=~/x"], ["line 2", "~"]),
         (["mem=lots"], ["tasks.txt, line 2", "lots"]),
     ],
 )
@@ -260,10 +273,11 @@ def other_file_system(farm):
 
 def test_results_are_published_across_file_systems_once(farm, other_file_system):
     target = other_file_system / "deep/er"
-    make = "mkdir {out}/sub; echo 1 > {out}/sub/file; ln -s sub/file {out}/link"
+    make = "mkdir -m 700 {out}/sub; echo 1 > {out}/sub/file; ln -s sub/file {out}/link"
     tasks = farm.tasks(f"{make} #: name=make publish={target}", f"cat {target}/link #: after=make")
     assert farm.run("-n", 2, tasks).out == "1\n"
     assert os.listdir(target.parent) == ["er"] and (target / "link").is_symlink()
+    assert os.stat(target / "sub").st_mode & 0o777 == 0o700
     first = os.stat(target).st_ino
     farm.run("-n", 2, "--resume", tasks)
     assert os.stat(target).st_ino == first
@@ -282,6 +296,8 @@ def test_what_the_run_did_not_publish_is_never_replaced(farm):
     job = farm.run("-n", 1, tasks, code=None)
     assert job.code != 0 and "late" in job.err
     assert farm.lines("late/file") == ["mine"] and ran(farm) == []
+    farm.run("-n", 1, "--resume", tasks, code=70)
+    assert ran(farm) == [] and state(farm, 2) == "skipped"
     (farm.folder / "late").rename(farm.folder / "moved")
     farm.run("-n", 1, "--resume", tasks)
     assert farm.lines("late/file") == ["result"] and ran(farm) == ["child"]

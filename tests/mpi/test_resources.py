@@ -151,5 +151,13 @@ def test_each_rank_has_its_own_cpu_and_gpu(farm):
     assert len(set(map(int, cpus))) == 2 and sorted(gpus) == ["3", "5"]
 
 
+def test_an_option_for_mpirun_is_named_as_the_cause(farm):
+    job = farm.run("-n", 1, farm.tasks("{mpirun} --bind-to core true #: ranks=1"), code=1)
+    assert (
+        "no option such as --bind-to"
+        in job.err + farm.call("gruppetto", "output", "run", 1, "--stderr", code=1).out
+    )
+
+
 def test_mpirun_and_in_are_plain_text_without_their_attributes(farm):
     assert farm.run(farm.tasks("echo {mpirun} {in} #: name=plain")).out == "{mpirun} {in}\n"

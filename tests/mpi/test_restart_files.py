@@ -59,6 +59,51 @@ def test_a_torn_set_costs_one_interval(farm, end):
     assert farm.lines("log") == ["0 ", "1 one one"]
 
 
+@pytest.mark.parametrize("flags", [["-n", 1], ["--serial"]], ids=["farm", "serial"])
+def test_a_file_that_is_held_open_counts_once_the_program_has_answered_the_stop(farm, flags):
+    save = "trap 'sleep 0.2; echo saved >&9; exit 0' TERM"
+    first = f"exec 9> {{out}}/state.a; {save}; touch open; {until_file('never')}"
+    job = farm.launch(
+        *flags, farm.tasks(f"{NOTE}; [ -e open ] || {{ {first}; }} #: restart=state.*")
+    )
+    wait_until((farm.folder / "open").exists)
+    job.process.send_signal(signal.SIGTERM)
+    job.wait(75)
+    farm.call("gruppetto", "run", "run", "-n", 2)
+    assert farm.lines("log") == ["0 ", "1 saved"]
+    assert len(farm.table("workers")) == 2
+
+
+def test_a_program_outlives_the_tee_that_reads_its_output(farm):
+    save = "trap 'sleep 0.2; echo saving; echo saved > {out}/state.a; exit' TERM"
+    first = (
+        f"({save}; until [ -s screen ]; do echo; sleep 0.02; done; touch up; {until_file('never')})"
+    )
+    task = f"{NOTE}; [ -e up ] || {first} | tee screen #: restart=state.*"
+    job = farm.launch("-n", 1, farm.tasks(task))
+    wait_until((farm.folder / "up").exists)
+    job.process.send_signal(signal.SIGTERM)
+    job.wait(75)
+    farm.call("gruppetto", "run", "run")
+    assert farm.lines("log") == ["0 ", "1 saved"]
+
+
+@pytest.mark.parametrize("cause", ["files", "other"])
+def test_files_that_make_the_next_attempt_fail_give_way_to_the_set_before(farm, cause):
+    first = f"echo one > {{out}}/state.a; {until_file('tear')}; echo torn > {{out}}/state.a; exit 1"
+    again = "grep -q one {out}/state.a" if cause == "files" else "test -e mended"
+    task = f'{NOTE}; if [ "$GRUPPETTO_RESTART" ]; then {again}; else {first}; fi'
+    job = farm.launch("-n", 1, farm.tasks(f"{task} #: restart=state.* retries=1"))
+    until_a_set_is_kept(farm)
+    farm.write("tear", "")
+    job.wait(int(cause == "other"))
+    assert farm.lines("log") == ["0 ", "1 torn", "1 one"]
+    if cause == "other":
+        farm.write("mended", "")
+        farm.call("gruppetto", "run", "run")
+        assert farm.lines("log")[3:] == ["1 torn"]
+
+
 def test_a_changed_task_does_not_get_the_files_of_the_old_one(farm):
     def task(version):
         work = f"{NOTE}; echo {version} > {{out}}/state.a; exit 1"

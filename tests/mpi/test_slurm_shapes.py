@@ -63,6 +63,18 @@ def test_submit_asks_for_nodes_that_fit(farm, cluster):  # noqa: F811
     assert farm.output() == "n3 3 0,1\n"
     cluster.call(*submit, farm.tasks("{mpirun} mpi_hello #: ranks=3 cpus=3"))
     assert farm.output().count("of 3") == 3
+    cluster.call(*submit, "-n", 6, farm.tasks("true #: cpus=4"))
+    assert len(farm.table("workers")) == 8
+    shares = cluster.call(*submit, "--dry-run", "-n", 4, farm.tasks("true #: gpus=0.25")).out
+    assert "--ntasks=1\n" in shares and "--gpus-per-node=1\n" in shares
+
+
+def test_submit_asks_for_a_range_of_memory_up_to_the_largest_node(farm, cluster):  # noqa: F811
+    farm.write("sinfo", "#!/bin/sh\necho 8000; echo 16000\n")
+    (farm.folder / "sinfo").chmod(0o755)
+    submit = 'PATH=$PWD:$PATH gruppetto submit --dry-run --mem-per-task "$0" echo ::: 1'
+    for memory, megabytes in [("2G", 2048), ("1G..4G", 4096), ("1G..900G", 16000)]:
+        assert f"--mem={megabytes}\n" in cluster.call("sh", "-c", submit, memory).out
 
 
 def test_a_graph_goes_on_under_the_master_of_another_job(farm, cluster):  # noqa: F811

@@ -43,6 +43,16 @@ void describe_step(Work& work, const NumberedJob& job, std::uint64_t position,
     work.expected_seconds = paces[index_of(among_steps)].expected(work.size);
 }
 
+std::uint64_t identity_at(const NumberedJob& job, std::uint64_t position, std::uint64_t seed,
+                          const std::map<std::uint64_t, std::uint64_t>& of_borrowed) {
+    const auto hashed = of_borrowed.find(position);
+    return hashed != of_borrowed.end() ? hashed->second : job.identity(position, seed);
+}
+
+std::uint64_t most_held_of(const NumberedJob& job) {
+    return job.step() == command_step ? most_held_commands : 1;
+}
+
 double size_in(const std::vector<double>& sizes, TaskNumber task) {
     return task < sizes.size() ? sizes[task] : unknown;
 }
@@ -286,25 +296,21 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const std::vector<double> by_history = sizes_by_history(job, seed);
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
     job.work.reserve(runs_of_equal_size(given));
-    Work fresh{.tasks = {}, .step = job.step(), .most_held = commands ? most_held_commands : 1};
+    Work fresh{.tasks = {}, .step = job.step(), .most_held = most_held_of(job)};
     const CommandSteps steps = steps_of(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
-    const TaskNumber first_new_task = last_task_ + 1;
     TasksRequeued again;
     std::vector<TaskRange> listed;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
-        const auto hashed = borrowed_identities.find(position);
-        const std::uint64_t identity =
-            hashed != borrowed_identities.end() ? hashed->second : job.identity(position, seed);
+        const std::uint64_t identity = identity_at(job, position, seed, borrowed_identities);
         const TaskNumber known = past_.last_task() == 0 ? 0 : claim(job, position, identity, seeds);
         fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
         describe_step(fresh, job, position, steps, paces);
-        if (position == 0) job.first_task = known;
-        if (commands) append_task(listed, known != 0 ? known : last_task_ + 1);
+        const TaskNumber task = known != 0 ? known : ++last_task_;
         if (known == 0) {
-            fresh.tasks = {++last_task_, 1};
+            fresh.tasks = {task, 1};
             queue(job, fresh, position);
             Encoder{identities}(identity);
             if (!given.empty()) sizes.push_back(fresh.size);
@@ -315,8 +321,9 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
             queue(job, with_its_past(fresh, known), position);
             append_task(again.ranges, known);
         }
+        if (commands || position == 0) append_task(listed, task);
     }
-    if (job.first_task == 0 && job.count() > 0) job.first_task = first_new_task;
+    if (!listed.empty()) job.first_task = listed.front().first;
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     if (!again.ranges.empty()) journal(again);

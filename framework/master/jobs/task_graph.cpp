@@ -123,6 +123,7 @@ std::vector<Work> TaskGraph::release(MasterCore& core) {
                               [this](Position one) { return std::pair(precedence_of(one), ~one); });
         const Position position = ready_.back();
         ready_.pop_back();
+        if (tasks_[position].state == State::skipped) continue;
         tasks_[position].state = State::released;
         released_[tasks_[position].number] = position;
         count_in(position, -1);
@@ -165,9 +166,19 @@ void TaskGraph::reopen(TaskNumber task) {
     block_children(position, false);
 }
 
+bool TaskGraph::set_skipped(Position position, bool skips) {
+    Task& task = tasks_[position];
+    if (task.state != (skips ? State::waiting : State::skipped)) return false;
+    task.state = skips ? State::skipped : State::waiting;
+    count_in(position, skips ? -1 : 1);
+    skipped_ = skips ? skipped_ + 1 : skipped_ - 1;
+    (skips ? newly_skipped_ : unskipped_).push_back(task.number);
+    return true;
+}
+
 void TaskGraph::block_children(Position position, bool blocks) {
     const Dependencies& dependencies = table_->dependencies();
-    const State before = blocks ? State::waiting : State::skipped;
+
     for (std::vector<Position> open{position}; !open.empty();) {
         const Position parent = open.back();
         open.pop_back();
@@ -175,12 +186,7 @@ void TaskGraph::block_children(Position position, bool blocks) {
             std::uint32_t& blocked = joins_[index_of(join)].blocked_parents;
             if (blocks ? ++blocked > 1 : --blocked > 0) continue;
             for (const Position child : dependencies.children(join)) {
-                if (tasks_[child].state != before) continue;
-                tasks_[child].state = blocks ? State::skipped : State::waiting;
-                count_in(child, blocks ? -1 : 1);
-                skipped_ = blocks ? skipped_ + 1 : skipped_ - 1;
-                (blocks ? newly_skipped_ : unskipped_).push_back(tasks_[child].number);
-                open.push_back(child);
+                if (set_skipped(child, blocks)) open.push_back(child);
             }
         }
     }

@@ -33,6 +33,8 @@ public:
     // Its result is journalled, and its folder is in place. Without `is_usable`, what comes after
     // it is skipped.
     void committed(TaskNumber task, bool is_usable = true);
+    // For a result of an earlier session that is not usable.
+    void skip_children(Position position) { block_children(position, true); }
     // Its failure is taken back.
     void reopen(TaskNumber task);
 
@@ -61,6 +63,8 @@ private:
     void make_ready(Position position);
     void reorder(MasterCore& core);
     void block_children(Position position, bool blocks);
+    // Returns whether that has changed it.
+    bool set_skipped(Position position, bool skips);
     void count_in(Position position, int sign);
 
     std::shared_ptr<const TaskTable> table_;
