@@ -327,7 +327,7 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     if (!again.ranges.empty()) journal(again);
-    if (commands && past_.last_task() > 0) list(listed, journal);
+    if (commands) list(listed, journal);
 }
 
 void Catalogue::queue_plainly(NumberedJob& job, const Revision& revision) {
