@@ -7,7 +7,16 @@ import time
 
 import pytest
 
-from harness import AGENT_EACH, mpirun, odd_file_system, status_of, steps, until_file, wait_until
+from harness import (
+    AGENT_EACH,
+    mpirun,
+    name_of,
+    odd_file_system,
+    status_of,
+    steps,
+    until_file,
+    wait_until,
+)
 
 TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 transports = pytest.mark.parametrize("env", [{}, TCP], ids=["shared-memory", "tcp"])
@@ -116,6 +125,8 @@ def test_ranks_end_themselves_when_the_master_falls_silent(farm):
     job = farm.launch("-n", 2, "--lost-after", 2, farm.tasks(HELD, HELD))
     farm.until_lines("log", 2)
     master, *others = [*map(farm.rank, range(3)), task_process(farm, 1), task_process(farm, 2)]
+    # One that finds the master awake again would bring its node back.
+    others += [pid for pid in farm.processes() if name_of(pid) == "understudy"]
     os.kill(master, signal.SIGSTOP)
     wait_until(lambda: not any(map(status_of, others)), "the workers to end")
     os.kill(master, signal.SIGCONT)
