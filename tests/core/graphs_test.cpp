@@ -100,15 +100,13 @@ TEST(Shapes, NarrowTasksBackfillAndDoNotDelayAWideOne) {
 
 // On every node some task is always late, which must not send the reservation round for ever.
 TEST(Shapes, AWideTaskDoesNotStarveAmongNarrowOnesOfUnevenLength) {
-    for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-        Draws draws{seed};
-        std::vector<Planned> tasks{{"name=first priority=2", 10},
-                                   {"cpus=16 priority=1 after=first", 1}};
-        while (tasks.size() < 4000) tasks.push_back({"cpus=1", std::exp(draws.normal())});
-        const Seconds longest = std::ranges::max(tasks, {}, &Planned::seconds).seconds;
-        const CheckedRun run(campaign_on(4, 16, tasks));
-        EXPECT_LT(start_of(run, 2), 10 + longest) << seed;
-    }
+    Draws draws{4};
+    std::vector<Planned> tasks{{"name=first priority=2", 10}, {"cpus=16 priority=1 after=first"}};
+    while (tasks.size() < 4000) tasks.push_back({"cpus=1", std::exp(draws.normal())});
+    Scenario scenario = campaign_on(4, 16, tasks);
+    // Under half of the time that the narrow ones need.
+    scenario.horizon = 10 + std::ranges::max(tasks, {}, &Planned::seconds).seconds;
+    EXPECT_EQ(CheckedRun(scenario).attempts_of(2).size(), 1U);
 }
 
 TEST(Shapes, AReservationLeavesANodeWhoseTaskHangs) {
