@@ -15,8 +15,7 @@ void check_shapes(const Plan& plan, const Roster& roster);
 
 class Allotment {
 public:
-    Allotment(const Plan& plan, const Roster& roster, const FarmState& state)
-        : plan_(plan), roster_(roster), state_(state) {}
+    Allotment(const Roster& roster, const FarmState& state) : roster_(roster), state_(state) {}
 
     // Fills in the batch's CPUs, and the setting's GPUs and hosts.
     void allot(WorkerId worker, Assign& assign, CommandSetting& setting);
@@ -34,7 +33,6 @@ private:
     void bind(PoolId id, Assign& assign);
     void name_hosts(const Attempt& attempt, CommandSetting& setting) const;
 
-    const Plan& plan_;
     const Roster& roster_;
     const FarmState& state_;
     std::map<PoolId, OfPool> pools_;

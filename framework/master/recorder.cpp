@@ -14,6 +14,7 @@
 #include "master/jobs/task_graph.hpp"
 #include "master/open_run.hpp"
 #include "probes/host.hpp"
+#include "probes/process_tree.hpp"
 #include "record/hdf5/hdf5_record.hpp"
 #include "record/summary.hpp"
 
@@ -26,12 +27,10 @@ constexpr int most_told_per_action = 20;
 
 // As a shell gives it.
 std::int32_t exit_code_of(const AttemptFact& attempt, const Completion* completion) {
-    constexpr int by_signal = 128;
     if (attempt.outcome == Outcome::succeeded) return 0;
-    if (attempt.outcome == Outcome::out_of_memory) return by_signal + SIGKILL;
+    if (attempt.outcome == Outcome::out_of_memory) return killed_by_signal + SIGKILL;
     if (attempt.outcome != Outcome::failed) return no_exit_code;
-    const int status = completion->status;
-    return WIFSIGNALED(status) ? by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+    return shell_exit_code(completion->status);
 }
 
 const std::shared_ptr<Receipt>& receipt_of(NumberedJob& job) {

@@ -77,7 +77,7 @@ private:
     Confirmations confirmations_{roster_, run_.recorder()};
     Door door_{plan_, roster_, run_.recorder()};
     HostWatchers watchers_{run_.state().nodes, roster_};
-    Allotment allotment_{plan_, roster_, run_.state()};
+    Allotment allotment_{roster_, run_.state()};
     Shipper shipper_{plan_, roster_, run_.recorder(), allotment_};
     RunStatus status_{run_};
 

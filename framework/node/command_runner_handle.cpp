@@ -155,9 +155,7 @@ private:
 
     // Gruppetto kills only a task that it has stopped, so this SIGKILL came from elsewhere.
     std::string describe_failure(int status) const {
-        constexpr int by_signal = 128;
-        if ((WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - by_signal) != SIGKILL)
-            return describe_exit(status);
+        if (shell_exit_code(status) != killed_by_signal + SIGKILL) return describe_exit(status);
         return fmt::format("{}, as when its host or job runs out of memory; it had reached {}",
                            describe_exit(status),
                            format_bytes(std::max(peak_bytes_, seen_.peak_bytes)));

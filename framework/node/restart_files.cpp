@@ -191,8 +191,7 @@ void RestartFiles::look_before_stop(const std::vector<ProcessInfo>& task, bool i
 
 // What a program writes after the signal, and before its own end, is its answer to that.
 bool RestartFiles::vouch(int status) try {
-    constexpr int by_signal = 128;
-    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - by_signal;
+    const int signal = shell_exit_code(status) - killed_by_signal;
     const Set found = find(folder_);
     const bool is_whole = signal < 0 ? !is_launched_ || has_answered(found)
                                      : signal == SIGTERM && has_answered(found);

@@ -126,6 +126,10 @@ Seconds own_and_children_cpu_seconds() {
            static_cast<Seconds>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e-6;
 }
 
+int shell_exit_code(int status) {
+    return WIFSIGNALED(status) ? killed_by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 std::string describe_exit(int status) {
     if (!WIFSIGNALED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
     return fmt::format("killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));

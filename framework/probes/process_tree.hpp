@@ -59,5 +59,8 @@ Seconds own_and_children_cpu_seconds();
 // How a child ended, from its wait status: "exit status 3", "killed by signal 11 (Segmentation
 // fault)".
 std::string describe_exit(int status);
+// The same as a shell gives it, so that it is alike whether or not one stood in between.
+constexpr int killed_by_signal = 128;  // plus its number
+int shell_exit_code(int status);
 
 }  // namespace gruppetto

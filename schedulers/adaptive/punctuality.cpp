@@ -43,8 +43,7 @@ void Punctuality::ended(const FarmState& state, const Attempt& attempt, const At
     // One that is over in a moment cannot show a delay.
     if (attempt.work.expected_seconds < cost_of_start) return;
     samples_.push_back({fact.worker, attempt.work.step,
-                        was_overtaken ? delay + unfinished_delay / 2 : delay, state.now,
-                        !was_overtaken});
+                        was_overtaken ? delay + unfinished_delay / 2 : delay, !was_overtaken});
     ++unfitted_;
     if (samples_.size() >
         std::max(fewest_samples_kept, 2 * latest_of_worker * state.workers.enrolled()))

@@ -35,7 +35,6 @@ private:
         WorkerId worker{};
         StepId step{};
         double delay = 0;
-        Seconds at = 0;
         bool is_whole = true;  // else the attempt was cut short, and this is a guess
     };
 
