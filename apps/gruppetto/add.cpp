@@ -1,13 +1,22 @@
-// gruppetto add: more commands for a run that is not live.
+// gruppetto add: more commands for a run.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "amendment.hpp"
+#include "ask_run.hpp"
+#include "attribute_options.hpp"
+#include "base/clock.hpp"
 #include "base/text.hpp"
-#include "commands.hpp"
-#include "held_run.hpp"
+#include "job_size.hpp"
+#include "master/jobs/amendment.hpp"
+#include "master/jobs/held_tasks.hpp"
+#include "master/jobs/publish_paths.hpp"
+#include "node/own_additions.hpp"
+#include "record/run_writer.hpp"
+#include "record/snapshot.hpp"
+#include "submitted_job.hpp"
 #include "table_options.hpp"
 #include "verbs.hpp"
 
@@ -20,21 +29,16 @@ constexpr const char* add_introduction = R"(Usage: gruppetto add RUN [OPTIONS] T
        gruppetto add RUN [OPTIONS] COMMAND... ::: ARG...
        gruppetto add RUN [OPTIONS] -- COMMAND...           one task
 
-Adds tasks to a run that is not live, or to a new one, and prints their numbers. They run in this
-directory, at the next `gruppetto run RUN` or `gruppetto submit RUN`.)";
+Adds tasks to a run, live or not, and prints their numbers. It makes RUN if there is none. They run
+in this directory, with the run's environment. What a task adds to $GRUPPETTO_RUN is added once that
+attempt has succeeded, so no numbers are printed there.)";
 
 constexpr const char* add_epilogue = R"(Examples:
   gruppetto add run1 --colsep , --header --name 'fit-{id}' './fit {file} > {out}/fit' :::: sheet.csv
   gruppetto add run1 --after 'fit-*' --mem-per-task 32G -- ./merge {out} {in})";
 
-struct AddRequest {
-    fs::path run;
-    TaskList tasks;
-    bool replaces = false;
-};
-
-AddRequest parse_add(const Arguments& arguments) {
-    AddRequest request;
+std::pair<fs::path, AddTasks> parse_add(const Arguments& arguments) {
+    AddTasks request{fs::current_path(), {}};
     InputOptions input;
     CommandLine line(add_introduction, add_epilogue);
     line.flag("--replace", request.replaces,
@@ -46,7 +50,7 @@ AddRequest parse_add(const Arguments& arguments) {
             "usage: gruppetto add RUN [OPTIONS] (TASKFILE | COMMAND... ::: ARG... | -- "
             "COMMAND...)");
     }
-    request.run = arguments[0];
+
     const auto dashes =
         has_argument_sources(arguments) ? arguments.end() : std::ranges::find(arguments, "--");
     const Arguments words = parse_task_words(line, {arguments.begin() + 1, dashes});
@@ -55,63 +59,72 @@ AddRequest parse_add(const Arguments& arguments) {
     request.tasks = dashes == arguments.end()
                         ? read_tasks(words, input)
                         : one_task({dashes + 1, arguments.end()}, input.attributes);
-    return request;
+    return {arguments[0], std::move(request)};
 }
 
-void note_directory(TaskList& tasks, const fs::path& workdir) {
-    const IndexedTexts before(std::exchange(tasks.attributes, {}));
-    const fs::path here = fs::current_path().lexically_relative(workdir);
-    for (std::size_t task = 0; task < tasks.commands.count; ++task) {
-        Attributes attributes(before[task]);
-        attributes[Key::added_from] = here;
-        tasks.attributes.add(attributes.text());
-    }
+// Which nodes a queued job gets is not known yet, but it can get no others than the cluster has.
+void check_shapes_for_queue(const Additions& additions, const RunFolder& folder) {
+    const ShapesInUse shapes = additions.shapes({});
+    if (!shapes.empty() && live_job_of(folder)) check_shapes(shapes, nodes_of_cluster());
 }
 
-// All that the run will hold.
-Submission with_held(const AddRequest& request, const History& past, const fs::path& workdir) {
-    require_commands(past, RunFolder(request.run));
-    TaskList tasks = request.tasks;
-    note_directory(tasks, workdir);
-    const TaskList held = held_tasks(past, Held::all);
-    TaskList all = merged(held, tasks, true);
-    all.give_all_attributes();
-    auto table = table_of(all, {});
-    if (request.replaces || all.commands.count == held.commands.count + tasks.commands.count)
-        return submission_of(std::move(all), std::move(table));
-    Position taken = 0;
-    while (all.origins.lines[taken] > Origins::of_run) ++taken;
-    throw UsageError(
-        fmt::format("{}: the run has a task '{}' already; with --replace, this one takes its place",
-                    all.origins.place_of(taken), printable(table->names()[taken])));
+// Bad input makes no folder.
+void make_run_for(const AddTasks& request, const RunFolder& folder) try {
+    const NumberedJob job(submission_with_table(request.tasks, {}));
+    for (Position position = 0; position < job.count(); ++position)
+        check_publish_path(job, position,
+                           RunFolder(fs::weakly_canonical(fs::absolute(folder.path()))),
+                           request.directory);
+    refuse_foreign_folder(folder.path());
+    fs::create_directories(folder.path());
+} catch (const std::system_error& error) {
+    throw UsageError(fmt::format("cannot write the run to {}: {}",
+                                 printable(folder.path().string(), 4096), error.code().message()));
+}
+
+// Null unless this is a task of that very run.
+const char* file_for_own_additions(const RunFolder& folder) {
+    const char* const run = std::getenv(run_variable);
+    std::error_code differs;
+    return run != nullptr && fs::equivalent(run, folder.path(), differs)
+               ? std::getenv(additions_variable)
+               : nullptr;
+}
+
+void add_on_success(AddTasks request, const RunFolder& folder, const fs::path& file) {
+    if (!fs::is_directory(file.parent_path()))
+        throw UsageError("a task can add tasks only on the host on which it was started");
+    Additions additions = additions_in(try_read_file(file).value_or(""));
+    additions.parts.push_back(request);
+    if (const auto run = read_snapshot(folder))
+        check_shapes(Additions{{request}}.shapes({}), run->capacities);
+    const TaskIndex index(folder);
+    Amender(index).add(additions);
+    write_all(open_file(file, O_WRONLY | O_CREAT | O_APPEND).get(),
+              seal_addition({read_clock(CLOCK_REALTIME), std::move(request)}), file);
 }
 
 }  // namespace
 
 int add_verb(const Arguments& arguments) {
-    const AddRequest request = parse_add(arguments);
-    const RunFolder folder(request.run);
-    Options options;
-    std::optional<NumberedJob> job;
-    const auto check = [&](const History& past) {
-        options.workdir = last_workdir(past, folder);
-        job.emplace(with_held(request, past, options.workdir));
-    };
-    // Bad input makes no folder.
-    if (!names_run({request.run})) check(History(std::string_view(), 0));
+    auto [run, request] = parse_add(arguments);
+    const RunFolder folder(run);
+    if (const char* const file = file_for_own_additions(folder)) {
+        add_on_success(std::move(request), folder, file);
+        return exit_code::success;
+    }
+    std::error_code absent;
+    const bool has_ended = fs::exists(folder.record(), absent);
+    if (!fs::exists(folder.journal(), absent) && !fs::exists(folder.batch_script(), absent))
+        make_run_for(request, folder);
+    if (!is_claimed(folder)) check_shapes_for_queue({{request}}, folder);
+    const std::optional<Answer> answer = ask_run(folder, std::move(request));
+    if (!answer) return exit_code::success;
     std::string numbers;
-    amend_run(request.run, check, [&](const WritableRun& run, JournalWriter& journal) {
-        Catalogue catalogue(run.past->history(), run.folder.path(), options, true);
-        const Revision revision = catalogue.revise(*job);
-        set_aside_outdated(revision, catalogue.declared(), run.folder);
-        journal.append(catalogue.place());
-        catalogue.enter(*job, revision, [&](const Entry& entry) { journal.append(entry); });
-        for (Position position = 0; position < job->count(); ++position) {
-            if (!job->is_from_run(position))
-                numbers += fmt::format("{}\n", revision.number_of(position));
-        }
-    });
+    each_task(answer->tasks, [&](TaskNumber task) { numbers += fmt::format("{}\n", task); });
     write_all(STDOUT_FILENO, numbers, "standard output");
+    if (!answer->is_from_master && (has_ended || fs::exists(folder.record(), absent)))
+        say("the run has ended, so the tasks will run " + at_next_start(folder));
     return exit_code::success;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "launch/options.hpp"
 #include "table_options.hpp"
 
 namespace gruppetto {
@@ -78,16 +79,12 @@ void add_command_options(CommandLine& line, CommandOptions& options) {
             return needs_attribute(flag, value);
         });
     }
-    line.option(
-        "--grace", "T",
-        [&](const std::string& text) {
-            const auto seconds = parse_duration(text);
-            if (!seconds)
-                throw UsageError(fmt::format("--grace takes a time such as 30 or 2m, not '{}'",
-                                             printable(text)));
-            options.grace = *seconds;
-        },
-        "From SIGTERM to SIGKILL, for a task with restart files (default 30s)");
+    line.flag("--open", options.is_open,
+              "Wait for `gruppetto add`, until `gruppetto close`; needs no tasks");
+    line.option("--idle-timeout", "T", duration_into(options.idle_timeout, "--idle-timeout"),
+                "End an open run after T with nothing to do (default 10m; 0 is never)");
+    line.option("--grace", "T", duration_into(options.grace, "--grace"),
+                "From SIGTERM to SIGKILL, for a task with restart files (default 30s)");
     line.option(
         "--node-mem", "SIZE",
         [&](const std::string& text) {
@@ -117,7 +114,7 @@ bool sets_attribute(const Arguments& use) {
 
 bool is_for_commands_only(const Arguments& use) {
     return sets_attribute(use) || is_table_option(use[0]) || use[0] == "--grace" ||
-           use[0] == "--node-mem";
+           use[0] == "--node-mem" || use[0].starts_with("--open") || use[0] == "--idle-timeout";
 }
 
 }  // namespace gruppetto

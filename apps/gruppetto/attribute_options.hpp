@@ -10,6 +10,8 @@ struct CommandOptions {
     InputOptions input;
     Seconds grace = 30;
     std::uint64_t node_memory = 0;
+    bool is_open = false;
+    Seconds idle_timeout = 600;
 };
 
 // For `run` and `submit`, whose own --cpus-per-task and the like become attributes where they hold

@@ -10,24 +10,58 @@
 #include "launch/launcher.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/supervisor_link.hpp"
-#include "master/committer.hpp"
+#include "master/jobs/publish_paths.hpp"
 #include "master/open_run.hpp"
 #include "probes/memory.hpp"
+#include "record/task_index.hpp"
 
 namespace gruppetto {
 namespace {
 
 // They are the user's latest word on every task.
-void override_attributes(TaskList& tasks, const Attributes& flags) {
+void apply_flags_to(TaskList& tasks, const Attributes& flags) {
     if (flags.text().empty()) return;
     if (flags.text().find('{') != std::string::npos)
         throw UsageError("replacement strings need arguments, and a run's tasks have none");
-    const IndexedTexts before(std::exchange(tasks.attributes, {}));
-    for (std::size_t task = 0; task < tasks.commands.count; ++task) {
-        Attributes attributes(before[task]);
-        attributes.override_with(flags);
-        tasks.attributes.add(attributes.text());
+    override_attributes(tasks, flags);
+}
+
+Terms default_terms_of(const Options& options) {
+    return {.shape = {.cpus = static_cast<std::uint32_t>(std::max(options.cpus_per_task, 1)),
+                      .gpus = static_cast<std::uint32_t>(std::max(options.gpus_per_task, 0)) *
+                              whole_gpu},
+            .idempotent = options.idempotent,
+            .retries = static_cast<std::uint32_t>(options.retries),
+            .timeout = options.timeout};
+}
+
+// A task that is cancelled must not keep the run from starting. Nor must one that has been added
+// to a job in the queue, whose other tasks can still run.
+ShapesInUse shapes_to_hold(const TaskTable& table, const TaskList& tasks, const Options& options) {
+    const std::vector<std::uint64_t>& lines = tasks.origins.lines;
+    const auto is_from_run = [](std::uint64_t line) { return line > Origins::of_run; };
+    if (std::ranges::none_of(lines, is_from_run)) return table.shapes();
+    const TaskIndex index{RunFolder(options.out)};
+    ShapesInUse shapes;
+    for (Position position = 0; position < table.count(); ++position) {
+        const Shape& shape = table.terms_of(position)->shape;
+        const std::uint64_t line = lines[position];
+        const bool is_excused =
+            is_from_run(line) &&
+            (options.requeue || index.status(line - Origins::of_run) == TaskStatus::cancelled);
+        if (!is_excused && !shapes.contains(shape))
+            shapes[shape] = tasks.origins.place_of(position);
     }
+    return shapes;
+}
+
+// Whether the list is one that a job was submitted with, and the run has had already. Then a task
+// that has been replaced since is the user's later word.
+bool is_older_than_requests(const Options& options) {
+    const RunFolder folder(options.out);
+    const auto job = Allocation::of(current_environment());
+    return job && options.requeue && !std::filesystem::exists(folder.job_tasks()) &&
+           (job->restarts > 0 || std::filesystem::exists(folder.job_id()));
 }
 
 // They keep the paths that {abs} or the user's shell gave them.
@@ -48,65 +82,69 @@ void warn_of_former_paths(const TaskList& tasks, const History& history,
 
 }  // namespace
 
-TaskList tasks_named(const Arguments& words, const CommandOptions& commands,
-                     const Options& options) {
-    if (!names_run(words)) return with_added_tasks(read_tasks(words, commands.input), options);
+NamedTasks tasks_named(const Arguments& words, const CommandOptions& commands,
+                       const Options& options) {
+    if (!names_run(words)) return with_added_tasks(read_own_tasks(words, commands), options);
     const StoredRun run{RunFolder(words[0])};
-    TaskList tasks = held_tasks(run.history(), Held::all);
-    override_attributes(tasks, commands.input.attributes);
+    TaskList tasks = held_tasks(run.history());
+    apply_flags_to(tasks, commands.input.attributes);
     warn_of_former_paths(tasks, run.history(), options.workdir);
     if (run.history().has_declarations()) tasks.give_all_attributes();
-    return tasks;
+    return {std::move(tasks), run.history().last_task()};
 }
 
-TaskList with_added_tasks(TaskList tasks, const Options& options) {
-    const auto run = options.resume ? open_if_begun(RunFolder(options.out)) : nullptr;
-    if (!run || !run->history().has_declarations()) return tasks;
-    if (const TaskList added = held_tasks(run->history(), Held::added); added.commands.count > 0)
-        tasks = merged(tasks, added, false);
+TaskList read_own_tasks(const Arguments& words, const CommandOptions& commands) {
+    return words.empty() && commands.is_open ? TaskList{} : read_tasks(words, commands.input);
+}
+
+NamedTasks with_added_tasks(TaskList tasks, const Options& options) {
+    const bool goes_on =
+        options.resume || (!options.out.empty() && is_older_than_requests(options));
+    const auto run = goes_on ? open_if_begun(RunFolder(options.out)) : nullptr;
+    if (!run) return {std::move(tasks)};
+    const History& history = run->history();
+    if (const TaskList added = added_tasks(history); added.commands.count > 0)
+        tasks = merged(tasks, added, is_older_than_requests(options));
     // If its tasks have no attributes any more, the run has to learn that.
-    tasks.give_all_attributes();
-    return tasks;
+    if (history.has_declarations()) tasks.give_all_attributes();
+    return {std::move(tasks), history.last_task()};
 }
 
-std::shared_ptr<TaskTable> table_of(TaskList& tasks, const Options& options) {
-    if (tasks.attributes.count == 0) return nullptr;
-    Terms defaults{
-        .shape = {.cpus = static_cast<std::uint32_t>(std::max(options.cpus_per_task, 1)),
-                  .gpus =
-                      static_cast<std::uint32_t>(std::max(options.gpus_per_task, 0)) * whole_gpu},
-        .idempotent = options.idempotent,
-        .retries = static_cast<std::uint32_t>(options.retries),
-        .timeout = options.timeout};
-    return std::make_shared<TaskTable>(tasks, defaults);
+std::shared_ptr<TaskTable> table_of(TaskList& tasks, const Options& options, bool is_open) {
+    if (is_open) tasks.give_all_attributes();
+    if (tasks.attributes.count == 0 && !is_open) return nullptr;
+    return std::make_shared<TaskTable>(tasks, default_terms_of(options));
 }
 
 void fit_plan(Plan& plan, const Options& options, const CommandOptions& commands,
-              const TaskTable& table) {
-    if (table.uses(Key::restart)) plan.grace = commands.grace;
-    plan.has_exclusive_task = !std::ranges::all_of(table.all_terms(), &Terms::idempotent);
-    if (!table.has_shapes()) return;
-    // Unless the user has said how many workers there are, each CPU gets one.
-    const bool by_launcher = started_by_launcher() && std::getenv(supervisor_variable) == nullptr;
-    auto cpus =
-        static_cast<unsigned>(options.workers > 0 || by_launcher ? options.cpus_per_task : 0);
-    if (cpus == 0 && by_launcher && plan.allocation) cpus = plan.allocation->cpus_per_task;
-    plan.packing = {
-        .shapes = table.shapes(),
-        .cpus_per_worker = std::max(cpus, 1U),
-        .node_memory = commands.node_memory,
-        .counts_cpus = table.uses(Key::cpus) || table.uses(Key::ranks) || options.cpus_per_task > 0,
-        .counts_gpus = table.uses(Key::gpus) || options.gpus_per_task > 0};
-    plan.options.cpus_per_task = plan.options.gpus_per_task = 0;
-}
-
-Submission submission_of(TaskList tasks, std::shared_ptr<const TaskTable> table) {
-    Submission submission{{}, std::move(tasks.origins), std::move(table)};
-    submission.job.count = tasks.commands.count;
-    submission.job.inputs = std::move(tasks.commands.block);
-    if (std::ranges::none_of(tasks.sizes, [](double size) { return std::isnan(size); }))
-        submission.job.sizes = std::move(tasks.sizes);
-    return submission;
+              const TaskTable* table, const TaskList& tasks) {
+    plan.wanted_grace = commands.grace;
+    plan.is_open = commands.is_open;
+    if (commands.idle_timeout > 0) plan.idle_timeout = commands.idle_timeout;
+    plan.default_terms = default_terms_of(options);
+    Packing& packing = plan.packing;
+    packing.node_memory = commands.node_memory;
+    // An open run may get tasks of any shape.
+    packing.is_from_start = plan.is_open || (table != nullptr && table->has_shapes());
+    if (packing.is_from_start) {
+        // Unless the user has said how many workers there are, each CPU gets one.
+        const bool by_launcher =
+            started_by_launcher() && std::getenv(supervisor_variable) == nullptr;
+        auto cpus =
+            static_cast<unsigned>(options.workers > 0 || by_launcher ? options.cpus_per_task : 0);
+        if (cpus == 0 && by_launcher && plan.allocation) cpus = plan.allocation->cpus_per_task;
+        packing.shapes = shapes_to_hold(*table, tasks, options);
+        packing.cpus_per_worker = std::max(cpus, 1U);
+        packing.counts_cpus = options.cpus_per_task > 0;
+        packing.counts_gpus = options.gpus_per_task > 0;
+        plan.options.cpus_per_task = plan.options.gpus_per_task = 0;
+    } else {
+        packing.cpus_per_worker = plan.default_terms.shape.cpus =
+            static_cast<std::uint32_t>(std::max(plan.options.cpus_per_task, 1));
+    }
+    if (table == nullptr) return;
+    plan.provide_for(*table);
+    plan.has_exclusive_task = !std::ranges::all_of(table->all_terms(), &Terms::idempotent);
 }
 
 Preview::Preview(const Plan& plan, Submission submission)
@@ -123,40 +161,26 @@ Preview::Preview(const Plan& plan, Submission submission)
 void Preview::check_publish_paths() const {
     const RunFolder run(catalogue_.place().run_folder);
     for (Position position = 0; position < job_.count(); ++position) {
-        const Attributes attributes = job_.table()->attributes_of(position);
-        if (!revision_.runs(position) || !attributes.has(Key::publish)) continue;
-        const std::filesystem::path target = publish_path_of(attributes, plan_.options.workdir);
-        const bool touches_run = (run.path() / "").string().starts_with((target / "").string()) ||
-                                 target.string().starts_with((run.path() / "").string());
-        std::string complaint =
-            touches_run ? "it would publish inside or in place of the run's own folder" : "";
-        try {
-            if (!touches_run && publication_of(attributes, run, plan_.options.workdir).is_blocked())
-                complaint = describe_blocked(target);
-        } catch (const std::system_error& error) {
-            complaint = fmt::format("cannot publish to {}: {}", printable(target.string(), 4096),
-                                    error.code().message());
-        }
-        if (!complaint.empty())
-            throw UsageError(fmt::format("{}: {}", job_.place_of(position), complaint));
+        if (revision_.runs(position))
+            check_publish_path(job_, position, run, plan_.options.workdir);
     }
 }
 
 void check_shapes_before_launch(const Plan& plan) {
-    if (!plan.packing) return;
+    if (plan.packing.shapes.empty()) return;
     constexpr std::uint32_t any_gpus = 1U << 10U;
     const Launch launch = plan_workers(plan.options, current_environment());
     const bool is_here = !plan.allocation || plan.allocation->on_a_node;
-    std::uint64_t memory = plan.packing->node_memory;
+    std::uint64_t memory = plan.packing.node_memory;
     if (memory == 0)
         memory = is_here && launch.workers.size() == 1 ? allowed_memory() : unknown_memory;
     std::vector<Capacity> nodes;
     for (std::size_t node = 0; node < launch.workers.size(); ++node) {
         if (launch.workers[node] > 0)
-            nodes.push_back({launch.workers[node] * plan.packing->cpus_per_worker,
+            nodes.push_back({launch.workers[node] * plan.packing.cpus_per_worker,
                              is_here ? launch.gpus[node] : any_gpus, memory});
     }
-    check_shapes(plan.packing->shapes, nodes);
+    check_shapes(plan.packing.shapes, nodes);
 }
 
 }  // namespace gruppetto

@@ -29,7 +29,8 @@ int explain_verb(const Arguments& arguments) {
     const RunView run(stored->history());
     if (!worker_flag) {
         const std::optional<Snapshot> live = live_snapshot(stored->folder());
-        const TaskNumber task = task_meant_by(words[1], *stored, run.declared);
+        const TaskNumber task =
+            task_meant_by(words[1], stored->folder(), run.history, run.declared);
         write_all(STDOUT_FILENO, story_of_task(run, task, live ? &*live : nullptr),
                   "standard output");
         return exit_code::success;

@@ -10,6 +10,7 @@
 #include "base/hints.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "master/jobs/amendment.hpp"
 #include "master/jobs/moved_project.hpp"
 #include "table_options.hpp"
 
@@ -20,48 +21,6 @@ namespace fs = std::filesystem;
 
 std::string option_in(const std::string& word) {
     return std::string(split_once(word, '=').first);
-}
-
-// Reads a list's tasks in order.
-class ListReader {
-public:
-    struct Task {
-        std::string_view command;
-        std::string_view attributes;
-        std::uint64_t line = 0;
-        double size = unknown;
-
-        std::string name() const { return Attributes(attributes)[Key::name]; }
-    };
-
-    explicit ListReader(const TaskList& list)
-        : list_(list), commands_(list.commands.block), attributes_(list.attributes.block) {}
-
-    std::optional<Task> next() {
-        if (commands_.empty()) return std::nullopt;
-        const std::vector<std::uint64_t>& lines = list_.origins.lines;
-        Task task{
-            detail::ItemFormat{}.take(commands_), {}, lines.empty() ? index_ + 1 : lines[index_]};
-        if (!attributes_.empty()) task.attributes = detail::ItemFormat{}.take(attributes_);
-        if (!list_.sizes.empty()) task.size = list_.sizes[index_];
-        ++index_;
-        return task;
-    }
-
-private:
-    const TaskList& list_;
-    std::string_view commands_;
-    std::string_view attributes_;
-    std::size_t index_ = 0;
-};
-
-void append(TaskList& list, const ListReader::Task& task) {
-    if (!std::isnan(task.size) || !list.sizes.empty()) {
-        list.sizes.resize(list.commands.count, unknown);
-        list.sizes.push_back(task.size);
-    }
-    list.add(task.command, task.attributes);
-    list.origins.lines.push_back(task.line);
 }
 
 }  // namespace
@@ -83,56 +42,10 @@ std::unique_ptr<StoredRun> open_if_begun(const RunFolder& folder) {
     return std::make_unique<StoredRun>(folder);
 }
 
-void require_commands(const History& history, const RunFolder& folder) {
-    if (history.sessions().empty() || !history.sessions().back().kernels) return;
-    throw UsageError(
-        fmt::format("{} is the run of a linked program, which only that program can go on with",
-                    printable(folder.path().string(), 4096)));
-}
-
-TaskNumber task_meant_by(std::string_view word, const StoredRun& run,
+TaskNumber task_meant_by(std::string_view word, const RunFolder& folder, const History& history,
                          const Declarations& declared) {
     if (const TaskNumber task = declared.find(word); task != 0) return task;
-    throw UsageError(fmt::format("{} has no task '{}'; it has {}",
-                                 printable(run.folder().path().string()), printable(word),
-                                 counted(run.history().last_task(), "task")));
-}
-
-TaskList held_tasks(const History& history, Held which) {
-    TaskList list;
-    if (which == Held::added && !history.has_declarations()) return list;
-    const Declarations declared(history);
-    for (const TaskRange range : declared.held()) {
-        for (TaskNumber task = range.first; task < range.end(); ++task) {
-            if (which == Held::added && !declared.attributes_of(task).has(Key::added_from))
-                continue;
-            const std::string_view command = history.group_of(task)->name;
-            append(list, {command, declared.text_of(task), Origins::of_run + task,
-                          size_in_comment(command)});
-        }
-    }
-    return list;
-}
-
-TaskList merged(const TaskList& list, const TaskList& more, bool takes_place) {
-    std::unordered_map<std::string, ListReader::Task> named;  // of `more`
-    std::vector<ListReader::Task> rest;
-    for (ListReader reader(more); const auto task = reader.next();) {
-        rest.push_back(*task);
-        if (std::string name = task->name(); !name.empty()) named.emplace(std::move(name), *task);
-    }
-    TaskList both{{list.origins.source.empty() ? more.origins.source : list.origins.source, {}},
-                  {}};
-    std::set<const char*> placed;  // by where the command lies
-    for (ListReader reader(list); const auto task = reader.next();) {
-        const auto namesake = named.empty() ? named.end() : named.find(task->name());
-        if (namesake != named.end()) placed.insert(namesake->second.command.data());
-        append(both, namesake != named.end() && takes_place ? namesake->second : *task);
-    }
-    for (const ListReader::Task& task : rest) {
-        if (!placed.contains(task.command.data())) append(both, task);
-    }
-    return both;
+    refuse_unknown_task(word, folder, history.last_task());
 }
 
 fs::path last_workdir(const History& history, const RunFolder& folder) {
@@ -142,9 +55,9 @@ fs::path last_workdir(const History& history, const RunFolder& folder) {
 }
 
 std::string flags_to_remember(const std::vector<Arguments>& given) {
-    constexpr std::array of_one_start{"--out",     "--resume",  "--overwrite",
-                                      "--requeue", "--workdir", "--dry-run",
-                                      "--inject",  "--serial",  "--history"};
+    constexpr std::array of_one_start{"--out",     "--resume",  "--overwrite", "--requeue",
+                                      "--workdir", "--dry-run", "--inject",    "--serial",
+                                      "--history", "--open"};
     const bool works_here =
         std::ranges::none_of(given, [](const Arguments& use) { return use[0] == "--workdir"; });
     Arguments words;
@@ -162,7 +75,7 @@ Arguments arguments_to_go_on(const std::string& run, const std::vector<Arguments
     const RunFolder folder(run);
     const StoredRun stored(folder);
     const History& history = stored.history();
-    require_commands(history, folder);
+    require_commands(history.has_kernels(), folder);
     std::set<std::string> names;
     for (const Arguments& use : given) {
         std::error_code absent;

@@ -15,16 +15,9 @@ namespace gruppetto {
 bool names_run(const Arguments& words);
 // Null if the folder has no journal, or an empty one.
 std::unique_ptr<StoredRun> open_if_begun(const RunFolder& folder);
-// For a verb that takes commands only.
-void require_commands(const History& history, const RunFolder& folder);
 // The task that a name or a number stands for.
-TaskNumber task_meant_by(std::string_view word, const StoredRun& run, const Declarations& declared);
-
-enum class Held : std::uint8_t { all, added };
-TaskList held_tasks(const History& history, Held which);
-// The tasks of `list`, and then those of `more`. Where both have a name, `takes_place` says that
-// the task of `more` replaces the other; else the first stays, and the second is left out.
-TaskList merged(const TaskList& list, const TaskList& more, bool takes_place);
+TaskNumber task_meant_by(std::string_view word, const RunFolder& folder, const History& history,
+                         const Declarations& declared);
 
 // Where its commands last ran, or where that is now that the project has moved; else the current
 // directory.

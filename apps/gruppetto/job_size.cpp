@@ -131,6 +131,22 @@ Sizes sizes_for_shapes(const SlurmTasks& tasks, const Given& given) {
 
 }  // namespace
 
+std::vector<Capacity> nodes_of_cluster() {
+    constexpr std::uint32_t any_gpus = 1U << 10U;
+    const ProgramAnswer answer =
+        ask_program({"sinfo", "--noheader", "--exact", "--format=%D %c %m"});
+    std::vector<Capacity> nodes;
+    for (const std::string_view line : split(trim(answer.out), '\n')) {
+        const auto numbers = split(trim(line), ' ');
+        if (numbers.size() != 3) return {};
+        const std::uint64_t megabytes = parse_count(numbers[2]).value_or(0);
+        nodes.insert(nodes.end(), parse_count(numbers[0]).value_or(0),
+                     {static_cast<std::uint32_t>(parse_count(numbers[1]).value_or(0)), any_gpus,
+                      megabytes > 1 ? megabytes << 20U : unknown_memory});
+    }
+    return nodes;
+}
+
 bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(
         words, [&](const std::string& word) { return starts_with_any(word, prefixes); });

@@ -13,6 +13,9 @@ Arguments size_options(const Options& options, const TaskTable* table, const Arg
 std::uint64_t workers_for_shapes(const Options& options, const TaskTable* table,
                                  const Arguments& users);
 
+// As `sinfo` lists them, with any number of GPUs. Empty if it does not answer.
+std::vector<Capacity> nodes_of_cluster();
+
 // Matches by prefix, because sbatch accepts abbreviated names, and a value in the same word.
 bool has_option(const Arguments& words, std::initializer_list<std::string_view> prefixes);
 

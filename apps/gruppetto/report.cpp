@@ -40,6 +40,7 @@ std::string as_json(const RunView& run) {
                                       {"succeeded", summary.succeeded},
                                       {"failed", summary.failed},
                                       {"skipped", summary.skipped},
+                                      {"cancelled", summary.cancelled},
                                       {"unfinished", summary.unfinished},
                                       {"workers", summary.workers_in_last_session},
                                       {"workers_lost", lost},
@@ -112,7 +113,7 @@ std::string as_text(const RunView& run, const std::string& run_name) {
 // comments.
 std::string failed_tasks(const StoredRun& run) {
     const History& history = run.history();
-    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const bool kernels = history.has_kernels();
     const Declarations declared(history);
     std::string text;
     for (const auto& [task, failure] : run.history().final_failures()) {

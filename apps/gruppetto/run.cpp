@@ -10,6 +10,7 @@
 #include "launch/rank.hpp"
 #include "launch/serial_start.hpp"
 #include "launch/supervisor.hpp"
+#include "record/task_index.hpp"
 #include "run_request.hpp"
 #include "table_options.hpp"
 #include "verbs.hpp"
@@ -21,6 +22,7 @@ constexpr const char* introduction =
     R"(Usage: gruppetto run [OPTIONS] TASKFILE             a command a line; - is standard input
        gruppetto run [OPTIONS] COMMAND... ::: ARG...  also :::: FILE, with an argument a line
        gruppetto run [OPTIONS] RUN                  goes on with the tasks and options of RUN
+       gruppetto run [OPTIONS] --open --out RUN     waits for `gruppetto add`
 
 {} stands for the argument, {.} {/} {//} {/.} {abs} for parts of its path, {1} or {name} for a
 column, {#} for the task's place in the input, and {%} for its worker. {out} is a folder of the
@@ -37,7 +39,7 @@ constexpr const char* epilogue =
   gruppetto run --colsep , --header ./sim --temp {temp} --mesh {mesh} :::: sweep.csv
   mpirun -n 129 gruppetto run --out run1 --resume tasks.txt
 
-Exit codes: 0 every task succeeded, 1 some failed, 2 bad usage or input,
+Exit codes: 0 every task succeeded, 1 some failed or were cancelled, 2 bad usage or input,
 75 stopped early and can be resumed, 70 any other failure.)";
 
 struct RunCall {
@@ -45,7 +47,8 @@ struct RunCall {
     Options options;      // as the user gave them
     CommandOptions commands;
     Plan plan;
-    Arguments words;  // that say what to run
+    Arguments words;      // that say what to run
+    TaskNumber seen = 0;  // the last task that the run had when its tasks were read
     bool dry_run = false;
 };
 
@@ -96,50 +99,69 @@ std::string listing_of(const Preview& preview, bool says_why) {
 // Reads the tasks, checks them as a whole, and fits the plan to them. A dry run ends here, as
 // --help does.
 TaskList checked_tasks(RunCall& call) {
-    TaskList tasks = tasks_named(call.words, call.commands, call.plan.options);
-    if (call.dry_run) tasks.give_all_attributes();
-    const auto table = table_of(tasks, call.options);
-    if (!table) {
-        if (call.dry_run) throw PrintAndExit{};
-        return tasks;
-    }
-    fit_plan(call.plan, call.options, call.commands, *table);
+    auto [tasks, seen] = tasks_named(call.words, call.commands, call.plan.options);
+    call.seen = seen;
+    const auto table = table_of(tasks, call.options, call.commands.is_open || call.dry_run);
+    fit_plan(call.plan, call.options, call.commands, table.get(), tasks);
+    if (!table) return std::move(tasks);
     if (call.dry_run || table->uses(Key::publish)) {
         const Preview preview(call.plan, submission_of(tasks, table));
         preview.check_publish_paths();
         if (call.dry_run) throw PrintAndExit{listing_of(preview, call.plan.options.resume)};
     }
     table->give_back(tasks);
-    return tasks;
+    return std::move(tasks);
 }
 
-Submission prepare_submission(RunCall& call, TaskList tasks) {
+// The list and its table, between the plan and the run's start.
+struct Prepared {
+    TaskList tasks;
+    std::shared_ptr<TaskTable> table;
+    std::filesystem::path out;
+    Terms default_terms;
+    TaskNumber seen = 0;
+};
+
+Prepared prepare_tasks(RunCall& call, TaskList tasks) {
     Plan& plan = call.plan;
     plan.program = command_program_files(tasks.commands.views(), plan.options.workdir,
                                          value_in(plan.environment, "PATH").value_or(""));
-    auto table = table_of(tasks, call.options);
-    if (table) fit_plan(plan, call.options, call.commands, *table);
-    return submission_of(std::move(tasks), std::move(table));
+    auto table = table_of(tasks, call.options, call.commands.is_open);
+    fit_plan(plan, call.options, call.commands, table.get(), tasks);
+    return {std::move(tasks), std::move(table), plan.options.out, plan.default_terms, call.seen};
 }
 
-int work_through(detail::Runtime& farm, Submission submission) {
-    const detail::Answers answers = farm.run(std::move(submission));
+// Until the master had claimed the run, tasks could still be added without it.
+Submission with_latest_additions(Prepared prepared) {
+    const RunFolder folder(prepared.out);
+    TaskList added;
+    if (!prepared.out.empty() && TaskIndex(folder).last_task() > prepared.seen)
+        added = added_tasks(StoredRun(folder).history(), prepared.seen);
+    if (added.commands.count == 0)
+        return submission_of(std::move(prepared.tasks), std::move(prepared.table));
+    if (prepared.table) prepared.table->give_back(prepared.tasks);
+    return submission_with_table(merged(prepared.tasks, added, true), prepared.default_terms);
+}
+
+int work_through(detail::Runtime& farm, Prepared prepared) {
+    const detail::Answers answers = farm.run(with_latest_additions(std::move(prepared)));
     if (!farm.finish(false)) return exit_code::internal;
     return answers.errors.empty() ? exit_code::success : exit_code::tasks_failed;
 }
 
 int run_as_rank(const Arguments& arguments) {
-    Submission submission;
+    Prepared prepared;
     const auto prepare = [&](const Environment& environment, Bytes* input) {
         RunRequest request =
             input != nullptr ? unpack_request(std::move(*input)) : RunRequest{arguments, {}};
         RunCall call = parse_run(request.arguments, environment, input != nullptr);
-        submission = prepare_submission(
-            call, input != nullptr ? std::move(request.tasks) : checked_tasks(call));
+        call.seen = request.seen;
+        prepared =
+            prepare_tasks(call, input != nullptr ? std::move(request.tasks) : checked_tasks(call));
         return std::move(call.plan);
     };
     const auto farm = join_farm(prepare, {}, KeeperStart::fork);
-    return work_through(*farm, std::move(submission));
+    return work_through(*farm, std::move(prepared));
 }
 
 }  // namespace
@@ -151,11 +173,11 @@ int run_verb(const Arguments& arguments) {
     RunCall call = parse_run(arguments, current_environment());
     TaskList tasks = checked_tasks(call);
     if (call.plan.options.serial) {
-        Submission submission = prepare_submission(call, std::move(tasks));
-        return work_through(*start_serial_farm(call.plan, {}), std::move(submission));
+        Prepared prepared = prepare_tasks(call, std::move(tasks));
+        return work_through(*start_serial_farm(call.plan, {}), std::move(prepared));
     }
     check_shapes_before_launch(call.plan);
-    Bytes request = pack_request({call.arguments, std::move(tasks)});
+    Bytes request = pack_request({call.arguments, std::move(tasks), call.seen});
     return supervise(call.plan.options, {"run"}, std::move(request));
 }
 

@@ -1,20 +1,24 @@
 // gruppetto status: how a run stands, from any host that sees its folder. It only reads.
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "allocations.hpp"
+#include "analysis/screen.hpp"
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "record/run_claim.hpp"
 #include "record/snapshot.hpp"
 #include "record/stored_run.hpp"
-#include "record/summary.hpp"
+#include "run_watch.hpp"
 #include "submitted_job.hpp"
 #include "task_status.hpp"
+#include "tasks/attributes.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -26,16 +30,6 @@ struct Standing {
     Snapshot snapshot{};
     bool goes_on = false;  // the run may go on by itself, so --watch keeps watching
 };
-
-Snapshot snapshot_from(const History& history) {
-    const Summary summary = summarise(history);
-    Snapshot snapshot{summary.tasks(), summary.succeeded, summary.failed, history.last_time()};
-    snapshot.skipped = summary.skipped;
-    for (const auto& [id, worker] : summary.workers)
-        snapshot.workers.push_back(
-            {id, worker.enrolled.host, worker.lost ? "lost" : "ended", worker.speed_class});
-    return snapshot;
-}
 
 // The job that `submit` queued for the run. Of one that Slurm has forgotten, only the id is known.
 struct JobStanding {
@@ -101,8 +95,8 @@ Standing standing_of(const RunFolder& folder) {
     if (!has_begun && std::filesystem::exists(folder.batch_script(), absent))
         return standing_before_start(folder);
     const WriterState writer = writer_of(folder);
-    if (const auto live = read_snapshot(folder); live && writer == WriterState::at_work)
-        return {"running", "the master is alive", *live, true};
+    if (auto live = read_snapshot(folder); live && writer == WriterState::at_work)
+        return {"running", "the master is alive", std::move(*live), true};
 
     const StoredRun run(folder);
     const History& history = run.history();
@@ -140,38 +134,31 @@ std::string status_json(const Standing& standing, bool one_line) {
                     {"succeeded", run.succeeded},
                     {"failed", run.failed},
                     {"skipped", run.skipped},
+                    {"cancelled", run.cancelled},
                     {"unfinished", run.unfinished()},
                     {"elapsed_seconds", run.elapsed},
                     {"seconds_left", run.left},
+                    {"open", run.is_open},
                     {"workers", workers}};
     return json.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
-std::string status_text(Standing standing, std::size_t most_workers) {
-    Snapshot& run = standing.snapshot;
+std::string status_text(const Standing& standing) {
+    const Snapshot& run = standing.snapshot;
     std::string text = fmt::format("{}: {}\n", standing.state, standing.meaning);
     if (run.tasks == 0 && run.workers.empty() && standing.state != "running") return text;
-    text += fmt::format("{} of {} succeeded, {} failed,{} after {}", run.succeeded,
-                        counted(run.tasks, "task"), run.failed,
-                        run.skipped > 0 ? fmt::format(" {} skipped,", run.skipped) : "",
-                        format_duration(run.elapsed));
+    text += fmt::format("{}, after {}", describe_counts(run), format_duration(run.elapsed));
     const char* const why_not =
         run.succeeded == 0 ? "; no baseline yet for the time left" : "; the time left is unknown";
-    if (standing.state == "running")
+    if (run.is_open && run.unfinished() == 0) {
+        text += "; waiting for tasks";
+    } else if (standing.state == "running") {
         text += std::isnan(run.left) ? why_not : "; about " + format_duration(run.left) + " left";
+    }
     std::size_t width = 10;
     for (const WorkerSnapshot& worker : run.workers) width = std::max(width, worker.name.size());
     text += fmt::format("\n\n{:>6}  {:<16} {:<8} {:<8} {:>{}} {:>12} {:>9}\n", "worker", "host",
                         "class", "state", "task", width, "for", "progress");
-    const std::size_t hidden = run.workers.size() - std::min(run.workers.size(), most_workers);
-    if (hidden > 0) {
-        std::stable_partition(run.workers.begin(), run.workers.end(),
-                              [](const WorkerSnapshot& worker) {
-                                  return worker.speed_class == SpeedClass::low ||
-                                         (worker.activity != "busy" && worker.activity != "idle");
-                              });
-        run.workers.resize(most_workers);
-    }
     for (const WorkerSnapshot& worker : run.workers) {
         const bool busy = worker.task != 0;
         text += fmt::format(
@@ -181,7 +168,37 @@ std::string status_text(Standing standing, std::size_t most_workers) {
             busy ? format_duration(worker.age) : "-",
             std::isnan(worker.progress) ? "-" : fmt::format("{:.0f}%", 100 * worker.progress));
     }
-    return hidden == 0 ? text : text + fmt::format("and {} more\n", hidden);
+    return text;
+}
+
+std::string status_screen(const Standing& standing, const RunFolder& folder,
+                          Allocations& allocations) {
+    winsize terminal{};
+    const bool redraws = ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0;
+    // Its last row is left to the cursor.
+    const ScreenSize size = terminal.ws_col > 0 && terminal.ws_row > 1
+                                ? ScreenSize{terminal.ws_col, terminal.ws_row - 1U}
+                                : ScreenSize{};
+    const Snapshot& run = standing.snapshot;
+    const std::vector<std::string> lines = draw_screen(
+        fmt::format("{}: {}{}", standing.state, standing.meaning,
+                    run.is_open ? ", and the run is open" : ""),
+        run, standing.state == "running",
+        standing.goes_on ? allocations.of(folder, run.slurm_jobs) : std::vector<AllocationLine>{},
+        size);
+    if (!redraws) return join(lines, "\n") + "\n\n";
+    // Each line is written over the last screen's, as clearing that first would flicker.
+    return "\x1b[H\x1b[K" + join(lines, "\n\x1b[K") + "\n\x1b[J";
+}
+
+int watch_task(const RunFolder& folder, const std::string& word, bool json, bool repeats) {
+    for (RunWatch watch(folder);; sleep_for(1)) {
+        const std::string state = state_of_task(folder, word);
+        write_all(STDOUT_FILENO, json ? task_as_json(folder, word, repeats) : state + '\n',
+                  "standard output");
+        const bool may_change = state == "waiting" || state == "queued" || state == "running";
+        if (!repeats || !may_change || !watch.pause(0.02)) return exit_code::success;
+    }
 }
 
 }  // namespace
@@ -193,24 +210,23 @@ int status_verb(const Arguments& arguments) {
         R"(Usage: gruppetto status RUN [TASK] [--watch] [--json]
 
 Says how a live or ended run stands, and whether its master is alive. For a task it prints one
-word: waiting, queued, running, succeeded, failed, skipped or dropped.)",
+word: waiting, queued, running, succeeded, failed, cancelled, skipped or dropped.)",
         "Example: gruppetto status run1 --watch");
-    line.flag("--watch", watch, "Again and again, until the master and its job have ended");
+    line.flag("--watch", watch,
+              "A screen of steps, nodes, jobs and events, until the run has ended");
     line.flag("--json", json, "As a JSON object; with --watch, one on each line");
     const Arguments words = line.parse(arguments);
     if (words.empty() || words.size() > 2)
         throw UsageError("usage: gruppetto status RUN [TASK] [--watch] [--json]");
-    for (; words.size() == 2; sleep_for(1)) {
-        const auto [text, may_change] = status_of_task(RunFolder(words[0]), words[1], json, watch);
-        write_all(STDOUT_FILENO, text, "standard output");
-        if (!watch || !may_change) return exit_code::success;
-    }
-    const bool redraws = watch && !json && isatty(STDOUT_FILENO) != 0;
+    const RunFolder folder(words[0]);
+    if (words.size() == 2) return watch_task(folder, words[1], json, watch);
+    Allocations allocations;
     for (Seconds last_running = steady_now();;) {
-        const Standing standing = standing_of(RunFolder(words[0]));
-        const std::string text =
-            json ? status_json(standing, watch) : status_text(standing, watch ? 32 : SIZE_MAX);
-        write_all(STDOUT_FILENO, redraws ? "\x1b[H\x1b[J" + text : text, "standard output");
+        const Standing standing = standing_of(folder);
+        const std::string text = json    ? status_json(standing, watch)
+                                 : watch ? status_screen(standing, folder, allocations)
+                                         : status_text(standing);
+        write_all(STDOUT_FILENO, text, "standard output");
         if (!watch || !standing.goes_on) return exit_code::success;
         // Slurm is asked while no master runs, and ever less often, to spare its controller.
         if (standing.state == "running") last_running = steady_now();

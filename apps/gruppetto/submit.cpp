@@ -27,6 +27,7 @@
 #include "commands.hpp"
 #include "held_run.hpp"
 #include "job_size.hpp"
+#include "record/request_box.hpp"
 #include "verbs.hpp"
 
 namespace gruppetto {
@@ -54,6 +55,7 @@ struct SubmitRequest {
     Arguments input_flags;  // that say how to read the tasks, and set their attributes
     std::string own_flags;  // that `submit RUN` goes on with
     std::shared_ptr<const TaskTable> table;
+    std::optional<JobTasks> job_tasks;  // none if the run holds them already
     bool dry_run = false;
     bool wait = false;
 };
@@ -181,6 +183,19 @@ std::string as_task_file(const TaskList& tasks, bool were_lines) {
     return text;
 }
 
+TaskList tasks_of_kept_file(const fs::path& path, const std::string& text) {
+    TaskList tasks{{path, {}}, {}};
+    std::uint64_t number = 0;
+    for (const std::string_view line : split(text, '\n')) {
+        if (++number; line.empty()) continue;
+        const CommentedCommand parts = split_attributes(line);
+        tasks.add(parts.command, Attributes(parts.attributes).text());
+        tasks.origins.lines.push_back(number);
+        tasks.sizes.push_back(size_in_comment(parts.command));
+    }
+    return tasks;
+}
+
 void check_as_a_whole(SubmitRequest& request, TaskList tasks) {
     request.table = table_of(tasks, request.job.options);
     if (!request.table || !request.table->uses(Key::publish)) return;
@@ -200,14 +215,19 @@ std::optional<std::string> check_input(SubmitRequest& request) {
                 fmt::format("'{}' is no program that can be run", printable(job.words[0])));
         }
         job.words[0] = program;
+        request.job_tasks = {"", {}, job.options.overwrite, true};
         return std::nullopt;
     }
     const bool is_run = names_run(job.words);
-    const TaskList tasks = is_run ? tasks_named(job.words, request.commands, job.options)
-                                  : read_tasks(job.words, request.commands.input);
-    check_as_a_whole(request, is_run ? tasks : with_added_tasks(tasks, job.options));
+    const TaskList tasks = is_run ? tasks_named(job.words, request.commands, job.options).tasks
+                                  : read_own_tasks(job.words, request.commands);
+    check_as_a_whole(request, is_run ? tasks : with_added_tasks(tasks, job.options).tasks);
     if (is_run) job.words = {job.options.out};
-    if (is_run || !reads_files(job.words)) {
+    if (!is_run) {
+        request.job_tasks = {make_plan(job.options, current_environment()).options.workdir, tasks,
+                             job.options.overwrite};
+    }
+    if (is_run || job.words.empty() || !reads_files(job.words)) {
         job.flags.insert(job.flags.end(), request.input_flags.begin(), request.input_flags.end());
         return std::nullopt;
     }
@@ -216,7 +236,11 @@ std::optional<std::string> check_input(SubmitRequest& request) {
     std::error_code absent;
     const bool is_kept_already = were_lines && fs::equivalent(job.words[0], kept, absent);
     job.words = {kept};
-    return is_kept_already ? std::nullopt : std::optional(as_task_file(tasks, were_lines));
+    if (is_kept_already) return std::nullopt;
+    std::string text = as_task_file(tasks, were_lines);
+    // As the job will read them, for a command may have had to be quoted to fit a line.
+    request.job_tasks->tasks = tasks_of_kept_file(kept, text);
+    return text;
 }
 
 void store(const fs::path& path, std::string_view text) {
@@ -273,6 +297,7 @@ std::vector<SubmittedJob> queue_jobs(const BatchJob& job,
         }
         // The notes of earlier jobs would mislead the first of these, which may start at once.
         fs::remove_all(folder.job_notes());
+        if (!files.contains(folder.job_tasks())) fs::remove(folder.job_tasks());
         std::vector<SubmittedJob> queued{call_sbatch(job)};
         before.clear();
         store(folder.job_id(), queued[0].line());
@@ -313,6 +338,8 @@ int submit_verb(const Arguments& arguments) {
         job.sbatch = sbatch_options(job.options, request.table.get(), job.sbatch);
         files[folder.job_options()] = std::string(job_options_header) + request.own_flags;
         files[folder.batch_script()] = batch_script(job);
+        if (request.job_tasks)
+            files[folder.job_tasks()] = seal_job_tasks(std::move(*request.job_tasks));
         if (request.dry_run) {
             const std::string& script = files[folder.batch_script()];
             const bool to_terminal = isatty(STDOUT_FILENO) != 0;

@@ -4,7 +4,12 @@
 
 #include "analysis/task_standing.hpp"
 #include "held_run.hpp"
+#include "master/jobs/catalogue.hpp"
+#include "master/jobs/held_tasks.hpp"
+#include "record/request_box.hpp"
 #include "record/run_claim.hpp"
+#include "record/task_index.hpp"
+#include "submitted_job.hpp"
 #include "tasks/task_table.hpp"
 
 namespace gruppetto {
@@ -46,6 +51,22 @@ void add_attempt(Json& json, const History& history, TaskNumber task) {
     if (attempt.peak() > 0) json["peak_memory_bytes"] = attempt.peak();
 }
 
+// The journal that a queued job will begin with, if only that can tell of the task.
+std::optional<Bytes> journal_to_come(const RunFolder& folder, std::string_view word) {
+    std::optional<JobTasks> queued = read_job_tasks(folder);
+    if (!queued || queued->is_program) return std::nullopt;
+    const bool stays =
+        std::filesystem::exists(folder.journal()) && !(queued->overwrites && live_job_of(folder));
+    if (stays && TaskIndex(folder).find(word) != 0) return std::nullopt;
+    Bytes journal = journal_header();
+    const History no_past(std::string_view(), 0);
+    const NumberedJob job(submission_with_table(std::move(queued->tasks), {}));
+    Catalogue catalogue(no_past, folder.path(), {.workdir = queued->workdir}, false);
+    catalogue.enter(job, catalogue.revise(job),
+                    [&](const Entry& entry) { append_record(journal, journal.size(), entry); });
+    return journal;
+}
+
 }  // namespace
 
 std::optional<Snapshot> live_snapshot(const RunFolder& folder) {
@@ -54,20 +75,36 @@ std::optional<Snapshot> live_snapshot(const RunFolder& folder) {
                : std::nullopt;
 }
 
-TaskStatusText status_of_task(const RunFolder& folder, std::string_view word, bool json,
-                              bool one_line) {
+std::string state_of_task(const RunFolder& folder, std::string_view word) {
+    if (const auto journal = journal_to_come(folder, word)) {
+        const History history(*journal, 0);
+        const Declarations declared(history);
+        return std::string(standing_of_task(history, declared,
+                                            task_meant_by(word, folder, history, declared), nullptr)
+                               .state);
+    }
     // The journal is read last, so a task that ends in between is not taken for a queued one.
+    const std::optional<Snapshot> last = read_snapshot(folder);
+    const TaskIndex index(folder);
+    const TaskNumber task = index.task_meant_by(word);
+    if (index.status(task) != TaskStatus::unfinished)
+        return std::string(name_of(index.status(task)));
+    if (index.has_open_parent(task)) return "waiting";
+    return last && last->worker_on(task) != nullptr && seems_at_work(folder) ? "running" : "queued";
+}
+
+std::string task_as_json(const RunFolder& folder, std::string_view word, bool one_line) {
     const std::optional<Snapshot> live = live_snapshot(folder);
-    const StoredRun run(folder);
-    const History& history = run.history();
+    const std::optional<Bytes> to_come = journal_to_come(folder, word);
+    std::optional<History> of_job;
+    std::optional<StoredRun> run;
+    const History& history = to_come ? of_job.emplace(*to_come, 0) : run.emplace(folder).history();
     const Declarations declared(history);
-    const TaskNumber task = task_meant_by(word, run, declared);
+    const TaskNumber task = task_meant_by(word, folder, history, declared);
     const TaskStanding standing =
         standing_of_task(history, declared, task, live ? &*live : nullptr);
-    const bool may_change = live && history.status(task) == TaskStatus::unfinished;
-    if (!json) return {std::string(standing.state) + '\n', may_change};
 
-    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const bool kernels = history.has_kernels();
     const std::string_view content = history.group_of(task)->name;
     Json waits_for = Json::array();
     for (const TaskNumber parent : standing.open_parents)
@@ -91,8 +128,7 @@ TaskStatusText status_of_task(const RunFolder& folder, std::string_view word, bo
     const bool has_folder =
         history.status(task) == TaskStatus::succeeded && std::filesystem::exists(result, absent);
     object["folder"] = has_folder ? Json(result.string()) : Json();
-    return {object.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + '\n',
-            may_change};
+    return object.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace gruppetto

@@ -10,12 +10,9 @@ namespace gruppetto {
 // None unless a master is at work.
 std::optional<Snapshot> live_snapshot(const RunFolder& folder);
 
-struct TaskStatusText {
-    std::string text;  // one word, or with `json` an object
-    bool may_change = false;
-};
-// For `gruppetto status RUN TASK`. Throws UsageError.
-TaskStatusText status_of_task(const RunFolder& folder, std::string_view word, bool json,
-                              bool one_line);
+// For `gruppetto status RUN TASK`. Both throw UsageError.
+// One word, in a time that does not grow with the run.
+std::string state_of_task(const RunFolder& folder, std::string_view word);
+std::string task_as_json(const RunFolder& folder, std::string_view word, bool one_line);
 
 }  // namespace gruppetto

@@ -10,6 +10,8 @@ int run_verb(const Arguments& arguments);
 int submit_verb(const Arguments& arguments);
 int add_verb(const Arguments& arguments);
 int redo_verb(const Arguments& arguments);
+int cancel_verb(const Arguments& arguments);
+int close_verb(const Arguments& arguments);
 int join_verb(const Arguments& arguments);
 int wait_verb(const Arguments& arguments);
 int doctor_verb(const Arguments& arguments);

@@ -152,11 +152,13 @@ std::string report_page(const History& history, std::string_view title) {
     const std::vector<SuspectHost> suspects = rank_hosts(run, stragglers);
     const Summary& summary = run.summary;
     const std::string trouble =
-        summary.failed + summary.unfinished == 0
+        summary.failed + summary.cancelled + summary.unfinished == 0
             ? ""
-            : fmt::format(" {} failed,{} and {} unfinished.", counted(summary.failed, "task"),
-                          summary.skipped > 0 ? fmt::format(" {} skipped,", summary.skipped) : "",
-                          counted(summary.unfinished, "is", "are"));
+            : fmt::format(
+                  " {} failed,{}{} and {} unfinished.", counted(summary.failed, "task"),
+                  summary.cancelled > 0 ? fmt::format(" {} cancelled,", summary.cancelled) : "",
+                  summary.skipped > 0 ? fmt::format(" {} skipped,", summary.skipped) : "",
+                  counted(summary.unfinished, "is", "are"));
     return fmt::format(
                R"(<!doctype html><html lang=en><meta charset=utf-8>
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'">

@@ -128,6 +128,17 @@ std::string describe(const Probe& probe, const Summary& summary) {
                        probe.cpu_score() / upper_median(scores), counters);
 }
 
+// `ended` counts its attempts that are on record.
+std::string status_sentence(const RunView& run, TaskNumber task, std::size_t ended,
+                            const Snapshot* live) {
+    const TaskStatus status = run.history.status(task);
+    if (status == TaskStatus::unfinished && live != nullptr && live->worker_on(task) != nullptr)
+        return fmt::format(
+            "It is running, in attempt {}",
+            std::max(run.history.attempts(task) + 1, run.history.begun_attempts(task)));
+    return fmt::format("Its status is {}, after {}", name_of(status), counted(ended, "attempt"));
+}
+
 std::string present_of(const RunView& run, TaskNumber task, const Snapshot* live) {
     Attributes attributes = run.declared.attributes_of(task);
     attributes[Key::added_from].clear();
@@ -201,10 +212,10 @@ std::string story_of_task(const RunView& run, TaskNumber task, const Snapshot* l
                           decision.action == Action::refuse);
         acted_on = acted_on || (decision.task == task && decision.action != Action::stall);
     }
-    std::string text = fmt::format(
-        "Task {} is `{}`. Its status is {}, after {}.\n{}\n{}", run.declared.label_of(task),
-        printable(run.name_of_task(task)), name_of(run.history.status(task)),
-        counted(attempts.size(), "attempt"), present_of(run, task, live), chronicle.text());
+    std::string text = fmt::format("Task {} is `{}`. {}.\n{}\n{}", run.declared.label_of(task),
+                                   printable(run.name_of_task(task)),
+                                   status_sentence(run, task, attempts.size(), live),
+                                   present_of(run, task, live), chronicle.text());
     for (const Straggler& straggler : find_stragglers(run)) {
         if (!straggler.attempt->tasks.contains(task)) continue;
         text += fmt::format("\nAttempt {} straggled: {}.\n", straggler.attempt->number,

@@ -40,6 +40,8 @@ std::string why_skipped(const History& history, const Declarations& declared, Ta
         };
         if (const auto failed = with(TaskStatus::failed); failed != open.end())
             return fmt::format("it comes after {}, which has failed", declared.label_of(*failed));
+        if (const auto gone = with(TaskStatus::cancelled); gone != open.end())
+            return fmt::format("it comes after {}, which is cancelled", declared.label_of(*gone));
         const auto skipped = with(TaskStatus::skipped);
         if (skipped == open.end()) break;
         task = *skipped;
@@ -59,12 +61,8 @@ TaskStanding standing_of_task(const History& history, const Declarations& declar
     if (auto open = open_parents_of(history, declared, task); !open.empty())
         return {"waiting", "it waits for " + name_a_few(declared, open), std::move(open)};
     if (live == nullptr) return {"queued", "the run has no master at work"};
-    const auto runs_it = [&](const WorkerSnapshot& worker) {
-        return TaskRange{worker.task, worker.tasks}.contains(task);
-    };
-    if (const auto worker = std::ranges::find_if(live->workers, runs_it);
-        worker != live->workers.end())
-        return {"running", "", {}, &*worker};
+    if (const WorkerSnapshot* const worker = live->worker_on(task))
+        return {"running", "", {}, worker};
     const auto wait = std::ranges::find_if(
         live->waits, [&](const Wait& one) { return one.tasks.contains(task); });
     return {"queued", wait != live->waits.end() ? printable(wait->reason, 1000)

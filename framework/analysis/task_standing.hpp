@@ -7,7 +7,7 @@
 namespace gruppetto {
 
 struct TaskStanding {
-    // succeeded, failed, skipped, dropped, running, waiting (for its parents) or queued.
+    // succeeded, failed, skipped, cancelled, dropped, running, waiting (for its parents) or queued.
     std::string_view state;
     std::string reason{};  // the rest of a sentence; empty if it runs or has a result
     std::vector<TaskNumber> open_parents{};

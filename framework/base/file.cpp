@@ -50,6 +50,11 @@ Fd open_file(const std::filesystem::path& path, int flags) {
     return owned(open(path.c_str(), flags | O_CLOEXEC, 0666), what);
 }
 
+Fd open_afresh(const std::filesystem::path& file) {
+    const Fd folder(open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return Fd(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+}
+
 Pipe make_pipe() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");

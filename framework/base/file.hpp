@@ -58,6 +58,9 @@ std::string errno_text(int number);
 // Takes ownership of the descriptor that a system call returned. Throws if the call failed.
 Fd owned(int fd, const std::string& what);
 Fd open_file(const std::filesystem::path& path, int flags);
+// For reading, and not through a link; empty if it fails. It opens the folder first, which makes
+// NFS ask its server, so that a new file is seen at once.
+Fd open_afresh(const std::filesystem::path& file);
 Pipe make_pipe();
 std::uint64_t file_size(int fd);
 

@@ -132,7 +132,9 @@ public:
     const std::map<AttemptId, Move>& moves() const { return moves_; }
 
     void reorder(const std::function<void(Work&)>& update) {
-        for (auto& [id, attempt] : attempts_) update(attempt.work);
+        for (auto& [id, attempt] : attempts_) {
+            if (attempt.is_live()) update(attempt.work);
+        }
     }
     // Time in which the master did not run does not make reports old.
     void excuse_absence(Seconds now, Seconds away);

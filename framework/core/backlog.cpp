@@ -170,6 +170,8 @@ void Backlog::reorder(const std::function<void(Work&)>& update) {
         std::ranges::sort(queue.ranges, std::less{}, turn_of);
     }
     std::ranges::for_each(retries_, update);
+    for (auto& [step, work] : postponed_) std::ranges::for_each(work, update);
+    for (auto& [task, work] : withheld_) update(work);
     list_turns();
 }
 
@@ -332,6 +334,38 @@ void Backlog::drop_cancelled() {
     for (auto& [step, work] : postponed_) std::erase_if(work, unwanted);
     std::erase_if(postponed_, [](const auto& step) { return step.second.empty(); });
     cancelled_ = {};
+}
+
+void Backlog::sift(const std::function<std::vector<TaskRange>(const Work&)>& rest_of) {
+    const auto sift_list = [&](auto& list) {
+        std::uint64_t left = 0;
+        for (Work& work : std::exchange(list, {})) {
+            for (const TaskRange rest : rest_of(work)) {
+                list.emplace_back(work).tasks = rest;
+                left += rest.count;
+            }
+        }
+        return left;
+    };
+    queued_tasks_ = 0;
+    for (auto& [step, queue] : queues_) queued_tasks_ += queue.tasks = sift_list(queue.ranges);
+    list_turns();
+    sift_list(retries_);
+    for (auto& [step, work] : postponed_) sift_list(work);
+    std::erase_if(postponed_, [](const auto& step) { return step.second.empty(); });
+    std::erase_if(withheld_, [&](const auto& task) { return rest_of(task.second).empty(); });
+}
+
+void Backlog::withdraw(const TaskSet& tasks) {
+    sift([&](const Work& work) { return tasks.rest_of(work.tasks); });
+}
+
+void Backlog::hand_over_to_graph() {
+    holds_graph_ = true;
+    sift([](const Work& work) {
+        const bool stays = work.attempts > 0 && work.tasks.count == 1;
+        return stays ? std::vector{work.tasks} : std::vector<TaskRange>();
+    });
 }
 
 }  // namespace gruppetto

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/losses.hpp"
+#include "model/task_set.hpp"
 
 namespace gruppetto {
 
@@ -96,6 +97,10 @@ public:
     // Only for a task that was submitted alone.
     void cancel(TaskNumber task);
     void drop_cancelled();
+    // At once, and wherever they wait.
+    void withdraw(const TaskSet& tasks);
+    // Removes the tasks that have had no attempt, as a graph will release them in its own order.
+    void hand_over_to_graph();
 
 private:
     struct Turn {
@@ -114,6 +119,8 @@ private:
     void queue_last(Work work);
     void insert(const Work& work);
     Work remove(StepQueue& queue, std::size_t index);
+    // Each piece of waiting work becomes the parts of it that `rest_of` returns.
+    void sift(const std::function<std::vector<TaskRange>(const Work&)>& rest_of);
     void list_turns();
     bool offer_retries(const std::function<Pick(const Work&, bool)>& pick);
     // For work that has no time before the deadline.

@@ -107,6 +107,36 @@ void MasterCore::cancel(Seconds now, TaskNumber task) {
     schedule(Event::news);
 }
 
+void MasterCore::withdraw(Seconds now, const TaskSet& tasks, const std::string& reason) {
+    advance_to(now);
+    state_.backlog.withdraw(tasks);
+    std::set<AttemptId> running;
+    for (const auto& [id, attempt] : state_.attempts.all()) {
+        if (attempt.is_live() && tasks.contains(attempt.task())) running.insert(id);
+    }
+    for (const AttemptId id : running) {
+        state_.attempts.end_race(state_.attempts[id].task());
+        outcomes_.cancel(state_.attempts[id], reason);
+    }
+    each_task(tasks.ranges(), [this](TaskNumber task) {
+        failing_.close_case(task);
+        if (state_.checkpoints.drop(task)) orders_.emplace_back(DropState{task});
+    });
+    schedule(Event::news);
+}
+
+// Attempts that are under way were given a worker each, and now hold its CPUs.
+void MasterCore::begin_packing() {
+    if (state_.pools.is_packing()) return;
+    state_.pools.begin_packing();
+    for (const Worker& worker : state_.workers.all()) {
+        for (const AttemptId id : worker.attempts) {
+            state_.pools.hold(worker, id,
+                              {.ranks = 1, .cpus = state_.attempts[id].work.shape().cpus}, unknown);
+        }
+    }
+}
+
 void MasterCore::receive(Seconds now, NodeId from, const Heartbeat& heartbeat) {
     if (state_.nodes[from].phase == RunPhase::closed) return;
     advance_to(now);

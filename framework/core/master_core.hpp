@@ -51,7 +51,10 @@ public:
 
     void submit(Seconds now, std::vector<Work> job);
     // For a graph. Tasks are packed onto nodes by their shapes from this call on.
-    void begin_packing() { state_.pools.begin_packing(); }
+    void begin_packing();
+    // In mid-run. The tasks that stay, and the running ones, are then all that reorder() shows.
+    void hand_over_to_graph() { state_.backlog.hand_over_to_graph(); }
+    void set_grace(Seconds grace) { state_.settings.grace = grace; }
     void foresee(const WorkToCome& work) { state_.to_come = work; }
     // Due once the children that the task has made ready are submitted.
     void committed(Seconds now, TaskNumber task);
@@ -61,6 +64,8 @@ public:
     void forget_checkpoint(TaskNumber task) { state_.checkpoints.drop(task); }
     // Only for a task that was submitted alone. It gets no result.
     void cancel(Seconds now, TaskNumber task);
+    // The same for any tasks, unless one of them runs in a batch with others.
+    void withdraw(Seconds now, const TaskSet& tasks, const std::string& reason);
 
     void receive(Seconds now, NodeId from, const Heartbeat& heartbeat);
     void receive(Seconds now, WorkerId from, const ToMaster& message);

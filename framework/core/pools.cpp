@@ -8,14 +8,24 @@ PoolId Pools::enrol(HostId host, const std::vector<WorkerId>& workers, const Sup
     const PoolId id =
         supply.pool.empty() ? fresh : shared_.try_emplace(supply.pool, fresh).first->second;
     if (id == fresh) {
-        pools_.push_back({host, workers, Room(supply.capacity), Room(supply.capacity)});
+        pools_.push_back(
+            {host, workers, supply.capacity, Room(supply.capacity), Room(supply.capacity)});
         return id;
     }
     Pool& pool = pools_[index_of(id)];
     pool.workers.insert(pool.workers.end(), workers.begin(), workers.end());
+    pool.capacity.cpus += supply.capacity.cpus;
     pool.whole.add_cpus(supply.capacity.cpus);
     pool.free.add_cpus(supply.capacity.cpus);
     return id;
+}
+
+std::vector<Capacity> Pools::capacities(const Workers& workers) const {
+    std::vector<Capacity> capacities;
+    for (const Pool& pool : pools_) {
+        if (pool.has_workers_left(workers)) capacities.push_back(pool.capacity);
+    }
+    return capacities;
 }
 
 void Pools::hold(const Worker& worker, AttemptId attempt, const Grant& grant, Seconds end) {

@@ -36,7 +36,8 @@ struct Reservation {
 struct Pool {
     HostId host{};
     std::vector<WorkerId> workers;
-    Room whole;
+    Capacity capacity;
+    Room whole;  // the same, as tasks are fitted into it
     Room free;
     std::vector<Holding> holdings{};
     std::optional<Reservation> reservation{};
@@ -75,6 +76,8 @@ public:
     const Pool& operator[](PoolId id) const { return pools_[index_of(id)]; }
     const std::vector<Pool>& all() const { return pools_; }
 
+    // Of those that still have workers.
+    std::vector<Capacity> capacities(const Workers& workers) const;
     // That all nodes have brought.
     std::uint64_t all_cpus() const { return all_cpus_; }
 

@@ -54,7 +54,7 @@ bool do_tasks_wait(const Snapshot& run) {
     };
     const auto workers =
         static_cast<std::uint64_t>(std::ranges::count_if(run.workers, takes_tasks));
-    return run.tasks > run.succeeded + run.failed + workers;
+    return run.unfinished() > workers;
 }
 
 }  // namespace

@@ -39,14 +39,6 @@ CommandLine::Setter count_into(int& field, std::string_view flag, std::uint64_t 
     };
 }
 
-CommandLine::Setter duration_into(double& field, std::string_view flag) {
-    return [&field, flag](const std::string& text) {
-        const auto seconds = parse_duration(text);
-        if (!seconds) refuse(flag, "a time such as 90, 1.5s, 10m, 2h or 1:30:00", text);
-        field = *seconds;
-    };
-}
-
 CommandLine::Setter size_into(std::size_t& field, std::string_view flag) {
     return [&field, flag](const std::string& text) {
         const auto unit =
@@ -104,6 +96,14 @@ void refuse_negative_fields(const Options& options) {
 
 }  // namespace
 
+CommandLine::Setter duration_into(double& field, std::string_view flag) {
+    return [&field, flag](const std::string& text) {
+        const auto seconds = parse_duration(text);
+        if (!seconds) refuse(flag, "a time such as 90, 1.5s, 10m, 2h or 1:30:00", text);
+        field = *seconds;
+    };
+}
+
 void add_run_options(CommandLine& line, Options& options) {
     line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
                 "Workers, when started without mpirun (default: one per CPU)");
@@ -147,6 +147,7 @@ void add_run_options(CommandLine& line, Options& options) {
                 "Where tasks start (default: here)");
     line.flag("-k,--keep-order", options.keep_order,
               "Print tasks' output in the order of the input");
+    line.flag("--quiet", options.quiet, "Do not print tasks' output; `gruppetto output` has it");
     line.option("--joblog", "FILE", path_into(options.joblog, "--joblog"),
                 "Write a line for each task that has ended, as GNU parallel does");
     line.option(

@@ -6,6 +6,9 @@
 
 namespace gruppetto {
 
+// `flag` is for the message about a bad value, and must outlive the setter.
+CommandLine::Setter duration_into(double& field, std::string_view flag);
+
 void add_run_options(CommandLine& command_line, Options& options);
 // Those of them that `gruppetto join` has.
 void add_join_options(CommandLine& command_line, Options& options);

@@ -18,13 +18,6 @@ namespace {
 
 constexpr std::size_t largest_access_file = 4U << 20U;
 
-// Opening the folder makes NFS ask its server, so that a new file is seen at once.
-Fd open_afresh(const std::filesystem::path& file) {
-    const Fd folder(open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    return Fd(openat(folder.get(), file.filename().c_str(),
-                     O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
-}
-
 bool is_own_file(const Fd& file, mode_t forbidden) {
     struct stat status {};
     return fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&

@@ -7,14 +7,16 @@
 namespace gruppetto {
 
 Supply supply_of(const Plan& plan, const Roster::Member& agent) {
-    if (!plan.packing) return {};
+    if (plan.kernels) return {};
     const Hello& hello = *agent.hello;
     const bool was_started_with_run = !agent.is_guest() || plan.campaign;
     Supply supply;
     supply.capacity = {
-        agent.workers.count * (was_started_with_run ? plan.packing->cpus_per_worker : 1),
+        agent.workers.count * (was_started_with_run ? plan.packing.cpus_per_worker
+                                                    : static_cast<std::uint32_t>(
+                                                          std::max(plan.options.cpus_per_task, 1))),
         static_cast<std::uint32_t>(hello.topology.gpus.size()),
-        plan.packing->node_memory > 0 ? plan.packing->node_memory : hello.topology.memory};
+        plan.packing.node_memory > 0 ? plan.packing.node_memory : hello.topology.memory};
     if (agent.is_guest()) return supply;
     // Ranks that see different GPUs cannot use each other's.
     supply.pool = hello.host + '\n';
@@ -23,7 +25,7 @@ Supply supply_of(const Plan& plan, const Roster::Member& agent) {
 }
 
 void check_shapes(const Plan& plan, const Roster& roster) {
-    if (!plan.packing || !roster.all_came()) return;
+    if (plan.packing.shapes.empty() || !roster.all_came()) return;
     std::map<std::string, Capacity> pools;
     for (const Roster::Member& agent : roster.members()) {
         if (!agent.hello || agent.workers.count == 0) continue;
@@ -34,7 +36,7 @@ void check_shapes(const Plan& plan, const Roster& roster) {
     std::vector<Capacity> nodes;
     nodes.reserve(pools.size());
     for (const auto& [name, capacity] : pools) nodes.push_back(capacity);
-    check_shapes(plan.packing->shapes, nodes);
+    check_shapes(plan.packing.shapes, nodes);
 }
 
 // Ranks that share a pool may each have been bound to a part of its host.

@@ -4,13 +4,9 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "master/jobs/publish_paths.hpp"
 
 namespace gruppetto {
-
-Publication publication_of(const Attributes& attributes, const RunFolder& run,
-                           const std::filesystem::path& workdir) {
-    return {run, publish_path_of(attributes, "").string(), publish_path_of(attributes, workdir)};
-}
 
 std::function<void()> Committer::action_for(const TaskTable& table, Position position,
                                             TaskNumber task, Seconds won_at, bool reports) {

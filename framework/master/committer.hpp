@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "master/jobs/numbered_job.hpp"
-#include "record/publication.hpp"
+#include "record/run_folder.hpp"
 
 namespace gruppetto {
 
@@ -38,8 +38,5 @@ private:
     std::mutex mutex_;
     std::vector<Commit> commits_;
 };
-
-Publication publication_of(const Attributes& attributes, const RunFolder& run,
-                           const std::filesystem::path& workdir);
 
 }  // namespace gruppetto

@@ -74,6 +74,12 @@ bool Deadline::follow(Seconds now) {
     return true;
 }
 
+bool Deadline::allow_for(Seconds grace) {
+    if (std::exchange(grace_, grace) == grace) return false;
+    set(job_end_);
+    return true;
+}
+
 bool Deadline::confirm(Seconds now) {
     if (!allocation_ || walltime_end_ <= job_end_) return true;
     if (now - last_step_ > least_move) return false;  // paused since the last step

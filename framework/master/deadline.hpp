@@ -17,6 +17,8 @@ public:
     Seconds time() const { return time_; }
     // Due at each step. True if the deadline has moved.
     bool follow(Seconds now);
+    // Likewise. It is the time that tasks with restart files get to write them.
+    bool allow_for(Seconds grace);
     // Whether it is certain enough to stop the run for. If not, it will be within seconds.
     bool confirm(Seconds now);
 

@@ -48,7 +48,7 @@ void Door::mind(const std::function<bool()>& is_needed) {
     if (knocks_->wanted != Width::closed)
         open(std::max(width_, knocks_->wanted.exchange(Width::closed)));
     if (now < next_look_) return;
-    next_look_ = now + between_looks_for_knock;
+    next_look_ = now + (recorder_.is_idle() ? idle_look_period : between_looks_for_knock);
     look_for_knock();
     if (now < close_at_) return;
     close_at_ = now + open_after_last_need;

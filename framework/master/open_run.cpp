@@ -8,6 +8,8 @@
 #include "base/hints.hpp"
 #include "base/text.hpp"
 #include "master/jobs/kernel_identity.hpp"
+#include "master/jobs/waiting_requests.hpp"
+#include "record/request_box.hpp"
 
 namespace gruppetto {
 namespace {
@@ -45,6 +47,16 @@ void check_program(const Plan& plan, const History& past) {
         say("a changed program cannot tell lambdas or namesakes apart, so their tasks run again");
 }
 
+// A request has come while this job was queued, and so the run has been overwritten already.
+bool has_been_begun_for(const Plan& plan) {
+    const RunFolder folder(plan.options.out);
+    if (!plan.allocation || std::filesystem::exists(folder.job_tasks())) return false;
+    const std::string jobs = try_read_file(folder.job_id()).value_or("");
+    return std::ranges::any_of(split(jobs, '\n'), [&](std::string_view line) {
+        return split_once(line, ';').first == plan.allocation->job;
+    });
+}
+
 }  // namespace
 
 bool goes_on_with_campaign(const Plan& plan, const History& past) {
@@ -70,11 +82,16 @@ WritableRun open_run(const Plan& plan) {
         };
         if (std::ranges::any_of(past.sessions(), is_campaigns)) return IfOccupied::resume;
         if (options.resume || is_requeued(plan, past)) return IfOccupied::resume;
-        return options.overwrite ? IfOccupied::overwrite : IfOccupied::refuse;
+        if (past.sessions().empty() && has_been_begun_for(plan)) return IfOccupied::resume;
+        if (options.overwrite) return IfOccupied::overwrite;
+        // Tasks may be added to an open run as soon as its command has been given.
+        return plan.is_open && past.sessions().empty() ? IfOccupied::resume : IfOccupied::refuse;
     };
-    return open_for_writing(
+    WritableRun run = open_for_writing(
         options.out, if_occupied, [&](const History& past) { check_program(plan, past); },
         plan.stand_by);
+    serve_waiting_requests(run);
+    return run;
 }
 
 }  // namespace gruppetto

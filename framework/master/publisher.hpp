@@ -4,17 +4,11 @@
 #pragma once
 
 #include "master/console.hpp"
+#include "master/jobs/receipt.hpp"
 #include "master/work_queue.hpp"
 #include "wire/protocol.hpp"
 
 namespace gruppetto {
-
-// How far the queues must get before all that concerns one job is published.
-struct Receipt {
-    std::atomic<WorkQueue::Mark> files{0};
-    std::atomic<WorkQueue::Mark> out{0};
-    std::atomic<WorkQueue::Mark> err{0};
-};
 
 class Publisher {
 public:

@@ -11,17 +11,16 @@
 #include "base/errors.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"
-#include "master/jobs/task_graph.hpp"
 #include "master/open_run.hpp"
 #include "probes/host.hpp"
 #include "probes/process_tree.hpp"
 #include "record/hdf5/hdf5_record.hpp"
 #include "record/summary.hpp"
+#include "record/task_index.hpp"
 
 namespace gruppetto {
 namespace {
 
-constexpr std::size_t most_journal_backlog = 32U << 20U;
 constexpr std::size_t most_unwritten_states = 64U << 20U;
 constexpr int most_told_per_action = 20;
 
@@ -33,17 +32,13 @@ std::int32_t exit_code_of(const AttemptFact& attempt, const Completion* completi
     return shell_exit_code(completion->status);
 }
 
-const std::shared_ptr<Receipt>& receipt_of(NumberedJob& job) {
-    if (!job.receipt) job.receipt = std::make_shared<Receipt>();
-    return job.receipt;
-}
-
 }  // namespace
 
 Recorder::Recorder(const Plan& plan)
     : timeout_(plan.options.timeout),
       cpus_per_task_(static_cast<std::uint32_t>(std::max(plan.options.cpus_per_task, 1))),
-      keep_order_(plan.options.keep_order),
+      keep_order_(plan.options.keep_order && !plan.options.quiet),
+      is_quiet_(plan.options.quiet),
       overwrote_(plan.options.overwrite),
       joblog_(JobLog::open(plan.options.joblog)),
       earlier_(plan.options.history.empty() ? std::nullopt
@@ -84,85 +79,17 @@ Seconds Recorder::now() const {
     return steady_now() - clock_origin_;
 }
 
-// Results that stand are published too, in case a crash or a new path has left that to do.
-void Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) {
-    const Revision revision = catalogue_.revise(job);
-    run_.claim->verify();
-    set_aside_outdated(revision, catalogue_.declared(), run_.folder);
-    catalogue_.admit(job, revision, journal);
-    std::unordered_map<TaskNumber, Position> parents;
-    for (Position position = 0; position < job.count() && job.table()->uses(Key::publish);
-         ++position) {
-        if (!revision.has_result(position)) continue;
-        const TaskNumber task = revision.number_of(position);
-        const bool is_parent = !job.table()->dependencies().joins_after(position).empty();
-        if (is_parent) parents[task] = position;
-        if (auto publish = committer_.action_for(*job.table(), position, task,
-                                                 revision.won_at(task), is_parent))
-            change_files(task, std::move(publish), receipt_of(job));
-    }
-    journal_.catch_up();
-    publisher_.wait_for_files();
-    for (const auto& [task, is_published] : committer_.take_commits()) {
-        if (!is_published) job.graph->skip_children(parents.at(task));
-    }
-}
-
-void Recorder::admit(NumberedJob& job) {
-    const auto journal = [this](const Entry& entry) {
-        journal_.append(entry);
-        if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
-    };
-    job.table() ? admit_table(job, journal) : catalogue_.admit(job, journal);
-    reused_ += job.reused;
-    if (const auto remark = catalogue_.take_remark();
-        remark && !std::exchange(told_of_history_, true))
-        say("warning: " + *remark);
-    if (job.step() == StepId{}) {
-        say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"),
-                        printable(run_.name, 4096)));
-    }
-    // A program that calls map in a loop is told once, when it has caught up.
-    if (!told_reused_ && session_ > 1 && !job.answered()) {
-        told_reused_ = true;
-        say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
-                        job.count() - job.reused - job.answers.errors.size()));
-    }
-    if (!job.answers.errors.empty()) {
-        say(fmt::format("{} failed earlier in this job, and will not run again",
-                        counted(job.answers.errors.size(), "task")));
-    }
-}
-
 void Recorder::enrol(const WorkerEnrolled& worker) {
     hosts_[worker.worker] = printable(worker.host);
     last_samples_.resize(std::max<std::size_t>(last_samples_.size(), number_of(worker.worker) + 1));
     journal_.append(worker);
 }
 
-OutputExtent Recorder::store(const Output& output) {
-    if (output.attempt != AttemptId::none) {
-        return unclaimed_output_[output.attempt].emplace_back(
-            journal_.store(output.task, output.stream, output.bytes));
-    }
+void Recorder::print_at_once(const Output& output) {
+    if (is_quiet_) return;
     journal_.then([this, text = std::string(output.bytes), stream = output.stream] {
         publisher_.print(stream, [text] { return text; });
     });
-    return {};
-}
-
-// What the attempt's tasks have printed. The rest of a batch that was cut down stays held.
-std::vector<OutputExtent> Recorder::claim_output(const AttemptFact& attempt) {
-    const auto held = unclaimed_output_.find(attempt.id);
-    if (held == unclaimed_output_.end()) return {};
-    std::vector<OutputExtent>& extents = held->second;
-    const auto later = std::stable_partition(extents.begin(), extents.end(), [&](auto& extent) {
-        return extent.task < attempt.tasks.end();
-    });
-    std::vector<OutputExtent> claimed(extents.begin(), later);
-    extents.erase(extents.begin(), later);
-    if (extents.empty()) unclaimed_output_.erase(held);
-    return claimed;
 }
 
 std::string Recorder::cause_of(const AttemptFact& attempt, const Completion* completion,
@@ -171,7 +98,8 @@ std::string Recorder::cause_of(const AttemptFact& attempt, const Completion* com
     switch (attempt.outcome) {
         case Outcome::timed_out:
             return "timed out after " +
-                   format_duration(job.graph ? job.table()->terms_of(position)->timeout : timeout_);
+                   format_duration(job.table() ? job.table()->terms_of(position)->timeout
+                                               : timeout_);
         case Outcome::out_of_memory:
             return fmt::format("it ran out of memory: its limit is {}, and it had reached {}",
                                format_bytes(attempt.memory_limit),
@@ -188,21 +116,20 @@ std::string Recorder::cause_of(const AttemptFact& attempt, const Completion* com
 std::string Recorder::record(const AttemptFact& attempt, const Completion* completion,
                              NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
-    ended.output = claim_output(attempt);
+    ended.output = logs_.claim(attempt);
     if (attempt.cpus == 0) ended.attempt.cpus = cpus_per_task_;
     if (job != nullptr && job->step() == StepId{})
         ended.exit_code = exit_code_of(attempt, completion);
     if (attempt.outcome == Outcome::succeeded) {
-        // A command has no result but its success, and a resume runs a kernel without one again.
-        const bool too_large =
-            journal_limit_ > 0 && completion->results.size() / attempt.tasks.count > journal_limit_;
+        // A resume runs a kernel without a result again.
+        const bool too_large = journal_limit_ > 0 && job->step() != StepId{} &&
+                               completion->results.size() / attempt.tasks.count > journal_limit_;
         if (!too_large) ended.results = completion->results;
     } else if (attempt.has_failed() || attempt.failed_for_good) {
         ended.origin = job->origin(job->position_of(attempt.tasks.first));
         ended.cause = cause_of(attempt, completion, *job);
-    } else {
-        if (!checkpoints_.ever_had_one(attempt.tasks.first)) journal_.discard(ended.output);
-        ended.output.clear();
+    } else if (!checkpoints_.ever_had_one(attempt.tasks.first)) {
+        logs_.keep_only_tail(ended.output);
     }
     journal_.append(ended);
 
@@ -242,7 +169,7 @@ void Recorder::commit(const AttemptFact& attempt, NumberedJob& job) {
         committer_.action_for(*job.table(), position, task, attempt.end, job.graph != nullptr);
     if (!action) return;
     if (job.table()->has_folder(position))
-        return change_files(task, std::move(action), receipt_of(job));
+        return change_files(task, std::move(action), job.own_receipt());
     journal_.then(std::move(action));
 }
 
@@ -271,13 +198,16 @@ void Recorder::settle_folder(const AttemptKey& folder, const AttemptFact& attemp
                         label_for(folder.task, name),
                         printable(run_.folder.attempt_folder(folder).string(), 4096)));
     };
-    change_files(folder.task, settle, attempt.is_final() ? receipt_of(*job) : nullptr);
+    change_files(folder.task, settle, attempt.is_final() ? job->own_receipt() : nullptr);
 }
 
 void Recorder::tell_failure(const AttemptEnded& failure, const NumberedJob& job) {
     const TaskNumber task = failure.attempt.tasks.first;
     std::string sentence = describe_failure(failure, label_for(task, job.given_name(task)),
                                             job.name(job.position_of(task)));
+    remember(latest_failures_, failure.attempt.end,
+             brief_failure(failure, label_for(task, job.given_name(task))));
+    if (is_quiet_) return say(std::move(sentence));
     journal_.then([this, failure, sentence = std::move(sentence)] {
         publisher_.say([this, failure, sentence] {
             std::string message = sentence;
@@ -298,8 +228,8 @@ void Recorder::log(const AttemptFact& attempt, int status, const NumberedJob& jo
 }
 
 void Recorder::print(std::vector<OutputExtent> output, NumberedJob& job) {
-    if (output.empty()) return;
-    journal_.then([this, output = std::move(output), receipt = receipt_of(job)] {
+    if (output.empty() || is_quiet_) return;
+    journal_.then([this, output = std::move(output), receipt = job.own_receipt()] {
         for (const OutputExtent& extent : output) {
             publisher_.print(
                 extent.is_error_stream ? Stream::err : Stream::out,
@@ -332,7 +262,7 @@ bool Recorder::has_output_of(const AttemptFolder& folder) const {
 }
 
 void Recorder::adopt(AttemptId attempt, const AttemptFolder& folder) {
-    if (!folder.output.empty()) unclaimed_output_[attempt] = folder.output;
+    if (!folder.output.empty()) logs_.adopt(attempt, folder.output);
     checkpoints_.take_over(attempt, folder.owner);
     journal_.append(FolderTakenOver{{session_, attempt}, folder.owner});
 }
@@ -340,11 +270,11 @@ void Recorder::adopt(AttemptId attempt, const AttemptFolder& folder) {
 AttemptFolder Recorder::folder_for(const Assign& assign, const NumberedJob& job,
                                    const StoredCheckpoint* from) {
     FolderOwner own{session_, assign.attempt};
-    if (job.graph &&
+    if (job.table() &&
         job.table()->terms_of(static_cast<Position>(job.position_of(assign.tasks.first)))->restarts)
         checkpoints_.take_over(assign.attempt, own = task_itself);
     if (from == nullptr) return {own, false};
-    if (!from->output.empty()) unclaimed_output_[assign.attempt] = from->output;
+    logs_.inherit(assign.attempt, assign.number, from->output);
     if (!from->has_folder) return {own, false, from->output};
     checkpoints_.take_over(assign.attempt, from->folder);
     journal_.append(FolderTakenOver{own, from->folder});
@@ -353,10 +283,9 @@ AttemptFolder Recorder::folder_for(const Assign& assign, const NumberedJob& job,
 
 void Recorder::keep_state(TaskNumber task, const SavedState& saved_state) {
     const Saved& saved = saved_state.saved;
-    change_files(task,
-                 checkpoints_.keep(task, {saved.points, saved.cost, saved.has_folder,
-                                          checkpoints_.folder_of(saved.attempt),
-                                          unclaimed_output_[saved.attempt], saved_state.state}));
+    change_files(task, checkpoints_.keep(task, {saved.points, saved.cost, saved.has_folder,
+                                                checkpoints_.folder_of(saved.attempt),
+                                                logs_.so_far(saved.attempt), saved_state.state}));
 }
 
 void Recorder::drop_state(TaskNumber task) {
@@ -366,12 +295,9 @@ void Recorder::drop_state(TaskNumber task) {
 
 void Recorder::record(const Decision& decision, const std::string& task) {
     journal_.append(decision);
-    // Of a node that leaves, the user is told once, and not for each worker.
-    const bool is_routine =
-        decision.action == Action::cancel || decision.action == Action::leave ||
-        (decision.action == Action::refuse && decision.refusal != Refusal::not_idempotent);
-    if (is_routine) return;
+    if (is_routine(decision)) return;
     const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker), task);
+    remember(latest_decisions_, decision.time, sentence);
     const bool always = decision.action == Action::lost || decision.action == Action::bench;
     const int told = always ? 0 : ++decisions_told_[decision.action];
     if (told < most_told_per_action) say(sentence);
@@ -428,6 +354,29 @@ void Recorder::flush() {
     journal_.wake();
 }
 
+void Recorder::set_idle(bool is_idle) {
+    if (is_idle_.exchange(is_idle) == is_idle) return;
+    journal_.set_idle(is_idle);
+    run_.claim->set_idle(is_idle);
+}
+
+void Recorder::write_journal() {
+    journal_.catch_up();
+    if (const auto why = journal_.failure()) throw std::runtime_error(*why);
+}
+
+void Recorder::make_durable() {
+    if (!journal_.make_durable()) throw std::runtime_error(journal_.failure().value());
+}
+
+// The journal has its tasks now.
+void Recorder::note_job_has_begun() {
+    write_journal();
+    if (!std::filesystem::exists(run_.folder.job_tasks())) return;
+    make_durable();
+    unlink(run_.folder.job_tasks().c_str());
+}
+
 bool Recorder::overloaded() const {
     return journal_.backlog() > most_journal_backlog ||
            checkpoints_.unwritten_bytes() > most_unwritten_states;
@@ -462,20 +411,21 @@ std::vector<std::string> Recorder::write_record(bool& whole) {
     return lines;
 }
 
+void Recorder::save_index() const try {
+    if (TaskIndex index(run_.folder); index.is_worth_saving()) index.save();
+} catch (const UsageError&) {
+    return;  // writing the record meets the same trouble, and reports it
+}
+
 void Recorder::hand_over(bool nodes_wait) {
     hands_over_ = true;
     nodes_wait_ = nodes_wait;
-    unclaimed_output_.clear();  // the next master may adopt it
 }
 
 bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     const bool failed_before = failure().has_value();
-    for (const auto& [attempt, extents] : unclaimed_output_) {
-        if (!extents.empty() && !checkpoints_.ever_had_one(extents[0].task))
-            journal_.discard(extents);
-    }
-    journal_.catch_up();
-    publisher_.wait_for_files();
+    set_idle(false);
+    settle_files();
     journal_.append(SessionEnded{now(), complete, hands_over_});
     journal_.close();
     side_work_.wait_for(side_work_.last());
@@ -484,6 +434,7 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
     bool whole = true;
     // Or the next master would first have to watch whether one of Gruppetto 0.1 is at work.
     if (nodes_wait_ && !run_.claim->loss()) remove_snapshot(run_.folder);
+    if (!failure()) save_index();
     std::vector<std::string> lines = nodes_wait_ ? std::vector<std::string>{} : write_record(whole);
     if (!told_reused_ && reused_ > 0) {
         lines.insert(lines.begin(), fmt::format("resuming: skipped {} with a result, 0 to run",

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "master/attempt_logs.hpp"
 #include "master/committer.hpp"
 #include "master/joblog.hpp"
 #include "master/jobs/catalogue.hpp"
@@ -14,6 +15,9 @@
 #include "record/snapshot.hpp"
 
 namespace gruppetto {
+
+// Between two looks at the folder of a run that has nothing to do.
+constexpr Seconds idle_look_period = 2;
 
 class Recorder {
 public:
@@ -36,16 +40,39 @@ public:
     // published. False if it cannot be.
     bool catch_up(const Receipt* receipt = nullptr);
 
+    // From the thread that serves requests. The last four throw if the run cannot be written.
+    // For a list that the journal has already, as `present` shows.
+    void admit_again(NumberedJob& job, const History& present, const Options& options);
+    // Returns once all that has been recorded is journalled, and its folders are in place.
+    void settle_files();
+    std::uint64_t records() const { return journal_.records(); }
+    bool is_idle() const { return is_idle_; }
+    void fail(const std::exception& error) { journal_.fail(error); }
+    void note_job_has_begun();
+    void write_journal();
+    void make_durable();
+    void verify_claim() const { run_.claim->verify(); }
+
     // From the master's thread.
     void enrol(const WorkerEnrolled& worker);
-    // Returns where a task's output is stored.
-    OutputExtent store(const Output& output);
+    AttemptLogs& logs() { return logs_; }
+    // For output that belongs to no task.
+    void print_at_once(const Output& output);
+    bool keeps_order() const { return keep_order_; }
     // `completion` is the worker's word on this attempt, if there is one. Returns a failure's
     // cause.
     std::string record(const AttemptFact& attempt, const Completion* completion, NumberedJob* job);
     // For an entry from which nothing follows.
     void append(const Entry& entry) { journal_.append(entry); }
+    void append(const Transaction& entries, const RequestServed& served) {
+        journal_.append(entries, served);
+    }
     void keep(Snapshot snapshot);
+    // The oldest first.
+    const std::vector<Event>& latest_failures() const { return latest_failures_; }
+    const std::vector<Event>& latest_decisions() const { return latest_decisions_; }
+    // An open run that has nothing to do spares the file server.
+    void set_idle(bool is_idle);
     // Runs once all that has been recorded so far is journalled, on another thread.
     void when_journalled(std::function<void()> action) { journal_.then(std::move(action)); }
     // For looks at the run's folder, and for changes to it that the journal does not name.
@@ -84,21 +111,26 @@ public:
     void hand_over(bool nodes_wait);
 
 private:
+    static constexpr std::size_t most_journal_backlog = 32U << 20U;
+
     void admit_table(NumberedJob& job, const Catalogue::Journal& journal);
+    void publish_standing_results(NumberedJob& job, const Revision& revision);
     std::string cause_of(const AttemptFact& attempt, const Completion* completion,
                          const NumberedJob& job) const;
     void commit(const AttemptFact& attempt, NumberedJob& job);
-    std::vector<OutputExtent> claim_output(const AttemptFact& attempt);
+
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
     void tell_failure(const AttemptEnded& failure, const NumberedJob& job);
     void log(const AttemptFact& attempt, int status, const NumberedJob& job);
     std::vector<std::string> write_record(bool& whole);
+    void save_index() const;
 
     Seconds timeout_;
     std::uint32_t cpus_per_task_;
     bool keep_order_;
+    bool is_quiet_;
     bool overwrote_;
     std::optional<JobLog> joblog_;       // checked before the run is opened
     std::optional<EarlierRun> earlier_;  // read before the run is opened, and handed on
@@ -114,7 +146,9 @@ private:
 
     std::map<WorkerId, std::string> hosts_;
     std::vector<Seconds> last_samples_;  // by worker number
-    std::map<AttemptId, std::vector<OutputExtent>> unclaimed_output_;
+    std::vector<Event> latest_failures_;
+    std::vector<Event> latest_decisions_;
+    std::atomic<bool> is_idle_{false};
     std::set<TaskNumber> failures_told_;
     std::set<std::string> topics_;
     std::map<Action, int> decisions_told_;
@@ -132,6 +166,7 @@ private:
     Publisher publisher_;
     WorkQueue side_work_;  // apart, so that no map waits for it
     JournalWriter journal_;
+    AttemptLogs logs_{journal_};
 };
 
 }  // namespace gruppetto

@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "master/jobs/task_graph.hpp"
+#include "master/jobs/waiting_requests.hpp"
+#include "master/open_run.hpp"
 #include "policies.hpp"
 
 namespace gruppetto {
@@ -16,7 +18,10 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
              .retries = static_cast<std::uint32_t>(plan.options.retries),
              .fail_fast = plan.options.fail_fast,
              .grace = plan.grace},
-            make_policy(policy)) {
+            make_policy(policy)),
+      is_open_(plan.is_open && !recorder_.past().is_closed(is_requeued(plan, recorder_.past()))),
+      idle_timeout_(plan.idle_timeout) {
+    if (plan.packing.is_from_start) core_.begin_packing();
     if (plan.campaign) core_.number_attempts_from(first_attempt_of(recorder_.session()));
 }
 
@@ -27,8 +32,9 @@ void Run::start(NumberedJob& job) {
         core_.forget_checkpoint(task);
         recorder_.drop_state(task);
     }
+    last_busy_ = now;
+    if (job.step() == StepId{} && !job.is_added) list_ = &job;
     if (job.graph) {
-        graph_job_ = &job;
         follow_graph();
     } else {
         core_.submit(now, std::move(job.work));
@@ -37,12 +43,12 @@ void Run::start(NumberedJob& job) {
 }
 
 bool Run::follow_graph() {
-    if (graph_job_ == nullptr) return false;
+    // What a task has added may bear on those that come after it.
+    if (graph() == nullptr || is_held_ || must_reload_ || unserved_additions_ > 0) return false;
     const std::vector<Committer::Commit> commits = recorder_.take_commits();
-    for (const auto& [task, is_published] : commits)
-        graph_job_->graph->committed(task, is_published);
+    for (const auto& [task, is_published] : commits) graph()->committed(task, is_published);
     note_skipped();
-    if (auto work = graph_job_->graph->release(core_); !work.empty())
+    if (auto work = graph()->release(core_); !work.empty())
         core_.submit(recorder_.now(), std::move(work));
     for (const Committer::Commit& commit : commits) core_.committed(recorder_.now(), commit.task);
     carry_out_orders({});
@@ -50,24 +56,20 @@ bool Run::follow_graph() {
 }
 
 bool Run::awaits_commits() const {
-    return graph_job_ != nullptr && graph_job_->graph->awaits_commits() &&
-           state().to_come.tasks > 0;
+    return graph() != nullptr && graph()->awaits_commits() && state().to_come.tasks > 0;
 }
 
 void Run::note_skipped() {
-    const auto in_ranges = [](std::vector<TaskNumber> tasks) {
-        std::ranges::sort(tasks);
-        std::vector<TaskRange> ranges;
-        for (const TaskNumber task : tasks) append_task(ranges, task);
-        return ranges;
+    const auto note = [this](std::vector<TaskNumber> tasks, bool are_skipped) {
+        for (const TaskNumber task : tasks)
+            jobs_.set_skipped(*list_, list_->position_of(task), are_skipped);
+        return TaskSet(std::move(tasks)).ranges();
     };
-    TaskGraph& graph = *graph_job_->graph;
-    if (graph.skipped() == graph_job_->skipped) return;
-    if (auto tasks = graph.take_skipped(); !tasks.empty())
-        recorder_.append(TasksSkipped{in_ranges(std::move(tasks))});
-    if (auto tasks = graph.take_unskipped(); !tasks.empty())
-        recorder_.append(TasksRequeued{in_ranges(std::move(tasks))});
-    jobs_.set_skipped(*graph_job_, graph.skipped());
+    if (must_reload_) return;  // the journal may say otherwise of them by now
+    if (auto tasks = graph()->take_skipped(); !tasks.empty())
+        recorder_.append(TasksSkipped{note(std::move(tasks), true)});
+    if (auto tasks = graph()->take_unskipped(); !tasks.empty())
+        recorder_.append(TasksRequeued{note(std::move(tasks), false)});
 }
 
 std::string Run::label_of(TaskNumber task) const {
@@ -77,21 +79,28 @@ std::string Run::label_of(TaskNumber task) const {
 
 void Run::cancel(NumberedJob& job) {
     jobs_.cancel(job);
-    recorder_.append(TaskCancelled{job.first_task});
+    ++settlements_;
+    recorder_.append(TaskDropped{job.first_task});
     core_.cancel(recorder_.now(), job.first_task);
     carry_out_orders({});
     if (jobs_.empty()) recorder_.end_job();
 }
 
 std::vector<NumberedJob*> Run::take_ended() {
-    auto ended = jobs_.take_ended(state().now,
-                                  [this](TaskNumber task) { return core_.time_to_doubt(task); });
+    auto ended = jobs_.take_ended(
+        state().now, [this](TaskNumber task) { return core_.time_to_doubt(task); },
+        list_ != nullptr && keeps_list_open() ? list_ : nullptr);
     for (NumberedJob* job : ended) {
-        if (job == graph_job_) graph_job_ = nullptr;
         if (job->skipped > 0) recorder_.print(job->output_order.release_all(), *job);
         for (const auto& [position, error] : job->answers.errors)
             core_.confirm_failure(error.task());
+        if (job != list_) continue;
+        list_ = nullptr;
+        const OpenJobs::Tally& all = jobs_.tally();
+        if (all.failed + all.cancelled > 0 || has_refused_additions_)
+            job->answers.errors.try_emplace(0, job->first_task, "some task has no result");
     }
+    std::erase_if(ended, [this](NumberedJob* job) { return added_jobs_.erase(job) > 0; });
     if (!ended.empty() && jobs_.empty()) recorder_.end_job();
     return ended;
 }
@@ -113,7 +122,7 @@ void Run::receive(const FromWorker& event) {
 void Run::receive(const Completion& completion) {
     const Attempt* const attempt = state().attempts.find(completion.ended.attempt);
     if (attempt != nullptr && attempt->is_on_record() && attempt->work.shape().ranks > 1)
-        (leads_answers_[attempt->id] = completion).results = {};
+        leads_answers_[attempt->id] = {completion, Bytes(completion.results)};
     core_.receive(recorder_.now(), completion.worker, completion.ended);
     carry_out_orders({.completion = &completion});
 }
@@ -124,11 +133,11 @@ void Run::receive(const SavedState& state) {
 }
 
 std::optional<OutputExtent> Run::receive(const Output& output) {
+    if (is_closed()) return std::nullopt;
+    if (output.attempt == AttemptId::none) recorder_.print_at_once(output);
     const Attempt* const attempt = state().attempts.find(output.attempt);
-    const bool wanted = attempt != nullptr ? attempt->is_live() : output.attempt == AttemptId::none;
-    if (!wanted || is_closed()) return std::nullopt;
-    const OutputExtent extent = recorder_.store(output);
-    return attempt != nullptr ? std::optional(extent) : std::nullopt;
+    if (attempt == nullptr || !attempt->is_on_record()) return std::nullopt;
+    return recorder_.logs().store(output, attempt->number);
 }
 
 void Run::apply(const std::function<void(MasterCore&, Seconds)>& event) {
@@ -161,12 +170,13 @@ std::vector<NumberedJob*> Run::close() {
     } catch (const std::exception& error) {
         recorder_.say(fmt::format("warning: the policy's history is not kept: {}", error.what()));
     }
-    graph_job_ = nullptr;
+    list_ = nullptr;
     std::vector<NumberedJob*> open = std::exchange(jobs_, {}).all();
     for (NumberedJob* job : open) {
         recorder_.print(job->output_order.release_all(), *job);
         job->graph.reset();  // the record, which is written next, needs the memory
     }
+    std::erase_if(open, [this](NumberedJob* job) { return added_jobs_.erase(job) > 0; });
     return open;
 }
 
@@ -177,9 +187,10 @@ void Run::carry_out_orders(Attachment attachment) {
         [&](const KeepState& order) { recorder_.keep_state(order.task, *attachment.state); },
         [&](const DropState& order) { recorder_.drop_state(order.task); },
         [&](const Reopen& order) {
+            ++settlements_;
             jobs_.reopen(order.task);
-            if (graph_job_ == nullptr) return;
-            graph_job_->graph->reopen(order.task);
+            if (!jobs_.running(order.task)->graph) return;
+            graph()->reopen(order.task);
             note_skipped();
         },
         [&](const SendOff& order) { workforce_.send_off(order.node); },
@@ -203,12 +214,22 @@ void Run::carry_out_orders(Attachment attachment) {
 void Run::commit(const AttemptFact& attempt, const Completion* completion) {
     if (completion != nullptr && completion->ended.attempt != attempt.id) completion = nullptr;
     const auto held = leads_answers_.extract(attempt.id);
-    if (!held.empty()) completion = &held.mapped();
+    if (!held.empty()) {
+        held.mapped().first.results = held.mapped().second;
+        completion = &held.mapped().first;
+    }
     NumberedJob* const job = jobs_.running(attempt.tasks.first);
     const std::string cause = recorder_.record(attempt, completion, job);
     if (!attempt.is_final()) return;
     jobs_.settle(*job, attempt, completion != nullptr ? completion->results : "", cause);
-    if (job != graph_job_) return;
+    ++settlements_;
+    if (attempt.outcome == Outcome::succeeded && list_ != nullptr && !completion->results.empty()) {
+        additions_.push_back({attempt.tasks.first, id_of_additions(recorder_.session(), attempt.id),
+                              Bytes(completion->results)});
+        ++unserved_additions_;
+        steering_bell_.ring();
+    }
+    if (!job->graph) return;
     job->graph->ended(attempt);
     note_skipped();
 }

@@ -2,6 +2,9 @@
 // orders about the first two, and leaves the orders for workers to a real or a serial farm.
 #pragma once
 
+#include <atomic>
+
+#include "base/doorbell.hpp"
 #include "core/master_core.hpp"
 #include "master/jobs/open_jobs.hpp"
 #include "master/recorder.hpp"
@@ -18,6 +21,8 @@ public:
     virtual void note_contact(const Decision& /*decision*/) {}
     virtual void send_off(NodeId /*node*/) {}
     virtual void adopt(const Adopt& /*order*/) {}
+    // True if Run::note_output_fetched() will follow.
+    virtual bool fetch_output(WorkerId /*worker*/) { return false; }
 };
 
 class Run {
@@ -60,6 +65,48 @@ public:
     // Hands back the jobs that are still open.
     std::vector<NumberedJob*> close();
 
+    // For master/steering.hpp, which says what these are for.
+    struct Standing {
+        bool has_attempts = false;
+        bool is_being_stopped = false;  // all of those are
+        bool is_in_batch = false;
+        bool is_on_silent_worker = false;
+    };
+    struct OwnAdditions {
+        TaskNumber task = 0;  // that has won
+        std::string id;
+        Bytes pieces;
+    };
+
+    // These four may be called without having the run.
+    const Doorbell& steering_bell() const { return steering_bell_; }
+    bool has_unserved_additions() const { return unserved_additions_ > 0; }
+    bool is_held() const { return is_held_; }
+    bool awaits_reload() const { return must_reload_; }
+
+    // Its driver keeps the workers' answers back meanwhile.
+    void hold(bool is_held) { is_held_ = is_held; }
+    // It changes whenever a task gets a result or a failure, or loses one.
+    std::uint64_t settlements() const { return settlements_; }
+    bool has_list() const { return list_ != nullptr; }
+    bool takes_added_job() const;
+    void add(std::unique_ptr<NumberedJob> job);
+    // The list releases no task, and does not end, until it is replaced.
+    void await_reload() { must_reload_ = true; }
+    void replace_list(NumberedJob fresh);
+    Standing standing_of(const TaskSet& tasks) const;
+    void withdraw(const TaskSet& tasks, const std::string& reason);
+    // For tasks that have been withdrawn, and have neither succeeded nor failed.
+    void note_cancelled(const TaskSet& tasks);
+    bool waits_for_tasks() const { return is_open_; }
+    void stop_waiting_for_tasks() { is_open_ = false; }
+    std::vector<OwnAdditions> take_additions() { return std::exchange(additions_, {}); }
+    void note_additions_served(bool were_refused);
+    void fetch_output(TaskNumber task);
+    void note_output_fetched(WorkerId worker) { owe_output_.erase(worker); }
+    bool is_owed_output() const { return !owe_output_.empty(); }
+    void forgo_output() { owe_output_.clear(); }
+
 private:
     // The bytes that came with an event, which the core does not see.
     struct Attachment {
@@ -70,14 +117,30 @@ private:
     void carry_out_orders(Attachment attachment);
     void commit(const AttemptFact& attempt, const Completion* completion);
 
+    TaskGraph* graph() const { return list_ != nullptr ? list_->graph.get() : nullptr; }
     void note_skipped();
+    bool keeps_list_open();
 
     Workforce& workforce_;
     Recorder recorder_;
     OpenJobs jobs_;
     MasterCore core_;
-    NumberedJob* graph_job_ = nullptr;               // a run has at most one list of commands
-    std::map<AttemptId, Completion> leads_answers_;  // that wait for the other nodes of their gangs
+    NumberedJob* list_ = nullptr;  // of commands; a run has at most one
+    std::map<NumberedJob*, std::unique_ptr<NumberedJob>> added_jobs_;
+    // They wait for the other nodes of their gangs, each with a copy of its results.
+    std::map<AttemptId, std::pair<Completion, Bytes>> leads_answers_;
+
+    bool is_open_;
+    Seconds idle_timeout_;
+    Seconds last_busy_ = 0;
+    Doorbell steering_bell_;
+    std::atomic<bool> is_held_{false};
+    std::atomic<bool> must_reload_{false};
+    std::uint64_t settlements_ = 0;
+    std::vector<OwnAdditions> additions_;
+    std::atomic<std::size_t> unserved_additions_{0};
+    bool has_refused_additions_ = false;
+    std::set<WorkerId> owe_output_;
 };
 
 }  // namespace gruppetto

@@ -1,21 +1,23 @@
 #include "master/run_status.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
+#include "master/run_snapshot.hpp"
 #include "master/time_left.hpp"
-#include "master/waits.hpp"
 
 namespace gruppetto {
 namespace {
 
-const char* activity_of(const Worker& worker, const Node& node) {
-    if (node.phase == RunPhase::closed) return "left";
-    if (worker.contact == Contact::lost) return "lost";
-    if (worker.contact == Contact::silent) return "silent";
-    if (!worker.attempts.empty()) return "busy";
-    if (worker.on_trial || worker.is(HoldOut::bench)) return "benched";
-    return worker.ready ? "idle" : "starting";
+std::vector<std::string> slurm_jobs_at_work(const Roster& roster) {
+    std::set<std::string> jobs;
+    if (const char* const own = std::getenv("SLURM_JOB_ID")) jobs.insert(own);
+    for (const Roster::Member& member : roster.members()) {
+        if (member.hello && !member.has_left) jobs.insert(member.hello->node.slurm_job);
+    }
+    jobs.erase("");
+    return {jobs.begin(), jobs.end()};
 }
 
 Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seconds left) {
@@ -25,32 +27,6 @@ Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seco
         if (worker.flagged()) status.flagged.push_back(number_of(worker.id));
     }
     return status;
-}
-
-Snapshot snapshot_of(const Run& run, Seconds now, Seconds left) {
-    const FarmState& state = run.state();
-    const OpenJobs& jobs = run.jobs();
-    const OpenJobs::Tally all = jobs.all_so_far();
-    Snapshot snapshot{all.tasks, all.reused + all.succeeded, all.failed, now};
-    if (!jobs.empty()) snapshot.left = left;
-    snapshot.skipped = all.skipped;
-    snapshot.waits = explain_waits(state, [&](TaskNumber task) { return run.label_of(task); });
-    for (const Worker& worker : state.workers.all()) {
-        if (worker.contact == Contact::absent) continue;
-        WorkerSnapshot& shown = snapshot.workers.emplace_back(
-            WorkerSnapshot{worker.id, state.host_of(worker.id).name,
-                           activity_of(worker, state.nodes[worker.node]), worker.speed_class});
-        if (worker.attempts.empty()) continue;
-        const Attempt& attempt = *state.attempts.first_on(worker.id);
-        shown.task = attempt.work.tasks.first;
-        shown.tasks = attempt.work.tasks.count;
-        if (const NumberedJob* const job = jobs.running(shown.task))
-            shown.name = job->given_name(shown.task);
-        shown.age = now - std::max(attempt.dispatched, worker.last_end);
-        if (const auto& report = attempt.report; report && report->total > 0)
-            shown.progress = report->share_of_task();
-    }
-    return snapshot;
 }
 
 }  // namespace
@@ -74,13 +50,17 @@ void RunStatus::update() {
     // Both take time in proportion to the workers, so a large farm gets them less often.
     const Seconds heartbeat = state.settings.timing.heartbeat_period;
     const Seconds status_period = 2.5 * heartbeat;
-    if (run_.has_job() && now >= std::max(next_status_, since + status_period)) {
+    if (run_.has_job() && !recorder.is_idle() &&
+        now >= std::max(next_status_, since + status_period)) {
         next_status_ = now + status_period;
         recorder.show(status_of(state, run_.jobs(), now, left()));
     }
-    if (now >= next_snapshot_) {
-        next_snapshot_ = now + 5 * heartbeat;
-        recorder.keep(snapshot_of(run_, now, left()));
+    constexpr Seconds idle_period = 20;
+    if (now >= last_snapshot_ + (recorder.is_idle() ? idle_period : 5 * heartbeat)) {
+        last_snapshot_ = now;
+        Snapshot snapshot = snapshot_of(run_, now, left());
+        snapshot.slurm_jobs = slurm_jobs_at_work(roster_);
+        recorder.keep(std::move(snapshot));
     }
 }
 

@@ -2,21 +2,23 @@
 // also journals the times at which the master was late.
 #pragma once
 
+#include "master/roster.hpp"
 #include "master/run.hpp"
 
 namespace gruppetto {
 
 class RunStatus {
 public:
-    explicit RunStatus(Run& run) : run_(run) {}
+    RunStatus(Run& run, const Roster& roster) : run_(run), roster_(roster) {}
 
     // Due at each step.
     void update();
 
 private:
     Run& run_;
+    const Roster& roster_;
     Seconds next_status_ = 0;
-    Seconds next_snapshot_ = 0;
+    Seconds last_snapshot_ = -never;
     Seconds last_step_ = never;
     // When there last was no open job, and the time that finished tasks had taken by then.
     Seconds jobs_since_ = 0;

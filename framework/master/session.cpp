@@ -68,7 +68,11 @@ bool Session::step() {
     Recorder& recorder = run_.recorder();
     Wire& wire = roster_.wire();
     bool eventful = false;
-    wire.hold(!run_.is_closed() && recorder.overloaded());
+    wire.hold(keeps_answers_back() || (!run_.is_closed() && recorder.overloaded()));
+    for (; !kept_answers_.empty() && !keeps_answers_back(); kept_answers_.pop_front()) {
+        const auto& [peer, answer] = kept_answers_.front();
+        eventful = handle(peer, decode<AgentMessage>(answer)) || eventful;
+    }
     const bool transferring = wire.exchange([&](int peer, const Message& message) {
         eventful = handle(peer, decode<AgentMessage>(message.view())) || eventful;
     });
@@ -135,6 +139,10 @@ bool Session::handle(int peer, AgentMessage message) {
         if (agent == nullptr || !agent->hello) greet(peer, *hello);
     } else if (agent != nullptr && agent->hello && !agent->has_left) {
         check_sender(*agent, message);
+        if (keeps_answers_back() && is_answer(message)) {
+            kept_answers_.emplace_back(peer, encode(message));
+            return false;
+        }
         const bool eventful = handle(*agent, message);
         if (plan_.campaign && is_answer(message)) confirmations_.count(peer);
         return eventful;
@@ -195,6 +203,7 @@ bool Session::handle(const Roster::Member& agent, AgentMessage& message) {
                           },
                           [&](const Hindrance& hindrance) { stop_check_.note(hindrance); },
                           [&](const DrainWanted&) { drain_wanted_ = true; },
+                          [&](const OutputFetched& done) { run_.note_output_fetched(done.worker); },
                           [&](const Notice& notice) { run_.recorder().notice(notice); },
                           [](const auto&) {}},
                message);
@@ -235,6 +244,11 @@ void Session::adopt(const Adopt& order) {
     arrivals_.adopt(order);
     for (const KeptAttempt& kept : roster_.of(order.node).hello->past.attempts)
         allotment_.adopt(kept.held);
+}
+
+bool Session::fetch_output(WorkerId worker) {
+    roster_.send(roster_.peer_of(run_.state().workers[worker].node), SendOutput{worker});
+    return true;
 }
 
 std::vector<NumberedJob*> Session::take_ended() {

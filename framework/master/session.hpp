@@ -2,6 +2,8 @@
 // back out. A session is one start of the master. One thread at a time uses it.
 #pragma once
 
+#include <deque>
+
 #include "base/awake_clock.hpp"
 #include "master/arrivals.hpp"
 #include "master/confirmations.hpp"
@@ -21,6 +23,7 @@ public:
     // Opens the run and puts the agents to work. Throws UsageError.
     Session(Plan plan, Roster& roster);
 
+    Plan& plan() { return plan_; }
     Run& run() { return run_; }
     const Run& run() const { return run_; }
     StopCheck& stop_check() { return stop_check_; }
@@ -54,6 +57,10 @@ private:
     bool handle(const Roster::Member& agent, const HostNews& news);
     bool handle(const Roster::Member& agent, AgentMessage& message);
     bool handle(int peer, AgentMessage message);
+    // A run that is stopping needs them, whatever it was held for.
+    bool keeps_answers_back() const {
+        return run_.is_held() && run_.state().phase < RunPhase::stopping;
+    }
     void greet(int peer, const Hello& hello);
     void tick();
     void log_changes_of_wire();
@@ -65,6 +72,7 @@ private:
     void note_contact(const Decision& decision) override;
     void send_off(NodeId node) override;
     void adopt(const Adopt& order) override;
+    bool fetch_output(WorkerId worker) override;
 
     Plan plan_;
     Roster& roster_;
@@ -79,8 +87,9 @@ private:
     HostWatchers watchers_{run_.state().nodes, roster_};
     Allotment allotment_{roster_, run_.state()};
     Shipper shipper_{plan_, roster_, run_.recorder(), allotment_};
-    RunStatus status_{run_};
+    RunStatus status_{run_, roster_};
 
+    std::deque<std::pair<int, Bytes>> kept_answers_;  // with their peers
     AwakeClock roll_clock_;
     std::set<int> silent_at_close_;
     bool drain_wanted_ = false;

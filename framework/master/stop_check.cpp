@@ -14,7 +14,9 @@ StopCheck::StopCheck(const Plan& plan, Run& run)
 }
 
 void StopCheck::follow_deadline() {
-    if (deadline_.follow(run_.recorder().now()) && ends_run_ && !run_.is_closed())
+    const bool has_more_grace = deadline_.allow_for(run_.state().settings.grace);
+    if ((deadline_.follow(run_.recorder().now()) || has_more_grace) && ends_run_ &&
+        !run_.is_closed())
         run_.apply(
             [&](MasterCore& core, Seconds now) { core.move_deadline(now, deadline_.time()); });
 }

@@ -45,6 +45,8 @@ struct Capacity {
     std::uint32_t cpus = 0;
     std::uint32_t gpus = 0;  // whole ones
     std::uint64_t memory = unknown_memory;
+
+    void fields(auto& visit) { visit(cpus, gpus, memory); }
 };
 
 // An attempt's part of one node. It is empty in a run whose tasks have no shapes.

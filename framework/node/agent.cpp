@@ -156,6 +156,11 @@ private:
         core_->receive(note_event(), batch.worker, batch.assign);
     }
 
+    void on(const SendOutput& order, const Message& /*message*/) {
+        if (slots_) (*slots_)[order.worker].send_output();
+        post(OutputFetched{order.worker});
+    }
+
     void on(const WatchHost& order, const Message& /*message*/) {
         if (order.goes_on) {
             if (slots_) host_watch_.emplace(5 * heartbeat_period_);

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "node/checkpoint_watch.hpp"
 #include "node/command_spawner.hpp"
+#include "node/own_additions.hpp"
 #include "node/runner_handle.hpp"
 #include "probes/host.hpp"
 
@@ -25,6 +26,7 @@ public:
     CommandRunnerHandle(const RunnerParts& parts, const WorkerSetup& setup) : RunnerHandle(parts) {
         const std::string scratch = make_scratch_folder(setup.run.environment);
         progress_path_ = scratch + progress_file;
+        additions_.emplace(scratch);
         checkpoint_.emplace(
             scratch + checkpoint_file, [this]() -> const auto& { return processes(); });
         open_file(progress_path_, O_WRONLY | O_CREAT);
@@ -57,11 +59,12 @@ public:
         peak_bytes_ = 0;
         meter().begin_task(seen_.task_start, true);
         try {
-            checkpoint_->begin(batch.continues && !restarts_
-                                   ? std::optional(arena().view(work.state.extent))
-                                   : std::nullopt);
+            const auto state = additions_->begin(
+                batch.continues ? std::optional(arena().view(work.state.extent)) : std::nullopt);
+            checkpoint_->begin(restarts_ ? std::nullopt : state);
         } catch (const std::system_error& error) {
             not_started_ = true;
+            additions_->take();
             return hinder({fmt::format("host {} {}", host_name(), error.what())});
         }
         running_ = true;
@@ -121,6 +124,7 @@ public:
                                               task_)});
         }
         if (!state_) return std::nullopt;
+        state_ = additions_->wrap(std::move(*state_), checkpoint_->age());
         read_progress();
         return State{
             {{}, seen_.done, time_to_carry(state_->size()), has_folder_, checkpoint_->age()},
@@ -132,6 +136,8 @@ public:
 
     void complete(Completion& completion) override {
         if (has_folder_) completion.folders = {task_};
+        added_ = additions_->take();
+        if (completion.ended.ending == Ending::succeeded) completion.results = added_;
         if (completion.ended.ending != Ending::failed) return;
         completion.cause = cause_;
         completion.status = status_;
@@ -140,7 +146,8 @@ public:
 private:
     ControlBlock& control() const { return keeper().channels().control; }
 
-    // The files stay where they are, so the state that stands for them is empty.
+    // The files stay where they are, so the state that stands for them has nothing of the
+    // program's.
     std::optional<State> take_restart_set() {
         constexpr Seconds cost_of_restart = 0.05;
         const bool has_halted = halting_ && !running_ && control().checkpoints;
@@ -150,7 +157,8 @@ private:
         wants_set_ = false;
         sets_told_ = control().restart_sets;
         read_progress();
-        return State{{{}, seen_.done, cost_of_restart}, {}, has_halted};
+        state_ = additions_->wrap({}, 0);
+        return State{{{}, seen_.done, cost_of_restart}, *state_, has_halted};
     }
 
     // Gruppetto kills only a task that it has stopped, so this SIGKILL came from elsewhere.
@@ -185,6 +193,8 @@ private:
 
     std::string progress_path_;
     std::optional<CheckpointWatch> checkpoint_;
+    std::optional<OwnAdditions> additions_;
+    Bytes added_;  // by the task that has just ended
     bool not_started_ = false;
     bool running_ = false;
     bool halting_ = false;

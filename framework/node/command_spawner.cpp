@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "node/direct_command.hpp"
 #include "node/farm_trouble.hpp"
+#include "node/own_additions.hpp"
 #include "node/rank_launch.hpp"
 #include "node/task_setting.hpp"
 #include "probes/host.hpp"
@@ -81,6 +82,8 @@ CommandSpawner::CommandSpawner(const WorkerSetup& setup, const std::string& scra
     set_in(environment_, "GRUPPETTO_WORKER", std::to_string(number_of(setup.worker)));
     set_in(environment_, "GRUPPETTO_PROGRESS", scratch + progress_file);
     set_in(environment_, "GRUPPETTO_CHECKPOINT", scratch + checkpoint_file);
+    set_in(environment_, run_variable, run_folder_);
+    set_in(environment_, additions_variable, scratch + additions_file);
     erase_from(environment_, restart_variable);
     std::error_code differs;
     if (!std::filesystem::equivalent(value_in(environment_, "PWD").value_or(""), setup.run.workdir,

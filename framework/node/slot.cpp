@@ -11,7 +11,9 @@ Slot::Slot(const NodeParts& node, Keeper& keeper, WorkerSetup setup)
       keeper_(keeper),
       control_(keeper.channels().control),
       worker_(setup.worker),
-      output_(keeper.channels(), [this](const Output& output) { node_.post(output); }),
+      output_(
+          keeper.channels(), [this](const Output& output) { node_.post(output); },
+          2 * setup.run.timing.probe_period),
       rest_(setup.run.timing.lost_after) {
     setup_ = std::move(setup);
 }
@@ -63,6 +65,8 @@ bool Slot::serve() {
         end_batch(*ended);
     } else if (!control_.busy) {
         node_.core.runner_ready(steady_now(), worker_);
+    } else {
+        output_.send_early_if_due();
     }
     for (const Notice& notice : runner_->take_notices()) node_.post(notice);
     return ended || saved || has_started;
@@ -85,8 +89,7 @@ void Slot::end_batch(BatchEnd end) {
 bool Slot::send_saved_state() {
     auto state = runner_->take_state();
     if (!state) return false;
-    read_output();
-    output_.release(running_.assign.tasks.end(), true);
+    send_output();
     state->saved.attempt = running_.assign.attempt;
     node_.post(SavedState{worker_, state->saved, state->bytes});
     if (state->halted) node_.core.halted(worker_);
@@ -102,9 +105,14 @@ bool Slot::read_output() {
         if (printed_) printed_->read(output, steady_now());
     };
     const bool any = output_.read(current_task, watch);
-    output_.release(init_task + 1, true);
+    output_.release(init_task + 1);
     if (printed_ && printed_->take_gave_up()) node_.post(slow_pattern_notice());
     return any;
+}
+
+void Slot::send_output() {
+    read_output();
+    output_.send_early();
 }
 
 void Slot::add_printed_progress(Observation& seen) const {
@@ -113,7 +121,7 @@ void Slot::add_printed_progress(Observation& seen) const {
 
 void Slot::send(const ToMaster& message) {
     if (const auto* ended = std::get_if<Ended>(&message)) {
-        output_.release(ended->tasks.end(), ended->ending < Ending::stopped);
+        output_.release(ended->tasks.end());
         Completion completion{worker_, *ended};
         runner_->complete(completion);
         return node_.post(completion);
@@ -131,7 +139,7 @@ void Slot::start(const Assign& batch) {
     read_output();
     running_ = std::move(held_.extract(batch.attempt).mapped());
     started_at_ = steady_now();
-    output_.begin(batch.attempt);
+    output_.begin(batch.attempt, started_at_);
     control_.busy = true;
     if (printed_) printed_->begin();
     runner_->start(running_);

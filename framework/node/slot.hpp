@@ -34,6 +34,8 @@ public:
     // the runner has news, and throws if the worker cannot go on.
     bool serve();
     bool read_output();
+    // All that the running task has printed so far.
+    void send_output();
     // How long its latest batch took.
     Seconds last_duration() const { return last_duration_; }
 

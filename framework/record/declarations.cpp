@@ -123,9 +123,4 @@ std::vector<bool> Declarations::with_descendants(const std::vector<TaskNumber>& 
     return reached;
 }
 
-void append_task(std::vector<TaskRange>& ranges, TaskNumber task) {
-    if (ranges.empty() || ranges.back().end() != task) ranges.push_back({task, 0});
-    ++ranges.back().count;
-}
-
 }  // namespace gruppetto

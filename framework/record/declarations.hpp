@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "model/task_set.hpp"
 #include "record/history.hpp"
 #include "tasks/attributes.hpp"
 
@@ -60,7 +61,5 @@ private:
     mutable std::uint32_t lookups_ = 0;
     std::vector<std::uint32_t> ends_{0};  // of each list in `parents_`
 };
-
-void append_task(std::vector<TaskRange>& ranges, TaskNumber task);
 
 }  // namespace gruppetto

@@ -67,7 +67,7 @@ struct AttemptEnded {
     std::string origin;  // of a failed command: its file and line
     std::string cause;
     std::vector<OutputExtent> output;
-    std::string_view results;
+    std::string_view results;               // for a command, the tasks that it has added
     std::int32_t exit_code = no_exit_code;  // of a command; 128 plus the signal that killed it
 };
 
@@ -95,7 +95,7 @@ struct FolderTakenOver {
 };
 
 // The program has cancelled the task's future, or another task has taken its name.
-struct TaskCancelled {
+struct TaskDropped {
     TaskNumber task = 0;
 };
 
@@ -159,10 +159,33 @@ struct TasksSkipped {
     std::vector<TaskRange> ranges;
 };
 
-using Entry =
-    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
-                 Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskCancelled,
-                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample,
-                 LongAttempt, TaskDeclared, TasksListed, TasksSkipped>;
+// By `gruppetto cancel`. They stay so until they are redone.
+struct TasksCancelled {
+    std::vector<TaskRange> ranges;
+};
+
+// The records in the next `bytes` are all that the request does, and count only if all are there.
+struct RequestServed {
+    std::string id;
+    std::vector<TaskRange> tasks;  // that its answer names
+    std::uint64_t bytes = 0;
+};
+
+// By `gruppetto close`: the run does not wait for more tasks.
+struct RunClosed {
+    bool is_ahead = false;  // of a session that has yet to start
+};
+
+// What an attempt that is still running has printed, or has taken over from an earlier one.
+struct OutputStored {
+    std::uint32_t number = 0;  // of the attempt
+    std::vector<OutputExtent> output;
+};
+
+using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
+                           Sample, Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver,
+                           TaskDropped, HostSample, MasterDelay, WorkFolder, WorkerProcess,
+                           LeaseBound, ProbeSample, LongAttempt, TaskDeclared, TasksListed,
+                           TasksSkipped, TasksCancelled, RequestServed, RunClosed, OutputStored>;
 
 }  // namespace gruppetto

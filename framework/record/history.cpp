@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/text.hpp"
@@ -11,33 +10,21 @@
 namespace gruppetto {
 namespace {
 
-// What `gruppetto add` and `gruppetto redo` write.
+// What a request may write.
 bool needs_no_session(const Entry& entry) {
     return std::visit(
         []<class Kind>(const Kind&) {
             return std::is_same_v<Kind, TasksAdded> || std::is_same_v<Kind, TasksRequeued> ||
                    std::is_same_v<Kind, TaskSizes> || std::is_same_v<Kind, TaskDeclared> ||
-                   std::is_same_v<Kind, TasksListed> || std::is_same_v<Kind, TaskCancelled> ||
-                   std::is_same_v<Kind, WorkFolder>;
+                   std::is_same_v<Kind, TasksListed> || std::is_same_v<Kind, TaskDropped> ||
+                   std::is_same_v<Kind, WorkFolder> || std::is_same_v<Kind, TasksCancelled> ||
+                   std::is_same_v<Kind, TasksSkipped> || std::is_same_v<Kind, RequestServed> ||
+                   std::is_same_v<Kind, RunClosed>;
         },
         entry);
 }
 
 }  // namespace
-
-std::string_view name_of(TaskStatus status) {
-    constexpr std::array names{"absent", "unfinished", "succeeded", "failed", "dropped", "skipped"};
-    return names.at(static_cast<std::size_t>(status));
-}
-
-Seconds time_of(const Entry& entry) {
-    return std::visit(Overloaded{[](const AttemptEnded& ended) { return ended.attempt.end; },
-                                 [](const auto& other) -> Seconds {
-                                     if constexpr (requires { other.time; }) return other.time;
-                                     return 0;
-                                 }},
-                      entry);
-}
 
 History::History(std::string_view journal, std::uint64_t output_size)
     : journal_(journal), output_size_(output_size) {
@@ -58,7 +45,7 @@ void History::scan() {
     std::uint64_t last_end = 0;
     scan_ = scan_journal(journal_, [&](const Entry& entry, RecordPlace place) {
         pages.release_before(place.offset);
-        if (!in_bounds(entry)) return;
+        if (!is_plausible(entry, journal_.size(), last_task())) return;
         add_to_spans(entry, place.offset, std::exchange(last_end, place.end) == place.offset);
         take(entry);
         if (!sessions_.empty())
@@ -96,63 +83,40 @@ void History::replay_kinds(std::uint32_t kinds,
     }
 }
 
-// Every task takes up room in the journal, which bounds the numbers that can be true.
-bool History::in_bounds(const Entry& entry) const {
-    const auto fits = [&](TaskRange tasks) {
-        return tasks.first >= 1 && tasks.first <= journal_.size() && tasks.count <= journal_.size();
-    };
-    constexpr Seconds longest_run = 1e10;
-    if (!(time_of(entry) >= 0 && time_of(entry) < longest_run)) return false;
-    return std::visit(Overloaded{[&](const TasksAdded& added) {
-                                     return fits(added.tasks()) && added.first > last_task();
-                                 },
-                                 [&](const TaskDeclared& declared) {
-                                     return std::ranges::all_of(declared.parents, fits);
-                                 },
-                                 [&](const AttemptEnded& ended) {
-                                     const AttemptFact& attempt = ended.attempt;
-                                     return fits(attempt.tasks) && attempt.dispatched >= 0 &&
-                                            attempt.start >= 0 && attempt.start <= attempt.end;
-                                 },
-                                 [&](const auto& other) {
-                                     if constexpr (requires { other.ranges; })
-                                         return std::ranges::all_of(other.ranges, fits);
-                                     return true;
-                                 }},
-                      entry);
-}
-
 void History::take(const Entry& entry) {
     last_time_ = std::max(last_time_, time_of(entry));
     ended_ = std::holds_alternative<SessionEnded>(entry) || (ended_ && needs_no_session(entry));
-    std::visit(
-        Overloaded{
-            [&](const SessionStarted& started) { take_session(started); },
-            [&](const TasksAdded& added) {
-                tasks_.resize(added.first - 1);
-                tasks_.resize(added.tasks().end() - 1, {TaskStatus::unfinished, true});
-            },
-            [&](const TasksRequeued& again) { set_open(again.ranges, TaskStatus::unfinished); },
-            [&](const TasksSkipped& skipped) { set_open(skipped.ranges, TaskStatus::skipped); },
-            [&](const TaskDeclared&) { has_declarations_ = true; },
-            [&](const AttemptEnded& ended) { take_attempt(ended); },
-            [&](const Decision& decision) { take_decision(decision); },
-            [&](const TaskCancelled& cancelled) {
-                if (status(cancelled.task) != TaskStatus::absent)
-                    tasks_[cancelled.task - 1].status = TaskStatus::dropped;
-            },
-            [&](const SessionEnded& ended) {
-                was_handed_over_ = ended.hands_over;
-                if (!ended.complete) return;
-                for (TaskState& task : tasks_) {
-                    const bool open = task.status == TaskStatus::unfinished ||
-                                      task.status == TaskStatus::failed ||
-                                      task.status == TaskStatus::skipped;
-                    if (open && !task.in_last_session) task.status = TaskStatus::dropped;
-                }
-            },
-            [](const auto&) {}},
-        entry);
+    statuses_.take(entry, output_size_);
+    tasks_.resize(last_task());
+    std::visit(Overloaded{[&](const SessionStarted& started) { take_session(started); },
+                          [&](const TaskDeclared&) { has_declarations_ = true; },
+                          [&](const AttemptEnded& ended) { take_attempt(ended); },
+                          [&](const Decision& decision) { take_decision(decision); },
+                          [&](const OutputStored& stored) { take_output(stored); },
+                          [&](const SessionEnded& ended) { was_handed_over_ = ended.hands_over; },
+                          [&](const RunClosed& closed) {
+                              (closed.is_ahead ? is_closed_ahead_ : is_closed_) = true;
+                          },
+                          [&](const RequestServed& served) { forgive_failures(served); },
+                          [](const auto&) {}},
+               entry);
+}
+
+// A task that is redone has all its retries again. One that is added or cancelled has no use for
+// its count.
+void History::forgive_failures(const RequestServed& served) {
+    for (const TaskRange tasks : served.tasks) {
+        for (TaskNumber task = std::max<TaskNumber>(tasks.first, 1);
+             task < tasks.end() && task <= last_task(); ++task)
+            tasks_[task - 1].failures = 0;
+    }
+}
+
+// An attempt that was cut off by its master's death has no other entry. Its log keeps its number.
+void History::take_output(const OutputStored& stored) {
+    if (stored.output.empty() || status(stored.output[0].task) == TaskStatus::absent) return;
+    std::uint16_t& logged = tasks_[stored.output[0].task - 1].logged_attempts;
+    logged = std::max(logged, static_cast<std::uint16_t>(stored.number));
 }
 
 void History::take_session(const SessionStarted& started) {
@@ -160,10 +124,10 @@ void History::take_session(const SessionStarted& started) {
     session_ends_.push_back(started.time);
     lost_on_.clear();
     last_session_ = std::max(last_session_, started.session);
-    for (TaskState& task : tasks_) {
-        if (!started.requeued) task.failures = 0;
-        if (!started.requeued || task.status != TaskStatus::failed) task.in_last_session = false;
-    }
+    is_closed_ = is_closed(started.requeued);
+    is_closed_ahead_ = false;
+    if (started.requeued) return;
+    for (TaskState& task : tasks_) task.failures = 0;
 }
 
 void History::take_decision(const Decision& decision) {
@@ -177,52 +141,22 @@ std::uint32_t History::losses(TaskNumber task) const {
     return found == losses_.end() ? 0 : found->second;
 }
 
-void History::set_open(const std::vector<TaskRange>& ranges, TaskStatus status) {
-    for (const TaskRange tasks : ranges) {
-        for (TaskNumber task = tasks.first; task < tasks.end(); ++task) {
-            if (this->status(task) == TaskStatus::absent) continue;
-            tasks_[task - 1].status = status;
-            tasks_[task - 1].in_last_session = true;
-        }
-    }
-}
-
 void History::take_attempt(const AttemptEnded& ended) {
     const AttemptFact& attempt = ended.attempt;
     last_session_ = std::max(last_session_, ended.session);
-    // Numbers that were in use stay taken, even where the tasks' own entry is lost.
-    if (attempt.tasks.end() - 1 > last_task()) tasks_.resize(attempt.tasks.end() - 1);
-    const bool has_output =
-        std::all_of(ended.output.begin(), ended.output.end(), [&](auto& extent) {
-            return extent.offset <= output_size_ && extent.size <= output_size_ - extent.offset;
-        });
-    const bool won = attempt.outcome == Outcome::succeeded;
-    if (won && !has_output) ++wins_without_output_;
+    if (attempt.outcome == Outcome::succeeded && !has_its_output(ended, output_size_))
+        ++wins_without_output_;
     if (attempt.outcome == Outcome::lost && attempt.tasks.count == 1) {
         ++losses_[attempt.tasks.first];
         lost_on_[attempt.worker].push_back(attempt.tasks.first);
     }
+    const bool has_failed = attempt.outcome == Outcome::failed ||
+                            attempt.outcome == Outcome::timed_out || attempt.failed_for_good;
     for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
         TaskState& task = tasks_[number - 1];
-        if (task.status == TaskStatus::absent) continue;
-        task.in_last_session = true;
         task.attempts = std::max(task.attempts, static_cast<std::uint16_t>(attempt.number));
-        if (attempt.outcome == Outcome::failed || attempt.outcome == Outcome::timed_out ||
-            attempt.failed_for_good)
-            ++task.failures;
-        if (won && has_output) task.status = TaskStatus::succeeded;
-        if (attempt.failed_for_good) task.status = TaskStatus::failed;
+        if (has_failed) ++task.failures;
     }
-}
-
-TaskStatus History::status(TaskNumber task) const {
-    return task >= 1 && task <= last_task() ? tasks_[task - 1].status : TaskStatus::absent;
-}
-
-std::uint64_t History::count(TaskStatus status) const {
-    return static_cast<std::uint64_t>(
-        std::count_if(tasks_.begin(), tasks_.end(),
-                      [&](const TaskState& task) { return task.status == status; }));
 }
 
 std::map<TaskNumber, AttemptEnded> History::final_failures() const {

@@ -9,14 +9,9 @@
 #include "base/file.hpp"
 #include "base/page_releaser.hpp"
 #include "record/journal.hpp"
+#include "record/task_statuses.hpp"
 
 namespace gruppetto {
-
-// `dropped` tasks left the input or were cancelled before they succeeded; `absent` ones were lost
-// to damage. A `skipped` one comes after a task that has failed.
-enum class TaskStatus : std::uint8_t { absent, unfinished, succeeded, failed, dropped, skipped };
-
-std::string_view name_of(TaskStatus status);
 
 class History {
 public:
@@ -39,16 +34,20 @@ public:
         replay_of<Wanted>([&](const Wanted& entry) { visit(entry); });
     }
 
-    TaskNumber last_task() const { return tasks_.size(); }
-    TaskStatus status(TaskNumber task) const;
+    TaskNumber last_task() const { return statuses_.last_task(); }
+    TaskStatus status(TaskNumber task) const { return statuses_[task]; }
     std::uint32_t attempts(TaskNumber task) const { return tasks_[task - 1].attempts; }
+    // The same with those that have printed something, and whose end is not on record.
+    std::uint32_t begun_attempts(TaskNumber task) const {
+        return std::max<std::uint32_t>(attempts(task), tasks_[task - 1].logged_attempts);
+    }
     // Its failed attempts since a person last started the run. A requeued job goes on counting.
     std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
     // How many workers were lost while they ran it, in any session, and did not come back.
     std::uint32_t losses(TaskNumber task) const;
     // The entry behind each task that stands as failed.
     std::map<TaskNumber, AttemptEnded> final_failures() const;
-    std::uint64_t count(TaskStatus status) const;
+    std::uint64_t count(TaskStatus status) const { return statuses_.count(status); }
     // By task number; `unknown`, or beyond its end, where none was declared.
     std::vector<double> declared_sizes() const;
     // The entry that added the task, read from the journal; none for an absent task. For all tasks,
@@ -63,6 +62,11 @@ public:
     // Its last session has. Tasks may have been added or redone since.
     bool ended() const { return ended_; }
     bool has_declarations() const { return has_declarations_; }
+    bool has_kernels() const { return !sessions_.empty() && sessions_.back().kernels; }
+    // Whether `gruppetto close` holds for the next session.
+    bool is_closed(bool to_requeued_job) const {
+        return is_closed_ahead_ || (to_requeued_job && is_closed_);
+    }
     // Its last session was one of a campaign, and has left the run to another.
     bool awaits_successor() const {
         return !sessions_.empty() && !sessions_.back().campaign.empty() &&
@@ -77,9 +81,8 @@ public:
 
 private:
     struct TaskState {
-        TaskStatus status = TaskStatus::absent;
-        bool in_last_session = false;
         std::uint16_t attempts = 0;
+        std::uint16_t logged_attempts = 0;
         std::uint16_t failures = 0;
     };
 
@@ -101,18 +104,20 @@ private:
     void scan();
     PageReleaser page_releaser() const;
     void add_to_spans(const Entry& entry, std::uint64_t offset, bool follows_last);
-    bool in_bounds(const Entry& entry) const;
+
     void take(const Entry& entry);
     void take_session(const SessionStarted& started);
     void take_attempt(const AttemptEnded& ended);
     void take_decision(const Decision& decision);
-    void set_open(const std::vector<TaskRange>& ranges, TaskStatus status);
+    void take_output(const OutputStored& stored);
+    void forgive_failures(const RequestServed& served);
 
     std::string_view journal_;
     bool is_mapped_ = false;
     std::uint64_t output_size_;
     JournalScan scan_;
     std::vector<Span> spans_;  // of the entries that count
+    TaskStatuses statuses_;
     std::vector<TaskState> tasks_;
     std::map<TaskNumber, std::uint32_t> losses_;
     std::map<WorkerId, std::vector<TaskNumber>> lost_on_;  // in the last session
@@ -124,10 +129,9 @@ private:
     bool ended_ = false;
     bool has_declarations_ = false;
     bool was_handed_over_ = false;
+    bool is_closed_ = false;
+    bool is_closed_ahead_ = false;
     std::uint64_t wins_without_output_ = 0;
 };
-
-// When an entry was made, or 0 if it does not say.
-Seconds time_of(const Entry& entry);
 
 }  // namespace gruppetto

@@ -75,10 +75,10 @@ bool read_if_known(std::string_view content, Entry& entry) {
     }
 }
 
-void append_framed(Bytes& out, std::uint64_t offset, const auto& append_content) {
+void append_framed(Bytes& out, std::uint64_t offset, const auto& fill) {
     const std::size_t start = out.size();
     out.append(marker).resize(start + record_header_size);
-    append_content();
+    fill();
     const std::string_view content = std::string_view(out).substr(start + record_header_size);
     const auto length = static_cast<std::uint32_t>(content.size());
     if (length != content.size()) {
@@ -90,6 +90,14 @@ void append_framed(Bytes& out, std::uint64_t offset, const auto& append_content)
     std::memcpy(&out[start + marker.size() + sizeof length], &checksum, sizeof checksum);
 }
 
+void append_content(Bytes& out, const Entry& entry) {
+    const auto append = [&]<class Type>(const Type& fields) {
+        out.push_back(static_cast<char>(version_2_bit | type_number(std::type_identity<Type>{})));
+        FieldWriter(out, Layout::version_2).whole(fields);
+    };
+    std::visit(append, entry);
+}
+
 }  // namespace
 
 Bytes journal_header(std::uint32_t version) {
@@ -99,15 +107,31 @@ Bytes journal_header(std::uint32_t version) {
 }
 
 void append_record(Bytes& out, std::uint64_t offset, const Entry& entry) {
-    const auto append_content = [&]<class Type>(const Type& fields) {
-        out.push_back(static_cast<char>(version_2_bit | type_number(std::type_identity<Type>{})));
-        FieldWriter(out, Layout::version_2).whole(fields);
-    };
-    append_framed(out, offset, [&] { std::visit(append_content, entry); });
+    append_framed(out, offset, [&] { append_content(out, entry); });
 }
 
 void append_raw_record(Bytes& out, std::uint64_t offset, std::string_view content) {
     append_framed(out, offset, [&] { out += content; });
+}
+
+void Transaction::add(const Entry& entry) {
+    detail::ItemFormat{}.append(contents_.block, [&](Bytes& out) { append_content(out, entry); });
+    ++contents_.count;
+}
+
+void Transaction::append_to(Bytes& out, std::uint64_t offset, RequestServed served) const {
+    const std::uint64_t base = offset - out.size();
+    served.bytes =
+        contents_.block.size() + contents_.count * (record_header_size - PackedTexts::overhead);
+    append_record(out, offset, served);
+    for (std::string_view rest = contents_.block; !rest.empty();)
+        append_raw_record(out, base + out.size(), detail::ItemFormat{}.take(rest));
+}
+
+std::optional<Entry> entry_at(std::string_view journal, std::uint64_t offset) {
+    const auto content = offset < journal.size() ? read_record(journal, offset) : std::nullopt;
+    Entry entry;
+    return content && read_if_known(*content, entry) ? std::optional(entry) : std::nullopt;
 }
 
 Entry take_entry(std::string_view journal, std::uint64_t& offset) {
@@ -120,7 +144,8 @@ Entry take_entry(std::string_view journal, std::uint64_t& offset) {
 }
 
 JournalScan scan_journal(std::string_view journal,
-                         const std::function<void(const Entry&, RecordPlace)>& visit) {
+                         const std::function<void(const Entry&, RecordPlace)>& visit,
+                         std::uint64_t from) {
     refuse_newer_format(journal);
     JournalScan scan;
     bool is_cut_in_header = false;
@@ -129,17 +154,22 @@ JournalScan scan_journal(std::string_view journal,
         if (journal.starts_with(header)) scan.sound_end = header_size;
         is_cut_in_header = is_cut_in_header || header.starts_with(journal);
     }
+    scan.sound_end = std::max(scan.sound_end, from);
     Entry entry;
-    for (std::size_t offset = header_size; offset < journal.size();) {
+    for (std::size_t offset = std::max(header_size, from); offset < journal.size();) {
         const auto content = read_record(journal, offset);
         if (!content) {
             offset = journal.find(marker, offset + 1);
             continue;
         }
+        const std::uint64_t end = offset + record_header_size + content->size();
+        const bool is_known = read_if_known(*content, entry);
+        const auto* const served = is_known ? std::get_if<RequestServed>(&entry) : nullptr;
+        if (served != nullptr && served->bytes > journal.size() - end) break;
         if (offset > scan.sound_end)
             scan.damage.push_back({scan.sound_end, offset - scan.sound_end});
-        scan.sound_end = offset + record_header_size + content->size();
-        if (read_if_known(*content, entry)) {
+        scan.sound_end = end;
+        if (is_known) {
             visit(entry, {offset, scan.sound_end});
         } else {
             ++scan.unknown_entries;

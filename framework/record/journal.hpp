@@ -8,8 +8,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "record/entries.hpp"
+#include "tasks/packed_texts.hpp"
 
 namespace gruppetto {
 
@@ -20,6 +22,18 @@ Bytes journal_header(std::uint32_t version = journal_version);
 void append_record(Bytes& out, std::uint64_t offset, const Entry& entry);
 // The same for content that is already encoded.
 void append_raw_record(Bytes& out, std::uint64_t offset, std::string_view content);
+
+// The entries that serve one request, on their way to the journal.
+class Transaction {
+public:
+    void add(const Entry& entry);
+    std::uint64_t size() const { return contents_.count; }
+    // `served` goes first, and gets its `bytes` here. `offset` is as above.
+    void append_to(Bytes& out, std::uint64_t offset, RequestServed served) const;
+
+private:
+    PackedTexts contents_;
+};
 
 struct JournalScan {
     struct Damage {
@@ -37,10 +51,13 @@ struct RecordPlace {
     std::uint64_t end;
 };
 
-// Visits the sound records in order. Throws UsageError for a newer format or
-// another kind of file.
+// Visits the sound records in order, from the start or from the `sound_end` of an earlier scan.
+// Throws UsageError for a newer format or another kind of file.
 JournalScan scan_journal(std::string_view journal,
-                         const std::function<void(const Entry&, RecordPlace)>& visit);
+                         const std::function<void(const Entry&, RecordPlace)>& visit,
+                         std::uint64_t from = 0);
+// None unless a sound record starts there.
+std::optional<Entry> entry_at(std::string_view journal, std::uint64_t offset);
 // Reads a record that a scan has visited, without checking it again, and moves `offset` to its end.
 Entry take_entry(std::string_view journal, std::uint64_t& offset);
 

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::chrono::duration<double> sync_period(0.5);
 constexpr std::chrono::milliseconds writers_rest(10);
+constexpr std::chrono::seconds idle_write_period(20);
 constexpr std::size_t worth_a_write = 1U << 20U;
 
 }  // namespace
@@ -22,13 +23,23 @@ JournalWriter::JournalWriter(const WritableRun& run)
       writer_([this] { keep_writing(); }),
       syncer_([this] { keep_syncing(); }) {}
 
-void JournalWriter::append(const Entry& entry) {
+void JournalWriter::append_with(std::uint64_t records, const auto& encode) {
     const std::lock_guard lock(mutex_);
     if (failure_) return;
     const std::size_t before = pending_.journal.size();
-    append_record(pending_.journal, journal_end_, entry);
+    encode(pending_.journal, journal_end_);
+    records_ += records;
     journal_end_ += pending_.journal.size() - before;
     backlog_ += pending_.journal.size() - before;
+}
+
+void JournalWriter::append(const Entry& entry) {
+    append_with(1, [&](Bytes& out, std::uint64_t offset) { append_record(out, offset, entry); });
+}
+
+void JournalWriter::append(const Transaction& entries, const RequestServed& served) {
+    append_with(entries.size() + 1,
+                [&](Bytes& out, std::uint64_t offset) { entries.append_to(out, offset, served); });
 }
 
 OutputExtent JournalWriter::store(TaskNumber task, Stream stream, std::string_view bytes) {
@@ -93,6 +104,17 @@ void JournalWriter::catch_up() {
     }
 }
 
+bool JournalWriter::make_durable() {
+    catch_up();
+    sync();
+    return !failure();
+}
+
+void JournalWriter::set_idle(bool is_idle) {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_idle_, is_idle) && !is_idle) work_.notify_one();
+}
+
 void JournalWriter::keep_writing() {
     for (bool last = false; !last;) {
         std::unique_lock lock(mutex_);
@@ -101,6 +123,8 @@ void JournalWriter::keep_writing() {
         work_.wait_for(lock, writers_rest, [this] { return closing_ || backlog_ > worth_a_write; });
         resting_ = false;
         work_.wait_for(lock, sync_period / 2, [this] { return closing_ || !pending_.empty(); });
+        work_.wait_for(lock, idle_write_period,
+                       [this] { return closing_ || !is_idle_ || !pending_.actions.empty(); });
         last = closing_;
         lock.unlock();
         catch_up();

@@ -21,6 +21,7 @@ public:
     ~JournalWriter() { close(); }
 
     void append(const Entry& entry);
+    void append(const Transaction& entries, const RequestServed& served);
     OutputExtent store(TaskNumber task, Stream stream, std::string_view bytes);
     // Frees the space of output that no entry will refer to.
     void discard(const std::vector<OutputExtent>& extents);
@@ -31,10 +32,17 @@ public:
     // Writes what is pending, and runs its actions, on the caller's thread.
     void catch_up();
 
+    // The same, and then waits until it is on disk. False if it cannot be.
+    bool make_durable();
+    // While the run has nothing to do, its clock and its hosts' readings are written rarely.
+    void set_idle(bool is_idle);
+
+    std::uint64_t records() const { return records_; }
     // Bytes not yet written.
     std::size_t backlog() const { return backlog_; }
     // After a failed write, nothing more is written.
     std::optional<std::string> failure() const;
+    void fail(const std::exception& error);
     // Returns when everything is on disk.
     void close();
 
@@ -47,11 +55,11 @@ private:
         bool empty() const { return journal.empty() && output.empty() && actions.empty(); }
     };
 
+    void append_with(std::uint64_t records, const auto& encode);
     void keep_writing();
     void keep_syncing();
     void write(const Pending& pending);
     void sync();
-    void fail(const std::exception& error);
 
     const WritableRun& run_;
     std::mutex turn_to_write_;  // taken before mutex_
@@ -62,7 +70,9 @@ private:
     std::uint64_t output_end_;
     std::atomic<std::uint64_t> journal_written_;
     std::atomic<std::size_t> backlog_{0};
+    std::atomic<std::uint64_t> records_{0};
     std::optional<std::string> failure_;
+    bool is_idle_ = false;
     bool closing_ = false;
     bool resting_ = false;
     std::promise<void> all_written_;

@@ -30,21 +30,27 @@ struct Claimant {
     std::string slurm_job;
     std::uint64_t inode = 0;  // of the file, which tells it from a copy in a copied folder
 
-    void fields(auto& visit) { visit(process, slurm_job, inode); }
+    Tenure tenure = Tenure::session;
+
+    void fields(auto& visit) { visit(process, slurm_job, inode, tenure); }
 };
 
-// 0 if there is no such file. Opening it makes NFS ask its server.
-std::uint64_t inode_at(const fs::path& path) {
-    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+// Empty if there is no such file. Opening it makes NFS ask its server.
+Fd open_if_there(const fs::path& path) {
+    Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file && errno != ENOENT && errno != ESTALE && errno != ENOTDIR)
         throw_errno("cannot open " + path.string());
-    struct stat status {};
-    return file && fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+    return file;
 }
 
 std::uint64_t inode_of(const Fd& file) {
     struct stat status {};
     return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+// 0 if there is no such file.
+std::uint64_t inode_at(const fs::path& path) {
+    return inode_of(open_if_there(path));
 }
 
 std::vector<fs::path> claims_in(const RunFolder& folder) {
@@ -63,6 +69,10 @@ Claimant claimant_in(std::string_view file) {
     } catch (const DecodeError&) {
         return {};
     }
+}
+
+bool is_brief(const fs::path& claim) {
+    return claimant_in(try_read_file(claim).value_or("")).tenure == Tenure::brief;
 }
 
 bool is_suspended(const std::string& slurm_job) {
@@ -142,34 +152,64 @@ std::string slurm_job_of_writer(const RunFolder& folder) {
 }
 
 WriterState writer_of(const RunFolder& folder) {
-    return judge_claims(folder, claims_in(folder), Proof::age);
+    std::vector<fs::path> claims = claims_in(folder);
+    std::erase_if(claims, is_brief);
+    return judge_claims(folder, claims, Proof::age);
+}
+
+bool seems_at_work(const RunFolder& folder) {
+    return std::ranges::any_of(claims_in(folder), [](const fs::path& claim) {
+        const Claimant claimant = claimant_in(try_read_file(claim).value_or(""));
+        if (claimant.tenure == Tenure::brief) return false;
+        if (state_of(claimant.process) == ProcessState::out_of_sight)
+            return !is_long_untouched(claim);
+        return judge_claim(claim, Proof::age) == WriterState::at_work;
+    });
+}
+
+bool has_surely_ended(const RunFolder& folder) {
+    const std::vector<fs::path> claims = claims_in(folder);
+    if (claims.empty()) return is_long_untouched(folder.journal());
+    if (std::ranges::all_of(claims, is_long_untouched)) return true;
+    const std::string job = slurm_job_of_writer(folder);
+    try {
+        return !job.empty() && JobStatus::ask(job)["JobState"] != "RUNNING";
+    } catch (const UnknownJob&) {
+        return true;
+    } catch (const std::runtime_error&) {
+        return false;
+    }
 }
 
 // Each contender makes its file first and looks for others' second, so two cannot both be alone.
-std::unique_ptr<RunClaim> RunClaim::take(const RunFolder& folder, Seconds patience) {
+std::unique_ptr<RunClaim> RunClaim::take(const RunFolder& folder, Seconds patience, Tenure tenure) {
     std::random_device random;
-    for (const Seconds deadline = steady_now() + patience;;) {
+    for (Seconds deadline = steady_now() + patience;;) {
         const std::vector<fs::path> earlier = claims_in(folder);
-        if (judge_claims(folder, earlier, Proof::watching) <= WriterState::silent) {
-            auto claim = std::make_unique<RunClaim>(folder);
+        const WriterState writer = judge_claims(folder, earlier, Proof::watching);
+        if (writer <= WriterState::silent) {
+            auto claim = std::make_unique<RunClaim>(folder, tenure);
             for (const fs::path& lapsed : earlier) fs::remove(lapsed);
             if (claims_in(folder) == std::vector{claim->path_}) {
                 claim->renew();  // until its first renewal, every write would have to verify it
                 return claim;
             }
         }
+        if (tenure == Tenure::session && writer == WriterState::at_work &&
+            std::ranges::any_of(earlier, is_brief))
+            deadline = steady_now() + patience;
         if (steady_now() >= deadline) return nullptr;
         sleep_for(std::uniform_real_distribution(0.02, 0.1)(random));
     }
 }
 
-RunClaim::RunClaim(const RunFolder& folder)
+RunClaim::RunClaim(const RunFolder& folder, Tenure tenure)
     : folder_(folder), journal_(open_file(folder.journal(), O_RDWR)) {
     std::random_device random;
     path_ = folder.path() / fmt::format("{}{:08x}{:08x}", claim_prefix, random(), random());
     file_ = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
     const char* const job = std::getenv("SLURM_JOB_ID");
-    content_ = encode(Claimant{own_process(), job != nullptr ? job : "", inode_of(file_)});
+    content_ = encode(Claimant{own_process(), job != nullptr ? job : "", inode_of(file_), tenure});
     // Gruppetto 0.1 takes a run whose journal is not locked for dead, and would tidy it.
     flock(journal_.get(), LOCK_EX | LOCK_NB);
     try {
@@ -195,9 +235,11 @@ void RunClaim::leave() {
 }
 
 void RunClaim::keep_renewing() {
-    const std::chrono::duration<double> period(renewal_period);
+    const auto period = [this] {
+        return std::chrono::duration<double>(is_idle_ ? 2 * renewal_period : renewal_period);
+    };
     std::unique_lock lock(mutex_);
-    while (!loss_ && !wake_.wait_for(lock, period, [this] { return leaving_; })) {
+    while (!loss_ && !wake_.wait_for(lock, period(), [this] { return leaving_; })) {
         lock.unlock();
         renew();
         lock.lock();
@@ -210,8 +252,9 @@ void RunClaim::renew() {
     std::unique_lock lock(mutex_);
     const Bytes count = encode(++renewals_);
     lock.unlock();
+    const bool is_idle = is_idle_;
     try {
-        verify();
+        is_idle ? verify_own_file() : verify();
     } catch (const std::runtime_error&) {
         return;
     }
@@ -220,13 +263,18 @@ void RunClaim::renew() {
     sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     lock.lock();
     renewed_at_ = std::max(renewed_at_, start);
+    if (!is_idle) verified_at_ = renewed_at_;
 }
 
 void RunClaim::verify() {
     if (const auto why = loss()) throw std::runtime_error(*why);
     if (inode_at(folder_.journal()) != inode_of(journal_))
         give_up("was moved or removed, or its journal was");
-    if (inode_at(path_) == 0)
+    verify_own_file();
+}
+
+void RunClaim::verify_own_file() {
+    if (!open_if_there(path_))
         give_up("was taken over by another master, or its writer.* file removed");
 }
 
@@ -240,7 +288,7 @@ void RunClaim::give_up(std::string_view why) {
 
 void RunClaim::verify_if_due() {
     std::unique_lock lock(mutex_);
-    const bool is_fresh = !loss_ && steady_now() - renewed_at_ < 2 * renewal_period;
+    const bool is_fresh = !loss_ && steady_now() - verified_at_ < 2 * renewal_period;
     lock.unlock();
     if (!is_fresh) verify();
 }

@@ -6,6 +6,7 @@
 // make its own. A writer that was only frozen finds its file gone, and stops.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -24,8 +25,19 @@ enum class WriterState : std::uint8_t {
     at_work
 };
 
-// Only reads. It watches a writer on another host for up to a few seconds.
+// A `brief` holder, such as `gruppetto add`, lets go by itself, so others wait for it.
+enum class Tenure : std::uint8_t { session, brief };
+
+// Of the master, and not of a brief holder. Only reads. It watches a master on another host for up
+// to a few seconds.
 WriterState writer_of(const RunFolder& folder);
+
+// The same at a glance: a master on another host counts while its claim looks fresh.
+bool seems_at_work(const RunFolder& folder);
+
+// For a silent master: whether it has been so for long, or its Slurm job no longer runs. Until
+// then it may only have lost the file server for a moment.
+bool has_surely_ended(const RunFolder& folder);
 
 // Whether some writer, alive or not, has a claim there. It does not wait.
 bool is_claimed(const RunFolder& folder);
@@ -37,14 +49,17 @@ class RunClaim {
 public:
     // Replaces the claim of a writer that is gone or silent. Null if one is still at work or
     // stopped after `patience`. Throws std::system_error if the folder cannot be written.
-    static std::unique_ptr<RunClaim> take(const RunFolder& folder, Seconds patience);
+    static std::unique_ptr<RunClaim> take(const RunFolder& folder, Seconds patience,
+                                          Tenure tenure = Tenure::session);
 
-    explicit RunClaim(const RunFolder& folder);
+    RunClaim(const RunFolder& folder, Tenure tenure);
     RunClaim(const RunClaim&) = delete;
     RunClaim& operator=(const RunClaim&) = delete;
     ~RunClaim() { leave(); }
 
     void leave();
+    // While the run has nothing to do, the claim is renewed with fewer calls.
+    void set_idle(bool is_idle) { is_idle_ = is_idle; }
 
     // Throws once the claim or the folder is lost. Due before each change by path, as the path may
     // lead to another's run by now.
@@ -59,6 +74,7 @@ public:
     std::optional<std::string> loss() const;
 
 private:
+    void verify_own_file();
     void renew();
     void keep_renewing();
 
@@ -67,11 +83,13 @@ private:
     Fd journal_;
     Fd file_;
     Bytes content_;
+    std::atomic<bool> is_idle_{false};
 
     mutable std::mutex mutex_;  // for all below; never held over a file operation
     std::condition_variable wake_;
     std::uint64_t renewals_ = 0;
     Seconds renewed_at_ = -never;
+    Seconds verified_at_ = -never;
     std::optional<std::string> loss_;
     bool leaving_ = false;
     std::thread thread_;

@@ -1,7 +1,9 @@
 #include "record/run_folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "tasks/attributes.hpp"
 
@@ -16,6 +18,12 @@ std::string folder_name(TaskNumber task, std::string_view name) {
 }
 
 }  // namespace
+
+// Opening it makes NFS ask its server.
+std::uint64_t RunFolder::output_size() const {
+    const Fd file(open(output().c_str(), O_RDONLY | O_CLOEXEC));
+    return file ? file_size(file.get()) : 0;
+}
 
 fs::path RunFolder::result_of(TaskNumber task, std::string_view name) const {
     return results() / folder_name(task, name);
@@ -90,7 +98,7 @@ void RunFolder::set_aside(TaskNumber task, std::string_view name) const {
 void RunFolder::clear() const {
     for (const fs::path& part :
          {record(), snapshot(), results(), path_ / "failed", path_ / "outdated", restarts(),
-          attempts(), checkpoints(), output()}) {
+          attempts(), checkpoints(), output(), index()}) {
         fs::remove_all(part);
     }
 }

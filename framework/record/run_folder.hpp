@@ -30,6 +30,9 @@ public:
     std::filesystem::path results() const { return path_ / "results"; }
     std::filesystem::path restarts() const { return path_ / "restart"; }
     std::filesystem::path published() const { return path_ / "published"; }
+    std::filesystem::path index() const { return path_ / "index"; }
+    std::filesystem::path requests() const { return path_ / "requests"; }
+    std::filesystem::path refused_requests() const { return path_ / "refused"; }
     // How nodes find the master.
     std::filesystem::path knock() const { return path_ / "knock"; }
     std::filesystem::path access() const { return path_ / "access"; }
@@ -38,10 +41,13 @@ public:
     std::filesystem::path batch_log() const { return path_ / "slurm.out"; }
     std::filesystem::path job_id() const { return path_ / "job.id"; }
     std::filesystem::path job_options() const { return path_ / "job.options"; }
+    std::filesystem::path job_tasks() const { return path_ / "job.tasks"; }
     std::filesystem::path job_notes() const { return path_ / "jobs"; }
     std::filesystem::path task_file() const { return path_ / "tasks.txt"; }
     std::filesystem::path attempt_folder(const AttemptKey& key) const;
     static std::optional<AttemptKey> parse_attempt_folder(const std::filesystem::path& folder);
+    // 0 if there is none.
+    std::uint64_t output_size() const;
     // `name` is the task's, here and below, and may be empty.
     std::filesystem::path result_of(TaskNumber task, std::string_view name) const;
     // Where the last whole set of a task's restart files is kept.

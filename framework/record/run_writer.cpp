@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"
+#include "record/request_box.hpp"
 
 namespace gruppetto {
 namespace {
@@ -46,15 +47,15 @@ void write_header(const RunFolder& folder) {
 WritableRun open_folder(const fs::path& path,
                         const std::function<IfOccupied(const History&)>& if_occupied,
                         const std::function<void(const History&)>& accept,
-                        const std::function<void()>& stand_by) {
+                        const std::function<void()>& stand_by, Tenure tenure) {
     const std::string name = printable(path.string(), 4096);
     fs::create_directories(path);
     WritableRun run{RunFolder(fs::canonical(path)), path, {}, {}, {}, {}};
     const RunFolder& folder = run.folder;
     refuse_foreign_folder(path);
     run.journal = open_file(folder.journal(), O_RDWR | O_CREAT | O_APPEND);
-    run.claim = RunClaim::take(folder, stand_by ? 0 : patience_for_claim);
-    for (; !run.claim && stand_by; run.claim = RunClaim::take(folder, 0)) stand_by();
+    run.claim = RunClaim::take(folder, stand_by ? 0 : patience_for_claim, tenure);
+    for (; !run.claim && stand_by; run.claim = RunClaim::take(folder, 0, tenure)) stand_by();
     if (!run.claim) {
         const bool stopped = writer_of(folder) == WriterState::stopped;
         throw UsageError(fmt::format("--out {} is in use by another master{}", name,
@@ -68,6 +69,7 @@ WritableRun open_folder(const fs::path& path,
         // The journal first: cut short after this, the folder is a new run with litter in it.
         run.past.reset();
         truncate_to(run.journal, 0);
+        tidy_requests(folder, true);
         run.past = std::make_unique<StoredRun>(folder);
     }
     const History& history = run.past->history();
@@ -107,7 +109,8 @@ void refuse_foreign_folder(const fs::path& path) {
         const fs::path& file = entry.path();
         const bool from_submit = file == folder.batch_script() || file == folder.batch_log() ||
                                  file == folder.job_id() || file == folder.task_file() ||
-                                 file == folder.job_notes() || file == folder.job_options();
+                                 file == folder.job_notes() || file == folder.job_options() ||
+                                 file == folder.job_tasks();
         // Another job of a campaign may have begun the run meanwhile.
         if (fs::exists(folder.journal())) return;
         if (from_submit && fs::exists(folder.batch_log())) continue;
@@ -126,10 +129,10 @@ void refuse_occupied_folder(const fs::path& path) {
 WritableRun open_for_writing(const fs::path& path,
                              const std::function<IfOccupied(const History&)>& if_occupied,
                              const std::function<void(const History&)>& accept,
-                             const std::function<void()>& stand_by) {
+                             const std::function<void()>& stand_by, Tenure tenure) {
     try {
-        return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept,
-                           stand_by);
+        return open_folder(path.empty() ? make_dated_folder() : path, if_occupied, accept, stand_by,
+                           tenure);
     } catch (const std::system_error& error) {
         throw UsageError(
             fmt::format("cannot write the run to {}: {}; choose a folder with --out{}",

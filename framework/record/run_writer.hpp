@@ -34,6 +34,7 @@ void refuse_foreign_folder(const std::filesystem::path& path);
 WritableRun open_for_writing(const std::filesystem::path& path,
                              const std::function<IfOccupied(const History&)>& if_occupied,
                              const std::function<void(const History&)>& accept,
-                             const std::function<void()>& stand_by = {});
+                             const std::function<void()>& stand_by = {},
+                             Tenure tenure = Tenure::session);
 
 }  // namespace gruppetto

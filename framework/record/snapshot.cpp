@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "base/file.hpp"
 #include "base/hash.hpp"
@@ -11,7 +13,7 @@ namespace gruppetto {
 namespace {
 
 Bytes seal_of(std::string_view content) {
-    return encode(hash_bytes(content, hash_bytes(GRUPPETTO_VERSION)));
+    return encode(hash_bytes(content, hash_bytes("status " GRUPPETTO_VERSION)));
 }
 
 std::string draft_of(const RunFolder& folder) {
@@ -19,6 +21,31 @@ std::string draft_of(const RunFolder& folder) {
 }
 
 }  // namespace
+
+const WorkerSnapshot* Snapshot::worker_on(TaskNumber task) const {
+    const auto found = std::ranges::find_if(workers, [&](const WorkerSnapshot& worker) {
+        return TaskRange{worker.task, worker.tasks}.contains(task);
+    });
+    return found == workers.end() ? nullptr : &*found;
+}
+
+std::vector<std::size_t> oldest_tasks_in(const Snapshot& snapshot) {
+    std::vector<std::size_t> busy;
+    for (std::size_t index = 0; index < snapshot.workers.size(); ++index) {
+        if (snapshot.workers[index].task != 0) busy.push_back(index);
+    }
+    std::vector<std::size_t> oldest(std::min(busy.size(), Snapshot::most_commands));
+    const auto youth = [&](std::size_t index) {
+        return std::pair(-snapshot.workers[index].age, index);
+    };
+    std::ranges::partial_sort_copy(busy, oldest, {}, youth, youth);
+    return oldest;
+}
+
+void remember(std::vector<Event>& latest, Seconds time, std::string text) {
+    if (latest.size() == Snapshot::most_events) latest.erase(latest.begin());
+    latest.push_back({time, std::move(text)});
+}
 
 void write_snapshot(const RunFolder& folder, const Snapshot& snapshot) {
     const Bytes content = encode(snapshot);

@@ -24,7 +24,7 @@ constexpr std::uint8_t type_number(std::type_identity<ClockMark>) { return 7; }
 constexpr std::uint8_t type_number(std::type_identity<SessionEnded>) { return 8; }
 constexpr std::uint8_t type_number(std::type_identity<TaskSizes>) { return 9; }
 constexpr std::uint8_t type_number(std::type_identity<FolderTakenOver>) { return 10; }
-constexpr std::uint8_t type_number(std::type_identity<TaskCancelled>) { return 11; }
+constexpr std::uint8_t type_number(std::type_identity<TaskDropped>) { return 11; }
 constexpr std::uint8_t type_number(std::type_identity<HostSample>) { return 12; }
 constexpr std::uint8_t type_number(std::type_identity<MasterDelay>) { return 13; }
 constexpr std::uint8_t type_number(std::type_identity<WorkFolder>) { return 14; }
@@ -35,6 +35,10 @@ constexpr std::uint8_t type_number(std::type_identity<LongAttempt>) { return 18;
 constexpr std::uint8_t type_number(std::type_identity<TaskDeclared>) { return 19; }
 constexpr std::uint8_t type_number(std::type_identity<TasksListed>) { return 20; }
 constexpr std::uint8_t type_number(std::type_identity<TasksSkipped>) { return 21; }
+constexpr std::uint8_t type_number(std::type_identity<TasksCancelled>) { return 22; }
+constexpr std::uint8_t type_number(std::type_identity<RequestServed>) { return 23; }
+constexpr std::uint8_t type_number(std::type_identity<RunClosed>) { return 24; }
+constexpr std::uint8_t type_number(std::type_identity<OutputStored>) { return 25; }
 // clang-format on
 
 // The parts of entries.
@@ -227,7 +231,7 @@ void stored_fields(auto& field, FolderTakenOver& taken) {
     field.part(taken.folder);
 }
 
-void stored_fields(auto& field, TaskCancelled& cancelled) {
+void stored_fields(auto& field, TaskDropped& cancelled) {
     field.u64(cancelled.task);
 }
 
@@ -293,6 +297,25 @@ void stored_fields(auto& field, TasksListed& listed) {
 
 void stored_fields(auto& field, TasksSkipped& skipped) {
     field.parts(skipped.ranges);
+}
+
+void stored_fields(auto& field, TasksCancelled& cancelled) {
+    field.parts(cancelled.ranges);
+}
+
+void stored_fields(auto& field, RequestServed& served) {
+    field.text(served.id);
+    field.parts(served.tasks);
+    field.u64(served.bytes);
+}
+
+void stored_fields(auto& field, RunClosed& closed) {
+    field.flag(closed.is_ahead);
+}
+
+void stored_fields(auto& field, OutputStored& stored) {
+    field.u32(stored.number);
+    field.parts(stored.output);
 }
 
 }  // namespace gruppetto

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "record/checkpoint_file.hpp"
 #include "record/declarations.hpp"
+#include "record/request_box.hpp"
 #include "record/snapshot.hpp"
 
 namespace gruppetto {
@@ -19,6 +20,10 @@ namespace fs = std::filesystem;
 
 OutputFile::OutputFile(const RunFolder& folder)
     : name_(folder.output()), file_(open(name_.c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+bool OutputFile::has(const OutputExtent& extent) const {
+    return file_ && hash_bytes(read_at(file_.get(), extent.offset, extent.size)) == extent.hash;
+}
 
 std::string OutputFile::read(const OutputExtent& extent) const {
     std::string bytes = file_ ? read_at(file_.get(), extent.offset, extent.size) : "";
@@ -90,6 +95,7 @@ std::set<fs::path> StoredRun::prune_checkpoints() const {
 
 void StoredRun::tidy() const {
     remove_snapshot(folder_);
+    tidy_requests(folder_);
     roll_forward();
     const std::set<fs::path> needed = prune_checkpoints();
     std::error_code absent;

@@ -16,6 +16,8 @@ public:
     explicit OutputFile(const RunFolder& folder);
 
     std::uint64_t size() const { return file_ ? file_size(file_.get()) : 0; }
+    // Whether read() would succeed.
+    bool has(const OutputExtent& extent) const;
     // Throws if the bytes are not those that were stored.
     std::string read(const OutputExtent& extent) const;
     // The last lines of standard error among these extents, made safe to show.

@@ -13,6 +13,7 @@ public:
         summary_.succeeded = history.count(TaskStatus::succeeded);
         summary_.failed = history.count(TaskStatus::failed);
         summary_.skipped = history.count(TaskStatus::skipped);
+        summary_.cancelled = history.count(TaskStatus::cancelled);
         summary_.unfinished = history.count(TaskStatus::unfinished);
         history
             .replay_of<SessionStarted, WorkerEnrolled, Sample, ProbeSample, AttemptEnded, Decision>(

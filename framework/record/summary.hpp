@@ -54,6 +54,7 @@ struct Summary : Totals {
     std::uint64_t succeeded = 0;
     std::uint64_t failed = 0;
     std::uint64_t skipped = 0;
+    std::uint64_t cancelled = 0;
     std::uint64_t unfinished = 0;
     std::size_t workers_in_last_session = 0;
     std::map<WorkerId, WorkerSummary> workers;
@@ -67,7 +68,7 @@ struct Summary : Totals {
     EnergySources energy_sources = 0;
 
     double idle_joules() const { return energy_joules - useful_joules - wasted_joules; }
-    std::uint64_t tasks() const { return succeeded + failed + skipped + unfinished; }
+    std::uint64_t tasks() const { return succeeded + failed + skipped + cancelled + unfinished; }
 };
 
 Summary summarise(const History& history);
@@ -88,12 +89,18 @@ private:
 
 std::vector<std::string> describe(const Summary& summary);
 
+// Whether the user need not be told of it.
+bool is_routine(const Decision& decision);
 // One sentence. `host` is that of the decision's worker, and `task` is its task's label.
 std::string describe(const Decision& decision, std::string_view host, std::string_view task);
 // The rest of a sentence that starts with a flagged worker: "Im 10, against a median of 99 ...".
 std::string describe_flag(const Decision& flag);
+
 // One line that says what failed and how. `content` is the command or the kernel.
 std::string describe_failure(const AttemptEnded& failure, std::string_view task,
                              std::string_view content);
+
+// The same in few words.
+std::string brief_failure(const AttemptEnded& failure, std::string_view task);
 
 }  // namespace gruppetto

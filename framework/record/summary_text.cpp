@@ -15,6 +15,7 @@ std::string describe_tasks(const Summary& summary) {
     std::string line =
         fmt::format("{} of {} succeeded", summary.succeeded, counted(summary.tasks(), "task"));
     if (summary.failed > 0) line += fmt::format(", {} failed", summary.failed);
+    if (summary.cancelled > 0) line += fmt::format(", {} cancelled", summary.cancelled);
     if (summary.skipped > 0) line += fmt::format(", {} skipped", summary.skipped);
     if (summary.unfinished > 0) line += fmt::format(", {} unfinished", summary.unfinished);
     return line + fmt::format(" in {} on {} (policy {})", format_duration(summary.makespan),
@@ -122,6 +123,12 @@ std::string describe_flag(const Decision& flag) {
                        std::min(std::floor(evidence.confidence * 1000), 999.0) / 10);
 }
 
+// Of a node that leaves, the user is told once, and not for each worker.
+bool is_routine(const Decision& decision) {
+    return decision.action == Action::cancel || decision.action == Action::leave ||
+           (decision.action == Action::refuse && decision.refusal != Refusal::not_idempotent);
+}
+
 std::string describe(const Decision& decision, std::string_view host, std::string_view task) {
     const std::string worker =
         fmt::format("worker {} on {}", number_of(decision.worker), printable(host));
@@ -181,6 +188,11 @@ std::string describe_failure(const AttemptEnded& failure, std::string_view task,
                        printable(content), number_of(attempt.worker),
                        attempt.number > 1 ? fmt::format(" in attempt {}", attempt.number) : "",
                        printable(failure.cause, 1000));
+}
+
+std::string brief_failure(const AttemptEnded& failure, std::string_view task) {
+    return fmt::format("task {} on worker {}: {}", task, number_of(failure.attempt.worker),
+                       printable(failure.cause));
 }
 
 std::vector<std::string> describe(const Summary& summary) {

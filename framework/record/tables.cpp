@@ -49,7 +49,7 @@ std::size_t longest_host(const History& history) {
 }
 
 void write_tasks(TableWriter& table, const RunFigures& run) {
-    const bool kernels = !run.history.sessions().empty() && run.history.sessions().back().kernels;
+    const bool kernels = run.history.has_kernels();
     const TaskSteps& steps = run.steps();
     std::size_t width = 0;
     run.history.replay_only<TasksAdded>(

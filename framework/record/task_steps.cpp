@@ -7,7 +7,7 @@
 namespace gruppetto {
 
 TaskSteps::TaskSteps(const History& history, const Declarations& declared) {
-    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const bool kernels = history.has_kernels();
     StepNames steps;
     history.replay_only<TasksAdded>([&](const TasksAdded& group) {
         const auto step = static_cast<std::uint32_t>(

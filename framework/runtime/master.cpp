@@ -31,6 +31,14 @@ void Master::drive(const auto& steps) {
     }
 }
 
+bool Master::with_run(const std::function<void()>& action) {
+    const auto lock = this->lock();
+    if (!takes_jobs()) return false;
+    drive(action);
+    wake_master();
+    return !failure_;
+}
+
 detail::Answers Master::run(Submission submission) {
     std::unique_lock lock(mutex_, std::defer_lock);
     const auto ticket = start(std::move(submission), lock);
@@ -53,6 +61,7 @@ std::shared_ptr<detail::Ticket> Master::submit(Submission submission) {
 std::shared_ptr<detail::Ticket> Master::start(Submission submission,
                                               std::unique_lock<std::mutex>& lock) {
     const auto job = std::make_shared<NumberedJob>(std::move(submission));
+    job->wants_graph = session_.plan().is_open;
     // What the program printed so far belongs before what its tasks print.
     std::cout.flush();
     std::fflush(stdout);
@@ -69,7 +78,10 @@ std::shared_ptr<detail::Ticket> Master::start(Submission submission,
     for_user_.wait(lock, [this] { return takes_jobs(); });
     auto ticket = std::make_shared<detail::Ticket>(detail::Ticket{this, job->first_task, job});
     tickets_[job.get()] = ticket;
-    drive([&] { run_.start(*job); });
+    drive([&] {
+        steering_.note_job(*job);
+        run_.start(*job);
+    });
     return ticket;
 }
 
@@ -227,8 +239,10 @@ void Master::advance(const Interruptions& interruptions) {
             end_job(*job);
         }
         // On another thread, because the agents need their leases however long this takes.
-        writing_ = std::async(std::launch::async,
-                              [this, complete] { return run_.recorder().close(complete, hurry_); });
+        writing_ = std::async(std::launch::async, [this, complete] {
+            steering_.stop();
+            return run_.recorder().close(complete, hurry_);
+        });
     }
     if (!writing_.valid()) return;
     hurry_ = interruptions.stop || cause_ == RunEnd::Cause::out_of_time ||

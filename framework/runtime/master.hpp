@@ -10,6 +10,7 @@
 
 #include "base/waiting.hpp"
 #include "master/session.hpp"
+#include "master/steering.hpp"
 #include "model/run_end.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/ticket.hpp"
@@ -62,6 +63,7 @@ private:
     void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
                const detail::Ticket* ticket = nullptr);
     void drive(const auto& steps);
+    bool with_run(const std::function<void()>& action);
     bool step();
     void end_job(NumberedJob& job);
     void wake_master();
@@ -98,6 +100,9 @@ private:
     std::exception_ptr failure_;  // on the user's thread
     std::optional<bool> closed_whole_;
     std::optional<int> exit_code_;
+    // Last, as its thread uses the above.
+    Steering steering_{session_.plan(), run_,
+                       [this](const std::function<void()>& action) { return with_run(action); }};
 };
 
 }  // namespace gruppetto

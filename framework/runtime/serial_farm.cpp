@@ -1,5 +1,6 @@
 #include "runtime/serial_farm.hpp"
 
+#include "base/clock.hpp"
 #include "kernels/kernel_table.hpp"
 #include "probes/host.hpp"
 #include "runtime/ticket.hpp"
@@ -55,8 +56,9 @@ detail::Answers SerialFarm::run(Submission submission) {
 
 std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
     const std::lock_guard turn(turn_);
-    if (closed_whole_ || run_.has_job()) throw std::logic_error("the farm has ended");
+    if (closed_whole_ || has_run_) throw std::logic_error("the farm has ended");
     NumberedJob& job = job_.emplace(std::move(submission));
+    job.wants_graph = plan_.is_open;
     run_.recorder().admit(job);
     run_.recorder().catch_up();
 
@@ -71,11 +73,16 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
         work.largest_batch = 1;
         work.most_held = 0;
     }
+    has_run_.lock();
+    steering_.note_job(job);
     for (run_.start(job); run_.take_ended().empty();) {
+        make_way();
+        stop_check_.follow_deadline();
         stop_if_due();
         run_.follow_graph();
-        run_next(job, shared);
+        run_next(shared);
     }
+    has_run_.unlock();
     detail::Ticket ticket{.first_task = job.first_task, .answers = std::move(job.answers)};
     job_.reset();
     return std::make_shared<detail::Ticket>(std::move(ticket));
@@ -83,22 +90,53 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
 
 void SerialFarm::tell(const Tell& order) {
     if (const auto* assign = std::get_if<Assign>(&order.message)) assigned_.push_back(*assign);
+    if (const auto* cancel = std::get_if<Cancel>(&order.message))
+        cancelled_.insert(cancel->attempt);
 }
 
-void SerialFarm::run_next(NumberedJob& job, const detail::SharedValues& shared) {
-    if (assigned_.empty()) return run_.tick();
+bool SerialFarm::with_run(const std::function<void()>& action) {
+    ++waiting_for_run_;
+    const std::lock_guard lock(run_mutex_);
+    --waiting_for_run_;
+    if (run_.state().phase >= RunPhase::stopping) return false;
+    action();
+    return true;
+}
+
+void SerialFarm::make_way(Seconds pause) {
+    constexpr Seconds moment = 0.001;
+    while (pause > 0 || waiting_for_run_ > 0 || (run_.is_held() && !run_.recorder().failure())) {
+        has_run_.unlock();
+        sleep_for(pause > 0 ? std::exchange(pause, 0) : moment);
+        has_run_.lock();
+    }
+}
+
+void SerialFarm::run_next(const detail::SharedValues& shared) {
+    if (assigned_.empty()) {
+        run_.tick();
+        run_.recorder().flush();
+        return make_way(assigned_.empty() ? 0.005 : 0);
+    }
     Assign assign = assigned_.front();
     assign.grant = {};
     assigned_.pop_front();
-    Completion completion =
+    if (cancelled_.erase(assign.attempt) > 0)
+        return run_.receive(FromWorker{SerialWorker::id, Returned{assign.attempt, assign.tasks}});
+    running_ = assign.attempt;
+    const NumberedJob& job = *run_.jobs().running(assign.tasks.first);
+    const Completion completion =
         worker_.run(assign, run_.recorder().folder_for(assign, job).owner, job, shared);
+    make_way();
+    cancelled_.erase(assign.attempt);
     if (auto hindrance = worker_.take_hindrance()) {
         hindrance->stops_run = true;  // there is no other worker
         stop_check_.note(*hindrance);
     }
     run_.receive(completion);
     run_.recorder().flush();
-    if (!run_.recorder().catch_up(job.receipt.get())) stop_if_due();
+    run_.recorder().settle_files();
+    if (!run_.recorder().catch_up(job_->receipt.get())) stop_if_due();
 }
 
 void SerialFarm::stop_if_due() {
@@ -114,8 +152,11 @@ void SerialFarm::stop_if_due() {
 bool SerialFarm::finish(bool abandoned) {
     const std::lock_guard turn(turn_);
     if (closed_whole_) return *closed_whole_;
+    if (!has_run_) has_run_.lock();
     const bool complete = !abandoned && !run_.has_job();
     run_.stop();
+    has_run_.unlock();
+    steering_.stop();
     for (const Assign& unstarted : std::exchange(assigned_, {}))
         run_.receive(FromWorker{SerialWorker::id, Returned{unstarted.attempt, unstarted.tasks}});
     run_.close();

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "master/steering.hpp"
 #include "master/stop_check.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/serial_worker.hpp"
@@ -23,8 +24,11 @@ public:
     bool finish(bool abandoned) override;
 
 private:
-    void run_next(NumberedJob& job, const detail::SharedValues& shared);
+    void run_next(const detail::SharedValues& shared);
     void stop_if_due();
+    bool with_run(const std::function<void()>& action);
+    // Lets go of the run for that long, and for as long as a request is being served.
+    void make_way(Seconds pause = 0);
     void tell(const Tell& order) override;
 
     Plan plan_;
@@ -35,9 +39,21 @@ private:
     std::optional<NumberedJob> job_;  // after an exception, the run refers to it until it is closed
     Run run_;
     StopCheck stop_check_;
-    SerialWorker worker_{plan_, run_.recorder().folder(), stop_};
+    SerialWorker worker_{plan_, run_.recorder().folder(),
+                         [this](Seconds pause) {
+                             make_way(pause);
+                             return stop_ || cancelled_.contains(running_);
+                         },
+                         stop_};
     std::deque<Assign> assigned_;
+    AttemptId running_{};
+    std::set<AttemptId> cancelled_;
     std::optional<bool> closed_whole_;
+    std::mutex run_mutex_;
+    std::unique_lock<std::mutex> has_run_{run_mutex_, std::defer_lock};  // of the caller's thread
+    std::atomic<int> waiting_for_run_{0};
+    Steering steering_{plan_, run_,
+                       [this](const std::function<void()>& action) { return with_run(action); }};
 };
 
 }  // namespace gruppetto

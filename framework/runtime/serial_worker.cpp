@@ -12,6 +12,7 @@
 #include "master/jobs/setting.hpp"
 #include "node/command_spawner.hpp"
 #include "node/farm_trouble.hpp"
+#include "node/own_additions.hpp"
 #include "node/restart_files.hpp"
 #include "probes/process_tree.hpp"
 
@@ -19,11 +20,12 @@ namespace gruppetto {
 namespace {
 
 // A command has a process group of its own, which Ctrl-C does not reach. `restart` may be null.
-int wait_for_command(pid_t command, const std::atomic<bool>& stop, RestartFiles* restart,
+int wait_for_command(pid_t command, const SerialWorker::Pause& pause, RestartFiles* restart,
                      Seconds grace) {
     const Seconds start = steady_now();
     Seconds kill_at = never;
     std::optional<int> status;
+    bool stop = false;
     // The shell dies of the signal at once, while its program may still be writing.
     while (!status || (restart != nullptr && steady_now() < kill_at && kill_at != never &&
                        kill(-command, 0) == 0)) {
@@ -34,7 +36,7 @@ int wait_for_command(pid_t command, const std::atomic<bool>& stop, RestartFiles*
             kill_at = now + std::max(grace, 1.0);
         }
         if (now > kill_at) kill(-command, SIGKILL);
-        sleep_for(poll_pause(now - start));
+        stop = pause(poll_pause(now - start));
         if (int ended = 0; !status && waitpid(command, &ended, WNOHANG) != 0) status = ended;
     }
     if (steady_now() >= kill_at && kill(-command, SIGKILL) == 0) return W_EXITCODE(0, SIGKILL);
@@ -42,13 +44,13 @@ int wait_for_command(pid_t command, const std::atomic<bool>& stop, RestartFiles*
     return kill_at != never && *status == 0 ? W_EXITCODE(1, 0) : *status;
 }
 
-int wait_and_keep_files(pid_t command, const std::atomic<bool>& stop, RestartFiles& restart,
+int wait_and_keep_files(pid_t command, const SerialWorker::Pause& pause, RestartFiles& restart,
                         std::atomic<bool>& has_ended, Seconds grace) {
     std::thread keeping([&] { restart.keep_sets([] {}); });
-    const int status = wait_for_command(command, stop, &restart, grace);
+    const int status = wait_for_command(command, pause, &restart, grace);
     has_ended = true;
     keeping.join();
-    if (status != 0 && (stop || !restart.fall_back())) restart.vouch(status);
+    if (status != 0 && (pause(0) || !restart.fall_back())) restart.vouch(status);
     return status;
 }
 
@@ -123,11 +125,12 @@ void SerialWorker::run_command(const NumberedJob& job, Completion& completion) {
         const pid_t shell = spawner.spawn(attempt_, folder_, std::string(command), setting,
                                           restart && restart->prepare());
         completion.status =
-            restart ? wait_and_keep_files(shell, stop_, *restart, has_ended, setting.grace)
-                    : wait_for_command(shell, stop_, nullptr, 0);
+            restart ? wait_and_keep_files(shell, pause_, *restart, has_ended, setting.grace)
+                    : wait_for_command(shell, pause_, nullptr, 0);
     } catch (const FarmTrouble& trouble) {
         hindrance_ = trouble.hindrance();
     }
+    completion.results = result_ = OwnAdditions(scratch).take();
     std::filesystem::remove_all(scratch);
     if (completion.status == 0 && !hindrance_) return;
     completion.ended.ending = Ending::failed;

@@ -14,9 +14,12 @@ class SerialWorker : private detail::TaskHost {
 public:
     static constexpr WorkerId id{1};
 
-    // A command is stopped once `stop` is set.
-    SerialWorker(const Plan& plan, RunFolder folder, const std::atomic<bool>& stop)
-        : plan_(plan), run_folder_(std::move(folder)), stop_(stop) {}
+    // Waits that long while a command runs, and says whether to stop it. The job may be gone then.
+    using Pause = std::function<bool(Seconds)>;
+
+    // `stop` is set once the run is to end.
+    SerialWorker(const Plan& plan, RunFolder folder, Pause pause, const std::atomic<bool>& stop)
+        : plan_(plan), run_folder_(std::move(folder)), pause_(std::move(pause)), stop_(stop) {}
 
     // Its results stay until the next call.
     Completion run(const Assign& assign, FolderOwner folder, const NumberedJob& job,
@@ -36,6 +39,7 @@ private:
 
     const Plan& plan_;
     RunFolder run_folder_;
+    Pause pause_;
     const std::atomic<bool>& stop_;
     Assign attempt_;
     FolderOwner folder_;

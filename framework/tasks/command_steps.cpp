@@ -1,6 +1,7 @@
 #include "tasks/command_steps.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace gruppetto {
@@ -64,12 +65,21 @@ void CommandSteps::count(std::string_view command) {
 
 void CommandSteps::settle() {
     std::vector<std::pair<std::string, std::uint64_t>> programs(calls_.begin(), calls_.end());
-    calls_.clear();
-    std::erase_if(programs, [](const auto& program) { return program.second < fewest_calls; });
+    const std::size_t called = std::exchange(calls_, {}).size();
     std::ranges::stable_sort(programs, std::greater{},
                              [](const auto& program) { return program.second; });
+    if (!programs.empty()) first_name_ = programs[0].first;
+    std::erase_if(programs, [](const auto& program) { return program.second < fewest_calls; });
     for (std::uint32_t step = 1; step < std::min(programs.size(), most_steps); ++step)
         steps_[programs[step].first] = StepId{step};
+    if (first_name_.empty()) first_name_ = "commands";
+    if (called > size()) first_name_ += " and others";
+}
+
+std::vector<std::string> CommandSteps::names() const {
+    std::vector<std::string> names(size(), first_name_);
+    for (const auto& [program, step] : steps_) names[index_of(step)] = program;
+    return names;
 }
 
 StepId CommandSteps::step_of(std::string_view command) const {

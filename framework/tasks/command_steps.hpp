@@ -23,9 +23,12 @@ public:
 
     std::size_t size() const { return steps_.size() + 1; }
     StepId step_of(std::string_view command) const;
+    // By id.
+    std::vector<std::string> names() const;
 
 private:
     std::map<std::string, std::uint64_t> calls_;
+    std::string first_name_;
     std::map<std::string, StepId> steps_;  // but for the commonest program, whose step is 0
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
+
 namespace gruppetto {
 
 std::string Origins::line_of(std::uint64_t position) const {
@@ -15,6 +17,20 @@ std::string Origins::place_of(std::uint64_t position) const {
     if (line > of_run) return fmt::format("task {} of the run", line - of_run);
     const std::string in_file = line_of(position);
     return in_file.empty() ? fmt::format("argument {}", line) : in_file;
+}
+
+std::string_view size_comment(std::string_view command) {
+    command = trim(command);
+    const std::string_view comment =
+        command.substr(std::min(command.rfind(size_label), command.size()));
+    // With a quote after it, the # is part of a string.
+    return comment.find_first_of("'\"") == std::string_view::npos ? comment : "";
+}
+
+double size_in_comment(std::string_view command) {
+    const std::string_view comment = size_comment(command);
+    return comment.empty() ? unknown
+                           : parse_number(comment.substr(size_label.size())).value_or(unknown);
 }
 
 }  // namespace gruppetto

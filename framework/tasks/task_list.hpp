@@ -38,6 +38,17 @@ struct TaskList {
     void give_all_attributes() {
         while (attributes.count < commands.count) attributes.add({});
     }
+
+    void fields(auto& visit) {
+        visit(origins.source, origins.lines, commands.block, commands.count, attributes.block,
+              attributes.count, sizes);
+    }
 };
+
+constexpr std::string_view size_label = " # size=";
+// A command may end in the comment `# size=NUMBER`. Empty if it does not.
+std::string_view size_comment(std::string_view command);
+// Unknown if it does not.
+double size_in_comment(std::string_view command);
 
 }  // namespace gruppetto

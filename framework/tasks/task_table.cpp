@@ -119,8 +119,8 @@ private:
     std::vector<std::pair<std::string, Position>> published_;
 };
 
-TaskTable::TaskTable(TaskList& list, const Terms& defaults)
-    : texts_(std::exchange(list.attributes, {})) {
+TaskTable::TaskTable(TaskList& list, const Terms& defaults, StepNames steps)
+    : texts_(std::exchange(list.attributes, {})), steps_(std::move(steps)) {
     Builder builder(*this, list, defaults);
     kinds_of_.reserve(list.commands.count);
     std::string_view commands = list.commands.block;

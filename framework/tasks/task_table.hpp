@@ -32,7 +32,8 @@ class TaskTable {
 public:
     // `defaults` are the run's. It takes the list's attributes, and only reads the rest. Throws
     // UsageError with the place.
-    TaskTable(TaskList& list, const Terms& defaults);
+    // The `steps` of an earlier table keep their ids.
+    TaskTable(TaskList& list, const Terms& defaults, StepNames steps = {});
 
     Position count() const { return static_cast<Position>(kinds_of_.size()); }
     bool uses(Key key) const { return used_[static_cast<std::size_t>(key)]; }

@@ -104,8 +104,9 @@ struct Output {
     TaskNumber task = 0;
     Stream stream{};
     std::string_view bytes;
+    bool is_early = false;  // its task is still running
 
-    void fields(auto& visit) { visit(attempt, task, stream, bytes); }
+    void fields(auto& visit) { visit(attempt, task, stream, bytes, is_early); }
 };
 
 // An Ended, with what the core does not need.
@@ -164,9 +165,16 @@ struct HostNews {
     void fields(auto& visit) { visit(reading, is_last); }
 };
 
+// The answer to SendOutput, which follows the Output.
+struct OutputFetched {
+    WorkerId worker{};
+
+    void fields(auto& visit) { visit(worker); }
+};
+
 using AgentMessage =
     std::variant<Hello, Heartbeat, FromWorker, Output, Completion, SavedState, Notice, Hindrance,
-                 HostNews, DrainWanted, Leaving, Goodbye, Plans>;
+                 HostNews, DrainWanted, Leaving, Goodbye, Plans, OutputFetched>;
 
 // Whether it says something about an attempt that a later master would need to hear too.
 inline bool is_answer(const AgentMessage& message) {
@@ -295,7 +303,14 @@ struct Release {
     void fields(auto& visit) { visit(finalize); }
 };
 
+// Send what the worker's task has printed so far.
+struct SendOutput {
+    WorkerId worker{};
+
+    void fields(auto& visit) { visit(worker); }
+};
+
 using MasterMessage = std::variant<Welcome, Leases, ForWorker, SharedArgument, StartingState, Batch,
-                                   WatchHost, Dismiss, Release, Confirmed, GoOn>;
+                                   WatchHost, Dismiss, Release, Confirmed, GoOn, SendOutput>;
 
 }  // namespace gruppetto

@@ -65,7 +65,7 @@ public:
         return rest;
     }
 
-    void cancelled(TaskNumber task) override { add(TaskCancelled{task}); }
+    void cancelled(TaskNumber task) override { add(TaskDropped{task}); }
     void attempt_recorded(const AttemptFact& attempt) override {
         add(AttemptEnded{session_, attempt, {}, {}, {}, {}});
         if (attempt.failed_for_good && attempt.outcome == Outcome::lost) requeued_ = true;

@@ -32,6 +32,8 @@ set(fuzzed_sources
   framework/record/journal.cpp
   framework/record/summary.cpp
   framework/record/summary_text.cpp
+  framework/record/requests.cpp
+  framework/record/task_statuses.cpp
   framework/record/task_steps.cpp
   framework/record/totals.cpp
   framework/sim/sacct.cpp

@@ -8,7 +8,7 @@ namespace {
 // The block of commands follows these, and reaches to the end.
 void fields_before_block(auto&& visit, RunRequest& request) {
     TaskList& tasks = request.tasks;
-    visit(request.arguments, tasks.origins.source, tasks.origins.lines, tasks.sizes,
+    visit(request.arguments, request.seen, tasks.origins.source, tasks.origins.lines, tasks.sizes,
           tasks.attributes.block, tasks.attributes.count, tasks.commands.count);
 }
 

@@ -10,6 +10,7 @@ namespace gruppetto {
 struct RunRequest {
     std::vector<std::string> arguments;
     TaskList tasks;
+    std::uint64_t seen = 0;  // the last task that the run had when they were read
 };
 
 Bytes pack_request(RunRequest request);

@@ -38,17 +38,6 @@ void check_command(std::string_view command, const auto& place) {
     }
 }
 
-constexpr std::string_view size_label = " # size=";
-
-// A command may end in the comment `# size=NUMBER`. Empty if it does not.
-std::string_view size_comment(std::string_view command) {
-    command = trim(command);
-    const std::string_view comment =
-        command.substr(std::min(command.rfind(size_label), command.size()));
-    // With a quote after it, the # is part of a string.
-    return comment.find_first_of("'\"") == std::string_view::npos ? comment : "";
-}
-
 // Either all commands declare a size, or none.
 void take_size(TaskList& tasks, std::string_view command, const auto& place) {
     const std::string_view comment = size_comment(command);
@@ -281,12 +270,6 @@ std::string as_task_line(std::string_view command, const Attributes& attributes)
         take_out(mpirun_placeholder, "gruppetto_mpirun=({mpirun}); ", "gruppetto_mpirun[@]");
     return fmt::format("{}eval {}{}{}", line, as_typed(quoted),
                        escape_controls(size_comment(command)), comment);
-}
-
-double size_in_comment(std::string_view command) {
-    const std::string_view comment = size_comment(command);
-    return comment.empty() ? unknown
-                           : parse_number(comment.substr(size_label.size())).value_or(unknown);
 }
 
 TaskList one_task(const std::vector<std::string>& words, const Attributes& attributes) {

@@ -19,8 +19,6 @@ struct InputOptions {
 TaskList parse_task_file(TextFile&& file, const Attributes& attributes = {});
 // A line for a task file that does what `command` does with those attributes, and is safe to show.
 std::string as_task_line(std::string_view command, const Attributes& attributes = {});
-// Unknown unless the command ends in `# size=NUMBER`.
-double size_in_comment(std::string_view command);
 
 bool has_argument_sources(const std::vector<std::string>& words);
 // From TASKFILE, or from COMMAND... followed by `::: ARG...` and `:::: FILE...`.

@@ -42,6 +42,8 @@ struct Options {
     std::filesystem::path workdir{};
     /// Print what tasks print in the order of their inputs, not as they end.
     bool keep_order = false;
+    /// Do not print what tasks print; `gruppetto output` has it.
+    bool quiet = false;
     /// A file that gets a line for each task that has ended, in GNU parallel's format.
     std::filesystem::path joblog{};
     /// Finds progress in what tasks print: its groups are done and, optionally, the total.

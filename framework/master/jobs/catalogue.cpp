@@ -26,15 +26,6 @@ std::size_t runs_of_equal_size(const std::vector<double>& sizes) {
     return runs;
 }
 
-CommandSteps steps_of(const NumberedJob& job) {
-    CommandSteps steps;
-    if (job.step() != command_step) return steps;
-    for (std::uint64_t position = 0; position < job.count(); ++position)
-        steps.count(job.input(position));
-    steps.settle();
-    return steps;
-}
-
 // Sets the step of a task whose size is set, and what the past leads one to expect of it.
 void describe_step(Work& work, const NumberedJob& job, std::uint64_t position,
                    const CommandSteps& steps, const std::vector<Pace>& paces) {
@@ -59,6 +50,10 @@ double size_in(const std::vector<double>& sizes, TaskNumber task) {
 
 }  // namespace
 
+std::uint64_t seed_of_commands(const std::filesystem::path& workdir) {
+    return hash_bytes(workdir.native());
+}
+
 Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
                      bool requeued, std::optional<EarlierRun> earlier)
     : past_(past),
@@ -73,7 +68,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     // Those that a person's resume had yet to reach are still owed their new try.
     std::erase_if(standing_failures_,
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
-    const bool kernels = !past.sessions().empty() && past.sessions().back().kernels;
+    const bool kernels = past.has_kernels();
     const std::vector<double> sizes = past.declared_sizes();
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskRange tasks = ended.attempt.tasks;
@@ -82,7 +77,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
             paces_[std::string(kernels ? past_group(tasks.first).name : "")].add(
                 ended.attempt.seconds_each(), size_in(sizes, tasks.first));
         }
-        if (ended.results.empty()) return;
+        if (ended.results.empty() || !kernels) return;
         // A later result replaces one that was set aside because its output was lost.
         auto overlap = results_.lower_bound(tasks.first);
         while (overlap != results_.end() && overlap->first < tasks.end())
@@ -94,7 +89,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
 }
 
 KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
-    if (job.step() == command_step) return {hash_bytes(place_.workdir), std::nullopt};
+    if (job.step() == command_step) return {seed_of_commands(place_.workdir), std::nullopt};
     if (!kernels_.contains(job.step())) kernels_[job.step()] = identify_kernel(job.step(), past_);
     KernelIdentity seeds = kernels_[job.step()];
     for (const std::uint64_t argument : job.shared_hashes()) {
@@ -128,12 +123,9 @@ void Catalogue::index_the_rest() {
         }
     });
     // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
-    const auto order = [&](const Known& known) {
-        return std::tuple(known.identity, past_.status(known.task) != TaskStatus::succeeded,
-                          known.task);
-    };
+
     std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
-        return a.identity != b.identity ? a.identity < b.identity : order(a) < order(b);
+        return a.identity != b.identity ? a.identity < b.identity : order_of(a) < order_of(b);
     });
     claimed_.resize(known_.size());
 }
@@ -237,6 +229,10 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
         job.answers.errors.emplace(position, TaskError(task, failure->second.cause));
         return true;
     }
+    if (past_.status(task) == TaskStatus::cancelled) {
+        job.note_cancelled(task, position);
+        return true;
+    }
     if (past_.status(task) != TaskStatus::succeeded) return false;
     if (job.step() != command_step) {
         const std::string_view result = stored_result(task, format);
@@ -261,7 +257,8 @@ TaskNumber Catalogue::claim(const NumberedJob& job, std::uint64_t position, std:
 Work Catalogue::with_its_past(Work work, TaskNumber task) const {
     work.tasks = {task, 1};
     if (task > past_.last_task()) return work;
-    work.attempts = past_.attempts(task);
+    // In a campaign, an attempt whose end is not on record may yet be adopted.
+    work.attempts = past_.awaits_successor() ? past_.attempts(task) : past_.begun_attempts(task);
     work.failures = std::min(past_.failures(task), failures_kept_);
     // One that has failed by its losses gets one more try.
     work.losses = std::min(past_.losses(task), losses_to_fail - 1);
@@ -273,6 +270,28 @@ void Catalogue::list(const std::vector<TaskRange>& tasks, const Journal& journal
     for (TaskNumber task = past_.last_task() + 1; task <= last_task_; ++task)
         append_task(as_it_stands, task);
     if (tasks != as_it_stands) journal(TasksListed{tasks, last_task_ + 1});
+}
+
+// `task` is 0 for one that has to run.
+void Catalogue::count_in(NumberedJob& job, StepId step, TaskNumber task) const {
+    if (job.step() != command_step) return;
+    StepCount& count = job.step_counts[index_of(step)];
+    ++count.tasks;
+    const TaskStatus status = past_.status(task);
+    count.succeeded += status == TaskStatus::succeeded ? 1 : 0;
+    count.failed += status == TaskStatus::failed ? 1 : 0;
+    count.unwanted += status == TaskStatus::cancelled ? 1 : 0;
+}
+
+const CommandSteps& Catalogue::sort_by_program(NumberedJob& job) {
+    CommandSteps& steps = job.programs_.emplace();
+    if (job.step() != command_step) return steps;
+    for (std::uint64_t position = 0; position < job.count(); ++position)
+        steps.count(job.input(position));
+    steps.settle();
+    job.step_names = steps.names();
+    job.step_counts.resize(steps.size());
+    return steps;
 }
 
 void Catalogue::admit(NumberedJob& job, const Journal& journal) {
@@ -297,10 +316,11 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
     job.work.reserve(runs_of_equal_size(given));
     Work fresh{.tasks = {}, .step = job.step(), .most_held = most_held_of(job)};
-    const CommandSteps steps = steps_of(job);
+    const CommandSteps& steps = sort_by_program(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
     TasksRequeued again;
+    TasksCancelled still_cancelled;
     std::vector<TaskRange> listed;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
@@ -309,6 +329,10 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
         fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
         describe_step(fresh, job, position, steps, paces);
         const TaskNumber task = known != 0 ? known : ++last_task_;
+        const bool stands = known != 0 && reuse(job, known, position, format);
+        count_in(job, fresh.step, stands ? known : 0);
+        if (past_.status(known) == TaskStatus::cancelled)
+            append_task(still_cancelled.ranges, known);
         if (known == 0) {
             fresh.tasks = {task, 1};
             queue(job, fresh, position);
@@ -317,7 +341,7 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
             if (commands || identities.size() == kernels_per_entry * sizeof identity)
                 add_new_tasks(position);
             if (sizes.size() == sizes_per_entry) add_sizes();
-        } else if (!reuse(job, known, position, format)) {
+        } else if (!stands) {
             queue(job, with_its_past(fresh, known), position);
             append_task(again.ranges, known);
         }
@@ -327,16 +351,19 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     if (!again.ranges.empty()) journal(again);
+    if (!still_cancelled.ranges.empty()) journal(still_cancelled);
     if (commands) list(listed, journal);
 }
 
 void Catalogue::queue_plainly(NumberedJob& job, const Revision& revision) {
     const std::vector<double> by_history = sizes_by_history(job, identity_seeds(job).seed);
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
-    const CommandSteps steps = steps_of(job);
+    const CommandSteps& steps = sort_by_program(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     Work fresh{.tasks = {}, .most_held = most_held_commands};
     for (Position position = 0; position < job.count(); ++position) {
+        count_in(job, job.step_at(position),
+                 revision.runs(position) ? 0 : revision.number_of(position));
         if (!revision.runs(position)) continue;
         fresh.size = given.empty() ? own_sizes_.of(revision.number_of(position)) : given[position];
         describe_step(fresh, job, position, steps, paces);

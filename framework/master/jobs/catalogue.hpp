@@ -14,6 +14,9 @@
 
 namespace gruppetto {
 
+// Of the identities of commands that run there.
+std::uint64_t seed_of_commands(const std::filesystem::path& workdir);
+
 class Catalogue {
 public:
     // `past` must outlive it. In a `requeued` job, failures and used retries stand.
@@ -25,11 +28,15 @@ public:
     void admit(NumberedJob& job, const Journal& journal);
     // In its place for a job with a table, in two steps. The first numbers the tasks and changes
     // nothing, so the caller can see to the folders of what is outdated before the journal says so.
-    Revision revise(const NumberedJob& job);
+    // An `addition` is a new task unless it has the name and the command of an earlier one. For a
+    // `reload`, the journal has the list as it is, and no folder is looked at.
+    enum class Purpose : std::uint8_t { start, addition, reload };
+    Revision revise(const NumberedJob& job, Purpose purpose = Purpose::start);
     void admit(NumberedJob& job, const Revision& revision, const Journal& journal);
     // Only what the journal must learn of the list itself: failures stand, and nothing is queued.
     void enter(const NumberedJob& job, const Revision& revision, const Journal& journal);
     const Declarations& declared() const { return declared_; }
+    const std::optional<EarlierRun>& earlier() const { return earlier_; }
     const WorkFolder& place() const { return place_; }
     const MovedProject& moved_project() const { return moved_; }
     // What the user should know of the latest job, if --history has not helped with it.
@@ -54,6 +61,13 @@ private:
     std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
     const TasksAdded& past_group(TaskNumber task);
     void index_the_rest();
+    std::vector<TaskNumber> claim_own_numbers(const NumberedJob& job, std::uint64_t seed);
+    auto order_of(const Known& known) const {
+        return std::tuple(known.identity, past_.status(known.task) != TaskStatus::succeeded,
+                          known.task);
+    }
+    void count_in(NumberedJob& job, StepId step, TaskNumber task) const;
+    static const CommandSteps& sort_by_program(NumberedJob& job);
     std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                detail::ItemFormat format);

@@ -7,20 +7,51 @@
 
 namespace gruppetto {
 
-Revision Catalogue::revise(const NumberedJob& job) {
-    const TaskTable& table = *job.table();
-    const std::uint64_t seed = identity_seeds(job).seed;
+// Equal commands may differ in other attributes, so each that the run holds keeps its own number.
+std::vector<TaskNumber> Catalogue::claim_own_numbers(const NumberedJob& job, std::uint64_t seed) {
     std::vector<TaskNumber> numbers(job.count());
     for (Position position = 0; position < job.count(); ++position) {
-        const TaskNumber known = past_.last_task() == 0
-                                     ? 0
-                                     : claim(job.identity(position, seed) ^
-                                             distinction_of(table.attributes_of(position)));
+        const TaskNumber own = job.number_in_run(position);
+        if (own == 0) continue;
+        const Known wanted{
+            job.identity(position, seed) ^ distinction_of(job.table()->attributes_of(position)),
+            own};
+        const auto found = std::ranges::lower_bound(
+            known_, order_of(wanted), {}, [this](const Known& known) { return order_of(known); });
+        if (found == known_.end() || found->identity != wanted.identity || found->task != own)
+            continue;
+        numbers[position] = own;
+        claimed_[static_cast<std::size_t>(found - known_.begin())] = true;
+    }
+    std::size_t left = 0;
+    for (std::size_t index = 0; index < known_.size(); ++index) {
+        if (!claimed_[index]) known_[left++] = known_[index];
+    }
+    known_.resize(left);
+    claimed_.assign(left, false);
+    return numbers;
+}
+
+Revision Catalogue::revise(const NumberedJob& job, Purpose purpose) {
+    const TaskTable& table = *job.table();
+    const std::uint64_t seed = identity_seeds(job).seed;
+    std::vector<TaskNumber> numbers = claim_own_numbers(job, seed);
+    for (Position position = 0; position < job.count(); ++position) {
+        if (numbers[position] != 0) continue;
+        const bool is_new = past_.last_task() == 0 ||
+                            (purpose == Purpose::addition && table.names()[position].empty());
+        const TaskNumber known = is_new ? 0
+                                        : claim(job.identity(position, seed) ^
+                                                distinction_of(table.attributes_of(position)));
         numbers[position] = known != 0 ? known : ++last_task_;
+        // Whoever adds a failed task again wants another try.
+        if (purpose == Purpose::addition) standing_failures_.erase(known);
     }
     return {{past_, declared_, table, RunFolder(place_.run_folder),
              [this](TaskNumber task) { return standing_failures_.contains(task); },
-             [&job](Position position) { return job.reads_parents(position); }},
+             [&job, purpose](Position position) {
+                 return purpose != Purpose::reload && job.reads_parents(position);
+             }},
             std::move(numbers)};
 }
 
@@ -28,7 +59,7 @@ Revision Catalogue::revise(const NumberedJob& job) {
 void Catalogue::enter(const NumberedJob& job, const Revision& revision, const Journal& journal) {
     const TaskTable& table = *job.table();
     const std::uint64_t seed = identity_seeds(job).seed;
-    for (const TaskNumber task : revision.replaced()) journal(TaskCancelled{task});
+    for (const TaskNumber task : revision.replaced()) journal(TaskDropped{task});
     TasksRequeued forgotten;
     std::vector<TaskRange> listed;
     for (Position position = 0; position < job.count(); ++position) {
@@ -49,12 +80,16 @@ void Catalogue::enter(const NumberedJob& job, const Revision& revision, const Jo
 void Catalogue::admit(NumberedJob& job, const Revision& revision, const Journal& journal) {
     enter(job, revision, journal);
     TasksRequeued again;
+    TasksCancelled still_cancelled;
     job.outdated = revision.replaced();
     for (Position position = 0; position < job.count(); ++position) {
         const TaskNumber task = revision.number_of(position);
         if (revision.is_outdated(position)) job.outdated.push_back(task);
         if (revision.has_result(position)) {
             ++job.reused;
+        } else if (revision.is_cancelled(position)) {
+            job.note_cancelled(task, position);
+            append_task(still_cancelled.ranges, task);
         } else if (!revision.runs(position)) {
             job.answers.errors.emplace(position,
                                        TaskError(task, standing_failures_.at(task).cause));
@@ -63,11 +98,13 @@ void Catalogue::admit(NumberedJob& job, const Revision& revision, const Journal&
         }
     }
     if (!again.ranges.empty()) journal(again);
+    if (!still_cancelled.ranges.empty()) journal(still_cancelled);
     if (job.count() > 0) job.first_task = revision.number_of(0);
-    // A run has one list of commands, so the graph can have the memory of these.
+    // A catalogue admits one list of commands, so the graph can have the memory of these.
     declared_.clear();
     known_ = decltype(known_)();
-    job.table()->needs_graph() ? build_graph(job, revision) : queue_plainly(job, revision);
+    job.wants_graph || job.table()->needs_graph() ? build_graph(job, revision)
+                                                  : queue_plainly(job, revision);
 }
 
 std::vector<Pace> Catalogue::past_paces(const TaskTable& table, const Revision& revision) const {
@@ -97,7 +134,11 @@ void Catalogue::build_graph(NumberedJob& job, const Revision& revision) {
     });
     TaskGraph& graph = *(job.graph = std::make_shared<TaskGraph>(job.table()));
     graph.lengths().take_history(sizes_by_history(job, identity_seeds(job).seed));
+    job.step_names = table.steps();
+    job.step_counts.resize(job.step_names.size());
     for (Position position = 0; position < job.count(); ++position) {
+        count_in(job, table.step_of(position),
+                 revision.runs(position) ? 0 : revision.number_of(position));
         if (revision.has_result(position)) continue;
         if (!revision.runs(position)) {
             graph.add_failed(position);

@@ -55,7 +55,7 @@ EarlierRun::EarlierRun(const std::filesystem::path& folder)
 }
 
 void EarlierRun::read(const History& history) {
-    const bool kernels = !history.sessions().empty() && history.sessions().back().kernels;
+    const bool kernels = history.has_kernels();
     const auto name_of = [&](const TasksAdded& group) {
         return kernels ? std::string(group.name) : program_of(group.name);
     };

@@ -64,7 +64,7 @@ std::filesystem::path workdir_now(const WorkFolder& last, const std::filesystem:
 MovedProject::MovedProject(const History& past, const WorkFolder& now)
     : seed_(hash_bytes(now.workdir)) {
     const std::optional<TasksAdded> oldest = oldest_group(past);
-    if (!oldest || past.sessions().empty() || past.sessions().back().kernels) return;
+    if (!oldest || past.has_kernels()) return;
     std::vector<WorkFolder> places;
     TaskNumber first_with_place = past.last_task() + 1;
     past.replay_only<WorkFolder>([&](const WorkFolder& place) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "base/hash.hpp"
@@ -96,6 +97,52 @@ std::string NumberedJob::name(std::uint64_t position) const {
 
 std::string NumberedJob::origin(std::uint64_t position) const {
     return submission_->origins.line_of(position);
+}
+
+TaskNumber NumberedJob::number_in_run(std::uint64_t position) const {
+    const std::vector<std::uint64_t>& lines = submission_->origins.lines;
+    const bool is_from_run = position < lines.size() && lines[position] > Origins::of_run;
+    return is_from_run ? lines[position] - Origins::of_run : 0;
+}
+
+StepId NumberedJob::step_at(std::uint64_t position) const {
+    if (step() != command_step) return step();
+    if (programs_) return programs_->step_of(input(position));
+    return table() ? table()->step_of(static_cast<Position>(position)) : command_step;
+}
+
+void NumberedJob::note_cancelled(TaskNumber task, std::uint64_t position) {
+    ++cancelled;
+    if (step() != command_step)
+        answers.errors.emplace(position, TaskError(task, "it was cancelled"));
+}
+
+std::uint64_t NumberedJob::failed() const {
+    return answers.errors.size() - (step() == command_step ? 0 : cancelled);
+}
+
+void NumberedJob::number_from(TaskNumber first) {
+    const TaskTable& tasks = *table();
+    first_task = first;
+    is_added = true;
+    step_names = tasks.steps();
+    step_counts.resize(step_names.size());
+    for (Position position = 0; position < tasks.count(); ++position) {
+        add_queued(first + position, position);
+        ++step_counts[index_of(tasks.step_of(position))].tasks;
+        const Terms& terms = *tasks.terms_of(position);
+        const Seconds declared = tasks.time_of(position);
+        const auto path = static_cast<float>(std::fmax(declared, 0));
+        work.push_back(
+            {.tasks = {first + position, 1},
+             .step = tasks.step_of(position),
+             .expected_seconds = declared,
+             .most_held = 0,
+             .size = std::isnan(tasks.size_of(position)) ? declared : tasks.size_of(position),
+             .terms = tasks.terms_of(position),
+             .precedence = {terms.priority, path, terms.shape.all_cpus(), path},
+             .time_is_declared = !std::isnan(declared)});
+    }
 }
 
 std::string_view NumberedJob::given_name(TaskNumber task) const {

@@ -6,14 +6,23 @@
 #include "core/work.hpp"
 #include "master/jobs/output_order.hpp"
 #include "master/jobs/plan.hpp"
+#include "master/jobs/receipt.hpp"
+#include "tasks/command_steps.hpp"
 
 namespace gruppetto {
 
-struct Receipt;
 class TaskGraph;
 
 // Where each of a row of items of varying size begins, and where the last ends.
 std::vector<std::size_t> item_offsets(std::string_view items, std::uint64_t expected_count);
+
+// How a step's tasks stand.
+struct StepCount {
+    std::uint64_t tasks = 0;
+    std::uint64_t succeeded = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t unwanted = 0;  // skipped or cancelled
+};
 
 // A submission with its tasks numbered and its inputs indexed.
 class NumberedJob {
@@ -42,9 +51,8 @@ public:
     std::string place_of(std::uint64_t position) const {
         return submission_->origins.place_of(position);
     }
-    bool is_from_run(std::uint64_t position) const {
-        return submission_->origins.lines.at(position) > Origins::of_run;
-    }
+    // 0 unless it has been read from the run's own record.
+    TaskNumber number_in_run(std::uint64_t position) const;
     // Null if no command has attributes.
     const std::shared_ptr<const TaskTable>& table() const { return submission_->table; }
     // The name that the user has given a task that runs, if any.
@@ -60,10 +68,23 @@ public:
         return output_order.release(queued_, position_of(tasks.first), tasks.count,
                                     std::move(output));
     }
-    // Each task has a result, a failure that stands for now, or comes after such a failure.
-    bool answered() const {
-        return reused + succeeded + answers.errors.size() + skipped == count();
+    // The same for what another job of the same list has held back.
+    OutputOrder::Extents take_over_output(NumberedJob& earlier) {
+        return output_order.take_over(queued_, std::move(earlier.output_order));
     }
+    // The id under which the core knows the task's step.
+    StepId step_at(std::uint64_t position) const;
+    // A program gets an error for each of its tasks that is cancelled.
+    void note_cancelled(TaskNumber task, std::uint64_t position);
+    std::uint64_t failed() const;
+    // Each task has a result or a failure that stands for now, or will not run.
+    bool answered() const { return reused + succeeded + failed() + skipped + cancelled == count(); }
+    const std::shared_ptr<Receipt>& own_receipt() {
+        if (!receipt) receipt = std::make_shared<Receipt>();
+        return receipt;
+    }
+    // For new tasks that come after no others, and follow `first` in number.
+    void number_from(TaskNumber first);
 
     std::vector<Work> work;  // what has to run; the job does not need it again, so it may be moved
     std::shared_ptr<TaskGraph> graph;  // in its place, if the tasks' attributes need one
@@ -73,6 +94,12 @@ public:
     std::uint64_t reused = 0;
     std::uint64_t succeeded = 0;
     std::uint64_t skipped = 0;
+    std::uint64_t cancelled = 0;
+    // For commands, by id, as they stand at the job's start.
+    std::vector<std::string> step_names;
+    std::vector<StepCount> step_counts;
+    bool wants_graph = false;  // whatever its attributes, as tasks may be added to it
+    bool is_added = false;     // beside the run's list of commands
     OutputOrder output_order;
     std::shared_ptr<Receipt> receipt;  // once something of it is to be published
     Seconds answered_at = 0;
@@ -85,6 +112,7 @@ private:
     bool add_queued(TaskNumber task, std::uint64_t position);
 
     std::shared_ptr<const Submission> submission_;
+    std::optional<CommandSteps> programs_;  // in place of the table's steps
     detail::ItemFormat format_;
     std::vector<std::uint64_t> offsets_;  // unless inputs have a fixed size
     std::vector<std::uint64_t> shared_hashes_;

@@ -19,8 +19,9 @@ public:
         std::uint64_t succeeded = 0;
         std::uint64_t failed = 0;
         std::uint64_t skipped = 0;
+        std::uint64_t cancelled = 0;
 
-        std::uint64_t ended() const { return reused + succeeded + failed + skipped; }
+        std::uint64_t ended() const { return reused + succeeded + failed + skipped + cancelled; }
     };
 
     void add(NumberedJob& job, Seconds now);
@@ -30,25 +31,37 @@ public:
     NumberedJob* running(TaskNumber task) const;
     const Tally& tally() const { return tally_; }
     Tally all_so_far() const;
+    // Of all jobs so far.
+    const std::map<StepId, StepCount>& steps() const { return steps_; }
+    std::string name_of(StepId step) const;
+    // Whether any job but this one is open.
+    bool has_other_than(const NumberedJob& job) const;
 
     // For each attempt that settles tasks.
     void settle(NumberedJob& job, const AttemptFact& attempt, std::string_view results,
                 const std::string& cause);
     void reopen(TaskNumber task);
-    void set_skipped(NumberedJob& job, std::uint64_t skipped);
+    void set_skipped(NumberedJob& job, std::uint64_t position, bool is_skipped);
+    // By a request, which leaves the task in the run.
+    void note_cancelled(NumberedJob& job, TaskNumber task);
     // Of a job of one task that has no answer yet.
     void cancel(NumberedJob& job);
     // Removes and returns the jobs whose answers are all there, unless it is too early to pass on
-    // one of their failures.
+    // one of their failures. `kept` stays in any case, and may be null.
     std::vector<NumberedJob*> take_ended(
-        Seconds now, const std::function<std::optional<Seconds>(TaskNumber)>& time_to_doubt);
+        Seconds now, const std::function<std::optional<Seconds>(TaskNumber)>& time_to_doubt,
+        const NumberedJob* kept = nullptr);
 
 private:
-    std::unordered_map<TaskNumber, NumberedJob*> singles_;
-    std::vector<NumberedJob*> maps_;      // one for each thread that is in a map
-    std::vector<NumberedJob*> answered_;  // in the order in which they were
+    void review(NumberedJob& job);
+
+    std::unordered_map<TaskNumber, NumberedJob*> singles_;  // and the tasks of added jobs
+    std::vector<NumberedJob*> maps_;                        // one for each thread that is in a map
+    std::vector<NumberedJob*> answered_;                    // in the order in which they were
     Tally tally_;
     Tally earlier_;
+    std::map<StepId, StepCount> steps_;
+    std::vector<std::string> step_names_;  // of commands
 };
 
 }  // namespace gruppetto

@@ -26,9 +26,10 @@ struct Campaign {
     unsigned jobs = 1;
 };
 
-// For commands that have shapes of their own.
+// For commands that have shapes of their own. Such tasks may also be added in mid-run.
 struct Packing {
-    ShapesInUse shapes;
+    bool is_from_start = false;
+    ShapesInUse shapes{};  // that the nodes must be able to hold, or the run does not start
     std::uint32_t cpus_per_worker = 1;  // that a node offers
     std::uint64_t node_memory = 0;      // in place of what each node finds that it has
     // Whether any task asks for them. If none does, tasks are not confined to a part.
@@ -51,9 +52,23 @@ struct Plan {
 
     // For commands.
     std::string flags{};  // that `gruppetto run RUN` goes on with
-    std::optional<Packing> packing{};
-    Seconds grace = 0;                // for tasks with restart files; 0 if there are none
+    Terms default_terms{};
+    Packing packing{};
+    Seconds wanted_grace = 0;
+    Seconds grace = 0;                // that, once some task has restart files
     bool has_exclusive_task = false;  // which is not idempotent, whatever the run says
+    bool is_open = false;             // it waits for more tasks
+    Seconds idle_timeout = never;     // for that long
+
+    // For the run's first tasks, and for all that are added.
+    void provide_for(const TaskTable& table) {
+        if (table.uses(Key::restart)) grace = wanted_grace;
+        packing.counts_cpus =
+            packing.counts_cpus || table.uses(Key::cpus) || table.uses(Key::ranks);
+        // Workers that have been given GPUs of their own keep them.
+        packing.counts_gpus =
+            packing.counts_gpus || (table.uses(Key::gpus) && options.gpus_per_task == 0);
+    }
 };
 
 // One call of map, or the list of commands.

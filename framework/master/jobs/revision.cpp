@@ -47,6 +47,7 @@ Revision::Revision(Inputs inputs, std::vector<TaskNumber> numbers)
 Revision::Reason Revision::own_reason_of(Position position) const {
     if (is_new(position)) return Reason::is_new;
     if (in_.past.status(numbers_[position]) == TaskStatus::succeeded) return Reason::has_result;
+    if (in_.past.status(numbers_[position]) == TaskStatus::cancelled) return Reason::is_cancelled;
     return in_.failure_stands(numbers_[position]) ? Reason::failure_stands : Reason::has_no_result;
 }
 
@@ -83,7 +84,7 @@ void Revision::compare_parents() {
                 : std::ranges::equal(parents_of(join), in_.declared.parents_of(numbers_[position]));
         if (dependencies_.children(join).size() >= worth_remembering) compared[key] = is_same;
         has_same_parents_[position] = is_same;
-        if (!is_same) reasons_[position] = Reason::has_other_parents;
+        if (!is_same && !is_cancelled(position)) reasons_[position] = Reason::has_other_parents;
     }
 }
 
@@ -95,7 +96,8 @@ void Revision::follow_parents() {
         const Seconds newest = before == JoinId::none ? 0 : newest_parent[index_of(before)];
         const bool is_behind =
             has_result(position) ? newest > won_at(numbers_[position]) : newest == never;
-        if (is_behind && !is_new(position)) reasons_[position] = Reason::follows_parent;
+        if (is_behind && !is_new(position) && !is_cancelled(position))
+            reasons_[position] = Reason::follows_parent;
         const Seconds own = has_result(position) ? won_at(numbers_[position]) : never;
         for (const JoinId join : dependencies_.joins_after(position))
             newest_parent[index_of(join)] = std::max(newest_parent[index_of(join)], own);
@@ -125,11 +127,32 @@ bool Revision::find_lost_folders() {
     return has_found;
 }
 
-bool Revision::has_files(Position position) const {
-    const TaskStatus status = in_.past.status(numbers_[position]);
-    return in_.table.has_folder(position) &&
-           (status == TaskStatus::succeeded || status == TaskStatus::failed ||
-            in_.table.terms_of(position)->restarts);
+std::vector<TaskNumber> Revision::with_outdated_files() const {
+    std::vector<TaskNumber> tasks = replaced_;
+    for (Position position = 0; position < count(); ++position) {
+        if (!is_outdated(position) || !in_.table.has_folder(position)) continue;
+        const TaskStatus status = in_.past.status(numbers_[position]);
+        if (status == TaskStatus::succeeded || status == TaskStatus::failed ||
+            in_.table.terms_of(position)->restarts)
+            tasks.push_back(numbers_[position]);
+    }
+    return tasks;
+}
+
+std::vector<TaskRange> Revision::blocked() const {
+    std::vector<bool> is_blocked(dependencies_.joins());
+    std::vector<TaskNumber> tasks;
+    for (const Position position : dependencies_.order()) {
+        if (has_result(position)) continue;
+        if (runs(position)) {
+            const JoinId before = dependencies_.join_before(position);
+            if (before == JoinId::none || !is_blocked[index_of(before)]) continue;
+            tasks.push_back(numbers_[position]);
+        }
+        for (const JoinId join : dependencies_.joins_after(position))
+            is_blocked[index_of(join)] = true;
+    }
+    return TaskSet(std::move(tasks)).ranges();
 }
 
 std::string Revision::why(Position position) const {
@@ -171,17 +194,6 @@ void Revision::declare(const std::function<void(const Entry&)>& journal) const {
         if (declared.parents_as == task) declared.parents_as = 0;
         if (declared.parents_as == 0) declared.parents = parents_of(join);
         journal(declared);
-    }
-}
-
-void set_aside_outdated(const Revision& revision, const Declarations& declared,
-                        const RunFolder& folder) {
-    for (const TaskNumber task : revision.replaced())
-        folder.set_aside(task, declared.name_of(task));
-    for (Position position = 0; position < revision.count(); ++position) {
-        const TaskNumber task = revision.number_of(position);
-        if (revision.is_outdated(position) && revision.has_files(position))
-            folder.set_aside(task, declared.name_of(task));
     }
 }
 

@@ -30,13 +30,19 @@ public:
     TaskNumber number_of(Position position) const { return numbers_[position]; }
     bool is_new(Position position) const { return numbers_[position] > in_.past.last_task(); }
     bool runs(Position position) const { return reasons_[position] > Reason::failure_stands; }
+    bool is_cancelled(Position position) const {
+        return reasons_[position] == Reason::is_cancelled;
+    }
     bool has_result(Position position) const { return reasons_[position] == Reason::has_result; }
     // What an earlier session has left of it was made from other inputs.
     bool is_outdated(Position position) const {
         return reasons_[position] >= Reason::folder_is_gone;
     }
-    // It may have left files in the run's folder.
-    bool has_files(Position position) const;
+    // The replaced and outdated tasks that may have left files in the run's folder. Those are set
+    // aside before the journal learns of the revision.
+    std::vector<TaskNumber> with_outdated_files() const;
+    // Tasks that would run, but come after one that is cancelled or stands as failed.
+    std::vector<TaskRange> blocked() const;
     // For a task that runs.
     std::string why(Position position) const;
     // When the attempt ended whose result stands.
@@ -50,6 +56,7 @@ public:
 private:
     enum class Reason : std::uint8_t {
         has_result,
+        is_cancelled,
         failure_stands,
         is_new,
         has_changed,
@@ -75,10 +82,5 @@ private:
     std::vector<Seconds> won_at_;  // by number
     std::vector<TaskNumber> replaced_;
 };
-
-// Moves the results of replaced and outdated tasks out of the way, and removes their restart files.
-// Due before the journal learns of the revision.
-void set_aside_outdated(const Revision& revision, const Declarations& declared,
-                        const RunFolder& folder);
 
 }  // namespace gruppetto

@@ -35,10 +35,8 @@ CommandSetting setting_of(const NumberedJob& job, TaskNumber task, const Plan& p
     if (attributes.has(Key::added_from))
         setting.directory = directory_of(attributes, plan.options.workdir);
     if (setting.has_parents) name_inputs(job, position, plan, setting);
-    if (plan.packing) {
-        setting.limits_threads = plan.packing->counts_cpus;
-        setting.limits_gpus = plan.packing->counts_gpus;
-    }
+    setting.limits_threads = plan.packing.counts_cpus;
+    setting.limits_gpus = plan.packing.counts_gpus;
     if (attributes.has(Key::ranks)) {
         setting.hosts = {{"localhost", table.terms_of(position)->shape.ranks}};
         setting.meeting_place = run.attempts() / fmt::format("ranks.{}", session);

@@ -123,10 +123,8 @@ std::vector<Work> TaskGraph::release(MasterCore& core) {
                               [this](Position one) { return std::pair(precedence_of(one), ~one); });
         const Position position = ready_.back();
         ready_.pop_back();
-        if (tasks_[position].state == State::skipped) continue;
-        tasks_[position].state = State::released;
-        released_[tasks_[position].number] = position;
-        count_in(position, -1);
+        if (tasks_[position].state != State::waiting) continue;
+        mark_released(position);
         job.push_back(work_of(position));
     }
     to_come_.is_estimated = to_come_.tasks == 0 || lengths_.knows_every_step();
@@ -134,6 +132,34 @@ std::vector<Work> TaskGraph::release(MasterCore& core) {
     to_come_.longest_path = ready_.empty() ? 0 : lengths_.path_of(ready_.front());
     core.foresee(to_come_);
     return job;
+}
+
+void TaskGraph::mark_released(Position position) {
+    tasks_[position].state = State::released;
+    released_[tasks_[position].number] = position;
+    count_in(position, -1);
+}
+
+void TaskGraph::adopt(Position position, Work& work) {
+    if (tasks_[position].state == State::waiting) mark_released(position);
+    if (!work.terms) work.terms = table_->terms_of(position);
+    work.precedence = precedence_of(position);
+    work.path_after = lengths_.path_after(position);
+}
+
+// All are marked first, so that none of them is skipped on another's account.
+std::vector<Position> TaskGraph::cancel(const std::vector<Position>& positions) {
+    std::vector<Position> were_skipped;
+    std::vector<Position> were_open;
+    for (const Position position : positions) {
+        const State before = std::exchange(tasks_[position].state, State::failed);
+        if (before == State::waiting) count_in(position, -1);
+        if (before == State::released) released_.erase(tasks_[position].number);
+        (before == State::skipped ? were_skipped : were_open).push_back(position);
+    }
+    skipped_ -= were_skipped.size();
+    for (const Position position : were_open) block_children(position, true);
+    return were_skipped;
 }
 
 void TaskGraph::ended(const AttemptFact& attempt) {

@@ -19,6 +19,7 @@ public:
     // `past` has the task's number, what it has been through, and how long it should take if
     // earlier attempts tell.
     void add(Position position, const Work& past);
+    // For one that is cancelled too.
     void add_failed(Position position);
     // For a task that has been added, and has run out of memory in an earlier session.
     void raise_memory(Position position, std::uint64_t bytes);
@@ -37,6 +38,10 @@ public:
     void skip_children(Position position) { block_children(position, true); }
     // Its failure is taken back.
     void reopen(TaskNumber task);
+    // For tasks that have neither succeeded nor failed. Returns those of them that were skipped.
+    std::vector<Position> cancel(const std::vector<Position>& positions);
+    // The core has the task already, from the graph or the plain list that this one replaces.
+    void adopt(Position position, Work& work);
 
     bool awaits_commits() const { return uncommitted_ > 0; }
     std::uint64_t skipped() const { return skipped_; }
@@ -60,6 +65,7 @@ private:
 
     Precedence precedence_of(Position position) const;
     Work work_of(Position position) const;
+    void mark_released(Position position);
     void make_ready(Position position);
     void reorder(MasterCore& core);
     void block_children(Position position, bool blocks);

@@ -20,7 +20,7 @@ namespace {
 std::unique_ptr<StoredRun> mend_after_its_end(const RunFolder& folder) {
     // A master removes run.h5 as it starts. As it ends, it removes its snapshot and writes run.h5.
     if (fs::exists(folder.record()) && !fs::exists(folder.snapshot())) return nullptr;
-    const auto claim = RunClaim::take(folder, 0);
+    const auto claim = RunClaim::take(folder, 0, Tenure::brief);
     if (!claim) return nullptr;
     auto run = std::make_unique<StoredRun>(folder);
     run->tidy();

@@ -1,0 +1,80 @@
+// The recorder's work for a job that is about to start.
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "master/jobs/task_graph.hpp"
+#include "master/recorder.hpp"
+
+namespace gruppetto {
+
+void Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) {
+    const Revision revision = catalogue_.revise(job);
+    run_.claim->verify();
+    for (const TaskNumber task : revision.with_outdated_files())
+        run_.folder.set_aside(task, catalogue_.declared().name_of(task));
+    catalogue_.admit(job, revision, journal);
+    publish_standing_results(job, revision);
+}
+
+// In case a crash or a new path has left that to do.
+void Recorder::publish_standing_results(NumberedJob& job, const Revision& revision) {
+    std::unordered_map<TaskNumber, Position> parents;
+    for (Position position = 0; position < job.count() && job.table()->uses(Key::publish);
+         ++position) {
+        if (!revision.has_result(position)) continue;
+        const TaskNumber task = revision.number_of(position);
+        const bool is_parent = !job.table()->dependencies().joins_after(position).empty();
+        if (is_parent) parents[task] = position;
+        if (auto publish = committer_.action_for(*job.table(), position, task,
+                                                 revision.won_at(task), is_parent))
+            change_files(task, std::move(publish), job.own_receipt());
+    }
+    settle_files();
+    for (const auto& [task, is_published] : committer_.take_commits()) {
+        if (!is_published && parents.contains(task)) job.graph->skip_children(parents[task]);
+    }
+}
+
+void Recorder::settle_files() {
+    journal_.catch_up();
+    publisher_.wait_for_files();
+}
+
+void Recorder::admit(NumberedJob& job) {
+    const auto journal = [this](const Entry& entry) {
+        journal_.append(entry);
+        if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
+    };
+    job.table() ? admit_table(job, journal) : catalogue_.admit(job, journal);
+    reused_ += job.reused;
+    if (const auto remark = catalogue_.take_remark();
+        remark && !std::exchange(told_of_history_, true))
+        say("warning: " + *remark);
+    if (job.step() == StepId{}) {
+        say(fmt::format("read {}; the run is in {}", counted(job.count(), "task"),
+                        printable(run_.name, 4096)));
+    }
+    // A program that calls map in a loop is told once, when it has caught up.
+    if (!told_reused_ && session_ > 1 && !job.answered()) {
+        told_reused_ = true;
+        say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
+                        job.count() - job.reused - job.failed() - job.cancelled));
+    }
+    if (job.failed() > 0) {
+        say(fmt::format("{} failed earlier in this job, and will not run again",
+                        counted(job.failed(), "task")));
+    }
+    if (job.cancelled > 0) {
+        say(fmt::format("{} cancelled, and will not run without `gruppetto redo`",
+                        counted(job.cancelled, "task is", "tasks are")));
+    }
+}
+
+void Recorder::admit_again(NumberedJob& job, const History& present, const Options& options) {
+    Catalogue catalogue(present, run_.folder.path(), options, true, catalogue_.earlier());
+    const Revision revision = catalogue.revise(job, Catalogue::Purpose::reload);
+    catalogue.admit(job, revision, [](const Entry&) {});
+    publish_standing_results(job, revision);
+}
+
+}  // namespace gruppetto
