@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """Sends real signals to real runs at seeded moments, and sees each through until it is finished.
-In every third, nodes join and leave, and masters follow each other.
+In a third of them, nodes join and leave, and masters follow each other. In another third, tasks
+are added, cancelled and redone meanwhile.
 
-Fails on a hang, a lost or doubled result, an overlap of two attempts that was not allowed, a task
+Fails on a hang, a lost or doubled result or request, an overlap of two attempts that was not allowed, a task
 that a pause made start again, or a process, shared-memory segment or folder left behind. Only
 processes that it started are signalled.
 """
@@ -11,16 +12,20 @@ import argparse
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from chaos_campaign import CampaignTrial
+from chaos_steering import SteeredTrial
 from chaos_trial import Broken, Trial
+
+KINDS: list[Callable[[int, Path], Trial]] = [CampaignTrial, SteeredTrial, Trial]
 
 
 def run_trial(seed: int) -> tuple[bool, list[str]]:
     with tempfile.TemporaryDirectory() as scratch:
-        trial = (CampaignTrial if seed % 3 == 0 else Trial)(seed, Path(scratch))
+        trial = KINDS[seed % len(KINDS)](seed, Path(scratch))
         try:
             trial.run()
             return True, trial.faults

@@ -60,7 +60,11 @@ def has(variables: list[bytes], start: bytes) -> bool:
 
 
 class Trial:
-    def __init__(self, seed: int, folder: Path, tasks_a_worker: int = 5) -> None:
+    finished: tuple[int, ...] = (0,)  # the exit codes of a run that has reached its end
+
+    def __init__(
+        self, seed: int, folder: Path, tasks_a_worker: int = 5, may_be_kernels: bool = True
+    ) -> None:
         self.random = random.Random(seed)
         self.folder = folder
         self.faults: list[str] = []
@@ -69,7 +73,7 @@ class Trial:
         self.workers = self.random.randint(2, 6)
         self.workers_per_agent = self.random.choice([1, 2, 2, self.workers])
         self.count = self.workers * tasks_a_worker
-        self.kernels = self.random.random() < 0.4
+        self.kernels = self.random.random() < 0.4 and may_be_kernels
         idempotent = self.random.random() < 0.5
         self.env = {
             **os.environ,
@@ -219,14 +223,14 @@ class Trial:
         require("kill all" in faults or not segments, "shared memory is left")
         for segment in segments:
             segment.unlink()
-        allowed = {0} | ({75} if faults else set())
+        allowed = {*self.finished} | ({75} if faults else set())
         allowed |= {70} if {"kill master", "kill mpirun"} & set(faults) else set()
         killed = {"kill all", "kill supervisor"} & set(faults)
         require(code in allowed or killed, f"exit code {code}")
         lost_agents = sum(fault in AGENT_FAULTS for fault in faults)
         lost = lost_agents * self.workers_per_agent + faults.count("kill keeper")
         survivable = set(faults) <= SURVIVED and lost < self.workers
-        require(code == 0 or not survivable, "it stopped although a worker was left")
+        require(code in self.finished or not survivable, "it stopped although a worker was left")
         return code
 
     def run(self) -> None:
@@ -242,16 +246,23 @@ class Trial:
         with h5py.File(run / "run.h5") as record:
             attempts = record["attempts"][:]
         won = attempts[attempts["outcome"] == b"succeeded"]
-        tasks = sorted(task + offset for task, n in won[["task", "count"]] for offset in range(n))
-        require(tasks == list(range(1, self.count + 1)), "a result is lost or doubled")
+        self.check_results(
+            Counter(int(task) + offset for task, n in won[["task", "count"]] for offset in range(n))
+        )
         failures = list(attempts["outcome"]).count(b"failed")
         require(failures <= self.faults.count("kill runner"), "a fault counted as a task's failure")
         restarted = {b"lost", b"interrupted"} & set(attempts["outcome"])
-        require(not restarted or not set(self.faults) <= HARMLESS, "a task was started again")
+        require(
+            not restarted or not set(self.faults) & set(FAULTS) <= HARMLESS,
+            "a task was started again",
+        )
         require(not list(run.glob("writer.*")), "a claim is left")
         require(not (run / "attempts").exists(), "a loser's folder is left")
         if not self.kernels:
             self.check_commands(run)
+
+    def check_results(self, wins: "Counter[int]") -> None:
+        require(wins == Counter(range(1, self.count + 1)), "a result is lost or doubled")
 
     def check_commands(self, run: Path) -> None:
         require(not (self.folder / "overlap").exists(), "two attempts ran at once")

@@ -53,6 +53,8 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 install(TARGETS gruppetto-command)
 install(FILES scripts/completion.bash RENAME gruppetto
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(DIRECTORY profiles/snakemake DESTINATION ${CMAKE_INSTALL_DATADIR}/gruppetto
+  USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 # The page is made from the command's own help, which a cross build cannot run.
 if(NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT gruppetto.1

@@ -34,9 +34,16 @@ std::string fit(std::string_view text, std::size_t width) {
     return safe.substr(0, fitting) + std::string(width - fitting_cells, '.');
 }
 
-std::string bar(std::uint64_t done, std::uint64_t all, std::size_t width) {
-    const std::size_t filled = width * std::min(done, all) / std::max<std::uint64_t>(all, 1);
-    return fmt::format("[{:#<{}}{:-<{}}]", "", filled, "", width - filled);
+// Tasks that have ended without a result are an x, and even one of them shows.
+std::string bar(std::uint64_t succeeded, std::uint64_t unfinished, std::uint64_t all,
+                std::size_t width) {
+    const auto cells = [&](std::uint64_t tasks) {
+        return width * tasks / std::max<std::uint64_t>(all, 1);
+    };
+    const std::size_t good = cells(succeeded);
+    const std::size_t bad =
+        std::max<std::size_t>(cells(all - unfinished) - good, succeeded + unfinished < all ? 1 : 0);
+    return fmt::format("[{:#<{}}{:x<{}}{:-<{}}]", "", good, "", bad, "", width - good - bad);
 }
 
 std::string share_cell(double share) {
@@ -58,7 +65,7 @@ Section steps_of(const Snapshot& run, bool is_live, std::size_t columns) {
                                  : std::isnan(step.left)            ? "unknown"
                                                                     : format_duration(step.left);
         section.rows.push_back(row(fit(step.name.empty() ? "commands" : step.name, name),
-                                   bar(step.tasks - step.unfinished(), step.tasks, 10),
+                                   bar(step.succeeded, step.unfinished(), step.tasks, 10),
                                    fmt::format("{}/{}", step.succeeded, step.tasks), step.running,
                                    step.failed, left));
     }
@@ -205,7 +212,7 @@ std::vector<std::string> draw_screen(const std::string& headline, const Snapshot
     const std::size_t columns = std::clamp<std::size_t>(size.columns, 70, 120);
     std::vector<std::string> lines{headline};
     if (run.tasks > 0 || is_live) {
-        lines.push_back(fmt::format("{} {}", bar(run.tasks - run.unfinished(), run.tasks, 30),
+        lines.push_back(fmt::format("{} {}", bar(run.succeeded, run.unfinished(), run.tasks, 30),
                                     time_of_run(run, is_live)));
         lines.push_back(describe_counts(run));
     }
