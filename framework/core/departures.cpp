@@ -25,6 +25,12 @@ Seconds Departures::time_to_stop() const {
 void Departures::drain(const Worker& worker) {
     if (worker.contact != Contact::heard || worker.attempts.empty()) return;
     orders_.emplace_back(Tell{worker.id, Recall{}});
+    halt_at_checkpoint(worker);
+}
+
+// A task shows only by its first checkpoint that it has any, which may be after the drain began.
+void Departures::halt_at_checkpoint(const Worker& worker) {
+    if (worker.attempts.empty()) return;
     Attempt& running = state_.attempts[worker.attempts.front()];
     if (state_.can_move(running)) mover_.halt(running, never);
 }
@@ -39,6 +45,7 @@ void Departures::stop(Attempt& attempt) {
 }
 
 void Departures::drain_all() {
+    all_drain_ = true;
     for (const Worker& worker : state_.workers.all()) drain(worker);
 }
 
@@ -76,6 +83,9 @@ bool Departures::is_any_stopping() const {
 void Departures::review() {
     for (std::uint32_t index = 0; index < state_.nodes.all().size(); ++index)
         check_time(NodeId{index});
+    if (all_drain_ && state_.phase == RunPhase::draining) {
+        for (const Worker& worker : state_.workers.all()) halt_at_checkpoint(worker);
+    }
     for (auto& [id, departure] : under_way_) go_on(id, departure);
     std::erase_if(under_way_, [this](const auto& departure) {
         return state_.nodes[departure.first].phase == RunPhase::closed;
@@ -108,6 +118,7 @@ void Departures::go_on(NodeId id, Departure& departure) {
     for (const WorkerId number : node.workers) {
         const Worker& worker = state_.workers[number];
         is_done = is_done && worker.attempts.empty();
+        if (node.phase == RunPhase::draining) halt_at_checkpoint(worker);
         if (node.phase != RunPhase::stopping || worker.contact != Contact::heard) continue;
         for (const AttemptId attempt : in_order_of_stopping(worker)) {
             if (departure.told.insert(attempt).second) stop(state_.attempts[attempt]);

@@ -38,6 +38,7 @@ private:
     };
 
     void drain(const Worker& worker);
+    void halt_at_checkpoint(const Worker& worker);
     void check_time(NodeId id);
     void go_on(NodeId id, Departure& departure);
     void send_off(NodeId id, const std::string& reason);
@@ -47,6 +48,7 @@ private:
     Mover& mover_;
     Outcomes& outcomes_;
     std::map<NodeId, Departure> under_way_;
+    bool all_drain_ = false;
 };
 
 }  // namespace gruppetto

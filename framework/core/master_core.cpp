@@ -94,22 +94,24 @@ void MasterCore::reorder(const std::function<void(Work&)>& update) {
 
 void MasterCore::cancel(Seconds now, TaskNumber task) {
     advance_to(now);
-    state_.attempts.end_race(task);
-    failing_.close_case(task);
-    if (state_.checkpoints.drop(task)) orders_.emplace_back(DropState{task});
-    std::set<AttemptId> running;
-    for (const auto& [id, attempt] : state_.attempts.all()) {
-        if (attempt.is_live() && attempt.task() == task) running.insert(id);
-    }
-    for (const AttemptId id : running)
-        outcomes_.cancel(state_.attempts[id], "the program cancelled it");
-    if (running.empty()) state_.backlog.cancel(task);
+    if (!abandon(TaskSet(std::vector{task}), "the program cancelled it"))
+        state_.backlog.cancel(task);
     schedule(Event::news);
 }
 
 void MasterCore::withdraw(Seconds now, const TaskSet& tasks, const std::string& reason) {
     advance_to(now);
     state_.backlog.withdraw(tasks);
+    abandon(tasks, reason);
+    schedule(Event::news);
+}
+
+// Stops their attempts and forgets their checkpoints. Returns whether any was under way.
+bool MasterCore::abandon(const TaskSet& tasks, const std::string& reason) {
+    each_task(tasks.ranges(), [this](TaskNumber task) {
+        failing_.close_case(task);
+        if (state_.checkpoints.drop(task)) orders_.emplace_back(DropState{task});
+    });
     std::set<AttemptId> running;
     for (const auto& [id, attempt] : state_.attempts.all()) {
         if (attempt.is_live() && tasks.contains(attempt.task())) running.insert(id);
@@ -118,11 +120,7 @@ void MasterCore::withdraw(Seconds now, const TaskSet& tasks, const std::string& 
         state_.attempts.end_race(state_.attempts[id].task());
         outcomes_.cancel(state_.attempts[id], reason);
     }
-    each_task(tasks.ranges(), [this](TaskNumber task) {
-        failing_.close_case(task);
-        if (state_.checkpoints.drop(task)) orders_.emplace_back(DropState{task});
-    });
-    schedule(Event::news);
+    return !running.empty();
 }
 
 // Attempts that are under way were given a worker each, and now hold its CPUs.

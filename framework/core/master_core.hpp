@@ -111,6 +111,7 @@ private:
     enum class Event : std::uint8_t { routine, news, tick };
 
     void advance_to(Seconds now);
+    bool abandon(const TaskSet& tasks, const std::string& reason);
     // False if there were none.
     bool apply_contact_changes();
     void on(WorkerId worker, const Report& report);

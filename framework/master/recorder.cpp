@@ -328,7 +328,7 @@ void Recorder::say(std::string message) {
         publisher_.say([message] { return message; });
     };
     if (failure()) return post();
-    journal_.then(post);
+    journal_.finally(post);
 }
 
 void Recorder::show(const Status& status) {

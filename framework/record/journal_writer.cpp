@@ -66,7 +66,12 @@ void JournalWriter::discard(const std::vector<OutputExtent>& extents) {
 
 void JournalWriter::then(std::function<void()> action) {
     const std::lock_guard lock(mutex_);
-    if (!failure_) pending_.actions.push_back(std::move(action));
+    if (!failure_) pending_.actions.push_back({std::move(action)});
+}
+
+void JournalWriter::finally(std::function<void()> action) {
+    const std::lock_guard lock(mutex_);
+    pending_.actions.push_back({std::move(action), false});
 }
 
 void JournalWriter::wake() {
@@ -96,11 +101,15 @@ void JournalWriter::catch_up() {
     std::unique_lock lock(mutex_);
     const Pending pending = std::exchange(pending_, {});
     lock.unlock();
+    auto next = pending.actions.begin();
     try {
         write(pending);
-        for (const auto& action : pending.actions) action();
+        while (next != pending.actions.end()) (next++)->run();
     } catch (const std::exception& error) {
         fail(error);
+        for (; next != pending.actions.end(); ++next) {
+            if (!next->needs_entries) next->run();
+        }
     }
 }
 
@@ -144,7 +153,8 @@ void JournalWriter::keep_syncing() {
 void JournalWriter::fail(const std::exception& error) {
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = error.what();
-    pending_ = {};
+    pending_.journal = pending_.output = {};
+    std::erase_if(pending_.actions, [](const Action& action) { return action.needs_entries; });
     backlog_ = 0;
 }
 

@@ -27,6 +27,8 @@ public:
     void discard(const std::vector<OutputExtent>& extents);
     // Runs once all before it is written; never, if a write fails.
     void then(std::function<void()> action);
+    // Runs at the same point, and also if a write fails.
+    void finally(std::function<void()> action);
     // Call after a burst of the above.
     void wake();
     // Writes what is pending, and runs its actions, on the caller's thread.
@@ -47,10 +49,15 @@ public:
     void close();
 
 private:
+    struct Action {
+        std::function<void()> run;
+        bool needs_entries = true;
+    };
+
     struct Pending {
         Bytes journal;
         Bytes output;
-        std::vector<std::function<void()>> actions;
+        std::vector<Action> actions;
 
         bool empty() const { return journal.empty() && output.empty() && actions.empty(); }
     };

@@ -187,6 +187,16 @@ TEST(Ending, drain_OnRequestLetsRunningTasksFinish) {
     EXPECT_EQ(run.results(), 8U);
 }
 
+TEST(Ending, drain_HaltsATaskWhoseFirstCheckpointComesLater) {
+    Scenario scenario = farm_of(2, 2, {.work = 100, .points = 100, .checkpoints = 9});
+    scenario.interruptions = {{Interruption::Kind::drain, 1.5}};
+    EXPECT_EQ(CheckedRun(scenario).tasks_with(Outcome::saved), 2U);
+
+    scenario.interruptions.clear();
+    scenario.nodes = {{.workers = 1}, {.workers = 1, .drains_after = 1.5}};
+    EXPECT_EQ(CheckedRun(scenario).tasks_with(Outcome::saved), 1U);
+}
+
 TEST(Ending, not_a_retry) {
     Scenario scenario = farm_of(3, 1);
     scenario.settings.retries = 1;

@@ -72,7 +72,7 @@ def test_a_task_sees_the_shell_that_started_the_run(farm):
     farm.run("--workdir", "elsewhere", farm.tasks("env -0", "pwd; [[ -n $BASH ]]"), env=env)
     seen = dict(entry.split("=", 1) for entry in farm.output(1).split("\0") if entry)
     added = {name for name in seen if name not in {**farm.env, **env}} - {"_", "SHLVL", "PWD"}
-    ours = ("TASK", "SEED", "ATTEMPT", "WORKER", "PROGRESS", "CHECKPOINT")
+    ours = ("TASK", "SEED", "ATTEMPT", "WORKER", "PROGRESS", "CHECKPOINT", "RUN", "ADDITIONS")
     assert added == {f"GRUPPETTO_{name}" for name in ours}
     assert all(seen[name] == value for name, value in env.items())
     assert farm.output(2) == f"{farm.folder}/elsewhere\n"
@@ -114,7 +114,7 @@ def test_the_output_of_tasks_is_never_mixed(farm):
 def test_many_files(farm):
     farm.write("numbers", "\n".join(map(str, range(3000))))
     farm.run("echo", "::::", "numbers")
-    assert farm.names("run") == ["journal", "output", "run.h5"]
+    assert farm.names("run") == ["index", "journal", "output", "run.h5"]
     assert farm.output(2501) == "2500\n"
 
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import AGENT_EACH, needs, until_file, wait_until
-from test_steering import helm  # noqa: F401
+from test_steering import KEEP_SAVING, helm  # noqa: F401
 
 
 def until_stored(farm, text):
@@ -33,7 +33,7 @@ def test_following_goes_on_across_a_move_and_a_retry(farm, helm):  # noqa: F811
     count = (
         "i=$(cat $GRUPPETTO_CHECKPOINT 2> /dev/null || echo 0); echo $GRUPPETTO_WORKER >> workers\n"
         "[ $GRUPPETTO_ATTEMPT != 3 ] || exec echo again\n"
-        f"if [ $i = 0 ]; then echo 1; {until_file('go')}; echo 1 > $GRUPPETTO_CHECKPOINT; touch saved; sleep 1000; fi\n"
+        f"if [ $i = 0 ]; then echo 1; {until_file('go')}; {KEEP_SAVING}; fi\n"
         f"echo 2; {until_file('fail')}; exit 1\n"
     )
     gate = f"{until_file('fail')} #: name=gate"
@@ -47,7 +47,7 @@ def test_following_goes_on_across_a_move_and_a_retry(farm, helm):  # noqa: F811
     wait_until(lambda: job.err.count("joins") == 2)
     farm.write("go", "")
     wait_until((farm.folder / "saved").exists)
-    guest.process.send_signal(signal.SIGTERM)
+    guest.process.send_signal(signal.SIGUSR1)
     wait_until(lambda: follower.out == "1\n2\n")
     farm.write("fail", "")
     assert follower.wait().out == "1\n2\nagain\n" and "attempt 3 follows" in follower.err

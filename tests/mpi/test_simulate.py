@@ -18,7 +18,7 @@ def test_a_past_run_is_replayed_with_its_recorded_durations(farm):
     assert (same["tasks"], same["workers"]) == (4, 2)
     diagnosis = {"benched_workers", "suspect_hosts", "causes"}
     shares_of_energy = {"useful_joules", "wasted_joules", "idle_joules"}
-    assert set(farm.report()) - set(same) == diagnosis | shares_of_energy | {"skipped"}
+    assert set(farm.report()) - set(same) == diagnosis | shares_of_energy | {"skipped", "cancelled"}
     (alone,) = simulate(farm, "--trace", "run", "-n", 1, "--policy", "none")
     assert alone["bound_seconds"] == pytest.approx(sum(durations))
 

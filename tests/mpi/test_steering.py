@@ -11,6 +11,9 @@ import pytest
 from harness import SOURCE, mpirun, needs, status_of, until_file, wait_until
 
 FOREVER = "echo $$ >> pids; exec sleep 1000"
+KEEP_SAVING = (
+    "c=$GRUPPETTO_CHECKPOINT; while echo 1 > $c.new; do mv $c.new $c; touch saved; sleep 0.02; done"
+)
 
 
 class Helm:
@@ -276,7 +279,7 @@ def test_only_what_a_winning_attempt_adds_is_added(farm, helm, way):
 def test_what_a_losing_copy_adds_is_not_added(farm, helm):
     add = "gruppetto add $GRUPPETTO_RUN -- echo from $GRUPPETTO_WORKER"
     tasks = farm.tasks(f"{add}; echo >> begun; until [ $(wc -l < begun) = 2 ]; do sleep 0.02; done")
-    farm.run("-n", 2, "--idempotent", "--policy", "dolly:clones=2,budget=1", tasks)
+    farm.run("-n", 2, "--idempotent", "--policy", "dolly:budget=1,load=1", tasks)
     attempts = [row for row in farm.table("attempts") if row["task"] == 1]
     (winner,) = [row["worker"] for row in attempts if row["outcome"] == "succeeded"]
     assert len(attempts) == 2 and farm.output() == f"from {winner}\n"
@@ -285,17 +288,17 @@ def test_what_a_losing_copy_adds_is_not_added(farm, helm):
 def test_what_a_task_has_added_before_a_checkpoint_goes_on_with_it(farm, helm):
     script = (
         "if [ ! -e $GRUPPETTO_CHECKPOINT ]; then\n"
-        "  gruppetto add $GRUPPETTO_RUN -- echo before; sleep 0.1; echo half > $GRUPPETTO_CHECKPOINT\n"
-        "  sleep 0.1; gruppetto add $GRUPPETTO_RUN -- echo lost; touch up; sleep 1000\n"
+        "  trap 'gruppetto add $GRUPPETTO_RUN -- echo lost; exit 1' TERM\n"
+        f"  gruppetto add $GRUPPETTO_RUN -- echo before; sleep 0.1; {KEEP_SAVING}\n"
         "fi\n"
         "gruppetto add $GRUPPETTO_RUN -- echo $(cat $GRUPPETTO_CHECKPOINT)\n"
     )
     job = helm.launch("-n", 1, farm.tasks(f"bash {farm.write('task.sh', script)}"))
-    wait_until((farm.folder / "up").exists)
-    job.process.send_signal(signal.SIGTERM)
+    wait_until((farm.folder / "saved").exists)
+    job.process.send_signal(signal.SIGUSR1)
     job.wait(75)
     farm.call("gruppetto", "run", "run")
-    assert farm.output() == "before\nhalf\n"
+    assert farm.output() == "before\n1\n"
 
 
 def test_what_a_winner_has_added_survives_a_crash_before_it_is_entered(farm, helm):

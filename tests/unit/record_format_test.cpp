@@ -127,7 +127,7 @@ TEST_F(Format, ARefusalOfVersion1WasForWantOfIdempotent) {
 // Fails if a field's order, width or code changes. A new field makes the entries longer. Then keep
 // this sample for the next test, and add a newer one that begins with its entries.
 TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
-    const Bytes sample = try_read_file(FORMATS "/v2-graph-journal").value();
+    const Bytes sample = try_read_file(FORMATS "/v2-steering-journal").value();
     scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
     EXPECT_TRUE(journal == sample);
     EXPECT_EQ(all<ProbeSample>().at(0).probe.instructions, 5e9);
@@ -145,15 +145,19 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(last.attempt.memory_limit, 2000U);
     EXPECT_EQ(last.exit_code, 137);
     EXPECT_EQ(history().status(21), TaskStatus::skipped);
+    EXPECT_EQ(history().status(20), TaskStatus::cancelled);
+    EXPECT_EQ(all<RequestServed>().at(0).id, "request-1");
+    EXPECT_TRUE(all<RunClosed>().at(0).is_ahead);
+    EXPECT_EQ(all<OutputStored>().at(0).number, 3U);
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {
-    for (const char* const file :
-         {FORMATS "/v2/journal", FORMATS "/v2-probes-journal", FORMATS "/v2-campaign-journal"}) {
+    for (const char* const file : {FORMATS "/v2/journal", FORMATS "/v2-probes-journal",
+                                   FORMATS "/v2-graph-journal", FORMATS "/v2-campaign-journal"}) {
         const Bytes sample = try_read_file(file).value();
         journal = journal_header();
         scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
-        EXPECT_TRUE(try_read_file(FORMATS "/v2-graph-journal").value().starts_with(journal))
+        EXPECT_TRUE(try_read_file(FORMATS "/v2-steering-journal").value().starts_with(journal))
             << file;
     }
     EXPECT_TRUE(history().awaits_successor());

@@ -86,6 +86,7 @@ protected:
         submission.job.count = commands.size();
         for (const std::string& command : commands) Encoder{submission.job.inputs}(command);
         NumberedJob& job = jobs_.emplace_back(std::move(submission));
+        job.is_added = stands_beside_others;
         session->run().recorder().admit(job);
         session->run().start(job);
         exchange();
@@ -128,6 +129,7 @@ protected:
     std::optional<Session> session;
     std::vector<Given> batches;
     std::vector<Seconds> leases;
+    bool stands_beside_others = false;  // else a job of commands is the run's whole list
 
 private:
     std::deque<NumberedJob> jobs_;
@@ -161,6 +163,7 @@ TEST_F(SessionOverLocalLink, ALatecomerThatCannotWorkGetsLeasesButNoTasks) {
 }
 
 TEST_F(SessionOverLocalLink, ACancelledJobNeverRunsAndItsNeighboursDo) {
+    stands_beside_others = true;
     open_with_worker();
     std::vector<NumberedJob*> jobs;
     for (int number = 1; number <= 20; ++number) jobs.push_back(&start({std::to_string(number)}));
