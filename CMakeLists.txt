@@ -44,7 +44,7 @@ set(gruppetto_module_dir ${CMAKE_INSTALL_LIBDIR}/gruppetto/fortran)
 set(gruppetto_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 include(mpi)
-find_package(HDF5 REQUIRED COMPONENTS C)
+include(hdf5)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+
 from pathlib import Path
 
 from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, start, writer_of
@@ -72,8 +72,8 @@ def rate() -> None:
 
     def per_second(callers: int, *words: str) -> float:
         began = time.monotonic()
-        with ThreadPoolExecutor(callers) as pool:
-            list(pool.map(lambda _: seconds_of(GRUPPETTO, *words), range(calls)))
+        xargs = ["xargs", f"-P{callers}", "-I{}", GRUPPETTO, *words]
+        subprocess.run(xargs, input=calls * b"x\n", stdout=subprocess.DEVNULL, check=True)
         return calls / (time.monotonic() - began)
 
     with open_run():
@@ -133,7 +133,7 @@ def idle() -> None:
         ranks = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
         trace = ["strace", "-fy", "-o", "trace", "-e", "trace=%file,%desc", "-p", ",".join(ranks)]
         subprocess.run(["timeout", str(seconds), *trace], stderr=subprocess.DEVNULL)
-    on_file = re.compile(r'["<](/(?!proc|sys|dev|memfd)|run/)')
+    on_file = re.compile(r'(?<!AT_FDCWD)["<](/(?!proc|sys|dev|memfd)|run/)')
     calls = [line for line in Path("trace").read_text().splitlines() if on_file.search(line)]
     print(f"an idle open run: {len(calls) / seconds:.1f} file-system calls a second")
 
@@ -154,7 +154,7 @@ def snakemake(jobs: int = 500, workers: int = 16) -> None:
         "one sbatch each": [*place[:3], "bash", "-ec", sbatch],
         "Snakemake alone, on one host": ["snakemake", f"--cores={workers}"],
     }
-    os.environ["GRUPPETTO_SANDBOX_CPUS"] = str(workers // 4)
+    os.environ["SANDBOX_CPUS"] = str(workers // 4)
     for name, words in ways.items():
         subprocess.run(["rm", "-rf", "out", ".snakemake"], check=True)
         began = time.monotonic()
