@@ -253,7 +253,7 @@ class Trial:
         require(failures <= self.faults.count("kill runner"), "a fault counted as a task's failure")
         restarted = {b"lost", b"interrupted"} & set(attempts["outcome"])
         require(
-            not restarted or not set(self.faults) & set(FAULTS) <= HARMLESS,
+            not restarted or not set(self.faults) <= HARMLESS | {"add", "cancel", "redo"},
             "a task was started again",
         )
         require(not list(run.glob("writer.*")), "a claim is left")

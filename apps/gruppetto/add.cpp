@@ -82,19 +82,15 @@ void make_run_for(const AddTasks& request, const RunFolder& folder) try {
                                  printable(folder.path().string(), 4096), error.code().message()));
 }
 
-// Null unless this is a task of that very run.
-const char* file_for_own_additions(const RunFolder& folder) {
-    const char* const run = std::getenv(run_variable);
-    std::error_code differs;
-    return run != nullptr && fs::equivalent(run, folder.path(), differs)
-               ? std::getenv(additions_variable)
-               : nullptr;
+TaskNumber own_task() {
+    const char* const task = std::getenv("GRUPPETTO_TASK");
+    return task == nullptr ? 0 : parse_count(task).value_or(0);
 }
 
 void add_on_success(AddTasks request, const RunFolder& folder, const fs::path& file) {
     if (!fs::is_directory(file.parent_path()))
         throw UsageError("a task can add tasks only on the host on which it was started");
-    Additions additions = additions_in(try_read_file(file).value_or(""));
+    Additions additions = additions_in(try_read_file(file).value_or(""), own_task());
     additions.parts.push_back(request);
     if (const auto run = read_snapshot(folder))
         check_shapes(Additions{{request}}.shapes({}), run->capacities);
@@ -123,7 +119,8 @@ int add_verb(const Arguments& arguments) {
     std::string numbers;
     each_task(answer->tasks, [&](TaskNumber task) { numbers += fmt::format("{}\n", task); });
     write_all(STDOUT_FILENO, numbers, "standard output");
-    if (!answer->is_from_master && (has_ended || fs::exists(folder.record(), absent)))
+    if (!answer->is_from_master && !numbers.empty() &&
+        (has_ended || fs::exists(folder.record(), absent)))
         say("the run has ended, so the tasks will run " + at_next_start(folder));
     return exit_code::success;
 }

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "master/jobs/amendment.hpp"
 #include "master/jobs/waiting_requests.hpp"
+#include "node/own_additions.hpp"
 #include "record/hdf5/mending.hpp"
 #include "submitted_job.hpp"
 
@@ -78,6 +79,14 @@ void refuse_for_queued_program(const RunFolder& folder) {
 }
 
 }  // namespace
+
+const char* file_for_own_additions(const RunFolder& folder) {
+    const char* const run = std::getenv(run_variable);
+    std::error_code differs;
+    return run != nullptr && fs::equivalent(run, folder.path(), differs)
+               ? std::getenv(additions_variable)
+               : nullptr;
+}
 
 void require_run(const RunFolder& folder) {
     std::error_code absent;

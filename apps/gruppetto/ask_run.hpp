@@ -16,4 +16,7 @@ std::optional<Answer> ask_run(const RunFolder& folder, const Request& request);
 // To follow "they will run": when that is, for a run without a master.
 std::string at_next_start(const RunFolder& folder);
 
+// Null unless this process is a task of that very run.
+const char* file_for_own_additions(const RunFolder& folder);
+
 }  // namespace gruppetto

@@ -80,6 +80,14 @@ void warn_of_former_paths(const TaskList& tasks, const History& history,
     }
 }
 
+void warn_of_displaced(const TaskList& tasks, const TaskList& added) {
+    const std::vector<std::string> names = names_with_other_commands(tasks, added);
+    if (names.empty()) return;
+    say(fmt::format(
+        "warning: the list takes the place of {} that `gruppetto add` gave the run, such as {}",
+        counted(names.size(), "task"), printable(names[0])));
+}
+
 }  // namespace
 
 NamedTasks tasks_named(const Arguments& words, const CommandOptions& commands,
@@ -103,8 +111,11 @@ NamedTasks with_added_tasks(TaskList tasks, const Options& options) {
     const auto run = goes_on ? open_if_begun(RunFolder(options.out)) : nullptr;
     if (!run) return {std::move(tasks)};
     const History& history = run->history();
-    if (const TaskList added = added_tasks(history); added.commands.count > 0)
-        tasks = merged(tasks, added, is_older_than_requests(options));
+    if (const TaskList added = added_tasks(history); added.commands.count > 0) {
+        const bool added_ones_win = is_older_than_requests(options);
+        if (!added_ones_win) warn_of_displaced(tasks, added);
+        tasks = merged(tasks, added, added_ones_win);
+    }
     // If its tasks have no attributes any more, the run has to learn that.
     if (history.has_declarations()) tasks.give_all_attributes();
     return {std::move(tasks), history.last_task()};

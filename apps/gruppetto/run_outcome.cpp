@@ -32,7 +32,9 @@ int exit_code_by_journal(const History& history) {
     history.replay_only<SessionEnded>([&](const SessionEnded& end) { complete = end.complete; });
     if (!history.ended() || !complete || history.count(TaskStatus::unfinished) > 0)
         return exit_code::resumable;
-    return history.count(TaskStatus::failed) + history.count(TaskStatus::cancelled) > 0
+    return history.count(TaskStatus::failed) + history.count(TaskStatus::cancelled) +
+                       history.refused_additions().size() >
+                   0
                ? exit_code::tasks_failed
                : exit_code::success;
 }

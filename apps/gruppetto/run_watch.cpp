@@ -12,7 +12,7 @@ bool RunWatch::may_go_on() const {
     const WriterState master = writer_of(folder_);
     if (master > WriterState::silent || live_job_of(folder_)) return true;
     if (master == WriterState::silent) return !has_surely_ended(folder_);
-    await_first_start();
+    await_start();
     // A job may have begun and ended in between.
     return writer_of(folder_) > WriterState::silent;
 }
@@ -28,15 +28,17 @@ bool RunWatch::pause(Seconds longest) {
     return true;
 }
 
-void RunWatch::await_first_start() const {
-    constexpr std::chrono::seconds time_to_start(3);
+void RunWatch::await_start() const {
+    constexpr Seconds time_to_start = 2;
+    const auto may_yet_start = [this] {
+        return steady_now() < start_ + time_to_start && writer_of(folder_) == WriterState::none;
+    };
     std::error_code absent;
-    while (!std::filesystem::exists(folder_.job_id(), absent) &&
-           writer_of(folder_) == WriterState::none) {
-        const auto changed = std::filesystem::last_write_time(folder_.journal(), absent);
-        if (absent || std::chrono::abs(decltype(changed)::clock::now() - changed) > time_to_start ||
-            TaskIndex(folder_).has_had_session())
-            return;
+    if (!may_yet_start() || std::filesystem::exists(folder_.job_id(), absent) ||
+        !std::filesystem::exists(folder_.journal(), absent))
+        return;
+    for (TaskIndex index(folder_); may_yet_start(); index.catch_up()) {
+        if (index.has_had_session() && index.count(TaskStatus::unfinished) == 0) return;
         sleep_for(0.05);
     }
 }

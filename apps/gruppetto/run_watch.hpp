@@ -14,7 +14,7 @@ public:
     // master, and no job that is queued or running.
     bool pause(Seconds longest = 2);
     // A script may have started the run in the background a moment ago.
-    void await_first_start() const;
+    void await_start() const;
     // Until the journal has the tasks that were submitted. False if the job has ended before.
     bool await_tasks_of_job();
     // A master may yet blame a fresh failure on its worker, and run the task again.

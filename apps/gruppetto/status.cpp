@@ -220,6 +220,7 @@ word: waiting, queued, running, succeeded, failed, cancelled, skipped or dropped
         throw UsageError("usage: gruppetto status RUN [TASK] [--watch] [--json]");
     const RunFolder folder(words[0]);
     if (words.size() == 2) return watch_task(folder, words[1], json, watch);
+    if (watch) RunWatch(folder).await_start();
     Allocations allocations;
     for (Seconds last_running = steady_now();;) {
         const Standing standing = standing_of(folder);

@@ -60,17 +60,28 @@ public:
             pages.release_before(place.offset);
             logs_.take(entry);
         };
+        const bool has_looked = read_to_ != 0;
         read_to_ = scan_journal(journal.bytes(), take, read_to_).sound_end;
         if (attempt_ != 0 && !print_attempt(is_last)) return false;
         const std::uint32_t next = logs_.most_telling();
         if (next == attempt_ || (attempt_ != 0 && logs_.all().at(attempt_).is_open && !is_last))
             return true;
-        if (std::exchange(attempt_, next) != 0) say(fmt::format("attempt {} follows", next));
-        tell_of_loss(logs_.all().at(next));
-        return print_attempt(is_last);
+        // Short attempts may have come and gone since the last look.
+        for (const auto& [number, log] : logs_.all()) {
+            const bool was_missed = has_looked && number > attempt_ && number < next &&
+                                    !log.is_open && log.outcome != Outcome::cancelled;
+            if (was_missed && !switch_to(number, is_last)) return false;
+        }
+        return switch_to(next, is_last);
     }
 
 private:
+    bool switch_to(std::uint32_t attempt, bool is_last) {
+        if (std::exchange(attempt_, attempt) != 0) say(fmt::format("attempt {} follows", attempt));
+        tell_of_loss(logs_.all().at(attempt));
+        return print_attempt(is_last);
+    }
+
     bool print_attempt(bool is_last) {
         const OutputFile file(folder_);
         std::vector<OutputExtent> fresh = logs_.all().at(attempt_).extents;
@@ -146,6 +157,7 @@ int follow_task_output(const RunFolder& folder, const std::string& word, Stream 
     constexpr Seconds period = 0.5;
     state_of_task(folder, word);
     RunWatch watch(folder);
+    watch.await_start();
     if (!watch.await_tasks_of_job()) return conclude(word, TaskStatus::unfinished);
     TaskIndex index(folder);
     const TaskNumber task = index.task_meant_by(word);

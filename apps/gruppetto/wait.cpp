@@ -78,7 +78,9 @@ code of the first that has not, or 1 if that has none; or 75 if the run stops fi
     const RunFolder folder(words[0]);
     require_run(folder);
     if (words.size() > 1) return wait_for_tasks(folder, {words.begin() + 1, words.end()});
-    RunWatch(folder).await_first_start();
+    if (file_for_own_additions(folder) != nullptr)
+        throw UsageError("a task cannot wait for its own run; add what follows with --after");
+    RunWatch(folder).await_start();
     return wait_for_run(folder);
 }
 

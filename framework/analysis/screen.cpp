@@ -232,6 +232,7 @@ std::vector<std::string> draw_screen(const std::string& headline, const Snapshot
         share_out(sections, free - (has_gaps ? sections.size() : 0));
     for (std::size_t index = 0; index < sections.size(); ++index) {
         const Section& section = sections[index];
+        if (shares[index] == 0) continue;
         if (has_gaps) lines.emplace_back();
         lines.push_back(section.heading);
         for (std::size_t row = 0; row < shares[index]; ++row) lines.push_back(section.rows[row]);

@@ -113,7 +113,7 @@ public:
 private:
     static constexpr std::size_t most_journal_backlog = 32U << 20U;
 
-    void admit_table(NumberedJob& job, const Catalogue::Journal& journal);
+    std::uint64_t admit_table(NumberedJob& job, const Catalogue::Journal& journal);
     void publish_standing_results(NumberedJob& job, const Revision& revision);
     std::string cause_of(const AttemptFact& attempt, const Completion* completion,
                          const NumberedJob& job) const;

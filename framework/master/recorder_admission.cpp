@@ -7,13 +7,15 @@
 
 namespace gruppetto {
 
-void Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) {
+// Returns how many tasks cannot run, on account of one that they come after.
+std::uint64_t Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& journal) {
     const Revision revision = catalogue_.revise(job);
     run_.claim->verify();
     for (const TaskNumber task : revision.with_outdated_files())
         run_.folder.set_aside(task, catalogue_.declared().name_of(task));
     catalogue_.admit(job, revision, journal);
     publish_standing_results(job, revision);
+    return job.failed() + job.cancelled > 0 ? count_tasks(revision.blocked()) : 0;
 }
 
 // In case a crash or a new path has left that to do.
@@ -45,7 +47,8 @@ void Recorder::admit(NumberedJob& job) {
         journal_.append(entry);
         if (journal_.backlog() > most_journal_backlog / 8) journal_.catch_up();
     };
-    job.table() ? admit_table(job, journal) : catalogue_.admit(job, journal);
+    if (!job.table()) catalogue_.admit(job, journal);
+    const std::uint64_t blocked = job.table() ? admit_table(job, journal) : 0;
     reused_ += job.reused;
     if (const auto remark = catalogue_.take_remark();
         remark && !std::exchange(told_of_history_, true))
@@ -58,7 +61,7 @@ void Recorder::admit(NumberedJob& job) {
     if (!told_reused_ && session_ > 1 && !job.answered()) {
         told_reused_ = true;
         say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
-                        job.count() - job.reused - job.failed() - job.cancelled));
+                        job.count() - job.reused - job.failed() - job.cancelled - blocked));
     }
     if (job.failed() > 0) {
         say(fmt::format("{} failed earlier in this job, and will not run again",

@@ -21,6 +21,7 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
             make_policy(policy)),
       is_open_(plan.is_open && !recorder_.past().is_closed(is_requeued(plan, recorder_.past()))),
       idle_timeout_(plan.idle_timeout) {
+    note_refused_additions(recorder_.past());
     if (plan.packing.is_from_start) core_.begin_packing();
     if (plan.campaign) core_.number_attempts_from(first_attempt_of(recorder_.session()));
 }
@@ -66,10 +67,16 @@ void Run::note_skipped() {
         return TaskSet(std::move(tasks)).ranges();
     };
     if (must_reload_) return;  // the journal may say otherwise of them by now
-    if (auto tasks = graph()->take_skipped(); !tasks.empty())
-        recorder_.append(TasksSkipped{note(std::move(tasks), true)});
+    if (const auto tasks = graph()->take_skipped(); !tasks.empty()) {
+        recorder_.append(TasksSkipped{note(tasks, true)});
+        for (const TaskNumber task : tasks) pass_over_in_output(*list_, task);
+    }
     if (auto tasks = graph()->take_unskipped(); !tasks.empty())
         recorder_.append(TasksRequeued{note(std::move(tasks), false)});
+}
+
+void Run::pass_over_in_output(NumberedJob& job, TaskNumber task) {
+    if (recorder_.keeps_order()) recorder_.print(job.release_output({task, 1}, {}), job);
 }
 
 std::string Run::label_of(TaskNumber task) const {
@@ -91,7 +98,6 @@ std::vector<NumberedJob*> Run::take_ended() {
         state().now, [this](TaskNumber task) { return core_.time_to_doubt(task); },
         list_ != nullptr && keeps_list_open() ? list_ : nullptr);
     for (NumberedJob* job : ended) {
-        if (job->skipped > 0) recorder_.print(job->output_order.release_all(), *job);
         for (const auto& [position, error] : job->answers.errors)
             core_.confirm_failure(error.task());
         if (job != list_) continue;
@@ -224,8 +230,7 @@ void Run::commit(const AttemptFact& attempt, const Completion* completion) {
     jobs_.settle(*job, attempt, completion != nullptr ? completion->results : "", cause);
     ++settlements_;
     if (attempt.outcome == Outcome::succeeded && list_ != nullptr && !completion->results.empty()) {
-        additions_.push_back({attempt.tasks.first, id_of_additions(recorder_.session(), attempt.id),
-                              Bytes(completion->results)});
+        additions_.emplace_back(recorder_.session(), attempt, completion->results);
         ++unserved_additions_;
         steering_bell_.ring();
     }

@@ -6,6 +6,7 @@
 
 #include "base/doorbell.hpp"
 #include "core/master_core.hpp"
+#include "master/jobs/amendment.hpp"
 #include "master/jobs/open_jobs.hpp"
 #include "master/recorder.hpp"
 
@@ -72,11 +73,6 @@ public:
         bool is_in_batch = false;
         bool is_on_silent_worker = false;
     };
-    struct OwnAdditions {
-        TaskNumber task = 0;  // that has won
-        std::string id;
-        Bytes pieces;
-    };
 
     // These four may be called without having the run.
     const Doorbell& steering_bell() const { return steering_bell_; }
@@ -100,8 +96,11 @@ public:
     void note_cancelled(const TaskSet& tasks);
     bool waits_for_tasks() const { return is_open_; }
     void stop_waiting_for_tasks() { is_open_ = false; }
-    std::vector<OwnAdditions> take_additions() { return std::exchange(additions_, {}); }
+    std::vector<WonAdditions> take_additions() { return std::exchange(additions_, {}); }
     void note_additions_served(bool were_refused);
+    void note_refused_additions(const History& present) {
+        has_refused_additions_ = !present.refused_additions().empty();
+    }
     void fetch_output(TaskNumber task);
     void note_output_fetched(WorkerId worker) { owe_output_.erase(worker); }
     bool is_owed_output() const { return !owe_output_.empty(); }
@@ -119,6 +118,7 @@ private:
 
     TaskGraph* graph() const { return list_ != nullptr ? list_->graph.get() : nullptr; }
     void note_skipped();
+    void pass_over_in_output(NumberedJob& job, TaskNumber task);
     bool keeps_list_open();
 
     Workforce& workforce_;
@@ -137,7 +137,7 @@ private:
     std::atomic<bool> is_held_{false};
     std::atomic<bool> must_reload_{false};
     std::uint64_t settlements_ = 0;
-    std::vector<OwnAdditions> additions_;
+    std::vector<WonAdditions> additions_;
     std::atomic<std::size_t> unserved_additions_{0};
     bool has_refused_additions_ = false;
     std::set<WorkerId> owe_output_;

@@ -74,7 +74,7 @@ void Run::note_cancelled(const TaskSet& tasks) {
         if (job == nullptr) return;
         jobs_.note_cancelled(*job, task);
         if (job->graph) in_graph.push_back(static_cast<Position>(job->position_of(task)));
-        if (recorder_.keeps_order()) recorder_.print(job->release_output({task, 1}, {}), *job);
+        pass_over_in_output(*job, task);
     });
     if (in_graph.empty()) return;
     for (const Position position : list_->graph->cancel(in_graph))

@@ -110,20 +110,18 @@ bool Steering::serve_waiting() {
 }
 
 void Steering::serve_additions_of_tasks() {
-    std::vector<Run::OwnAdditions> waiting;
+    std::vector<WonAdditions> waiting;
     if (run_.has_unserved_additions()) with_run([&] { waiting = run_.take_additions(); });
-    for (const Run::OwnAdditions& additions : waiting) {
-        bool are_refused = false;
+    for (const WonAdditions& additions : waiting) {
+        std::optional<Transaction> refusal;
         try {
-            add(additions.id, additions_in(additions.pieces));
-        } catch (const UsageError& refusal) {
-            are_refused = true;
-            box_.keep_refused(additions.id, additions.pieces,
-                              describe_refused_additions(additions.task, refusal.what()));
+            add(additions.id, additions.open());
+        } catch (const UsageError& why) {
+            refusal = refuse_additions(additions, why.what(), box_);
         }
         with_run([&] {
-            if (are_refused) recorder_.append({}, {additions.id, {}});
-            run_.note_additions_served(are_refused);
+            if (refusal) recorder_.append(*refusal, {additions.id, {}});
+            run_.note_additions_served(refusal.has_value());
         });
     }
 }
@@ -270,6 +268,7 @@ void Steering::reload() {
             plan_.provide_for(*job.table());
             run_.core().set_grace(plan_.grace);
             run_.replace_list(std::move(job));
+            run_.note_refused_additions(present.history());
         });
     }
 }

@@ -182,10 +182,17 @@ struct OutputStored {
     std::vector<OutputExtent> output;
 };
 
-using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
-                           Sample, Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver,
-                           TaskDropped, HostSample, MasterDelay, WorkFolder, WorkerProcess,
-                           LeaseBound, ProbeSample, LongAttempt, TaskDeclared, TasksListed,
-                           TasksSkipped, TasksCancelled, RequestServed, RunClosed, OutputStored>;
+// The tasks that a winner had asked to add could not be taken. This stands until it runs again.
+struct AdditionsRefused {
+    TaskNumber task = 0;
+    std::string sentence;
+};
+
+using Entry =
+    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
+                 Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskDropped,
+                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample,
+                 LongAttempt, TaskDeclared, TasksListed, TasksSkipped, TasksCancelled,
+                 RequestServed, RunClosed, OutputStored, AdditionsRefused>;
 
 }  // namespace gruppetto

@@ -19,7 +19,7 @@ bool needs_no_session(const Entry& entry) {
                    std::is_same_v<Kind, TasksListed> || std::is_same_v<Kind, TaskDropped> ||
                    std::is_same_v<Kind, WorkFolder> || std::is_same_v<Kind, TasksCancelled> ||
                    std::is_same_v<Kind, TasksSkipped> || std::is_same_v<Kind, RequestServed> ||
-                   std::is_same_v<Kind, RunClosed>;
+                   std::is_same_v<Kind, RunClosed> || std::is_same_v<Kind, AdditionsRefused>;
         },
         entry);
 }
@@ -98,6 +98,9 @@ void History::take(const Entry& entry) {
                               (closed.is_ahead ? is_closed_ahead_ : is_closed_) = true;
                           },
                           [&](const RequestServed& served) { forgive_failures(served); },
+                          [&](const AdditionsRefused& refused) {
+                              refused_additions_[refused.task] = refused.sentence;
+                          },
                           [](const auto&) {}},
                entry);
 }
@@ -117,6 +120,14 @@ void History::take_output(const OutputStored& stored) {
     if (stored.output.empty() || status(stored.output[0].task) == TaskStatus::absent) return;
     std::uint16_t& logged = tasks_[stored.output[0].task - 1].logged_attempts;
     logged = std::max(logged, static_cast<std::uint16_t>(stored.number));
+}
+
+std::vector<std::string> History::refused_additions() const {
+    std::vector<std::string> sentences;
+    for (const auto& [task, sentence] : refused_additions_) {
+        if (status(task) == TaskStatus::succeeded) sentences.push_back(sentence);
+    }
+    return sentences;
 }
 
 void History::take_session(const SessionStarted& started) {
@@ -142,6 +153,8 @@ std::uint32_t History::losses(TaskNumber task) const {
 }
 
 void History::take_attempt(const AttemptEnded& ended) {
+    if (ended.attempt.outcome == Outcome::succeeded)
+        refused_additions_.erase(ended.attempt.tasks.first);
     const AttemptFact& attempt = ended.attempt;
     last_session_ = std::max(last_session_, ended.session);
     if (attempt.outcome == Outcome::succeeded && !has_its_output(ended, output_size_))

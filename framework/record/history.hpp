@@ -47,6 +47,8 @@ public:
     std::uint32_t losses(TaskNumber task) const;
     // The entry behind each task that stands as failed.
     std::map<TaskNumber, AttemptEnded> final_failures() const;
+    // A sentence for each task whose result stands, and whose additions were refused.
+    std::vector<std::string> refused_additions() const;
     std::uint64_t count(TaskStatus status) const { return statuses_.count(status); }
     // By task number; `unknown`, or beyond its end, where none was declared.
     std::vector<double> declared_sizes() const;
@@ -120,6 +122,7 @@ private:
     TaskStatuses statuses_;
     std::vector<TaskState> tasks_;
     std::map<TaskNumber, std::uint32_t> losses_;
+    std::map<TaskNumber, std::string> refused_additions_;
     std::map<WorkerId, std::vector<TaskNumber>> lost_on_;  // in the last session
     std::vector<TaskSpan> task_spans_;                     // in order of their tasks
     std::vector<SessionStarted> sessions_;

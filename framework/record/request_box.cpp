@@ -194,7 +194,7 @@ void tidy_requests(const RunFolder& folder, bool requests_too) {
 
 std::optional<JobTasks> read_job_tasks(const RunFolder& folder) try {
     const Fd file = open_afresh(folder.job_tasks());
-    if (!file && errno == ENOENT) return std::nullopt;
+    if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
     if (!file || !is_owners(file, folder.batch_script()))
         throw DecodeError("it is not a file of the run's owner");
     Request request = unseal_request(read_all(file.get(), folder.job_tasks()), job_tasks_id);

@@ -114,9 +114,8 @@ void refuse_foreign_folder(const fs::path& path) {
         // Another job of a campaign may have begun the run meanwhile.
         if (fs::exists(folder.journal())) return;
         if (from_submit && fs::exists(folder.batch_log())) continue;
-        throw UsageError(
-            fmt::format("--out {} is not empty and holds no run; name a new or empty folder",
-                        printable(path.string(), 4096)));
+        throw UsageError(fmt::format("{} is not empty and holds no run; name a new or empty folder",
+                                     printable(path.string(), 4096)));
     }
 }
 

@@ -39,6 +39,7 @@ constexpr std::uint8_t type_number(std::type_identity<TasksCancelled>) { return 
 constexpr std::uint8_t type_number(std::type_identity<RequestServed>) { return 23; }
 constexpr std::uint8_t type_number(std::type_identity<RunClosed>) { return 24; }
 constexpr std::uint8_t type_number(std::type_identity<OutputStored>) { return 25; }
+constexpr std::uint8_t type_number(std::type_identity<AdditionsRefused>) { return 26; }
 // clang-format on
 
 // The parts of entries.
@@ -316,6 +317,11 @@ void stored_fields(auto& field, RunClosed& closed) {
 void stored_fields(auto& field, OutputStored& stored) {
     field.u32(stored.number);
     field.parts(stored.output);
+}
+
+void stored_fields(auto& field, AdditionsRefused& refused) {
+    field.u64(refused.task);
+    field.text(refused.sentence);
 }
 
 }  // namespace gruppetto

@@ -14,6 +14,7 @@ public:
         summary_.failed = history.count(TaskStatus::failed);
         summary_.skipped = history.count(TaskStatus::skipped);
         summary_.cancelled = history.count(TaskStatus::cancelled);
+        summary_.refused_additions = history.refused_additions();
         summary_.unfinished = history.count(TaskStatus::unfinished);
         history
             .replay_of<SessionStarted, WorkerEnrolled, Sample, ProbeSample, AttemptEnded, Decision>(

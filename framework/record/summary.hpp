@@ -68,6 +68,8 @@ struct Summary : Totals {
     EnergySources energy_sources = 0;
 
     double idle_joules() const { return energy_joules - useful_joules - wasted_joules; }
+    std::vector<std::string> refused_additions{};
+
     std::uint64_t tasks() const { return succeeded + failed + skipped + cancelled + unfinished; }
 };
 

@@ -18,6 +18,7 @@ std::string describe_tasks(const Summary& summary) {
     if (summary.cancelled > 0) line += fmt::format(", {} cancelled", summary.cancelled);
     if (summary.skipped > 0) line += fmt::format(", {} skipped", summary.skipped);
     if (summary.unfinished > 0) line += fmt::format(", {} unfinished", summary.unfinished);
+    if (summary.policy.empty()) return line;  // it has not been started
     return line + fmt::format(" in {} on {} (policy {})", format_duration(summary.makespan),
                               counted(summary.workers_in_last_session, "worker"),
                               printable(summary.policy));
@@ -215,6 +216,8 @@ std::vector<std::string> describe(const Summary& summary) {
                                              0
                         ? "no worker was flagged as slow"
                         : "response: " + describe_response(summary));
+    for (const std::string& sentence : summary.refused_additions)
+        lines.push_back("missing: " + printable(sentence, 4096));
     lines.push_back(fmt::format("waste: {} of {} of worker time",
                                 format_duration(summary.wasted_seconds),
                                 format_duration(summary.busy_seconds)));

@@ -33,6 +33,7 @@ public:
     const WorkFolder& last_place() const { return head_.place; }
     TaskNumber last_task() const { return statuses_.last_task(); }
     TaskStatus status(TaskNumber task) const { return statuses_[task]; }
+    std::uint64_t count(TaskStatus status) const { return statuses_.count(status); }
     // The task that a user means by a name or a number; 0 if there is none.
     TaskNumber find(std::string_view word) const;
     // The same, but it throws UsageError if there is none.

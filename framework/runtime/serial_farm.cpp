@@ -114,6 +114,7 @@ void SerialFarm::make_way(Seconds pause) {
 
 void SerialFarm::run_next(const detail::SharedValues& shared) {
     if (assigned_.empty()) {
+        run_.receive(NodeId{0}, Heartbeat{steady_now()});
         run_.tick();
         run_.recorder().flush();
         return make_way(assigned_.empty() ? 0.005 : 0);

@@ -3,6 +3,16 @@
 set -u
 run=$GRUPPETTO_RUN
 
+# A run that is between two allocations goes on. One whose master is silent may, for a while.
+has_ended() {
+    if [[ -e $run/run.h5 ]]; then
+        [[ $(gruppetto status "$run") == stopped:* ]]
+    else
+        [[ -n $(find "$run/journal" -mmin +2) &&
+            $(gruppetto status "$run") == 'dead: the master has been killed'* ]]
+    fi
+}
+
 state=$(gruppetto status "$run" "$1")
 if [[ $state == failed ]]; then
     # The master may be about to blame a worker, and to run the task again on another.
@@ -11,11 +21,9 @@ if [[ $state == failed ]]; then
 fi
 case $state in
 succeeded) echo success ;;
-running) echo running ;;
-queued | waiting)
-    # A run that is between two allocations goes on, and one that has ended does not.
-    if [[ -e $run/run.h5 && $(gruppetto status "$run") == stopped:* ]]; then
-        echo "gruppetto-status: $run has ended before $1 has run" >&2
+queued | waiting | running)
+    if has_ended; then
+        echo "gruppetto-status: $run has ended before $1 has" >&2
         echo failed
     else
         echo running

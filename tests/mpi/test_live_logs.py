@@ -56,6 +56,17 @@ def test_following_goes_on_across_a_move_and_a_retry(farm, helm):  # noqa: F811
     assert farm.lines("workers")[:2] == ["2", "3"]
 
 
+def test_following_misses_no_short_attempt(farm, helm):  # noqa: F811
+    job = helm.launch(
+        "--retries", 5, farm.tasks(f"echo $GRUPPETTO_ATTEMPT; {until_file('go')}; false")
+    )
+    follower = farm.start("gruppetto", "output", "run", 1, "--follow")
+    wait_until(lambda: follower.out == "1\n")
+    farm.write("go", "")
+    assert follower.wait(1).out.split() == list("123456")
+    job.wait(1)
+
+
 def test_the_logs_of_failed_interrupted_and_lost_attempts_are_kept(farm, helm):  # noqa: F811
     work = "echo try$GRUPPETTO_ATTEMPT; echo x >> begun; case $GRUPPETTO_ATTEMPT in 1) exit 1;; [234]) sleep 1000;; esac"
     words = ["--resume", "-n", 2, "--retries", 1, "--lost-after", 2, farm.tasks(work)]

@@ -1,5 +1,6 @@
 """Snakemake's jobs as the tasks of an open run."""
 
+import os
 import signal
 
 import pytest
@@ -53,6 +54,17 @@ def test_failures_and_an_interrupt_pass_through(farm, helm):  # noqa: F811
     wait_until(lambda: not status_of(pid), "the job's end")
     helm.close(run, 1)
     assert helm.statuses() == ["failed", "cancelled"] and farm.table("attempts")[1]["cpus"] == 2
+
+
+def test_the_jobs_of_a_run_that_has_died_fail(farm, helm):  # noqa: F811
+    helm.open()
+    helm.add("sleep 1000", "--name=job")
+    helm.until("job", "running")
+    farm.kill_all()
+    status = [SOURCE / "profiles/snakemake/gruppetto-status.sh", "job"]
+    assert farm.call(*status, env={"GRUPPETTO_RUN": "run"}).out == "running\n"
+    os.utime(farm.folder / "run/journal", (0, 0))
+    assert farm.call(*status, env={"GRUPPETTO_RUN": "run"}).out == "failed\n"
 
 
 @pytest.mark.alone

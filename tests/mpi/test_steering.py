@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import time
+
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -317,6 +319,68 @@ def test_additions_that_clash_only_later_are_kept_and_reported(farm, helm):
     farm.write("go", "")
     assert "the run has a task 'x' already" in job.wait(1).err
     assert len(farm.names("run/refused")) == 1 and len(farm.table("tasks")) == 3
+    helm.ask("wait", code=1)
+    assert "missing: the tasks that task" in helm.ask("report").out
+    farm.call("gruppetto", "run", "run", code=1)
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_task_that_is_redone_replaces_what_it_has_added(farm, helm, is_live):
+    script = (
+        'add() { gruppetto add $GRUPPETTO_RUN "$@" || exit; }\n'
+        "add --name same -- 'echo same >> log'; add --name other -- \"echo other$(cat v) >> log\"\n"
+        "add -- 'echo plain >> log'; add -- \"echo plain$(cat v) >> log\"\n"
+    )
+    farm.write("v", "1")
+    job = helm.open()
+    helm.add(f"bash {farm.write('split.sh', script)}", "--name=split")
+    farm.until_lines("log", 4)
+    helm.add("echo merge >> log", "--name=merge", "--after=same")
+    helm.ask("wait", "merge", 2, 3, 4, 5)
+    if not is_live:
+        helm.close(job)
+    farm.write("v", "2")
+    farm.write("log", "")
+    helm.ask("redo", "split")
+    helm.close(job) if is_live else farm.call("gruppetto", "run", "run")
+    assert sorted(farm.lines("log")) == ["merge", "other2", "plain", "plain2", "same"]
+    listed = farm.call("gruppetto", "run", "run", "--retries=1").err
+    assert "read 6 tasks" in listed and "0 to run" in listed
+
+
+def test_a_task_that_would_be_skipped_again_is_not_redone(farm, helm):
+    helm.ask(
+        "add",
+        farm.tasks(": #: name=a", ": #: name=b after=a", ": #: name=c after=b,d", ": #: name=d"),
+    )
+    helm.ask("cancel", "a")
+    farm.call("gruppetto", "run", "run", code=1)
+    assert "comes after a, whose status is cancelled" in helm.ask("redo", "c", code=2).err
+    assert "1 task will run again" in helm.ask("redo", "d").err and helm.state("c") == "skipped"
+    assert "with a result, 1 to run" in farm.call("gruppetto", "run", "run", code=1).err
+
+
+def test_output_in_order_does_not_wait_at_a_skipped_task(farm, helm):
+    tasks = farm.tasks("false #: name=a", "echo b #: after=a", "echo c", until_file("go"))
+    job = helm.launch("-n", 2, "--keep-order", tasks)
+    wait_until(lambda: job.out == "c\n")
+    farm.write("go", "")
+    job.wait(1)
+
+
+def test_a_list_that_displaces_a_mended_task_says_so(farm, helm):
+    tasks = farm.tasks("echo old #: name=a")
+    farm.run(tasks)
+    helm.add("echo mended", "--name=a", "--replace")
+    assert farm.run("--resume", tasks).err.count("takes the place of 1 task") == 1
+
+
+def test_a_serial_run_stays_open_for_longer_than_a_worker_may_be_silent(farm, helm):
+    job = helm.launch("--serial", "--open")
+    time.sleep(4)
+    helm.add("gruppetto wait $GRUPPETTO_RUN")
+    helm.ask("wait", 1, code=2)
+    assert "cannot wait for its own run" in helm.close(job, 1).err and "silent" not in job.err
 
 
 @pytest.mark.parametrize("is_live", [True, False])

@@ -149,6 +149,7 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(all<RequestServed>().at(0).id, "request-1");
     EXPECT_TRUE(all<RunClosed>().at(0).is_ahead);
     EXPECT_EQ(all<OutputStored>().at(0).number, 3U);
+    EXPECT_EQ(all<AdditionsRefused>().at(0).sentence, "no room");
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {

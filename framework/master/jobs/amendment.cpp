@@ -29,23 +29,87 @@ void each_attributes(const Additions& additions, const auto& visit) {
     }
 }
 
+std::string id_of_additions(std::uint32_t session, AttemptId attempt) {
+    return fmt::format("attempt-{}.{}", session, index_of(attempt));
+}
+
+// Also by a task of the same name, whose place `adder` has taken.
+TaskSet added_earlier_by(TaskNumber adder, const History& past, const Declarations& declared) {
+    if (adder == 0) return {};
+    const std::string_view name = declared.name_of(adder);
+    std::set<std::string> ids;
+    std::vector<TaskRange> tasks;
+    past.replay_of<AttemptEnded, RequestServed>(
+        Overloaded{[&](const AttemptEnded& ended) {
+                       const TaskNumber task = ended.attempt.tasks.first;
+                       if (!ended.results.empty() &&
+                           (task == adder || (!name.empty() && declared.name_of(task) == name)))
+                           ids.insert(id_of_additions(ended.session, ended.attempt.id));
+                   },
+                   [&](const RequestServed& served) {
+                       if (ids.contains(served.id))
+                           tasks.insert(tasks.end(), served.tasks.begin(), served.tasks.end());
+                   }});
+    return TaskSet(std::move(tasks));
+}
+
+// Those tasks and all after them. One that is cancelled stays so, unless it is among the `revived`.
+TaskSet to_run_anew(const std::vector<TaskNumber>& tasks, const TaskSet& revived,
+                    const TaskIndex& index, const Declarations& declared) {
+    const std::vector<bool> is_redone = declared.with_descendants(tasks);
+    TaskSet anew;
+    for (TaskNumber task = 1; task < is_redone.size(); ++task) {
+        if (is_redone[task] &&
+            (index.status(task) != TaskStatus::cancelled || revived.contains(task)))
+            anew.add(task);
+    }
+    return anew;
+}
+
+void requeue(const TaskSet& tasks, Amendment& amendment, const Declarations& declared) {
+    if (tasks.empty()) return;
+    std::vector<TaskRange> outdated = amendment.outdated.ranges();
+    outdated.insert(outdated.end(), tasks.ranges().begin(), tasks.ranges().end());
+    amendment.outdated = TaskSet(std::move(outdated));
+    each_task(tasks.ranges(), [&](TaskNumber task) {
+        amendment.with_files.emplace_back(task, declared.name_of(task));
+    });
+    amendment.entries.add(TasksRequeued{tasks.ranges()});
+}
+
 void refuse_taken_names(const Additions& additions, const NumberedJob& job,
                         const Revision& revision, const TaskIndex& index,
-                        const Declarations& declared) {
+                        const Declarations& declared, const TaskSet& earlier) {
     const TaskSet held(declared.held());
     for (const AddTasks& part : additions.parts) {
         if (part.replaces) continue;
         each_attributes({{part}}, [&](const Attributes& attributes, const auto& place) {
             const std::string& name = attributes[Key::name];
             const TaskNumber namesake = name.empty() ? 0 : index.find(name);
-            if (!held.contains(namesake)) return;
+            if (!held.contains(namesake) || earlier.contains(namesake)) return;
             const Position position = job.table()->names().find(name).value();
-            if (additions.are_from_task && revision.number_of(position) == namesake) return;
+            if (additions.adder != 0 && revision.number_of(position) == namesake) return;
             throw UsageError(fmt::format(
                 "{}: the run has a task '{}' already; with --replace, this one takes its place",
                 place(), printable(name)));
         });
     }
+}
+
+void refuse_if_blocked(TaskNumber task, const std::vector<bool>& is_blocked, const TaskIndex& index,
+                       const Declarations& declared) {
+    TaskNumber first = task;
+    for (TaskNumber child = 0; std::exchange(child, first) != first;) {
+        for (const TaskRange parents : declared.parents_of(child)) {
+            for (TaskNumber parent = parents.first; parent < parents.end(); ++parent) {
+                if (is_blocked[parent]) first = parent;
+            }
+        }
+    }
+    if (first == task) return;
+    throw UsageError(fmt::format("task {} comes after {}, whose status is {}; name that too",
+                                 declared.label_of(task), declared.label_of(first),
+                                 name_of(index.status(first))));
 }
 
 void note_outdated(Amendment& amendment, const Revision& revision, const Declarations& declared) {
@@ -84,8 +148,21 @@ ShapesInUse Additions::shapes(const Terms& defaults) const {
     return shapes;
 }
 
-Additions additions_in(std::string_view sealed_pieces) try {
-    Additions additions{{}, true};
+WonAdditions::WonAdditions(std::uint32_t session, const AttemptFact& attempt,
+                           std::string_view sealed)
+    : task(attempt.tasks.first),
+      is_first_attempt(attempt.number <= 1),
+      id(id_of_additions(session, attempt.id)),
+      pieces(sealed) {}
+
+Additions WonAdditions::open() const {
+    Additions additions = additions_in(pieces, task);
+    additions.may_repeat = !is_first_attempt;
+    return additions;
+}
+
+Additions additions_in(std::string_view sealed_pieces, TaskNumber adder) try {
+    Additions additions{{}, adder};
     for (OwnAddition& addition : unseal_additions(sealed_pieces))
         additions.parts.push_back(std::move(addition.request));
     return additions;
@@ -130,7 +207,7 @@ TaskList Amender::list_of(const Additions& additions, const fs::path& workdir) c
 bool Amender::only_appends(const Additions& additions) const {
     std::uint64_t count = 0;
     for (const AddTasks& part : additions.parts) count += part.tasks.commands.count;
-    if (count > most_appended) return false;
+    if (count > most_appended || additions.may_repeat) return false;
     bool stands_alone = true;
     each_attributes(additions, [&](const Attributes& attributes, const auto& /*place*/) {
         const std::string& name = attributes[Key::name];
@@ -170,14 +247,24 @@ Amendment Amender::add(const Additions& additions) const {
 
     const StoredRun run(folder_);
     const History& past = run.history();
-    const NumberedJob job(submission_with_table(merged(held_tasks(past), tasks, true), defaults_));
     Catalogue catalogue(past, folder_.path(), {.workdir = workdir}, true);
+    const Declarations& declared = catalogue.declared();
+    const TaskSet earlier = added_earlier_by(additions.adder, past, declared);
+    const NumberedJob job(
+        submission_with_table(merged(held_tasks(past, earlier), tasks, true), defaults_));
     const Revision revision = catalogue.revise(job, Catalogue::Purpose::addition);
-    refuse_taken_names(additions, job, revision, index_, catalogue.declared());
+    refuse_taken_names(additions, job, revision, index_, declared, earlier);
 
     Amendment amendment = begin(workdir);
     amendment.revises_list = true;
-    note_outdated(amendment, revision, catalogue.declared());
+    note_outdated(amendment, revision, declared);
+    std::vector<TaskNumber> repeated;
+    for (Position position = 0; position < job.count() && !earlier.empty(); ++position) {
+        const TaskNumber task = revision.number_of(position);
+        if (job.number_in_run(position) == 0 && earlier.contains(task)) repeated.push_back(task);
+    }
+    if (!repeated.empty())
+        requeue(to_run_anew(repeated, {}, index_, declared), amendment, declared);
     catalogue.enter(job, revision, [&](const Entry& entry) { amendment.entries.add(entry); });
     TasksRequeued retried;
     for (Position position = 0; position < job.count(); ++position) {
@@ -260,19 +347,23 @@ Amendment Amender::redo(const RedoTasks& request) const {
             throw UsageError(
                 fmt::format("task {} is no longer among the run's tasks", printable(word)));
     }
-    const TaskSet named(tasks);
-    const std::vector<bool> is_redone = declared.with_descendants(tasks);
-    Amendment amendment{.revises_list = true};
-    for (TaskNumber task = 1; task < is_redone.size(); ++task) {
-        // One that is cancelled comes back only if it is named itself.
-        if (!is_redone[task] ||
-            (index_.status(task) == TaskStatus::cancelled && !named.contains(task)))
-            continue;
-        amendment.outdated.add(task);
-        amendment.with_files.emplace_back(task, declared.name_of(task));
-    }
-    amendment.tasks = amendment.outdated.ranges();
-    amendment.entries.add(TasksRequeued{amendment.tasks});
+    const TaskSet anew = to_run_anew(tasks, TaskSet(tasks), index_, declared);
+    // A resume runs a failed task again, and a live run does not.
+    std::vector<TaskNumber> hindrances;
+    each_task(held.ranges(), [&](TaskNumber task) {
+        const TaskStatus status = index_.status(task);
+        if (!anew.contains(task) &&
+            (status == TaskStatus::cancelled || (is_live_ && status == TaskStatus::failed)))
+            hindrances.push_back(task);
+    });
+    const std::vector<bool> is_blocked = declared.with_descendants(hindrances);
+    for (const TaskNumber task : tasks) refuse_if_blocked(task, is_blocked, index_, declared);
+    TaskSet unblocked;
+    each_task(anew.ranges(), [&](TaskNumber task) {
+        if (!is_blocked[task] || index_.status(task) != TaskStatus::skipped) unblocked.add(task);
+    });
+    Amendment amendment{.tasks = unblocked.ranges(), .revises_list = true};
+    requeue(unblocked, amendment, declared);
     return amendment;
 }
 

@@ -30,13 +30,26 @@ struct Amendment {
 // One request of `gruppetto add`, or all that an attempt has made.
 struct Additions {
     std::vector<AddTasks> parts;
-    // A task that is redone adds its tasks again, which is no clash of names.
-    bool are_from_task = false;
+    TaskNumber adder = 0;  // if they are from a task
+    // An earlier attempt of it may have won too, and these take the place of what that has added.
+    bool may_repeat = false;
 
     // By the first task that has each.
     ShapesInUse shapes(const Terms& defaults) const;
 };
-Additions additions_in(std::string_view sealed_pieces);
+Additions additions_in(std::string_view sealed_pieces, TaskNumber adder);
+
+// What an attempt that has won had asked to add.
+struct WonAdditions {
+    WonAdditions(std::uint32_t session, const AttemptFact& attempt, std::string_view sealed);
+
+    Additions open() const;
+
+    TaskNumber task;
+    bool is_first_attempt;
+    std::string id;  // under which the journal notes that they are served
+    Bytes pieces;
+};
 
 class Amender {
 public:

@@ -66,8 +66,10 @@ TaskList held_tasks_that(const History& history, const auto& is_wanted) {
 
 }  // namespace
 
-TaskList held_tasks(const History& history) {
-    return held_tasks_that(history, [](TaskNumber, const Declarations&) { return true; });
+TaskList held_tasks(const History& history, const TaskSet& superseded) {
+    return held_tasks_that(history, [&](TaskNumber task, const Declarations& declared) {
+        return !superseded.contains(task) || !declared.name_of(task).empty();
+    });
 }
 
 TaskList added_tasks(const History& history, TaskNumber after) {
@@ -96,6 +98,20 @@ TaskList merged(const TaskList& list, const TaskList& more, bool takes_place) {
         if (!placed.contains(task.command.data())) append(both, task);
     }
     return both;
+}
+
+std::vector<std::string> names_with_other_commands(const TaskList& list, const TaskList& more) {
+    std::unordered_map<std::string, std::string_view> commands;
+    for (ListReader reader(more); const auto task = reader.next();)
+        commands[task->name()] = task->command;
+    commands.erase("");
+    std::vector<std::string> names;
+    for (ListReader reader(list); const auto task = reader.next();) {
+        const auto namesake = commands.find(task->name());
+        if (namesake != commands.end() && namesake->second != task->command)
+            names.push_back(namesake->first);
+    }
+    return names;
 }
 
 void override_attributes(TaskList& tasks, const Attributes& attributes) {

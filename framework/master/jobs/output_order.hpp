@@ -33,7 +33,7 @@ public:
         return take_due(queued);
     }
 
-    // When the run stops early, or tasks have been skipped.
+    // When the run stops early.
     Extents release_all() {
         Extents due;
         for (const auto& [position, held] : std::exchange(held_, {})) {

@@ -12,14 +12,8 @@
 namespace gruppetto {
 namespace {
 
-struct UnservedAdditions {
-    TaskNumber task = 0;
-    std::string id;
-    std::string_view pieces;
-};
-
-std::vector<UnservedAdditions> unserved_additions_in(const History& past) {
-    std::vector<UnservedAdditions> unserved;
+std::vector<WonAdditions> unserved_additions_in(const History& past) {
+    std::vector<WonAdditions> unserved;
 
     if (past.has_kernels() || past.sessions().empty()) return unserved;
     past.replay_of<AttemptEnded, RequestServed>(Overloaded{
@@ -27,8 +21,7 @@ std::vector<UnservedAdditions> unserved_additions_in(const History& past) {
             if (ended.results.empty() ||
                 past.status(ended.attempt.tasks.first) != TaskStatus::succeeded)
                 return;
-            unserved.push_back({ended.attempt.tasks.first,
-                                id_of_additions(ended.session, ended.attempt.id), ended.results});
+            unserved.emplace_back(ended.session, ended.attempt, ended.results);
         },
         [&](const RequestServed& served) {
             std::erase_if(unserved, [&](const auto& one) { return one.id == served.id; });
@@ -86,15 +79,11 @@ void enter_tasks_of_job(OfflineServer& server, const WritableRun& run) {
 
 }  // namespace
 
-std::string id_of_additions(std::uint32_t session, AttemptId attempt) {
-    return fmt::format("attempt-{}.{}", session, index_of(attempt));
-}
-
 void serve_waiting_requests(WritableRun& run) {
     const History& past = run.past->history();
     RequestBox box(run.folder, [](const std::string& message) { say(message); });
     const std::vector<RequestBox::Item> requests = box.take_in();
-    const std::vector<UnservedAdditions> unserved = unserved_additions_in(past);
+    const std::vector<WonAdditions> unserved = unserved_additions_in(past);
     if (requests.empty() && unserved.empty()) return;
 
     std::map<std::string, Answer> answers;
@@ -105,14 +94,12 @@ void serve_waiting_requests(WritableRun& run) {
     });
     {
         OfflineServer server(run);
-        for (const UnservedAdditions& additions : unserved) {
+        for (const WonAdditions& additions : unserved) {
             const Answer answer = server.serve(additions.id, [&](const Amender& amender) {
-                return amender.add(additions_in(additions.pieces));
+                return amender.add(additions.open());
             });
-            if (answer.refusal.empty()) continue;
-            box.keep_refused(additions.id, additions.pieces,
-                             describe_refused_additions(additions.task, answer.refusal));
-            server.write({}, {additions.id, {}});
+            if (!answer.refusal.empty())
+                server.write(refuse_additions(additions, answer.refusal, box), {additions.id, {}});
         }
         enter_tasks_of_job(server, run);
         for (const RequestBox::Item& item : requests) {
@@ -127,8 +114,14 @@ void serve_waiting_requests(WritableRun& run) {
     run.past = std::make_unique<StoredRun>(run.folder);
 }
 
-std::string describe_refused_additions(TaskNumber task, std::string_view why) {
-    return fmt::format("the tasks that task {} has added are refused: {}", task, why);
+Transaction refuse_additions(const WonAdditions& additions, std::string_view why,
+                             const RequestBox& box) {
+    const std::string sentence =
+        fmt::format("the tasks that task {} has added are refused: {}", additions.task, why);
+    box.keep_refused(additions.id, additions.pieces, sentence);
+    Transaction entries;
+    entries.add(AdditionsRefused{additions.task, sentence});
+    return entries;
 }
 
 }  // namespace gruppetto
