@@ -3,9 +3,9 @@
 In a third of them, nodes join and leave, and masters follow each other. In another third, tasks
 are added, cancelled and redone meanwhile.
 
-Fails on a hang, a lost or doubled result or request, an overlap of two attempts that was not allowed, a task
-that a pause made start again, or a process, shared-memory segment or folder left behind. Only
-processes that it started are signalled.
+Fails on a hang, a lost or doubled result or request, an overlap of two attempts that was not
+allowed, a task that a pause made start again, or a process, shared-memory segment or folder left
+behind. Only processes that it started are signalled.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""One trial of chaos.py: a run that is steered while it is struck, by commands that are struck too."""
+"""One trial of chaos.py: a run is steered while it is struck, by commands that are struck too."""
 
 import random
 import subprocess

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pathlib import Path
 
@@ -149,7 +149,7 @@ def snakemake(jobs: int = 500, workers: int = 16) -> None:
         f"snakemake --profile {PROFILE}; gruppetto close run; wait"
     )
     sbatch = "snakemake --cluster 'sbatch -o /dev/null' --jobs 1000 --max-jobs-per-second 100"
-    ways = {
+    ways: dict[str, list[object]] = {
         "the profile": [*place, "bash", "-ec", farm],
         "one sbatch each": [*place[:3], "bash", "-ec", sbatch],
         "Snakemake alone, on one host": ["snakemake", f"--cores={workers}"],
@@ -164,7 +164,8 @@ def snakemake(jobs: int = 500, workers: int = 16) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (latency, rate, status, logs, idle, snakemake)}
+    every: list[Callable[[], None]] = [latency, rate, status, logs, idle, snakemake]
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

@@ -142,7 +142,7 @@ Section jobs_of(std::vector<AllocationLine> jobs) {
     Section section{
         row(fmt::format("JOBS: {} running, {} queued", running, std::ssize(jobs) - running),
             "STATE", "NODES", "TIME LEFT", "REASON")};
-    std::ranges::stable_partition(jobs, is_running);
+    std::stable_partition(jobs.begin(), jobs.end(), is_running);
     for (const AllocationLine& job : jobs)
         section.rows.push_back(row(job.id, job.state, job.nodes, job.time_left,
                                    job.reason == "None" ? "" : job.reason));
@@ -189,7 +189,7 @@ std::vector<std::size_t> share_out(const std::vector<Section>& sections, std::si
 }
 
 std::string time_of_run(const Snapshot& run, bool is_live) {
-    const std::string elapsed = "after " + format_duration(run.elapsed);
+    std::string elapsed = "after " + format_duration(run.elapsed);
     if (!is_live) return elapsed;
     if (run.unfinished() == 0) return elapsed + (run.is_open ? ", waiting for tasks" : "");
     return elapsed + (std::isnan(run.left) ? ", time left unknown"

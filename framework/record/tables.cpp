@@ -5,7 +5,7 @@
 namespace gruppetto {
 namespace {
 
-constexpr std::size_t word = 12;  // room for most of the name_of() words
+constexpr std::size_t word_size = 12;  // room for most of the name_of() words
 constexpr std::string_view im_units = "points/s, or CPUs where measure is cpu_share";
 
 template <class Items, class Text>
@@ -55,8 +55,8 @@ void write_tasks(TableWriter& table, const RunFigures& run) {
     run.history.replay_only<TasksAdded>(
         [&](auto& group) { width = std::max(width, group.name.size()); });
     table.begin({integer_column("task"), text_column(kernels ? "kernel" : "command", width),
-                 text_column("status", word), real_column("size", "as declared"), name_column(run),
-                 text_column("step", steps.longest_name())});
+                 text_column("status", word_size), real_column("size", "as declared"),
+                 name_column(run), text_column("step", steps.longest_name())});
     const std::vector<double> sizes = run.history.declared_sizes();
     run.history.replay_only<TasksAdded>([&](const TasksAdded& group) {
         for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
@@ -75,9 +75,10 @@ void write_workers(TableWriter& table, const RunFigures& run) {
                      longest(workers, [](auto& each) { return each.second.enrolled.host; })),
          text_column("cpu_set",
                      longest(workers, [](auto& each) { return each.second.enrolled.cpu_set; })),
-         real_column("im", im_units), text_column("measure", word), text_column("class", word),
-         integer_column("flagged"), integer_column("lost"), integer_column("benched"),
-         integer_column("succeeded", "tasks"), real_column("busy_seconds", "s")});
+         real_column("im", im_units), text_column("measure", word_size),
+         text_column("class", word_size), integer_column("flagged"), integer_column("lost"),
+         integer_column("benched"), integer_column("succeeded", "tasks"),
+         real_column("busy_seconds", "s")});
     for (const auto& [id, worker] : workers) {
         table.add(number_of(id), worker.enrolled.host, worker.enrolled.cpu_set, worker.speed.im,
                   name_of(worker.speed.measure), name_of(worker.speed_class), !worker.flags.empty(),
@@ -92,7 +93,7 @@ void write_attempts(TableWriter& table, const RunFigures& run) {
          real_column("dispatched", "s"), real_column("start", "s"), real_column("end", "s"),
          text_column("outcome", name_of(Outcome::out_of_memory).size()),
          real_column("cpu_seconds", "s"), real_column("energy_joules", "J"),
-         text_column("energy_source", 2 * word)},
+         text_column("energy_source", 2 * word_size)},
         {name_column(run), text_column("step", run.steps().longest_name()),
          integer_column("exit_code"), integer_column("cpus"), real_column("cpu_efficiency", "1"),
          integer_column("peak_memory_bytes", "B"), integer_column("memory_limit_bytes", "B")}));
@@ -115,8 +116,8 @@ void write_progress(TableWriter& table, const RunFigures& run) {
     table.begin(with_usage(
         {real_column("time", "s"), integer_column("task"), integer_column("attempt"),
          integer_column("worker"), real_column("done", "points"), real_column("total", "points"),
-         real_column("im", im_units), text_column("measure", word), text_column("class", word),
-         real_column("cpu_seconds", "s")},
+         real_column("im", im_units), text_column("measure", word_size),
+         text_column("class", word_size), real_column("cpu_seconds", "s")},
         {name_column(run)}));
     run.history.replay_only<Sample>([&](const Sample& sample) {
         add_with_usage(table, sample.usage, std::tuple(run.declared.name_of(sample.task)),
@@ -131,12 +132,13 @@ void write_decisions(TableWriter& table, const RunFigures& run) {
     run.history.replay_only<Decision>(
         [&](auto& decision) { width = std::max(width, decision.reason.size()); });
     constexpr std::string_view units = "as Im, or s for a stall";
-    table.begin({real_column("time", "s"), text_column("action", word), integer_column("task"),
+    table.begin({real_column("time", "s"), text_column("action", word_size), integer_column("task"),
                  integer_column("worker"), integer_column("target"), real_column("q1", units),
                  real_column("median", units), real_column("q3", units),
                  real_column("fence", units), real_column("value", units),
-                 text_column("reason", width), text_column("refusal", 2 * word),
-                 text_column("proposed", word), real_column("confidence", "1"), name_column(run)});
+                 text_column("reason", width), text_column("refusal", 2 * word_size),
+                 text_column("proposed", word_size), real_column("confidence", "1"),
+                 name_column(run)});
     run.history.replay_only<Decision>([&](const Decision& decision) {
         const Evidence& evidence = decision.evidence;
         table.add(decision.time, name_of(decision.action), decision.task,
@@ -164,8 +166,8 @@ void write_sessions(TableWriter& table, const RunFigures& run) {
 void write_energy(TableWriter& table, const RunFigures& run) {
     table.begin({text_column("host", longest_host(run.history)), real_column("start", "s"),
                  real_column("end", "s"), real_column("utilisation", "1"),
-                 real_column("energy_joules", "J"), text_column("source", word),
-                 text_column("scope", word)});
+                 real_column("energy_joules", "J"), text_column("source", word_size),
+                 text_column("scope", word_size)});
     run.energy.each_interval([&](const std::string& host, const EnergyInterval& interval) {
         table.add(host, interval.start, interval.end, interval.utilisation, interval.joules,
                   name_of(interval.source), scope_of(interval.source));

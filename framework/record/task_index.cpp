@@ -132,8 +132,9 @@ void TaskIndex::take(const TaskDeclared& declared, std::uint64_t offset) {
 
 std::vector<std::uint64_t> TaskIndex::Pairs::values_of(std::uint64_t key) const {
     std::vector<std::uint64_t> values;
-    for (const Pair& pair : std::ranges::equal_range(saved, key, {}, &Pair::key))
-        values.push_back(pair.value);
+    for (auto pair = std::ranges::lower_bound(saved, key, {}, &Pair::key);
+         pair != saved.end() && pair->key == key; ++pair)
+        values.push_back(pair->value);
     for (const Pair& pair : fresh) {
         if (pair.key == key) values.push_back(pair.value);
     }

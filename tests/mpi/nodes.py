@@ -1,6 +1,8 @@
 """What the tests of nodes that come and go have in common."""
 
 import struct
+from contextlib import suppress
+
 from pathlib import Path
 
 from harness import parent_of, until_file, wait_until
@@ -24,9 +26,10 @@ def tasks_started(farm):
 def outer_pid(farm, inner):
     """The id of a process that knows itself by another, in the sandbox's own space of ids."""
     for pid in farm.processes():
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith("NSpid:") and line.split()[-1] == str(inner):
-                return pid
+        with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+                if line.startswith("NSpid:") and line.split()[-1] == str(inner):
+                    return pid
     raise AssertionError(f"no process {inner}")
 
 

@@ -122,7 +122,8 @@ def test_the_deb_installs_and_runs(farm):
     farm.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", farm.folder / "packed")
     (deb,) = farm.folder.glob("packed/gruppetto_*.deb")
     fields = farm.call("dpkg-deb", "--field", deb).out
-    assert re.search("Depends: .*libhdf5", fields) and re.search("Depends: .*-bin|mpich,", fields)
+    assert re.search("Depends: .*libssl", fields) and re.search("Depends: .*-bin|mpich,", fields)
+    assert re.search("Recommends: .*libhdf5-dev", fields)
     assert re.search("Recommends: .*libboost-serialization.*-dev", fields)
     assert re.search("Recommends: .*libpcre2-dev", fields)
     assert re.search("Recommends: .*libhwloc-dev", fields)

@@ -37,8 +37,8 @@ def test_a_wrong_include_does_not_compile(layer, allowed, forbidden):
 
 
 def test_the_cores_tests_link_neither_mpi_nor_hdf5():
-    def libraries(program):
-        return subprocess.check_output(["ldd", BIN / program], text=True)
+    def symbols(program):
+        return subprocess.check_output(["nm", BIN / program], text=True)
 
-    for library in ("libmpi", "libhdf5"):
-        assert library in libraries("gruppetto") and library not in libraries("core_tests")
+    for symbol in (" MPI_", " H5"):
+        assert symbol in symbols("gruppetto") and symbol not in symbols("core_tests")

@@ -68,7 +68,10 @@ def test_following_misses_no_short_attempt(farm, helm):  # noqa: F811
 
 
 def test_the_logs_of_failed_interrupted_and_lost_attempts_are_kept(farm, helm):  # noqa: F811
-    work = "echo try$GRUPPETTO_ATTEMPT; echo x >> begun; case $GRUPPETTO_ATTEMPT in 1) exit 1;; [234]) sleep 1000;; esac"
+    work = (
+        "echo try$GRUPPETTO_ATTEMPT; echo x >> begun; "
+        "case $GRUPPETTO_ATTEMPT in 1) exit 1;; [234]) sleep 1000;; esac"
+    )
     words = ["--resume", "-n", 2, "--retries", 1, "--lost-after", 2, farm.tasks(work)]
     job = farm.launch(*words)
     farm.until_lines("begun", 2)

@@ -71,7 +71,10 @@ def test_the_jobs_of_a_run_that_has_died_fail(farm, helm):  # noqa: F811
 def test_jobs_are_kept_from_a_slow_worker(farm, helm):  # noqa: F811
     run = helm.open("--inject", "slowcpu:1:5", "-n", 3)
     run.until_said("worker 1 on")
-    rules = "rule all:\n  input: expand('{n}', n=range(4))\nrule one:\n  output: touch('{n}')\n  shell: 'true'\n"
+    rules = (
+        "rule all:\n  input: expand('{n}', n=range(4))\n"
+        "rule one:\n  output: touch('{n}')\n  shell: 'true'\n"
+    )
     snakemake(farm, rules, "--jobs", 2).wait()
     helm.close(run)
     workers = [row["worker"] for row in farm.table("attempts")]

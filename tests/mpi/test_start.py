@@ -131,6 +131,6 @@ def test_an_mpi_that_grants_too_little_thread_support_is_refused(farm):
 
 
 def test_hdf5_starts_before_mpi_so_that_a_parallel_one_makes_no_call_to_it(farm):
-    spied = ["env", f"LD_PRELOAD={BIN / 'libhdf5_spy.so'}", "gruppetto", "run", "echo", ":::", 1]
+    spied = ["env", f"LD_PRELOAD={BIN / 'libhdf5_spy.so'}", "hello"]
     err = farm.call(*mpirun(1), *spied).err
     assert "HDF5 starts before MPI" in err and "HDF5 starts after MPI" not in err

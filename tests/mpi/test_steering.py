@@ -268,7 +268,8 @@ def test_a_request_that_the_journal_has_only_in_part_counts_for_nothing(farm, he
 @pytest.mark.parametrize("way", ["bare", "serial"])
 def test_only_what_a_winning_attempt_adds_is_added(farm, helm, way):
     split = (
-        "gruppetto add $GRUPPETTO_RUN --name 'part-{}' 'echo {} > {out}/f' ::: 1.$GRUPPETTO_ATTEMPT 2\n"
+        "gruppetto add $GRUPPETTO_RUN --name 'part-{}' 'echo {} > {out}/f' "
+        "::: 1.$GRUPPETTO_ATTEMPT 2\n"
         "gruppetto add $GRUPPETTO_RUN --after 'part-*' -- 'cat $(find {in} -name f) > all'\n"
         "[ $GRUPPETTO_ATTEMPT = 2 ]\n"
     )

@@ -64,7 +64,7 @@ public:
     Amendment redo(const RedoTasks& request) const;
     Amendment close(const CloseRun& request) const;
     // The list of a job that has yet to start, as that job would enter it.
-    Amendment enter(const JobTasks& job) const;
+    Amendment enter(const JobTasks& queued) const;
     Amendment amend(const Request& request) const;
 
 private:

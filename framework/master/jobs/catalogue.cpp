@@ -48,6 +48,21 @@ double size_in(const std::vector<double>& sizes, TaskNumber task) {
     return task < sizes.size() ? sizes[task] : unknown;
 }
 
+// What a session has to say again about tasks that an earlier one knew.
+struct KnownTasks {
+    TasksRequeued again;
+    TasksCancelled still_cancelled;
+
+    void note(TaskNumber task, TaskStatus status, bool stands) {
+        if (status == TaskStatus::cancelled) append_task(still_cancelled.ranges, task);
+        if (task != 0 && !stands) append_task(again.ranges, task);
+    }
+    void write(const Catalogue::Journal& journal) const {
+        if (!again.ranges.empty()) journal(again);
+        if (!still_cancelled.ranges.empty()) journal(still_cancelled);
+    }
+};
+
 }  // namespace
 
 std::uint64_t seed_of_commands(const std::filesystem::path& workdir) {
@@ -249,6 +264,7 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
 // Version 0.1.0 knew a kernel by its name alone, so its tasks are looked for under that too.
 TaskNumber Catalogue::claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
                             const KernelIdentity& seeds) {
+    if (past_.last_task() == 0) return 0;
     const TaskNumber known = claim(identity);
     if (known != 0 || !seeds.seed_by_name) return known;
     return claim(job.identity(position, *seeds.seed_by_name));
@@ -319,20 +335,18 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const CommandSteps& steps = sort_by_program(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
-    TasksRequeued again;
-    TasksCancelled still_cancelled;
+    KnownTasks known_tasks;
     std::vector<TaskRange> listed;
 
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const std::uint64_t identity = identity_at(job, position, seed, borrowed_identities);
-        const TaskNumber known = past_.last_task() == 0 ? 0 : claim(job, position, identity, seeds);
+        const TaskNumber known = claim(job, position, identity, seeds);
         fresh.size = given.empty() ? own_sizes_.of(known) : given[position];
         describe_step(fresh, job, position, steps, paces);
         const TaskNumber task = known != 0 ? known : ++last_task_;
         const bool stands = known != 0 && reuse(job, known, position, format);
         count_in(job, fresh.step, stands ? known : 0);
-        if (past_.status(known) == TaskStatus::cancelled)
-            append_task(still_cancelled.ranges, known);
+        known_tasks.note(known, past_.status(known), stands);
         if (known == 0) {
             fresh.tasks = {task, 1};
             queue(job, fresh, position);
@@ -343,15 +357,13 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
             if (sizes.size() == sizes_per_entry) add_sizes();
         } else if (!stands) {
             queue(job, with_its_past(fresh, known), position);
-            append_task(again.ranges, known);
         }
         if (commands || position == 0) append_task(listed, task);
     }
     if (!listed.empty()) job.first_task = listed.front().first;
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
-    if (!again.ranges.empty()) journal(again);
-    if (!still_cancelled.ranges.empty()) journal(still_cancelled);
+    known_tasks.write(journal);
     if (commands) list(listed, journal);
 }
 
