@@ -56,7 +56,7 @@ detail::Answers SerialFarm::run(Submission submission) {
 
 std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
     const std::lock_guard turn(turn_);
-    if (closed_whole_ || has_run_) throw std::logic_error("the farm has ended");
+    if (closed_whole_ || is_in_job_) throw std::logic_error("the farm has ended");
     NumberedJob& job = job_.emplace(std::move(submission));
     job.wants_graph = plan_.is_open;
     run_.recorder().admit(job);
@@ -74,15 +74,22 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
         work.most_held = 0;
     }
     has_run_.lock();
-    steering_.note_job(job);
-    for (run_.start(job); run_.take_ended().empty();) {
-        make_way();
-        stop_check_.follow_deadline();
-        stop_if_due();
-        run_.follow_graph();
-        run_next(shared);
+    is_in_job_ = true;
+    try {
+        steering_.note_job(job);
+        for (run_.start(job); run_.take_ended().empty();) {
+            make_way();
+            stop_check_.follow_deadline();
+            stop_if_due();
+            run_.follow_graph();
+            run_next(shared);
+        }
+    } catch (...) {
+        if (has_run_) has_run_.unlock();
+        throw;
     }
     has_run_.unlock();
+    is_in_job_ = false;
     detail::Ticket ticket{.first_task = job.first_task, .answers = std::move(job.answers)};
     job_.reset();
     return std::make_shared<detail::Ticket>(std::move(ticket));

@@ -49,6 +49,7 @@ private:
     AttemptId running_{};
     std::set<AttemptId> cancelled_;
     std::optional<bool> closed_whole_;
+    bool is_in_job_ = false;  // it stays so if an exception ends the job
     std::mutex run_mutex_;
     std::unique_lock<std::mutex> has_run_{run_mutex_, std::defer_lock};  // of the caller's thread
     std::atomic<int> waiting_for_run_{0};

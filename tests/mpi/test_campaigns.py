@@ -34,8 +34,8 @@ class Campaign:
     def masters_job(self):
         def holder():
             claims = [path.read_bytes() for path in (self.farm.folder / "run").glob("writer.*")]
-            # A claim ends in its job's id, which has one digit here, and an inode's number.
-            return len(claims) == 1 and len(claims[0]) > 9 and int(claims[0][-9:-8])
+            # A claim ends in its job's id, which has one digit here, an inode and a tenure.
+            return len(claims) == 1 and len(claims[0]) > 10 and int(claims[0][-10:-9])
 
         return wait_until(holder, "a master")
 
