@@ -124,6 +124,7 @@ class Farm:
         self.folder = folder
         self._tag = uuid.uuid4().hex
         self._jobs = []
+        self._seen = set()  # process ids, each with its time of birth
         self.env = {
             **os.environ,
             "PATH": f"{BIN}:{os.environ['PATH']}",
@@ -194,7 +195,12 @@ class Farm:
                 continue
             if f"FARM_TEST_TAG={self._tag}" in variables:
                 found[int(entry.name)] = dict(v.split("=", 1) for v in variables if "=" in v)
+                self._seen.add((int(entry.name), birth_of(entry.name)))
         return found
+
+    def _any_left(self):
+        """A dying process loses its environment first, and its files and locks later."""
+        return self.processes() or any(born and birth_of(pid) == born for pid, born in self._seen)
 
     def rank(self, number):
         """The process id of an MPI rank. Its keepers and runners look alike, but are no child of
@@ -221,7 +227,7 @@ class Farm:
             done |= fresh
 
     def until_no_process(self):
-        wait_until(lambda: not self.processes(), "the last process to end")
+        wait_until(lambda: not self._any_left(), "the last process to end")
 
     def kill_all(self):
         while pids := self.processes():
@@ -232,6 +238,7 @@ class Farm:
                     pass
         for job in self._jobs:
             job.process.wait()
+        self.until_no_process()
 
 
 def status_of(pid):
@@ -241,6 +248,14 @@ def status_of(pid):
     except OSError:
         return None
     return None if fields[0] == "Z" else fields
+
+
+def birth_of(pid):
+    """Tells a process from a later one with its id; none once its last thread has ended."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
+        state, threads, birth = fields[0], int(fields[17]), fields[19]
+        return None if state == "Z" and threads <= 1 else birth
 
 
 def name_of(pid):
