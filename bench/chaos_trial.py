@@ -43,10 +43,15 @@ def send(pid: int, number: int) -> None:
         os.kill(pid, number)
 
 
-def parent_of(pid: int) -> int:
+def state_and_parent(pid: int) -> tuple[str, int]:
     with suppress(OSError):
-        return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[1])
-    return 0
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[:2]
+        return state, int(parent)
+    return "X", 0
+
+
+def parent_of(pid: int) -> int:
+    return state_and_parent(pid)[1]
 
 
 def is_understudy(pid: int) -> bool:
@@ -157,9 +162,16 @@ class Trial:
             done |= fresh
 
     def kill_all(self) -> None:
+        killed: set[int] = set()
         while pids := self.processes():
+            killed.update(pids)
             for pid in pids:
                 send(pid, signal.SIGKILL)
+        # A dying master has lost the environment by which it is found, but still holds the run.
+        deadline = time.monotonic() + PATIENCE
+        while any(state_and_parent(pid)[0] not in "XZ" for pid in killed):
+            require(time.monotonic() < deadline, "a killed process does not end")
+            time.sleep(0.01)
 
     def strike(self, fault: str, supervisor: "subprocess.Popen[bytes]") -> None:
         action, _, target = fault.partition(" ")

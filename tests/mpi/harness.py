@@ -230,32 +230,32 @@ class Farm:
         wait_until(lambda: not self._any_left(), "the last process to end")
 
     def kill_all(self):
-        while pids := self.processes():
-            for pid in pids:
-                try:
-                    os.kill(pid, signal.SIGKILL)
-                except ProcessLookupError:
-                    pass
+        def none_survives():
+            self.signal_all(signal.SIGKILL)
+            return not self._any_left()
+
+        wait_until(none_survives, "the killed processes to end")
         for job in self._jobs:
             job.process.wait()
-        self.until_no_process()
+
+
+def _stat_of(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
 
 
 def status_of(pid):
     """The fields of /proc/PID/stat from the third on; none once the process has ended."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
-    except OSError:
-        return None
-    return None if fields[0] == "Z" else fields
+    fields = _stat_of(pid)
+    return fields if fields and fields[0] != "Z" else None
 
 
 def birth_of(pid):
     """Tells a process from a later one with its id; none once its last thread has ended."""
-    with suppress(OSError):
-        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
-        state, threads, birth = fields[0], int(fields[17]), fields[19]
-        return None if state == "Z" and threads <= 1 else birth
+    if not (fields := _stat_of(pid)):
+        return None
+    state, threads, birth = fields[0], int(fields[17]), fields[19]
+    return None if state == "Z" and threads <= 1 else birth
 
 
 def name_of(pid):
