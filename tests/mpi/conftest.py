@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from harness import Farm
+from helm import Helm
 
 # Under nohup or in the background these are ignored, which children inherit. Handlers they do not.
 for number in (signal.SIGHUP, signal.SIGINT):
@@ -19,3 +20,8 @@ def farm(tmp_path):
     for log in tmp_path.glob(".*.err"):
         text = log.read_text(errors="replace")
         assert "Sanitizer" not in text and "runtime error:" not in text, text
+
+
+@pytest.fixture
+def helm(farm):
+    return Helm(farm)

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import AGENT_EACH, needs, until_file, wait_until
-from test_steering import KEEP_SAVING, helm  # noqa: F401
+from helm import KEEP_SAVING
 
 
 def until_stored(farm, text):
@@ -14,7 +14,7 @@ def until_stored(farm, text):
 
 
 @pytest.mark.sanitized
-def test_a_running_task_shows_all_that_it_has_printed(farm, helm):  # noqa: F811
+def test_a_running_task_shows_all_that_it_has_printed(farm, helm):
     work = f"echo one; echo oops >&2; printf tw; touch up; {until_file('go')}; echo o"
     job = helm.launch("-n", 1, farm.tasks(work))
     wait_until(lambda: (farm.folder / "up").exists() and (farm.folder / "run/status").exists())
@@ -29,7 +29,7 @@ def test_a_running_task_shows_all_that_it_has_printed(farm, helm):  # noqa: F811
     assert follower.wait().out == job.wait().out == farm.output() == "one\ntwo\n"
 
 
-def test_following_goes_on_across_a_move_and_a_retry(farm, helm):  # noqa: F811
+def test_following_goes_on_across_a_move_and_a_retry(farm, helm):
     count = (
         "i=$(cat $GRUPPETTO_CHECKPOINT 2> /dev/null || echo 0); echo $GRUPPETTO_WORKER >> workers\n"
         "[ $GRUPPETTO_ATTEMPT != 3 ] || exec echo again\n"
@@ -56,7 +56,7 @@ def test_following_goes_on_across_a_move_and_a_retry(farm, helm):  # noqa: F811
     assert farm.lines("workers")[:2] == ["2", "3"]
 
 
-def test_following_misses_no_short_attempt(farm, helm):  # noqa: F811
+def test_following_misses_no_short_attempt(farm, helm):
     job = helm.launch(
         "--retries", 5, farm.tasks(f"echo $GRUPPETTO_ATTEMPT; {until_file('go')}; false")
     )
@@ -67,7 +67,7 @@ def test_following_misses_no_short_attempt(farm, helm):  # noqa: F811
     job.wait(1)
 
 
-def test_the_logs_of_failed_interrupted_and_lost_attempts_are_kept(farm, helm):  # noqa: F811
+def test_the_logs_of_failed_interrupted_and_lost_attempts_are_kept(farm, helm):
     work = (
         "echo try$GRUPPETTO_ATTEMPT; echo x >> begun; "
         "case $GRUPPETTO_ATTEMPT in 1) exit 1;; [234]) sleep 1000;; esac"
@@ -98,7 +98,7 @@ def test_the_logs_of_failed_interrupted_and_lost_attempts_are_kept(farm, helm): 
     assert farm.names("run") == ["journal", "output", "run.h5"]
 
 
-def test_of_a_long_log_that_is_cut_off_the_end_is_kept(farm, helm):  # noqa: F811
+def test_of_a_long_log_that_is_cut_off_the_end_is_kept(farm, helm):
     job = helm.launch(farm.tasks("seq 3000000; touch up; sleep 1000"))
     wait_until((farm.folder / "up").exists)
     helm.ask("cancel", 1)
@@ -118,7 +118,7 @@ def test_quiet_keeps_output_in_the_run_alone(farm):
 
 
 @needs("tmux")
-def test_the_screen_fits_a_terminal_and_shows_every_part(farm, helm):  # noqa: F811
+def test_the_screen_fits_a_terminal_and_shows_every_part(farm, helm):
     job = helm.open("-n", 3, "--inject", "freeze:3@0.5", "--lost-after", 1)
     job.until_said("is lost")
     helm.add("exit 3", "--name=" + 60 * "é\x7e", "--step=check")

@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from harness import SOURCE, needs, status_of, wait_until
-from test_steering import helm  # noqa: F401
 
 pytestmark = [needs("snakemake", "hmmsearch")]
 EXAMPLE = SOURCE / "apps/examples/snakemake"
@@ -39,7 +38,7 @@ def test_the_example_gives_what_snakemake_alone_does(farm):
 
 
 @pytest.mark.heavy
-def test_failures_and_an_interrupt_pass_through(farm, helm):  # noqa: F811
+def test_failures_and_an_interrupt_pass_through(farm, helm):
     run = helm.open("--quiet")
     rules = (
         "rule bad:\n  output: 'a'\n  shell: 'echo broken >&2; false'\n"
@@ -56,7 +55,7 @@ def test_failures_and_an_interrupt_pass_through(farm, helm):  # noqa: F811
     assert helm.statuses() == ["failed", "cancelled"] and farm.table("attempts")[1]["cpus"] == 2
 
 
-def test_the_jobs_of_a_run_that_has_died_fail(farm, helm):  # noqa: F811
+def test_the_jobs_of_a_run_that_has_died_fail(farm, helm):
     helm.open()
     helm.add("sleep 1000", "--name=job")
     helm.until("job", "running")
@@ -68,7 +67,7 @@ def test_the_jobs_of_a_run_that_has_died_fail(farm, helm):  # noqa: F811
 
 
 @pytest.mark.alone
-def test_jobs_are_kept_from_a_slow_worker(farm, helm):  # noqa: F811
+def test_jobs_are_kept_from_a_slow_worker(farm, helm):
     run = helm.open("--inject", "slowcpu:1:5", "-n", 3)
     run.until_said("worker 1 on")
     rules = (

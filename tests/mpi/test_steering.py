@@ -2,62 +2,16 @@
 
 import json
 import os
-import shutil
 import signal
 import time
-
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import SOURCE, mpirun, needs, status_of, until_file, wait_until
+from harness import needs, status_of, until_file, wait_until
+from helm import STARTS
 
 FOREVER = "echo $$ >> pids; exec sleep 1000"
-KEEP_SAVING = (
-    "c=$GRUPPETTO_CHECKPOINT; while echo 1 > $c.new; do mv $c.new $c; touch saved; sleep 0.02; done"
-)
-
-
-class Helm:
-    def __init__(self, farm):
-        self.farm = farm
-
-    def ask(self, verb, *arguments, **settings):
-        return self.farm.call("gruppetto", verb, "run", *arguments, **settings)
-
-    def add(self, command, *flags, **settings):
-        return self.ask("add", *flags, "--", command, **settings)
-
-    def state(self, task):
-        return self.ask("status", task).out.strip()
-
-    def until(self, task, state):
-        wait_until(lambda: self.state(task) == state, f"task {task} to be {state}")
-
-    def launch(self, *arguments, start=()):
-        job = self.farm.start(*start, "gruppetto", "run", "--out", "run", *arguments)
-        return job.until_said("the run is in")
-
-    def open(self, *flags):
-        return self.launch("-n", 2, "--open", *flags)
-
-    def close(self, job, code=0):
-        self.ask("close")
-        return job.wait(code)
-
-    def statuses(self):
-        return [row["status"] for row in self.farm.table("tasks")]
-
-    def master(self):
-        return self.farm.rank(0)
-
-
-@pytest.fixture
-def helm(farm):
-    return Helm(farm)
-
-
-STARTS = {"bare": ([], ["-n", 2]), "mpirun": (mpirun(3), []), "serial": ([], ["--serial"])}
 
 
 @pytest.mark.sanitized
@@ -264,91 +218,6 @@ def test_a_request_that_the_journal_has_only_in_part_counts_for_nothing(farm, he
     assert helm.add("true").out == "2\n"
 
 
-@pytest.mark.sanitized
-@pytest.mark.parametrize("way", ["bare", "serial"])
-def test_only_what_a_winning_attempt_adds_is_added(farm, helm, way):
-    split = (
-        "gruppetto add $GRUPPETTO_RUN --name 'part-{}' 'echo {} > {out}/f' "
-        "::: 1.$GRUPPETTO_ATTEMPT 2\n"
-        "gruppetto add $GRUPPETTO_RUN --after 'part-*' -- 'cat $(find {in} -name f) > all'\n"
-        "[ $GRUPPETTO_ATTEMPT = 2 ]\n"
-    )
-    fails = "gruppetto add $GRUPPETTO_RUN -- touch never; false"
-    tasks = farm.tasks(f"bash {farm.write('split.sh', split)} #: retries=1", fails)
-    assert farm.run(*STARTS[way][1], tasks, code=1).out == ""
-    assert farm.lines("all") == ["1.2", "2"] and len(farm.table("tasks")) == 5
-
-
-def test_what_a_losing_copy_adds_is_not_added(farm, helm):
-    add = "gruppetto add $GRUPPETTO_RUN -- echo from $GRUPPETTO_WORKER"
-    tasks = farm.tasks(f"{add}; echo >> begun; until [ $(wc -l < begun) = 2 ]; do sleep 0.02; done")
-    farm.run("-n", 2, "--idempotent", "--policy", "dolly:budget=1,load=1", tasks)
-    attempts = [row for row in farm.table("attempts") if row["task"] == 1]
-    (winner,) = [row["worker"] for row in attempts if row["outcome"] == "succeeded"]
-    assert len(attempts) == 2 and farm.output() == f"from {winner}\n"
-
-
-def test_what_a_task_has_added_before_a_checkpoint_goes_on_with_it(farm, helm):
-    script = (
-        "if [ ! -e $GRUPPETTO_CHECKPOINT ]; then\n"
-        "  trap 'gruppetto add $GRUPPETTO_RUN -- echo lost; exit 1' TERM\n"
-        f"  gruppetto add $GRUPPETTO_RUN -- echo before; sleep 0.1; {KEEP_SAVING}\n"
-        "fi\n"
-        "gruppetto add $GRUPPETTO_RUN -- echo $(cat $GRUPPETTO_CHECKPOINT)\n"
-    )
-    job = helm.launch("-n", 1, farm.tasks(f"bash {farm.write('task.sh', script)}"))
-    wait_until((farm.folder / "saved").exists)
-    job.process.send_signal(signal.SIGUSR1)
-    job.wait(75)
-    farm.call("gruppetto", "run", "run")
-    assert farm.output() == "before\n1\n"
-
-
-def test_what_a_winner_has_added_survives_a_crash_before_it_is_entered(farm, helm):
-    farm.run(farm.tasks("gruppetto add $GRUPPETTO_RUN -- 'echo child >> log'"))
-    journal = farm.folder / "run/journal"
-    journal.write_bytes(journal.read_bytes().split(b"attempt-1.")[0])
-    for _ in range(2):
-        farm.call("gruppetto", "run", "run")
-    assert helm.statuses() == 2 * ["succeeded"] and farm.lines("log") == 2 * ["child"]
-
-
-def test_additions_that_clash_only_later_are_kept_and_reported(farm, helm):
-    add = "gruppetto add $GRUPPETTO_RUN --name x -- echo {}; echo >> asked; " + until_file("go")
-    job = helm.launch("-n", 2, add, ":::", 1, 2)
-    farm.until_lines("asked", 2)
-    farm.write("go", "")
-    assert "the run has a task 'x' already" in job.wait(1).err
-    assert len(farm.names("run/refused")) == 1 and len(farm.table("tasks")) == 3
-    helm.ask("wait", code=1)
-    assert "missing: the tasks that task" in helm.ask("report").out
-    farm.call("gruppetto", "run", "run", code=1)
-
-
-@pytest.mark.parametrize("is_live", [True, False])
-def test_a_task_that_is_redone_replaces_what_it_has_added(farm, helm, is_live):
-    script = (
-        'add() { gruppetto add $GRUPPETTO_RUN "$@" || exit; }\n'
-        "add --name same -- 'echo same >> log'; add --name other -- \"echo other$(cat v) >> log\"\n"
-        "add -- 'echo plain >> log'; add -- \"echo plain$(cat v) >> log\"\n"
-    )
-    farm.write("v", "1")
-    job = helm.open()
-    helm.add(f"bash {farm.write('split.sh', script)}", "--name=split")
-    farm.until_lines("log", 4)
-    helm.add("echo merge >> log", "--name=merge", "--after=same")
-    helm.ask("wait", "merge", 2, 3, 4, 5)
-    if not is_live:
-        helm.close(job)
-    farm.write("v", "2")
-    farm.write("log", "")
-    helm.ask("redo", "split")
-    helm.close(job) if is_live else farm.call("gruppetto", "run", "run")
-    assert sorted(farm.lines("log")) == ["merge", "other2", "plain", "plain2", "same"]
-    listed = farm.call("gruppetto", "run", "run", "--retries=1").err
-    assert "read 6 tasks" in listed and "0 to run" in listed
-
-
 def test_a_task_that_would_be_skipped_again_is_not_redone(farm, helm):
     helm.ask(
         "add",
@@ -382,107 +251,6 @@ def test_a_serial_run_stays_open_for_longer_than_a_worker_may_be_silent(farm, he
     helm.add("gruppetto wait $GRUPPETTO_RUN")
     helm.ask("wait", 1, code=2)
     assert "cannot wait for its own run" in helm.close(job, 1).err and "silent" not in job.err
-
-
-@pytest.mark.parametrize("is_live", [True, False])
-def test_bad_requests_change_nothing(farm, helm, is_live):
-    job = helm.open()
-    helm.add("true", "--name=a")
-    helm.add("true", "--name=m", "--after=a*")
-    helm.ask("wait", "m")
-    if not is_live:
-        helm.close(job)
-    journal = (farm.folder / "run/journal").read_bytes()
-    refusals = {
-        ("cancel", "a", "b"): "has no task 'b'",
-        ("cancel",): "usage",
-        ("cancel", "--all", "a"): "usage",
-        ("redo", 3): "has no task '3'",
-        ("wait", "b"): "has no task 'b'",
-        ("output", "b", "--follow"): "has no task 'b'",
-        ("output", "a", "--attempt", 2): "no attempt 2",
-        ("add", "--name=a", "--", "false"): "has a task 'a' already",
-        ("add", "--after=b", "--", "true"): "matches no task",
-        ("add", "--name=a2", "--after=m", "--", "true"): "cycle",
-        ("add", "--publish=run/x", "--", "ls {out}"): "the run's own folder",
-    }
-    if is_live:
-        refusals["add", "--cpus-per-task=3", "--", "true"] = "no node can hold"
-    for words, cause in refusals.items():
-        assert cause in helm.ask(*words, code=2).err, words
-    if is_live:
-        helm.close(job)
-    else:
-        assert (farm.folder / "run/journal").read_bytes() == journal
-    assert [row["task"] for row in farm.table("attempts")] == [1, 2]
-
-
-def test_a_folder_that_holds_no_run_is_left_alone(farm, helm):
-    (farm.folder / "run").mkdir()
-    farm.write("run/thesis", "")
-    for words in (["cancel", 1], ["redo", 1], ["close"], ["wait", 1], ["add", "--", "true"]):
-        assert "holds no run" in helm.ask(*words, code=2).err
-    assert farm.names("run") == ["thesis"]
-
-
-def test_a_linked_program_takes_no_commands_but_its_tasks_can_be_cancelled(farm, helm):
-    flags = {"GRUPPETTO_OPTIONS": "-n 2 --out run"}
-    job = farm.start("straggler", 2, 100_000, env=flags)
-    wait_until(lambda: helm.ask("status", 2, code=None).out == "running\n")
-    for words in (["add", "--", "true"], ["redo", 1], ["cancel", "--all"]):
-        assert "linked program" in helm.ask(*words, code=2).err
-    helm.ask("cancel", 1, 2)
-    assert "it was cancelled" in job.wait(None).err and job.code != 0
-
-
-def kept_request(farm, helm, command):
-    """The path of a request that waits for a stopped master."""
-    os.kill(helm.master(), signal.SIGSTOP)
-    wait_until(lambda: status_of(helm.master())[0] == "T")
-    helm.add(command)
-    return max((farm.folder / "run/requests").iterdir())
-
-
-def test_damaged_requests_are_set_aside_and_reported(farm, helm):
-    job = helm.open()
-    request = kept_request(farm, helm, "echo x >> log")
-    whole = request.read_bytes()
-    box = request.parent
-    damaged = {"empty": b"", "text": b"add true\n", "short": whole[:-3], "copy": whole}
-    damaged["newer"] = whole[:8] + b"\x63" + whole[9:]
-    for name, content in damaged.items():
-        (box / name).write_bytes(content)
-    os.mkfifo(box / "pipe")
-    (box / "folder").mkdir()
-    (box / "link").symlink_to(request)
-    os.kill(helm.master(), signal.SIGCONT)
-    helm.close(job)
-    assert farm.names("run/refused") == sorted([*damaged, "pipe", "folder", "link"])
-    assert job.err.count("a request is refused") == 8 and "format 99" in job.err
-    assert farm.lines("log") == ["x"]
-
-
-@needs("setpriv", root=True)
-def test_another_users_request_is_refused(farm, helm):
-    job = helm.open()
-    os.chown(kept_request(farm, helm, "touch intruder"), 65534, 65534)
-    os.kill(helm.master(), signal.SIGCONT)
-    job.until_said("not a file of the run's owner")
-    helm.close(job)
-    assert not farm.table("tasks") and not (farm.folder / "intruder").exists()
-    os.chown(farm.folder / "run/journal", 65534, 65534)
-    assert "only its owner can steer it" in helm.add("true", code=2).err
-
-
-def test_a_request_of_version_1_is_served(farm, helm):
-    helm.add("true", "--name=unwanted")
-    shutil.copytree(
-        SOURCE / "tests/formats/v1-requests", farm.folder / "run/requests", dirs_exist_ok=True
-    )
-    farm.call("gruppetto", "run", "run", code=1)
-    tasks = [(row["name"], row["status"]) for row in farm.table("tasks")]
-    assert tasks == [("unwanted", "cancelled"), ("stored", "succeeded")]
-    assert farm.output("stored") == "from a stored request\n"
 
 
 def test_the_index_of_a_long_journal_agrees_with_it_and_may_be_spoilt(farm, helm):
