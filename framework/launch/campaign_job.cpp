@@ -109,7 +109,9 @@ void CampaignJob::end_campaign(std::optional<int> code) const {
     for (const std::string& job : jobs_of(folder_)) {
         const auto status = job == job_ ? std::nullopt : JobStatus::try_to_ask(job);
         if (!status || status->has_ended() || (*status)["JobState"] == "RUNNING") continue;
-        if (ask_program({"scancel", job}).succeeded)
+        // One that is completing has most likely ended by itself, but may be on its way back to
+        // the queue.
+        if (ask_program({"scancel", job}).succeeded && (*status)["JobState"] != "COMPLETING")
             say(fmt::format("job {} is no longer needed, and is cancelled", job));
     }
 }

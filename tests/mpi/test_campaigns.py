@@ -2,10 +2,11 @@
 
 import os
 import signal
+from contextlib import closing
 
 import pytest
 
-from cluster import SANDBOX
+from cluster import SANDBOX, Cluster
 from harness import needs, wait_until
 from nodes import HELD, numbers, starts, tasks_started
 from test_checkpoints import check_counting
@@ -143,6 +144,23 @@ def test_a_job_with_nothing_to_do_rests_until_there_is_and_waiting_ones_are_canc
     campaign.submit("--overwrite", "true", ":::", 1, jobs=3, sbatch=["--nodelist=n1"])
     campaign.wait()
     assert log(farm).count("is no longer needed, and is cancelled") == 2
+
+
+def test_a_job_that_is_ending_anyway_is_not_said_to_be_cancelled(farm):
+    # Slurm shows a job as COMPLETING for as long as its epilog runs.
+    epilog = farm.folder / farm.write("epilog", "#!/bin/sh\nexec /bin/sleep 1000\n")
+    epilog.chmod(0o755)
+    with closing(Cluster(farm, conf=f"Epilog={epilog}")) as slurm:
+        campaign = Campaign(farm, slurm)
+        campaign.submit(farm.tasks(*[HELD] * 4), jobs=2)
+        starts(farm, 4)
+        master = campaign.masters_job()
+        (other,) = {1, 2} - {master}
+        slurm.call("scancel", other)
+        wait_until(lambda: slurm.state(other) == "COMPLETING")
+        farm.write("go", "")
+        wait_until(lambda: slurm.state(master) == "COMPLETING")
+    assert "4 of 4 tasks succeeded" in log(farm) and "no longer needed" not in log(farm)
 
 
 def test_a_resting_job_comes_back_when_the_masters_is_killed_outright(farm, campaign):
