@@ -15,7 +15,12 @@ SAY_HOST = "{mpirun} sh -c 'hostname >> log; %s; exec mpi_hello'"
 @pytest.mark.parametrize("transport", ["auto", "tcp"])
 def test_an_mpi_program_spans_nodes_beside_other_tasks(farm, cluster, transport):  # noqa: F811
     wide = f"{SAY_HOST % until_file('go')}; {{mpirun}} mpi_hello #: name=wide ranks=5"
-    job = cluster.submit("--transport", transport, farm.tasks(wide, "hostname >> log; touch go"))
+    # Either may start first, so each holds its CPUs until all six are in use.
+    job = cluster.submit(
+        "--transport", transport, farm.tasks(wide, f"hostname >> log; {until_file('go')}")
+    )
+    farm.until_lines("log", 6)
+    farm.write("go", "")
     job.wait()
     assert sorted(farm.lines("log")) == ["n1", "n1", "n2", "n2", "n3", "n3"]
     assert sorted(farm.output("wide").splitlines()) == sorted(
