@@ -5,8 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from chaos_trial import PATIENCE, Trial, has, parent_of, require, send
-from farm_runs import GRUPPETTO
+from chaos_trial import PATIENCE, Trial, has, require, send
+from farm_runs import GRUPPETTO, parent_of
 
 # Each may count against a task, and three would fail it.
 LOSSES = ["kill agent", "kill job", "kill guest", "pause agent"]

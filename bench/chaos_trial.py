@@ -11,7 +11,7 @@ from pathlib import Path
 
 import h5py
 
-from farm_runs import BIN, GRUPPETTO
+from farm_runs import BIN, GRUPPETTO, has_ended, parent_of
 
 PATIENCE = 90
 # A freeze lasts; a pause ends after a while.
@@ -41,17 +41,6 @@ def require(holds: object, rule: str) -> None:
 def send(pid: int, number: int) -> None:
     with suppress(ProcessLookupError):
         os.kill(pid, number)
-
-
-def state_and_parent(pid: int) -> tuple[str, int]:
-    with suppress(OSError):
-        state, parent = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[:2]
-        return state, int(parent)
-    return "X", 0
-
-
-def parent_of(pid: int) -> int:
-    return state_and_parent(pid)[1]
 
 
 def is_understudy(pid: int) -> bool:
@@ -169,7 +158,7 @@ class Trial:
                 send(pid, signal.SIGKILL)
         # A dying master has lost the environment by which it is found, but still holds the run.
         deadline = time.monotonic() + PATIENCE
-        while any(state_and_parent(pid)[0] not in "XZ" for pid in killed):
+        while not all(map(has_ended, killed)):
             require(time.monotonic() < deadline, "a killed process does not end")
             time.sleep(0.01)
 

@@ -72,3 +72,23 @@ def writer_of(journal: Path) -> int:
             if descriptor.readlink() == journal.resolve():
                 return int(descriptor.parts[2])
     sys.exit(f"no process has {journal} open")
+
+
+def stat_of(pid: int) -> list[str]:
+    """The fields of /proc/PID/stat from the third on; none once the process is gone."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
+    return []
+
+
+def parent_of(pid: int) -> int:
+    fields = stat_of(pid)
+    return int(fields[1]) if fields else 0
+
+
+def has_ended(pid: int) -> bool:
+    """A zombie keeps its files and locks for as long as another of its threads lives."""
+    if not (fields := stat_of(pid)):
+        return True
+    state, threads = fields[0], int(fields[17])
+    return state in "XZ" and threads <= 1

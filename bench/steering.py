@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 
 from pathlib import Path
 
-from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, start, writer_of
+from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, parent_of, start, writer_of
 
 PROFILE = Path(__file__).resolve().parents[1] / "profiles/snakemake"
 SNAKEFILE = """
@@ -128,8 +128,7 @@ def idle() -> None:
     with open_run(workers=4):
         ask("wait", ask("add", "--", "true").strip())
         time.sleep(5)
-        master = writer_of(Path("run/journal"))
-        parent = Path(f"/proc/{master}/stat").read_text().rsplit(") ", 1)[1].split()[1]
+        parent = parent_of(writer_of(Path("run/journal")))
         ranks = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
         trace = ["strace", "-fy", "-o", "trace", "-e", "trace=%file,%desc", "-p", ",".join(ranks)]
         subprocess.run(["timeout", str(seconds), *trace], stderr=subprocess.DEVNULL)
