@@ -53,8 +53,7 @@ constexpr Seconds between_looks_at_run = 1;
 class Supervisor {
 public:
     // `relay` brings signals from another host, if there is one. With a `party`, `launch` starts
-    // the
-    // master itself, which then takes mpirun's place here.
+    // the master itself, which then takes mpirun's place here.
     Supervisor(LaunchRequest request, Launch launch, std::optional<Party> party, Fd relay)
         : start_data_(std::move(request.start_data)),
           overwrote_(request.overwrite),
