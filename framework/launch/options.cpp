@@ -173,6 +173,22 @@ void add_run_options(CommandLine& line, Options& options) {
     line.option("--journal-limit", "SIZE", size_into(options.journal_limit, "--journal-limit"),
                 "Keep kernels' results over SIZE, such as 10M, out of the journal");
     line.option(
+        "--journal-results", "yes|no",
+        [&options](const std::string& text) {
+            if (text != "yes" && text != "no") refuse("--journal-results", "yes or no", text);
+            options.journal_results = text == "yes";
+        },
+        "With no, keep all kernels' results out of the journal");
+    line.flag("--keep-values", options.keep_values,
+              "Write kernels' inputs and results into run.h5");
+    line.option(
+        "--seed", "S",
+        [&options](const std::string& text) {
+            options.seed = parse_count(text);
+            if (!options.seed) refuse("--seed", "a whole number from 0", text);
+        },
+        "Derive each task's seed from S and its content, not from its number");
+    line.option(
         "--transport", "auto|mpi|tcp",
         [&options](const std::string& text) { options.transport = text; },
         "How nodes talk (default: MPI wherever it survives a lost host)");
@@ -247,6 +263,9 @@ Plan make_plan(Options options, Environment environment) {
             "--idle-watts must lie between 0 and --peak-watts");
     require(!options.resume || !options.overwrite, "--resume and --overwrite exclude each other");
     require(!options.resume || !options.out.empty(), "--resume needs --out, to name the run");
+    require(
+        options.journal_results || !options.keep_values,
+        "--keep-values takes the results from the journal, so it excludes --journal-results=no");
     require(!options.requeue || !options.out.empty(), "--requeue needs --out, to name the run");
     require(!options.serial || !started_by_launcher(), "--serial runs without mpirun or srun");
     require(options.progress_total == 0 || !options.progress_regex.empty(),

@@ -32,6 +32,12 @@ std::int32_t exit_code_of(const AttemptFact& attempt, const Completion* completi
     return shell_exit_code(completion->status);
 }
 
+// The largest result of a kernel that is journalled. Each has at least a byte.
+std::uint64_t journal_limit_of(const Options& options) {
+    if (!options.journal_results) return 0;
+    return options.journal_limit > 0 ? options.journal_limit : UINT64_MAX;
+}
+
 }  // namespace
 
 Recorder::Recorder(const Plan& plan)
@@ -43,7 +49,7 @@ Recorder::Recorder(const Plan& plan)
       joblog_(JobLog::open(plan.options.joblog)),
       earlier_(plan.options.history.empty() ? std::nullopt
                                             : std::optional(EarlierRun(plan.options.history))),
-      journal_limit_(plan.options.journal_limit),
+      journal_limit_(journal_limit_of(plan.options)),
       run_(open_run(plan)),
       session_(run_.past->history().last_session() + 1),
       clock_origin_(steady_now() - run_.past->history().last_time()),
@@ -122,7 +128,7 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
         ended.exit_code = exit_code_of(attempt, completion);
     if (attempt.outcome == Outcome::succeeded) {
         // A resume runs a kernel without a result again.
-        const bool too_large = journal_limit_ > 0 && job->step() != StepId{} &&
+        const bool too_large = job->step() != StepId{} &&
                                completion->results.size() / attempt.tasks.count > journal_limit_;
         if (!too_large) ended.results = completion->results;
     } else if (attempt.has_failed() || attempt.failed_for_good) {

@@ -1,7 +1,7 @@
 // What a Farm stands for. There is a real one and a serial one.
 #pragma once
 
-#include <gruppetto/detail/ticket.hpp>
+#include <gruppetto/farm.hpp>
 
 #include "master/jobs/plan.hpp"
 
@@ -17,6 +17,11 @@ public:
     // Waits for open jobs, unless the run is `abandoned` and so incomplete. Then writes the record
     // and the summary. False if some of the run could not be written. Later calls only say that.
     virtual bool finish(bool abandoned) = 0;
+};
+
+struct FarmAccess {
+    // For a runtime that has been started in another way than by Farm's own constructor.
+    static Farm make(std::shared_ptr<Runtime> runtime) { return Farm(std::move(runtime)); }
 };
 
 }  // namespace gruppetto::detail

@@ -57,3 +57,8 @@ endif()
 add_library(fake_nvml MODULE fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_nvml)
+
+add_subdirectory(embedded)
+add_subdirectory(resources)
+add_subdirectory(untyped)
+add_subdirectory(values)

@@ -16,6 +16,7 @@ class Farm;
 namespace detail {
 class Runtime;
 const std::shared_ptr<Runtime>& runtime_of(const Farm& farm);
+struct FarmAccess;
 }  // namespace detail
 
 /// For map and try_map: inputs, with how much work each one is. `size_of(input)` is a positive
@@ -86,6 +87,9 @@ public:
 
 private:
     friend const std::shared_ptr<detail::Runtime>& detail::runtime_of(const Farm& farm);
+
+    friend struct detail::FarmAccess;
+    explicit Farm(std::shared_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
 
     detail::Answers run(detail::Job job);
     std::shared_ptr<detail::Ticket> start(detail::Job job);

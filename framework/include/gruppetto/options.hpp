@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,6 +59,12 @@ struct Options {
     /// Results of more bytes stay out of the journal, so a resume computes them again. 0 is no
     /// limit.
     std::size_t journal_limit = 0;
+    /// False keeps all kernels' results out of the journal.
+    bool journal_results = true;
+    /// Write kernels' inputs and results into run.h5, under /values.
+    bool keep_values = false;
+    /// Derive each task's seed from this and from its content, in place of its number.
+    std::optional<std::uint64_t> seed{};
     /// Hosts that get no tasks.
     std::vector<std::string> exclude{};
     /// How nodes talk to the master: "auto", "mpi" or "tcp".

@@ -2,7 +2,7 @@
 // fast and lets containers hold plain structs; everything else goes through Boost.Serialization.
 #pragma once
 
-#include <gruppetto/detail/job.hpp>
+#include <gruppetto/detail/arrays.hpp>
 #include <gruppetto/detail/padding.hpp>
 
 #include <boost/archive/binary_iarchive.hpp>
@@ -31,6 +31,7 @@
 #include <optional>
 #include <ranges>
 #include <set>
+#include <span>
 #include <sstream>
 #include <tuple>
 #include <type_traits>
@@ -143,10 +144,11 @@ void save_plain(std::string& out, const T& value) {
     }
 }
 
-template <class T>
-void save(std::string& out, const T& value) {
+// `out` is a std::string, or Pieces.
+template <class Out, class T>
+void save(Out& out, const T& value) {
     if constexpr (is_plain<T> || Pointer<T>) {
-        save_plain(out, value);
+        save_plain(copies_in(out), value);
     } else if constexpr (Tuple<T>) {
         std::apply([&](const auto&... parts) { (detail::save(out, parts), ...); }, value);
     } else if constexpr (is_a<T, std::optional>) {
@@ -159,20 +161,36 @@ void save(std::string& out, const T& value) {
         detail::save(out, value.native());
     } else if constexpr (is_array<T>) {
         for (const auto& element : value) detail::save(out, element);
-    } else if constexpr (Container<T>) {
-        using Element = typename T::value_type;
-        detail::save(out, static_cast<std::uint64_t>(std::ranges::distance(value)));
-        if constexpr (Numbers<T>) {
-            out.append(bytes_of(value));
+    } else if constexpr (Numbers<T>) {
+        // Another allocator may hand out memory that is special, such as pinned for a GPU.
+        if constexpr (is_a<typename T::allocator_type, std::allocator>) {
+            save_array(out, value.size(), bytes_of(value));
         } else {
-            for (const Element& element : value) detail::save(out, element);
+            save_array(copies_in(out), value.size(), bytes_of(value));
         }
+    } else if constexpr (Container<T>) {
+        detail::save(out, static_cast<std::uint64_t>(std::ranges::distance(value)));
+        for (const typename T::value_type& element : value) detail::save(out, element);
     } else {
         std::ostringstream stream;
         boost::archive::binary_oarchive(stream, archive_flags) << value;
-        detail::save(out, std::move(stream).str());
+        detail::save(copies_in(out), std::move(stream).str());
     }
 }
+
+// What travels for a kernel's parameter. A view is given an object that holds its elements.
+template <class Parameter>
+struct HeldFor {
+    using Type = Parameter;
+};
+template <class Element>
+struct HeldFor<std::span<const Element>> {
+    using Type = std::vector<Element>;
+};
+template <>
+struct HeldFor<std::string_view> {
+    using Type = std::string;
+};
 
 template <class T>
 T load(std::string_view& in);
@@ -183,24 +201,6 @@ T load_alternative(std::string_view& in, std::size_t wanted) {
         if (wanted != index) return load_alternative<T, index + 1>(in, wanted);
     }
     return T(std::in_place_index<index>, detail::load<std::variant_alternative_t<index, T>>(in));
-}
-
-// Replaces what `numbers` holds.
-template <class T>
-void load_numbers(std::string_view& in, T& numbers) {
-    constexpr std::size_t each = sizeof(typename T::value_type);
-    const auto size = detail::load<std::uint64_t>(in);
-    const std::string_view bytes = ItemFormat::cut(in, size * each);
-    reserve_at_once(numbers, size);
-    if (size < numbers.size()) numbers.resize(size);
-    // Grow piece by piece, so that the zeroes which resize writes are overwritten while still in
-    // cache.
-    for (std::size_t done = 0; done < size; done = numbers.size()) {
-        if (done == numbers.size())
-            numbers.resize(std::min<std::size_t>(size, done + largest_local));
-        std::memcpy(numbers.data() + done, bytes.data() + done * each,
-                    (numbers.size() - done) * each);
-    }
 }
 
 template <class T>

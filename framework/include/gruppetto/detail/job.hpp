@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gruppetto/result.hpp>
+#include <gruppetto/task_options.hpp>
 
 #include <any>
 #include <cstdint>
@@ -72,6 +73,20 @@ struct ItemFormat {
     }
 };
 
+struct Ticket;
+
+// A value's bytes, with gaps for the parts that are not copied.
+struct Pieces {
+    struct Gap {
+        std::size_t at = 0;                // in `copies`
+        std::string_view array{};          // what fills it: a large array in the value itself,
+        std::shared_ptr<Ticket> future{};  // or a result that is yet to come
+    };
+
+    std::string copies;
+    std::vector<Gap> gaps{};
+};
+
 using SharedValues = std::vector<std::shared_ptr<const void>>;
 
 struct KernelEntry {
@@ -99,6 +114,7 @@ struct Job {
     // that item of `inputs`.
     std::map<std::uint64_t, std::string_view> borrowed{};
     std::vector<double> sizes{};  // the declared size of each task, or empty
+    TaskOptions options{};
 };
 
 // Keyed by position among the inputs.
