@@ -1,4 +1,5 @@
-add_library(gruppetto-fortran gruppetto.f90)
+file(GLOB fortran_sources CONFIGURE_DEPENDS *.f90)
+add_library(gruppetto-fortran ${fortran_sources})
 add_library(gruppetto::fortran ALIAS gruppetto-fortran)
 set_target_properties(gruppetto-fortran PROPERTIES
   EXPORT_NAME fortran
