@@ -1,6 +1,7 @@
 // What passes between the templates and the library. Nothing in `detail` is public.
 #pragma once
 
+#include <gruppetto/detail/value_type.hpp>
 #include <gruppetto/result.hpp>
 #include <gruppetto/task_options.hpp>
 
@@ -115,6 +116,7 @@ struct Job {
     std::map<std::uint64_t, std::string_view> borrowed{};
     std::vector<double> sizes{};  // the declared size of each task, or empty
     TaskOptions options{};
+    ValueTypes types{};
 };
 
 // Keyed by position among the inputs.
