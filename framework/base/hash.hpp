@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace gruppetto {
@@ -15,13 +16,12 @@ inline std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t seed = 0) 
     return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-// Equal to hash_bytes of the two parts joined, without copying them.
-inline std::uint64_t hash_joined(std::string_view first, std::string_view second,
-                                 std::uint64_t seed) {
+// Equal to hash_bytes of the parts joined, without copying them.
+inline std::uint64_t hash_joined(std::span<const std::string_view> parts, std::uint64_t seed = 0) {
+    if (parts.size() == 1) return hash_bytes(parts[0], seed);
     XXH3_state_t state{};
     XXH3_64bits_reset_withSeed(&state, seed);
-    XXH3_64bits_update(&state, first.data(), first.size());
-    XXH3_64bits_update(&state, second.data(), second.size());
+    for (const std::string_view part : parts) XXH3_64bits_update(&state, part.data(), part.size());
     return XXH3_64bits_digest(&state);
 }
 

@@ -155,8 +155,8 @@ detail::Job make_job(const UntypedMap& map) {
     check_argument("results", map.results, map.count, map.result_size);
     check_argument("shared", map.shared, 1, map.shared_size);
     detail::Job job{.kernel = kernel->number, .count = map.count, .inputs = {}, .shared = {}};
-    job.shared.push_back(encode(UntypedCall{kernel->name, map.result_size}));
-    job.shared.emplace_back(std::string_view(map.shared, map.shared_size));
+    job.shared.push_back(detail::seal({encode(UntypedCall{kernel->name, map.result_size})}));
+    job.shared.push_back(detail::seal({Bytes(std::string_view(map.shared, map.shared_size))}));
     detail::reserve_at_once(job.inputs, map.count * (sizeof(std::uint32_t) + map.input_size));
     for (std::size_t position = 0; position < map.count; ++position) {
         const std::string_view input(map.inputs + position * map.input_size, map.input_size);

@@ -5,8 +5,6 @@
 #include <exception>
 #include <utility>
 
-#include "model/ids.hpp"
-
 namespace gruppetto {
 
 std::string detail::TaskHost::describe_current_exception() {
@@ -27,10 +25,6 @@ void detail::TaskHost::refuse_result(std::string& result) {
     throw std::runtime_error(fmt::format(
         "its result of {} bytes is too large: the limit is 1 GiB; write it to output_dir()",
         std::exchange(result, {}).size()));
-}
-
-std::uint64_t Task::seed() const noexcept {
-    return seed_of(id_);
 }
 
 void Task::offer(void (*save)(std::string&, const void*), const void* state) {

@@ -4,6 +4,8 @@
 #include <gruppetto/detail/job.hpp>
 #include <gruppetto/task.hpp>
 
+#include "model/messages.hpp"
+
 namespace gruppetto::detail {
 
 class TaskHost {
@@ -27,7 +29,11 @@ protected:
         if (result.size() > largest_item) refuse_result(result);
     }
     void release_last_input() { last_input_.reset(); }
-    static void number(Task& task, std::uint64_t id) { task.id_ = id; }
+    // Makes it the task at that index of the batch.
+    static void number(Task& task, const Assign& batch, std::uint64_t index) {
+        task.id_ = batch.tasks.first + index;
+        task.seed_ = batch.seed_at(index);
+    }
 
 private:
     [[noreturn]] static void refuse_input();

@@ -28,7 +28,7 @@ Plan plan_kernels(Options options, const Environment& environment) {
 
 }  // namespace
 
-Farm::Farm(int argc, char** argv, Options options) {
+Farm::Farm(int argc, char** argv, Options options) : Caller(nullptr, {}) {
     static bool made_before = false;
     if (std::exchange(made_before, true)) {
         throw std::logic_error(

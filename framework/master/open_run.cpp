@@ -47,6 +47,16 @@ void check_program(const Plan& plan, const History& past) {
         say("a changed program cannot tell lambdas or namesakes apart, so their tasks run again");
 }
 
+void check_seed(const Plan& plan, const History& past) {
+    if (past.sessions().empty()) return;
+    const SessionStarted& last = past.sessions().back();
+    if (plan.options.seed == (last.has_seed ? std::optional(last.seed) : std::nullopt)) return;
+    throw UsageError(fmt::format(
+        "cannot resume: the run was made {}; resume it so, or start again with --overwrite{}",
+        last.has_seed ? fmt::format("with --seed {}", last.seed) : "without --seed",
+        where_options_go()));
+}
+
 // A request has come while this job was queued, and so the run has been overwritten already.
 bool has_been_begun_for(const Plan& plan) {
     const RunFolder folder(plan.options.out);
@@ -88,7 +98,11 @@ WritableRun open_run(const Plan& plan) {
         return plan.is_open && past.sessions().empty() ? IfOccupied::resume : IfOccupied::refuse;
     };
     WritableRun run = open_for_writing(
-        options.out, if_occupied, [&](const History& past) { check_program(plan, past); },
+        options.out, if_occupied,
+        [&](const History& past) {
+            check_seed(plan, past);
+            check_program(plan, past);
+        },
         plan.stand_by);
     serve_waiting_requests(run);
     return run;

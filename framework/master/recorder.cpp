@@ -65,12 +65,12 @@ Recorder::Recorder(const Plan& plan)
     const Options& options = plan.options;
     if (joblog_) joblog_->begin(session_ > 1);
     const Allocation allocation = plan.allocation.value_or(Allocation{});
-    journal_.append(SessionStarted{session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION,
-                                   plan.kernels, options.policy, options.idempotent,
-                                   options.idle_watts, options.peak_watts, host_name(),
-                                   plan.program, allocation.job, allocation.node_list,
-                                   allocation.restarts, is_requeued(plan, run_.past->history()),
-                                   plan.campaign.value_or(Campaign{}).name, plan.flags});
+    journal_.append(SessionStarted{
+        session_, now(), read_clock(CLOCK_REALTIME), GRUPPETTO_VERSION, plan.kernels,
+        options.policy, options.idempotent, options.idle_watts, options.peak_watts, host_name(),
+        plan.program, allocation.job, allocation.node_list, allocation.restarts,
+        is_requeued(plan, run_.past->history()), plan.campaign.value_or(Campaign{}).name,
+        plan.flags, options.seed.has_value(), options.seed.value_or(0)});
     if (!plan.kernels) journal_.append(catalogue_.place());
     if (keep_order_ && goes_on_with_campaign(plan, past()) && !past().ended()) {
         say(

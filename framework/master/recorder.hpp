@@ -75,6 +75,10 @@ public:
     void set_idle(bool is_idle);
     // Runs once all that has been recorded so far is journalled, on another thread.
     void when_journalled(std::function<void()> action) { journal_.then(std::move(action)); }
+    // Runs once the task's folder is in place, on another thread.
+    void after_files_of(TaskNumber task, std::function<void()> action) {
+        change_files(task, std::move(action), std::make_shared<Receipt>());
+    }
     // For looks at the run's folder, and for changes to it that the journal does not name.
     void do_aside(std::function<void()> look) { side_work_.post(std::move(look)); }
     void change_aside(std::function<void()> change);

@@ -19,11 +19,21 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
              .fail_fast = plan.options.fail_fast,
              .grace = plan.grace},
             make_policy(policy)),
+      seeds_(plan.options.seed),
       is_open_(plan.is_open && !recorder_.past().is_closed(is_requeued(plan, recorder_.past()))),
       idle_timeout_(plan.idle_timeout) {
     note_refused_additions(recorder_.past());
     if (plan.packing.is_from_start) core_.begin_packing();
     if (plan.campaign) core_.number_attempts_from(first_attempt_of(recorder_.session()));
+}
+
+void Run::admit(NumberedJob& job) {
+    recorder_.admit(job);
+    seeds_.give_to(job);
+}
+
+void Run::submit(std::vector<Work> work) {
+    core_.submit(recorder_.now(), std::move(work));
 }
 
 void Run::start(NumberedJob& job) {
@@ -37,8 +47,10 @@ void Run::start(NumberedJob& job) {
     if (job.step() == StepId{} && !job.is_added) list_ = &job;
     if (job.graph) {
         follow_graph();
+    } else if (job.is_released_later()) {
+        withheld_tasks_ += job.withheld();
     } else {
-        core_.submit(now, std::move(job.work));
+        submit(std::exchange(job.work, {}));
     }
     carry_out_orders({});
 }
@@ -84,20 +96,12 @@ std::string Run::label_of(TaskNumber task) const {
     return label_for(task, job != nullptr ? job->given_name(task) : "");
 }
 
-void Run::cancel(NumberedJob& job) {
-    jobs_.cancel(job);
-    ++settlements_;
-    recorder_.append(TaskDropped{job.first_task});
-    core_.cancel(recorder_.now(), job.first_task);
-    carry_out_orders({});
-    if (jobs_.empty()) recorder_.end_job();
-}
-
 std::vector<NumberedJob*> Run::take_ended() {
     auto ended = jobs_.take_ended(
         state().now, [this](TaskNumber task) { return core_.time_to_doubt(task); },
         list_ != nullptr && keeps_list_open() ? list_ : nullptr);
     for (NumberedJob* job : ended) {
+        drop_withheld(*job);
         for (const auto& [position, error] : job->answers.errors)
             core_.confirm_failure(error.task());
         if (job != list_) continue;

@@ -8,6 +8,7 @@
 #include "core/master_core.hpp"
 #include "master/jobs/amendment.hpp"
 #include "master/jobs/open_jobs.hpp"
+#include "master/jobs/seeds.hpp"
 #include "master/recorder.hpp"
 
 namespace gruppetto {
@@ -41,9 +42,24 @@ public:
     // Once it is closed, events only keep the agents' leases alive.
     bool is_closed() const { return state().phase == RunPhase::closed; }
 
-    // `job` must stay until it is cancelled or handed back.
+    // Numbers its tasks. One thread at a time may call this without having the run.
+    void admit(NumberedJob& job);
+    // `job` must stay until it is cancelled, given up or handed back.
     void start(NumberedJob& job);
-    void cancel(NumberedJob& job);
+    // For a job whose work is withheld. Returns how many tasks it has passed on.
+    std::uint64_t release(NumberedJob& job, std::uint64_t most);
+    void skip(NumberedJob& future, std::string cause);
+    void cancel(NumberedJob& future);
+    // Its open tasks stay unfinished.
+    void give_up(NumberedJob& job);
+    std::uint64_t withheld_tasks() const { return withheld_tasks_; }
+    // How many inputs a stream has yet to give; none if that is not known.
+    void note_unread(const void* stream, std::optional<std::uint64_t> inputs);
+    std::optional<std::uint64_t> unread_inputs() const;
+    // The program only waits for the run's end.
+    void expect_no_more() { expects_more_ = false; }
+    // Whether the core has all the work that is known to come.
+    bool is_end_in_sight() const;
     // Due at each step. Releases the tasks whose parents are committed; true if there were commits.
     bool follow_graph();
     bool awaits_commits() const;
@@ -113,6 +129,8 @@ private:
         const SavedState* state = nullptr;
     };
 
+    void submit(std::vector<Work> work);
+    void drop_withheld(NumberedJob& job);
     void carry_out_orders(Attachment attachment);
     void commit(const AttemptFact& attempt, const Completion* completion);
 
@@ -125,6 +143,10 @@ private:
     Recorder recorder_;
     OpenJobs jobs_;
     MasterCore core_;
+    Seeds seeds_;
+    std::uint64_t withheld_tasks_ = 0;
+    std::map<const void*, std::optional<std::uint64_t>> unread_;  // by stream
+    bool expects_more_ = true;
     NumberedJob* list_ = nullptr;  // of commands; a run has at most one
     std::map<NumberedJob*, std::unique_ptr<NumberedJob>> added_jobs_;
     // They wait for the other nodes of their gangs, each with a copy of its results.

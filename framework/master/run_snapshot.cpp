@@ -81,6 +81,7 @@ void add_steps(Snapshot& snapshot, const Run& run) {
         step.left =
             open == 0 ? 0
                       : std::max(work / std::clamp(cpus / now.width, 1.0, open), now.longest_left);
+        if (!run.is_end_in_sight()) step.left = unknown;
     }
 }
 
@@ -89,7 +90,8 @@ void add_steps(Snapshot& snapshot, const Run& run) {
 Snapshot snapshot_of(const Run& run, Seconds now, Seconds left) {
     const FarmState& state = run.state();
     const OpenJobs::Tally all = run.jobs().all_so_far();
-    Snapshot snapshot{all.tasks, all.reused + all.succeeded, all.failed, now};
+    Snapshot snapshot{all.tasks + run.unread_inputs().value_or(0), all.reused + all.succeeded,
+                      all.failed, now};
     if (run.has_job()) snapshot.left = left;
     snapshot.skipped = all.skipped;
     snapshot.cancelled = all.cancelled;

@@ -20,9 +20,22 @@ std::vector<std::string> slurm_jobs_at_work(const Roster& roster) {
     return {jobs.begin(), jobs.end()};
 }
 
-Status status_of(const FarmState& state, const OpenJobs& jobs, Seconds now, Seconds left) {
-    const OpenJobs::Tally& tally = jobs.tally();
-    Status status{tally.tasks, tally.ended(), tally.failed, now - tally.since, left, {}};
+// For a stream that knows its length. Its first tasks all end at about one time.
+Seconds left_by_pace(const Run& run, Seconds elapsed) {
+    const OpenJobs::Tally& tally = run.jobs().tally();
+    const std::uint64_t unread = run.unread_inputs().value_or(0);
+    const std::uint64_t ran = tally.succeeded + tally.failed;
+    if (unread == 0 || ran < std::max<std::uint64_t>(run.state().workers.not_lost(), 1))
+        return unknown;
+    return elapsed * static_cast<double>(tally.tasks - tally.ended() + unread) /
+           static_cast<double>(ran);
+}
+
+Status status_of(const Run& run, Seconds now, Seconds left) {
+    const FarmState& state = run.state();
+    const OpenJobs::Tally& tally = run.jobs().tally();
+    const std::uint64_t tasks = tally.tasks + run.unread_inputs().value_or(0);
+    Status status{tasks, tally.ended(), tally.failed, now - tally.since, left, {}};
     for (const Worker& worker : state.workers.all()) {
         if (worker.flagged()) status.flagged.push_back(number_of(worker.id));
     }
@@ -44,6 +57,7 @@ void RunStatus::update() {
     if (std::exchange(jobs_since_, since) != since)
         finished_before_ = state.baselines.total_seconds();
     const auto left = [&] {
+        if (!run_.is_end_in_sight()) return left_by_pace(run_, now - since);
         return time_left(state, state.baselines.total_seconds() - finished_before_, now - since);
     };
 
@@ -53,7 +67,7 @@ void RunStatus::update() {
     if (run_.has_job() && !recorder.is_idle() &&
         now >= std::max(next_status_, since + status_period)) {
         next_status_ = now + status_period;
-        recorder.show(status_of(state, run_.jobs(), now, left()));
+        recorder.show(status_of(run_, now, left()));
     }
     constexpr Seconds idle_period = 20;
     if (now >= last_snapshot_ + (recorder.is_idle() ? idle_period : 5 * heartbeat)) {

@@ -12,6 +12,7 @@ void Run::add(std::unique_ptr<NumberedJob> job) {
     job->awaited = is_open_;
     if (job->table()->has_shapes()) core_.begin_packing();
     NumberedJob& added = *job;
+    seeds_.give_to(added);
     added_jobs_[&added] = std::move(job);
     start(added);
 }
@@ -31,6 +32,7 @@ void Run::replace_list(NumberedJob fresh) {
     fresh.outdated.clear();
     recorder_.print(fresh.take_over_output(*list_), fresh);
     *list_ = std::move(fresh);
+    seeds_.give_to(*list_);
     must_reload_ = false;
 
     const Seconds since = jobs_.tally().since;

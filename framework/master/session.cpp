@@ -101,6 +101,7 @@ void Session::tick() {
     if (run_.is_closed()) return;
     guests_.let_idle_parties_leave();
     confirmations_.update();
+    shipper_.stock().clear_out();
 }
 
 // A stranger may call without end, and must not fill the log.
@@ -268,7 +269,8 @@ Seconds Session::slack() {
     if (run_.awaits_commits()) return 0;
     if (state.attempts.all().size() < 2 * workers) return harmless_pause(last_task_length_);
     const OpenJobs::Tally& tally = run_.jobs().tally();
-    const std::uint64_t elsewhere = tally.ended() + state.backlog.queued_tasks();
+    const std::uint64_t elsewhere =
+        tally.ended() + state.backlog.queued_tasks() + run_.withheld_tasks();
     const auto held = static_cast<double>(tally.tasks - std::min(elsewhere, tally.tasks));
     const Seconds work_each =
         held * state.baselines.typical_seconds(tally.step) / static_cast<double>(workers);

@@ -30,6 +30,8 @@ public:
 
     // Handles what has arrived. True if that was more than heartbeats and readings.
     bool step();
+    // Sends what has been ordered since.
+    void flush() { roster_.wire().flush(); }
     std::vector<NumberedJob*> take_ended();
     // How long the master can sleep without holding up a worker.
     Seconds slack();

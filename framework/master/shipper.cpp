@@ -4,26 +4,17 @@
 
 namespace gruppetto {
 
-void Shipper::ship_shared_arguments(int peer, const NumberedJob& job) {
-    if (job.shared().empty()) return;
-    auto& held = held_hashes_[{peer, job.step()}];
-    held.resize(job.shared().size());
-    for (std::uint32_t index = 0; index < held.size(); ++index) {
-        const std::uint64_t hash = job.shared_hashes()[index];
-        if (std::exchange(held[index], hash) == hash) continue;
-        roster_.send(peer, SharedArgument{job.step(), index}, {job.shared()[index], job.owner()});
-    }
-}
-
 void Shipper::ship(int peer, WorkerId worker, const Assign& assign, const NumberedJob& job) {
-    ship_shared_arguments(peer, job);
+    std::vector<std::uint64_t> shared = stock_.supply(peer, job);
     const auto from =
         assign.continues ? recorder_.checkpoints().load(assign.tasks.first) : std::nullopt;
     if (from) roster_.send(peer, StartingState{}, {from->state, from->owner});
     Batch batch{worker, assign, recorder_.folder_for(assign, job, from ? &*from : nullptr)};
     batch.assign.continues = from.has_value();
+    batch.shared = std::move(shared);
 
     const std::uint64_t position = job.position_of(assign.tasks.first);
+    batch.assign.seeds = job.seeds_from(position, assign.tasks.count);
     if (job.table()) {
         CommandSetting setting =
             setting_of(job, assign.tasks.first, plan_, recorder_.folder(), recorder_.session());

@@ -2,12 +2,11 @@
 // arguments that the node does not hold already. Nothing is copied on the way.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "master/allotment.hpp"
 #include "master/recorder.hpp"
-#include "master/roster.hpp"
+#include "master/shared_stock.hpp"
 
 namespace gruppetto {
 
@@ -20,15 +19,14 @@ public:
     // Large inputs are sent from the caller's own memory. Due before a caller gets its results, and
     // so may free that memory.
     void end_borrowing();
+    SharedStock& stock() { return stock_; }
 
 private:
-    void ship_shared_arguments(int peer, const NumberedJob& job);
-
     const Plan& plan_;
     Roster& roster_;
     Recorder& recorder_;
     Allotment& allotment_;
-    std::map<std::pair<int, StepId>, std::vector<std::optional<std::uint64_t>>> held_hashes_;
+    SharedStock stock_{roster_};
     std::set<int> borrowers_;
 };
 

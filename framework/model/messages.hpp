@@ -71,8 +71,14 @@ struct Assign {
 
     Seconds timeout = unknown;  // in place of the run's
     Grant grant{};
+    std::vector<std::uint64_t> seeds{};  // one a task, with --seed; the driver fills them in
 
-    void fields(auto& visit) { visit(attempt, tasks, step, number, continues, timeout, grant); }
+    std::uint64_t seed_at(std::uint64_t index) const {
+        return index < seeds.size() ? seeds[index] : seed_of(tasks.first + index);
+    }
+    void fields(auto& visit) {
+        visit(attempt, tasks, step, number, continues, timeout, grant, seeds);
+    }
 };
 
 struct Cancel {

@@ -1,7 +1,5 @@
 #include "node/agent.hpp"
 
-#include <map>
-
 #include "base/awake_clock.hpp"
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
@@ -85,6 +83,7 @@ private:
         if (!keepers_) return;  // it has been dismissed
         if (change.kind == Frame::Kind::joined) {
             host_watch_.reset();
+            shared_.forget_all();
             awaits_last_reading_ = told_of_drain_ = false;
             return say_hello();
         }
@@ -137,11 +136,8 @@ private:
         if (core_) core_->receive(note_event(), order.worker, order.message);
     }
 
-    void on(const SharedArgument& argument, const Message& message) {
-        std::vector<SharedValue>& shared = shared_[argument.step];
-        if (argument.index >= shared.size()) shared.resize(argument.index + 1);
-        shared[argument.index] = {arena_.keep(argument.bytes, message), ++shared_values_};
-    }
+    void on(const SharedPiece& piece, const Message& message) { shared_.take(piece, message); }
+    void on(const ForgetShared& order, const Message& /*message*/) { shared_.forget(order.hash); }
 
     void on(const StartingState& state, const Message& message) {
         next_state_ = arena_.keep(state.bytes, message);
@@ -152,7 +148,7 @@ private:
         outbox_.note(batch);
         (*slots_)[batch.worker].hold({batch.assign, batch.folder,
                                       arena_.keep(batch.inputs, message),
-                                      std::exchange(next_state_, {}), shared_[batch.assign.step]});
+                                      std::exchange(next_state_, {}), shared_.find(batch.shared)});
         core_->receive(note_event(), batch.worker, batch.assign);
     }
 
@@ -265,8 +261,7 @@ private:
     std::optional<Slots> slots_;  // from the Welcome to the dismissal
     std::optional<HostWatch> host_watch_;
 
-    std::map<StepId, std::vector<SharedValue>> shared_;
-    std::uint64_t shared_values_ = 0;
+    SharedStore shared_{arena_};
     Stored next_state_;
 
     bool kernels_ = false;

@@ -27,10 +27,20 @@ std::shared_ptr<MessageSpace> Arena::allocate(std::size_t size) {
     return std::make_shared<Block>(*this, size);
 }
 
+Stored Arena::reserve(std::size_t size, std::size_t alignment) {
+    const std::shared_ptr<MessageSpace> block = allocate(size + alignment - 1);
+    const auto start = static_cast<std::size_t>(block->data() - memory_.reserve(0));
+    return {block, {(start + alignment - 1) / alignment * alignment, size}};
+}
+
+void Arena::write(std::size_t offset, std::string_view bytes) {
+    bytes.copy(memory_.reserve(0) + offset, bytes.size());
+}
+
 Stored Arena::copy(std::string_view bytes) {
-    const std::shared_ptr<MessageSpace> block = allocate(bytes.size());
-    bytes.copy(block->data(), bytes.size());
-    return {block, {static_cast<std::size_t>(block->data() - memory_.reserve(0)), bytes.size()}};
+    Stored stored = reserve(bytes.size());
+    write(stored.extent.offset, bytes);
+    return stored;
 }
 
 Stored Arena::keep(std::string_view part, const Message& message) {

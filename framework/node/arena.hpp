@@ -1,6 +1,5 @@
 // The node's one store for what the master sends to runners: inputs, shared arguments and states.
-// A large message arrives straight into it, and runners decode it from there. So a shared
-// argument travels once to a node and is stored once, though each runner builds its own object.
+// A large message arrives straight into it, and runners decode it from there.
 #pragma once
 
 #include <map>
@@ -22,6 +21,9 @@ public:
 
     // Blocks must not outlive the arena.
     std::shared_ptr<MessageSpace> allocate(std::size_t size);
+    // Room for write(), at a multiple of `alignment`.
+    Stored reserve(std::size_t size, std::size_t alignment = 1);
+    void write(std::size_t offset, std::string_view bytes);
     Stored copy(std::string_view bytes);
     // `part` is a view into `message`, and is copied unless that has arrived in the arena.
     Stored keep(std::string_view part, const Message& message);

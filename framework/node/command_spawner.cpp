@@ -96,7 +96,7 @@ pid_t CommandSpawner::spawn(const Assign& assign, FolderOwner owner, const std::
                             const CommandSetting& setting, bool has_restart_files) {
     const TaskNumber task = assign.tasks.first;
     set_in(environment_, "GRUPPETTO_TASK", std::to_string(task));
-    set_in(environment_, "GRUPPETTO_SEED", std::to_string(seed_of(task)));
+    set_in(environment_, "GRUPPETTO_SEED", std::to_string(assign.seed_at(0)));
     set_in(environment_, "GRUPPETTO_ATTEMPT", std::to_string(assign.number));
     const bool has_folder = !setting.only_hosts_ranks() && uses_out_folder(command);
     folder_ = has_folder ? make_attempt_folder(run_folder_, owner, task) : "";

@@ -13,6 +13,7 @@
 #include "base/errors.hpp"
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
+#include "kernels/mapped_arrays.hpp"
 #include "kernels/running_task.hpp"
 #include "kernels/task_host.hpp"
 #include "node/command_spawner.hpp"
@@ -140,7 +141,7 @@ private:
             if (request.assign.continues) starting_state_ = request.state.in(arena);
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
-                number(task_, request.assign.tasks.first + index);
+                number(task_, request.assign, index);
                 has_folder_ = false;
                 // An earlier attempt's files are this one's, even if it never asks for the folder.
                 if (folder_.has_files) note_folder();
@@ -184,18 +185,16 @@ private:
 
     const SharedValues& update_shared(const KernelEntry& kernel, const KernelRequest& request,
                                       const char* arena) {
-        SharedValues& values = shared_[request.assign.step];
-        for (const KernelRequest::Argument& argument : request.new_shared) {
-            if (argument.index >= values.size()) values.resize(argument.index + 1);
-            values[argument.index].reset();
+        arguments_.clear();
+        for (const std::uint64_t version : request.forgotten) shared_.erase(version);
+        map_arrays_from(channels_.node.arena.fd(), arena);
+        for (const KernelRequest::Argument& argument : request.shared) {
+            const std::size_t index = arguments_.size();
+            auto& value = shared_[argument.version][{request.assign.step, index}];
+            if (!value) value = kernel.load_shared(index, argument.bytes.in(arena));
+            arguments_.push_back(value);
         }
-        for (const KernelRequest::Argument& argument : request.new_shared) {
-            values[argument.index] = kernel.load_shared(argument.index, argument.bytes.in(arena));
-        }
-        for (const auto& value : values) {
-            if (!value) throw std::runtime_error("a shared argument could not be read");
-        }
-        return values;
+        return arguments_;
     }
 
     // False if the task was cancelled: what it returned then is no result.
@@ -247,7 +246,10 @@ private:
     std::mutex folders_mutex_;
     bool has_folder_ = false;
     std::string init_failure_;
-    std::map<StepId, SharedValues> shared_;
+    // By version, and then by parameter: equal bytes may stand for values of different types.
+    std::map<std::uint64_t, std::map<std::pair<StepId, std::size_t>, std::shared_ptr<const void>>>
+        shared_;
+    SharedValues arguments_;  // of the batch
     StepId last_step_{};
     std::string result_;
     std::size_t results_size_ = 0;

@@ -2,6 +2,7 @@
 // read each result from there as soon as its task ends, even if the runner then crashes.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
@@ -56,13 +57,7 @@ public:
         if (failed_start_) return channels_.tell_agent();
 
         KernelRequest request{batch, work.folder, work.inputs.extent, work.state.extent};
-        std::vector<std::uint64_t>& versions = in_runner_[batch.step];
-        versions.resize(work.shared.size());
-        for (std::uint32_t index = 0; index < work.shared.size(); ++index) {
-            const SharedValue& value = work.shared[index];
-            if (std::exchange(versions[index], value.version) != value.version)
-                request.new_shared.push_back({index, value.bytes.extent});
-        }
+        name_shared_arguments(work, request);
         request_ = arena().copy(encode(request));
         control_.request = request_.extent;
         control_.arena_size = arena().size();
@@ -165,6 +160,20 @@ public:
     }
 
 private:
+    void name_shared_arguments(const HeldBatch& work, KernelRequest& request) {
+        for (const SharedValue& value : work.shared)
+            request.shared.push_back({value.version, value.bytes.extent});
+        // Only when the runner is about to build another object, as there may be very many.
+        const auto is_new = [this](const SharedValue& value) {
+            return in_runner_.emplace(value.version, value.bytes.block).second;
+        };
+        if (std::ranges::count_if(work.shared, is_new) == 0) return;
+        std::erase_if(in_runner_, [&](const auto& value) {
+            if (value.second.expired()) request.forgotten.push_back(value.first);
+            return value.second.expired();
+        });
+    }
+
     void restart() {
         // Or the keeper could kill the new runner for the lease of the old one's batch.
         control_.busy = false;
@@ -256,7 +265,7 @@ private:
 
     RunnerChannels& channels_;
     ControlBlock& control_;
-    std::map<StepId, std::vector<std::uint64_t>> in_runner_;  // versions of shared arguments
+    std::map<std::uint64_t, std::weak_ptr<const void>> in_runner_;  // shared arguments, by version
     Stored request_;
     std::string run_folder_;
     std::optional<keeper::Exit> failed_start_;  // of the latest runner, if it never became ready

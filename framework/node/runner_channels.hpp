@@ -130,19 +130,21 @@ constexpr std::uint64_t descriptors_for_workers(std::uint64_t workers) {
 // What a runner needs for a batch of kernels.
 struct KernelRequest {
     struct Argument {
-        std::uint32_t index = 0;
+        std::uint64_t version = 0;
         Extent bytes;
 
-        void fields(auto& visit) { visit(index, bytes); }
+        void fields(auto& visit) { visit(version, bytes); }
     };
 
     Assign assign;
     AttemptFolder folder;
     Extent inputs;
-    Extent state;                        // if the attempt continues
-    std::vector<Argument> new_shared{};  // since the runner's last batch of this kernel
+    Extent state;  // if the attempt continues
+    std::vector<Argument> shared{};
+    std::vector<std::uint64_t>
+        forgotten{};  // versions that the runner has had, and the node no more
 
-    void fields(auto& visit) { visit(assign, folder, inputs, state, new_shared); }
+    void fields(auto& visit) { visit(assign, folder, inputs, state, shared, forgotten); }
 };
 
 }  // namespace gruppetto

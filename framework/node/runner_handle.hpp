@@ -4,17 +4,12 @@
 #include <memory>
 
 #include "core/worker_core.hpp"
-#include "node/arena.hpp"
 #include "node/keeper.hpp"
+#include "node/shared_store.hpp"
 #include "probes/process_census.hpp"
 #include "probes/usage_meter.hpp"
 
 namespace gruppetto {
-
-struct SharedValue {
-    Stored bytes;
-    std::uint64_t version = 0;  // differs for each that the node has been sent
-};
 
 // A batch with all that it needs. Later batches may come with other shared arguments.
 struct HeldBatch {

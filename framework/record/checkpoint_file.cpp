@@ -63,7 +63,8 @@ void write_checkpoint(const RunFolder& run, TaskNumber task, const StoredCheckpo
     FieldWriter writer(head, Layout::version_1);
     fields_before_state(writer, checkpoint);
     writer.length(checkpoint.state.size());
-    const Bytes header = checkpoint_header(hash_joined(head, checkpoint.state, 0));
+    const Bytes header =
+        checkpoint_header(hash_joined(std::array<std::string_view, 2>{head, checkpoint.state}));
     replace_file(checkpoint_path(run, task), temporary, {header + head, checkpoint.state});
 }
 

@@ -34,6 +34,8 @@ struct SessionStarted {
     std::string
         campaign{};  // shared by the sessions of one `submit --jobs`, which follow each other
     std::string options{};  // the flags that `gruppetto run RUN` goes on with, as shell words
+    bool has_seed = false;
+    std::uint64_t seed = 0;
 };
 
 struct WorkerEnrolled {
@@ -44,14 +46,21 @@ struct WorkerEnrolled {
     Seconds joined_at = 0;  // of a guest; 0 for a worker that belongs to the whole session
 };
 
+// The most tasks of a stream that have one identity.
+constexpr std::uint32_t largest_block = 16384;
+
 // Tasks seen for the first time.
 struct TasksAdded {
     TaskNumber first = 0;
-    std::string_view identities;    // 8 bytes a task
+    std::string_view identities;    // 8 bytes a task, or a block
     std::string_view name;          // the command, or the kernel
     std::uint32_t result_size = 0;  // as detail::ItemFormat has it
+    std::uint32_t block = 0;        // how many tasks, if they are a block of a stream
 
-    TaskRange tasks() const { return {first, identities.size() / sizeof(std::uint64_t)}; }
+    bool is_block() const { return block > 0; }
+    TaskRange tasks() const {
+        return {first, is_block() ? block : identities.size() / sizeof(std::uint64_t)};
+    }
 };
 
 // Known tasks that a resume runs again.

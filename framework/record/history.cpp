@@ -87,8 +87,9 @@ void History::take(const Entry& entry) {
     last_time_ = std::max(last_time_, time_of(entry));
     ended_ = std::holds_alternative<SessionEnded>(entry) || (ended_ && needs_no_session(entry));
     statuses_.take(entry, output_size_);
-    tasks_.resize(last_task());
+    tasks_.grow_to(last_task());
     std::visit(Overloaded{[&](const SessionStarted& started) { take_session(started); },
+                          [&](const TasksAdded& added) { has_blocks_ |= added.is_block(); },
                           [&](const TaskDeclared&) { has_declarations_ = true; },
                           [&](const AttemptEnded& ended) { take_attempt(ended); },
                           [&](const Decision& decision) { take_decision(decision); },
@@ -108,18 +109,17 @@ void History::take(const Entry& entry) {
 // A task that is redone has all its retries again. One that is added or cancelled has no use for
 // its count.
 void History::forgive_failures(const RequestServed& served) {
-    for (const TaskRange tasks : served.tasks) {
-        for (TaskNumber task = std::max<TaskNumber>(tasks.first, 1);
-             task < tasks.end() && task <= last_task(); ++task)
-            tasks_[task - 1].failures = 0;
-    }
+    for (const TaskRange tasks : served.tasks)
+        tasks_.change(tasks.first - 1, tasks.count, [](TaskState& task) { task.failures = 0; });
 }
 
 // An attempt that was cut off by its master's death has no other entry. Its log keeps its number.
 void History::take_output(const OutputStored& stored) {
     if (stored.output.empty() || status(stored.output[0].task) == TaskStatus::absent) return;
-    std::uint16_t& logged = tasks_[stored.output[0].task - 1].logged_attempts;
-    logged = std::max(logged, static_cast<std::uint16_t>(stored.number));
+    tasks_.change(stored.output[0].task - 1, 1, [&](TaskState& task) {
+        task.logged_attempts =
+            std::max(task.logged_attempts, static_cast<std::uint16_t>(stored.number));
+    });
 }
 
 std::vector<std::string> History::refused_additions() const {
@@ -138,7 +138,7 @@ void History::take_session(const SessionStarted& started) {
     is_closed_ = is_closed(started.requeued);
     is_closed_ahead_ = false;
     if (started.requeued) return;
-    for (TaskState& task : tasks_) task.failures = 0;
+    tasks_.change(0, tasks_.size(), [](TaskState& task) { task.failures = 0; });
 }
 
 void History::take_decision(const Decision& decision) {
@@ -165,11 +165,11 @@ void History::take_attempt(const AttemptEnded& ended) {
     }
     const bool has_failed = attempt.outcome == Outcome::failed ||
                             attempt.outcome == Outcome::timed_out || attempt.failed_for_good;
-    for (TaskNumber number = attempt.tasks.first; number < attempt.tasks.end(); ++number) {
-        TaskState& task = tasks_[number - 1];
+    tasks_.change(attempt.tasks.first - 1, attempt.tasks.count, [&](TaskState& task) {
         task.attempts = std::max(task.attempts, static_cast<std::uint16_t>(attempt.number));
         if (has_failed) ++task.failures;
-    }
+        if (attempt.outcome == Outcome::succeeded) ++task.wins;
+    });
 }
 
 std::map<TaskNumber, AttemptEnded> History::final_failures() const {

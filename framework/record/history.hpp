@@ -41,6 +41,11 @@ public:
     std::uint32_t begun_attempts(TaskNumber task) const {
         return std::max<std::uint32_t>(attempts(task), tasks_[task - 1].logged_attempts);
     }
+    // How many results it has had. 0 for a task that is not known.
+    std::uint32_t wins(TaskNumber task) const {
+        return task >= 1 && task <= last_task() ? tasks_[task - 1].wins : 0;
+    }
+    const TaskStatuses& statuses() const { return statuses_; }
     // Its failed attempts since a person last started the run. A requeued job goes on counting.
     std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
     // How many workers were lost while they ran it, in any session, and did not come back.
@@ -64,6 +69,7 @@ public:
     // Its last session has. Tasks may have been added or redone since.
     bool ended() const { return ended_; }
     bool has_declarations() const { return has_declarations_; }
+    bool has_blocks() const { return has_blocks_; }
     bool has_kernels() const { return !sessions_.empty() && sessions_.back().kernels; }
     // Whether `gruppetto close` holds for the next session.
     bool is_closed(bool to_requeued_job) const {
@@ -86,6 +92,9 @@ private:
         std::uint16_t attempts = 0;
         std::uint16_t logged_attempts = 0;
         std::uint16_t failures = 0;
+        std::uint16_t wins = 0;
+
+        bool operator==(const TaskState&) const = default;
     };
 
     // Adjacent records of one kind. Each command has a record, so a place for each would cost more
@@ -120,7 +129,7 @@ private:
     JournalScan scan_;
     std::vector<Span> spans_;  // of the entries that count
     TaskStatuses statuses_;
-    std::vector<TaskState> tasks_;
+    TaskCells<TaskState> tasks_;
     std::map<TaskNumber, std::uint32_t> losses_;
     std::map<TaskNumber, std::string> refused_additions_;
     std::map<WorkerId, std::vector<TaskNumber>> lost_on_;  // in the last session
@@ -131,6 +140,7 @@ private:
     Seconds last_time_ = 0;
     bool ended_ = false;
     bool has_declarations_ = false;
+    bool has_blocks_ = false;
     bool was_handed_over_ = false;
     bool is_closed_ = false;
     bool is_closed_ahead_ = false;

@@ -151,6 +151,8 @@ void stored_fields(auto& field, SessionStarted& started) {
     if (field.is_version_1()) return;
     field.text(started.campaign);
     field.text(started.options);
+    field.flag(started.has_seed);
+    field.u64(started.seed);
 }
 
 void stored_fields(auto& field, WorkerEnrolled& enrolled) {
@@ -167,6 +169,8 @@ void stored_fields(auto& field, TasksAdded& added) {
     field.text(added.identities);
     field.text(added.name);
     field.u32(added.result_size);
+    if (field.is_version_1()) return;
+    field.u32(added.block);
 }
 
 void stored_fields(auto& field, TasksRequeued& requeued) {

@@ -56,14 +56,19 @@ void write_tasks(TableWriter& table, const RunFigures& run) {
         [&](auto& group) { width = std::max(width, group.name.size()); });
     table.begin({integer_column("task"), text_column(kernels ? "kernel" : "command", width),
                  text_column("status", word_size), real_column("size", "as declared"),
-                 name_column(run), text_column("step", steps.longest_name())});
+                 name_column(run), text_column("step", steps.longest_name()),
+                 integer_column("count", "tasks")});
     const std::vector<double> sizes = run.history.declared_sizes();
     run.history.replay_only<TasksAdded>([&](const TasksAdded& group) {
-        for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            table.add(task, group.name, name_of(run.history.status(task)),
+        const auto add = [&](TaskStatus status, TaskRange tasks) {
+            const TaskNumber task = tasks.first;
+            table.add(task, group.name, name_of(status),
                       task < sizes.size() ? sizes[task] : unknown, run.declared.name_of(task),
-                      steps.name_of(task));
-        }
+                      steps.name_of(task), tasks.count);
+        };
+        if (group.is_block()) return run.history.statuses().each_run(group.tasks(), add);
+        for (TaskNumber task = group.first; task < group.tasks().end(); ++task)
+            add(run.history.status(task), {task, 1});
     });
 }
 

@@ -30,7 +30,7 @@ struct NamesHead {
 };
 
 Bytes seal_of_index(std::string_view content) {
-    return encode(hash_bytes(content, hash_bytes("index " GRUPPETTO_VERSION)));
+    return encode(hash_bytes(content, hash_bytes("index of runs " GRUPPETTO_VERSION)));
 }
 
 }  // namespace
@@ -202,7 +202,8 @@ bool TaskIndex::is_matched_by_glob(const std::string& name) const {
 }
 
 std::uint64_t TaskIndex::records_between_saves(TaskNumber tasks) {
-    // A save writes a byte for each task, which should not outweigh the records themselves.
+    // A save takes time in proportion to the tasks, which should not outweigh the records
+    // themselves.
     return std::max<std::uint64_t>(4096, tasks / 256);
 }
 

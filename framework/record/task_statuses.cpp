@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace gruppetto {
 
@@ -20,15 +21,20 @@ Seconds time_of(const Entry& entry) {
                       entry);
 }
 
-// Every task takes up room in the journal, which bounds the numbers that can be true.
+// Every task or block takes up room in the journal, which bounds the numbers that can be true.
 bool is_plausible(const Entry& entry, std::uint64_t journal_size, TaskNumber last_task) {
     const auto fits = [&](TaskRange tasks) {
-        return tasks.first >= 1 && tasks.first <= journal_size && tasks.count <= journal_size;
+        constexpr std::uint64_t most_per_byte = largest_block / 32;
+        return tasks.first >= 1 && tasks.first <= journal_size * most_per_byte &&
+               tasks.count <= journal_size + largest_block;
     };
     constexpr Seconds longest_run = 1e10;
     if (!(time_of(entry) >= 0 && time_of(entry) < longest_run)) return false;
     return std::visit(Overloaded{[&](const TasksAdded& added) {
-                                     return fits(added.tasks()) && added.first > last_task;
+                                     return fits(added.tasks()) && added.first > last_task &&
+                                            (!added.is_block() ||
+                                             (added.block <= largest_block &&
+                                              added.identities.size() == sizeof(std::uint64_t)));
                                  },
                                  [&](const TaskDeclared& declared) {
                                      return std::ranges::all_of(declared.parents, fits);
@@ -60,9 +66,10 @@ void TaskStatuses::take(const Entry& entry, std::uint64_t output_size) {
         Overloaded{
             [&](const SessionStarted& started) { begin_session(started.requeued); },
             [&](const TasksAdded& added) {
-                cells_.resize(added.first - 1);
-                cells_.resize(added.tasks().end() - 1,
-                              static_cast<std::uint8_t>(TaskStatus::unfinished) | in_last_session);
+                cells_.grow_to(added.tasks().end() - 1);
+                cells_.change(added.first - 1, added.tasks().count, [](std::uint8_t& cell) {
+                    cell = static_cast<std::uint8_t>(TaskStatus::unfinished) | in_last_session;
+                });
             },
             [&](const TasksRequeued& again) { set_all(again.ranges, TaskStatus::unfinished); },
             [&](const TasksSkipped& skipped) { set_all(skipped.ranges, TaskStatus::skipped); },
@@ -79,40 +86,74 @@ void TaskStatuses::take(const Entry& entry, std::uint64_t output_size) {
 }
 
 void TaskStatuses::set(TaskRange tasks, TaskStatus status) {
-    for (TaskNumber task = tasks.first; task < tasks.end() && task <= last_task(); ++task) {
-        if ((*this)[task] != TaskStatus::absent)
-            cells_[task - 1] = static_cast<std::uint8_t>(status) | in_last_session;
-    }
+    cells_.change(tasks.first - 1, tasks.count, [status](std::uint8_t& cell) {
+        if (status_in(cell) != TaskStatus::absent)
+            cell = static_cast<std::uint8_t>(status) | in_last_session;
+    });
 }
 
 void TaskStatuses::take_attempt(const AttemptEnded& ended, std::uint64_t output_size) {
     const AttemptFact& attempt = ended.attempt;
     // Numbers that were in use stay taken, even where the tasks' own entry is lost.
-    if (attempt.tasks.end() - 1 > last_task()) cells_.resize(attempt.tasks.end() - 1);
+    cells_.grow_to(attempt.tasks.end() - 1);
     if (attempt.failed_for_good) return set(attempt.tasks, TaskStatus::failed);
     if (attempt.outcome == Outcome::succeeded && has_its_output(ended, output_size))
         return set(attempt.tasks, TaskStatus::succeeded);
-    for (TaskNumber task = attempt.tasks.first; task < attempt.tasks.end(); ++task)
-        cells_[task - 1] |= in_last_session;
+    cells_.change(attempt.tasks.first - 1, attempt.tasks.count,
+                  [](std::uint8_t& cell) { cell |= in_last_session; });
 }
 
 void TaskStatuses::begin_session(bool is_requeued) {
-    for (std::uint8_t& cell : cells_) {
+    cells_.change(0, cells_.size(), [is_requeued](std::uint8_t& cell) {
         if (!is_requeued || status_in(cell) != TaskStatus::failed)
             cell = static_cast<std::uint8_t>(status_in(cell));
-    }
+    });
 }
 
 void TaskStatuses::drop_unlisted() {
-    for (std::uint8_t& cell : cells_) {
+    cells_.change(0, cells_.size(), [](std::uint8_t& cell) {
         const bool stays = (cell & in_last_session) != 0 || status_in(cell) == TaskStatus::absent ||
                            status_in(cell) == TaskStatus::succeeded;
         if (!stays) cell = static_cast<std::uint8_t>(TaskStatus::dropped);
-    }
+    });
 }
 
 std::uint64_t TaskStatuses::count(TaskStatus status) const {
-    return static_cast<std::uint64_t>(std::ranges::count(cells_, status, status_in));
+    std::uint64_t tasks = 0;
+    cells_.each_run(0, cells_.size(), [&](std::uint8_t cell, std::uint64_t count) {
+        if (status_in(cell) == status) tasks += count;
+    });
+    return tasks;
+}
+
+void TaskStatuses::each_run(TaskRange tasks,
+                            const std::function<void(TaskStatus, TaskRange)>& visit) const {
+    TaskRange run{tasks.first, 0};
+    cells_.each_run(tasks.first - 1, tasks.count, [&](std::uint8_t cell, std::uint64_t count) {
+        if (const TaskStatus status = (*this)[run.first]; status_in(cell) != status)
+            visit(status, std::exchange(run, {run.end(), 0}));
+        run.count += count;
+    });
+    if (run.count > 0) visit((*this)[run.first], run);
+}
+
+// Each run of equal cells, and its length.
+Bytes TaskStatuses::bytes() const {
+    Bytes runs;
+    cells_.each_run(0, cells_.size(),
+                    [&](std::uint8_t cell, std::uint64_t count) { Encoder{runs}(cell, count); });
+    return runs;
+}
+
+TaskStatuses::TaskStatuses(std::string_view bytes) {
+    for (Decoder runs(bytes); runs.left() > 0;) {
+        std::uint8_t stored = 0;
+        std::uint64_t count = 0;
+        runs(stored, count);
+        cells_.grow_to(cells_.size() + count);
+        cells_.change(cells_.size() - count, count,
+                      [stored](std::uint8_t& cell) { cell = stored; });
+    }
 }
 
 }  // namespace gruppetto

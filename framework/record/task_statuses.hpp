@@ -1,7 +1,10 @@
 // What each task of a run has come to, as the journal's entries say it one after another.
 #pragma once
 
+#include <functional>
+
 #include "record/entries.hpp"
+#include "record/task_cells.hpp"
 
 namespace gruppetto {
 
@@ -29,7 +32,8 @@ bool has_its_output(const AttemptEnded& ended, std::uint64_t output_size);
 class TaskStatuses {
 public:
     TaskStatuses() = default;
-    explicit TaskStatuses(std::string_view bytes) : cells_(bytes.begin(), bytes.end()) {}
+    // From what bytes() gave.
+    explicit TaskStatuses(std::string_view bytes);
 
     // For plausible entries. A success whose output lies beyond `output_size` does not count.
     void take(const Entry& entry, std::uint64_t output_size);
@@ -39,10 +43,9 @@ public:
         return task >= 1 && task <= last_task() ? status_in(cells_[task - 1]) : TaskStatus::absent;
     }
     std::uint64_t count(TaskStatus status) const;
-    // As the constructor takes them.
-    std::string_view bytes() const {
-        return {reinterpret_cast<const char*>(cells_.data()), cells_.size()};
-    }
+    // Calls `visit(status, tasks)` for each run of tasks that stand alike.
+    void each_run(TaskRange tasks, const std::function<void(TaskStatus, TaskRange)>& visit) const;
+    Bytes bytes() const;
 
 private:
     // A cell is a status, and this bit.
@@ -56,7 +59,7 @@ private:
     void begin_session(bool is_requeued);
     void drop_unlisted();
 
-    std::vector<std::uint8_t> cells_;
+    TaskCells<std::uint8_t> cells_;
 };
 
 }  // namespace gruppetto

@@ -2,6 +2,7 @@
 #include <exception>
 #include <gruppetto/farm.hpp>
 
+#include "runtime/future_arguments.hpp"
 #include "runtime/runtime.hpp"
 
 namespace gruppetto {
@@ -10,12 +11,20 @@ Farm::~Farm() {
     runtime_->finish(std::uncaught_exceptions() > 0);
 }
 
-detail::Answers Farm::run(detail::Job job) {
-    return runtime_->run({std::move(job)});
+std::size_t Farm::cancel_all() {
+    return runtime_->cancel_all();
 }
 
-std::shared_ptr<detail::Ticket> Farm::start(detail::Job job) {
-    return runtime_->submit({std::move(job)});
+detail::Answers detail::run_map(Runtime& runtime, Job job) {
+    return runtime.run({std::move(job)});
+}
+
+void detail::run_stream(Runtime& runtime, const StreamedJob& stream) {
+    runtime.for_each(stream);
+}
+
+std::shared_ptr<detail::Ticket> detail::start_future(Runtime& runtime, Job job) {
+    return runtime.submit(future_of(std::move(job), runtime.id()));
 }
 
 const std::shared_ptr<detail::Runtime>& detail::runtime_of(const Farm& farm) {

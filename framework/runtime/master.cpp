@@ -21,16 +21,6 @@ std::unique_lock<std::mutex> Master::lock() {
     return lock;
 }
 
-// On a user's thread, which leaves a failure to the master's.
-void Master::drive(const auto& steps) {
-    if (!takes_jobs() || failure_) return;
-    try {
-        steps();
-    } catch (...) {
-        failure_ = std::current_exception();
-    }
-}
-
 bool Master::with_run(const std::function<void()>& action) {
     const auto lock = this->lock();
     if (!takes_jobs()) return false;
@@ -41,7 +31,7 @@ bool Master::with_run(const std::function<void()>& action) {
 
 detail::Answers Master::run(Submission submission) {
     std::unique_lock lock(mutex_, std::defer_lock);
-    const auto ticket = start(std::move(submission), lock);
+    const auto ticket = start(std::make_shared<NumberedJob>(std::move(submission)), lock);
     ticket->job->awaited = true;
     // Nothing follows a list of commands but the close, which writes the record before it waits.
     const bool is_last = ticket->job->step() == StepId{};
@@ -51,16 +41,15 @@ detail::Answers Master::run(Submission submission) {
 
 std::shared_ptr<detail::Ticket> Master::submit(Submission submission) {
     std::unique_lock lock(mutex_, std::defer_lock);
-    auto ticket = start(std::move(submission), lock);
+    auto ticket = start(std::make_shared<NumberedJob>(std::move(submission)), lock);
     drive([this] { step(); });
     wake_master();
     return ticket;
 }
 
 // Returns with the lock held.
-std::shared_ptr<detail::Ticket> Master::start(Submission submission,
+std::shared_ptr<detail::Ticket> Master::start(const std::shared_ptr<NumberedJob>& job,
                                               std::unique_lock<std::mutex>& lock) {
-    const auto job = std::make_shared<NumberedJob>(std::move(submission));
     job->wants_graph = session_.plan().is_open;
     // What the program printed so far belongs before what its tasks print.
     std::cout.flush();
@@ -72,15 +61,16 @@ std::shared_ptr<detail::Ticket> Master::start(Submission submission,
     for_user_.wait(lock, [this] { return takes_jobs(); });
     admitting_ = true;
     lock.unlock();
-    run_.recorder().admit(*job);
+    run_.admit(*job);
     lock = this->lock();
     admitting_ = false;
     for_user_.wait(lock, [this] { return takes_jobs(); });
-    auto ticket = std::make_shared<detail::Ticket>(detail::Ticket{this, job->first_task, job});
+    auto ticket = std::make_shared<detail::Ticket>(this, id(), job);
     tickets_[job.get()] = ticket;
     drive([&] {
         steering_.note_job(*job);
         run_.start(*job);
+        graph_.add(ticket);
     });
     return ticket;
 }
@@ -96,8 +86,19 @@ void Master::await(const detail::Ticket& ticket) {
     await([&] { return !ticket.job; }, lock, &ticket);
 }
 
+bool Master::await_for(Seconds limit, const std::function<bool()>& done) {
+    constexpr Seconds longest = 1e9;  // more would overflow the clock
+    const std::chrono::duration<double> time(limit > 0 ? std::min(limit, longest) : 0);
+    auto lock = this->lock();
+    return for_user_.wait_for(lock, time, done);
+}
+
 bool Master::finish(bool abandoned) {
-    if (!abandoned) await([this] { return tickets_.empty(); });
+    if (!abandoned) {
+        auto lock = this->lock();
+        run_.expect_no_more();
+        await([this] { return tickets_.empty(); }, lock);
+    }
     return close(abandoned);
 }
 
@@ -119,9 +120,13 @@ void Master::await(const std::function<bool()>& done, std::unique_lock<std::mute
     const bool is_open = takes_jobs();
     const Receipt* const receipt = ticket != nullptr ? ticket->receipt.get() : nullptr;
     lock.unlock();
-    // Results that are not in the journal are shown to nobody. The master's thread ends the run.
+    if (is_open) await_published(receipt);
+}
+
+// Results that are not in the journal are shown to nobody. The master's thread ends the run.
+void Master::await_published(const Receipt* receipt) {
     if (receipt != nullptr) ++awaiting_output_;
-    while (is_open && !run_.recorder().catch_up(receipt)) sleep_for(3600);
+    while (!run_.recorder().catch_up(receipt)) sleep_for(3600);
     if (receipt != nullptr) --awaiting_output_;
 }
 
@@ -140,17 +145,43 @@ bool Master::cancel(detail::Ticket& ticket) {
     return true;
 }
 
+std::size_t Master::cancel_all() {
+    return cancel_if([](const detail::Ticket&) { return true; });
+}
+
+std::size_t Master::cancel_if(const std::function<bool(const detail::Ticket&)>& is_unwanted) {
+    const auto lock = this->lock();
+    if (!takes_jobs()) return 0;
+    std::vector<NumberedJob*> futures;
+    for (const auto& [job, ticket] : tickets_) {
+        if (job->is_future() && !job->answered() && is_unwanted(*ticket)) futures.push_back(job);
+    }
+    // Those that have not started first, or each would start as another's worker comes free.
+    std::ranges::sort(futures, std::greater{}, &NumberedJob::first_task);
+    for (NumberedJob* job : futures) {
+        run_.cancel(*job);
+        end_job(*job);
+    }
+    wake_master();
+    return futures.size();
+}
+
 bool Master::step() {
-    const bool eventful = session_.step();
-    for (NumberedJob* job : session_.take_ended()) end_job(*job);
+    bool eventful = session_.step();
+    // A child that is skipped ends at once, and may have children too.
+    for (bool has_advanced = true; has_advanced; eventful = eventful || has_advanced) {
+        for (NumberedJob* job : session_.take_ended()) end_job(*job);
+        has_advanced = takes_jobs() && graph_.advance();
+        if (has_advanced) session_.flush();
+    }
+    if (eventful && streams_ > 0) for_user_.notify_all();
     return eventful;
 }
 
 void Master::end_job(NumberedJob& job) {
     const auto ticket = std::move(tickets_.extract(&job).mapped());
-    ticket->answers = std::move(job.answers);
-    ticket->receipt = job.receipt;
-    ticket->job.reset();
+    ticket->end();
+    graph_.note_end(ticket);
     for (const auto& waiting : std::exchange(ticket->inboxes, {})) {
         if (const auto inbox = waiting.lock()) inbox->tickets.push_back(ticket);
     }
@@ -255,7 +286,7 @@ void Master::advance(const Interruptions& interruptions) {
 }
 
 void Master::pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event) {
-    const Seconds slack = session_.slack();
+    const Seconds slack = graph_.waits_for_files() ? 0 : session_.slack();
     if (run_.has_job() && slack < worth_a_sleep && spinner_.spin()) {
         // A mutex is not fair, so letting go of it for a moment would not do.
         lock.unlock();

@@ -12,6 +12,7 @@
 #include "master/session.hpp"
 #include "master/steering.hpp"
 #include "model/run_end.hpp"
+#include "runtime/future_graph.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/ticket.hpp"
 
@@ -42,9 +43,14 @@ public:
     // On the user's thread.
     detail::Answers run(Submission submission) override;
     std::shared_ptr<detail::Ticket> submit(Submission submission) override;
+    void for_each(const detail::StreamedJob& stream) override;
+    std::size_t cancel_all() override;
+    std::size_t cancel_if(const std::function<bool(const detail::Ticket&)>& is_unwanted);
     bool finish(bool abandoned) override;
     // `done` is asked under the lock.
     void await(const std::function<bool()>& done);
+    // The same for a limited time. Returns whether it is done.
+    bool await_for(Seconds limit, const std::function<bool()>& done);
     // Also for the job's folders and output.
     void await(const detail::Ticket& ticket);
 
@@ -58,11 +64,22 @@ public:
     void leave(int code);
 
 private:
-    std::shared_ptr<detail::Ticket> start(Submission submission,
+    class Streamer;
+
+    std::shared_ptr<detail::Ticket> start(const std::shared_ptr<NumberedJob>& job,
                                           std::unique_lock<std::mutex>& lock);
     void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
                const detail::Ticket* ticket = nullptr);
-    void drive(const auto& steps);
+    void await_published(const Receipt* receipt);
+    // On a user's thread, which leaves a failure to the master's.
+    void drive(const auto& steps) {
+        if (!takes_jobs() || failure_) return;
+        try {
+            steps();
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+    }
     bool with_run(const std::function<void()>& action);
     bool step();
     void end_job(NumberedJob& job);
@@ -91,6 +108,8 @@ private:
     Spinner spinner_;
     Spinner users_spinner_;
     std::unordered_map<NumberedJob*, std::shared_ptr<detail::Ticket>> tickets_;  // of open jobs
+    FutureGraph graph_{run_, id()};
+    int streams_ = 0;  // calls of for_each, which want each result at once
     std::condition_variable for_master_;
     std::condition_variable for_user_;
     bool request_pending_ = false;

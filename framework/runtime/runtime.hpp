@@ -1,6 +1,7 @@
 // What a Farm stands for. There is a real one and a serial one.
 #pragma once
 
+#include <atomic>
 #include <gruppetto/farm.hpp>
 
 #include "master/jobs/plan.hpp"
@@ -14,9 +15,19 @@ public:
     // If the run is cut short, these never return.
     virtual Answers run(Submission submission) = 0;
     virtual std::shared_ptr<Ticket> submit(Submission submission) = 0;
+    virtual void for_each(const StreamedJob& stream) = 0;
+    // The open futures. Returns their number.
+    virtual std::size_t cancel_all() = 0;
     // Waits for open jobs, unless the run is `abandoned` and so incomplete. Then writes the record
     // and the summary. False if some of the run could not be written. Later calls only say that.
     virtual bool finish(bool abandoned) = 0;
+
+    // A process may have several farms, one after another or at once.
+    std::uint64_t id() const { return id_; }
+
+private:
+    static inline std::atomic<std::uint64_t> last_id{0};
+    std::uint64_t id_ = ++last_id;
 };
 
 struct FarmAccess {

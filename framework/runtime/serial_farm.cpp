@@ -3,7 +3,8 @@
 #include "base/clock.hpp"
 #include "kernels/kernel_table.hpp"
 #include "probes/host.hpp"
-#include "runtime/ticket.hpp"
+#include "runtime/future_arguments.hpp"
+#include "runtime/stream_reader.hpp"
 
 namespace gruppetto {
 namespace {
@@ -55,18 +56,59 @@ detail::Answers SerialFarm::run(Submission submission) {
 }
 
 std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
+    return work_through(std::make_shared<NumberedJob>(std::move(submission)));
+}
+
+void SerialFarm::for_each(const detail::StreamedJob& stream) {
+    StreamReader reader(stream);
+    for (std::uint64_t start = 0; const auto job = reader.next(1); start = reader.position()) {
+        const detail::Answers answers = std::move(work_through(job)->answers);
+        for (const auto& [position, results] : job->stored_results)
+            reader.consume(*job, position, results);
+        for (const auto& [position, results] : answers.results)
+            reader.consume(*job, position, results);
+        reader.note_errors(answers, start);
+    }
+    reader.finish();
+}
+
+bool SerialFarm::release(NumberedJob& job) {
+    if (job.answered()) return false;
+    if (job.lineage()) {
+        for (const auto& parent : parents_of(job)) {
+            const auto hindrance = hindrance_by(*parent);
+            if (hindrance) run_.skip(job, *hindrance);
+            if (hindrance) return false;
+        }
+        give_results_to(job);
+    }
+    if (job.is_released_later()) run_.release(job, job.count());
+    return true;
+}
+
+const detail::SharedValues& SerialFarm::shared_values_of(const NumberedJob& job) {
+    std::pair hashes(job.step(), std::vector<std::uint64_t>());
+    for (const auto& argument : job.shared()) hashes.second.push_back(argument->hash());
+    if (hashes == shared_hashes_) return shared_;
+    shared_hashes_ = {};
+    shared_.clear();
+    for (const auto& argument : job.shared())
+        shared_.push_back(kernel_entry(job.step()).load_shared(shared_.size(), argument->joined()));
+    shared_hashes_ = std::move(hashes);
+    return shared_;
+}
+
+std::shared_ptr<detail::Ticket> SerialFarm::work_through(const std::shared_ptr<NumberedJob>& next) {
     const std::lock_guard turn(turn_);
     if (closed_whole_ || is_in_job_) throw std::logic_error("the farm has ended");
-    NumberedJob& job = job_.emplace(std::move(submission));
+    NumberedJob& job = *(job_ = next);
     job.wants_graph = plan_.is_open;
-    run_.recorder().admit(job);
+    run_.admit(job);
     run_.recorder().catch_up();
+    auto ticket = std::make_shared<detail::Ticket>(nullptr, id(), job_);
 
     const WorkingIn here(plan_.options.workdir);
     if (const auto init = std::exchange(init_, {})) init();
-    detail::SharedValues shared;
-    for (const std::string& argument : job.shared())
-        shared.push_back(kernel_entry(job.step()).load_shared(shared.size(), argument));
 
     // One task at a time, so that each is on record before the next can crash the program.
     for (Work& work : job.work) {
@@ -77,7 +119,9 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
     is_in_job_ = true;
     try {
         steering_.note_job(job);
-        for (run_.start(job); run_.take_ended().empty();) {
+        run_.start(job);
+        const detail::SharedValues& shared = release(job) ? shared_values_of(job) : shared_;
+        while (run_.take_ended().empty()) {
             make_way();
             stop_check_.follow_deadline();
             stop_if_due();
@@ -90,9 +134,9 @@ std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
     }
     has_run_.unlock();
     is_in_job_ = false;
-    detail::Ticket ticket{.first_task = job.first_task, .answers = std::move(job.answers)};
+    ticket->end();
     job_.reset();
-    return std::make_shared<detail::Ticket>(std::move(ticket));
+    return ticket;
 }
 
 void SerialFarm::tell(const Tell& order) {

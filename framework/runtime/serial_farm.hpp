@@ -21,9 +21,15 @@ public:
     detail::Answers run(Submission submission) override;
     // The job has ended on return.
     std::shared_ptr<detail::Ticket> submit(Submission submission) override;
+    void for_each(const detail::StreamedJob& stream) override;
+    std::size_t cancel_all() override { return 0; }
     bool finish(bool abandoned) override;
 
 private:
+    std::shared_ptr<detail::Ticket> work_through(const std::shared_ptr<NumberedJob>& next);
+    // Returns whether it has a task to run.
+    bool release(NumberedJob& job);
+    const detail::SharedValues& shared_values_of(const NumberedJob& job);
     void run_next(const detail::SharedValues& shared);
     void stop_if_due();
     bool with_run(const std::function<void()>& action);
@@ -36,7 +42,8 @@ private:
     const std::atomic<bool>& stop_;
     std::function<void()> end_early_;
     std::recursive_mutex turn_;
-    std::optional<NumberedJob> job_;  // after an exception, the run refers to it until it is closed
+    std::shared_ptr<NumberedJob>
+        job_;  // after an exception, the run refers to it until it is closed
     Run run_;
     StopCheck stop_check_;
     SerialWorker worker_{plan_, run_.recorder().folder(),
@@ -45,6 +52,9 @@ private:
                              return stop_ || cancelled_.contains(running_);
                          },
                          stop_};
+    // The last job's, which the parts of a stream have in common.
+    std::pair<StepId, std::vector<std::uint64_t>> shared_hashes_;
+    detail::SharedValues shared_;
     std::deque<Assign> assigned_;
     AttemptId running_{};
     std::set<AttemptId> cancelled_;

@@ -59,6 +59,7 @@ int wait_and_keep_files(pid_t command, const SerialWorker::Pause& pause, Restart
 Completion SerialWorker::run(const Assign& assign, FolderOwner folder, const NumberedJob& job,
                              const detail::SharedValues& shared) {
     attempt_ = assign;
+    attempt_.seeds = job.seeds_from(job.position_of(assign.tasks.first), 1);
     folder_ = folder;
     Completion completion{id, {.attempt = assign.attempt, .tasks = assign.tasks, .speed = {}}};
     Ended& ended = completion.ended;
@@ -82,7 +83,7 @@ void SerialWorker::call_kernel(const NumberedJob& job, const detail::SharedValue
     const detail::KernelEntry& kernel = kernel_entry(job.step());
     const std::uint64_t position = job.position_of(attempt_.tasks.first);
     Task task = make_task(this, gauge_, static_cast<int>(number_of(id)));
-    number(task, attempt_.tasks.first);
+    number(task, attempt_, 0);
     detail::RunningTask::task = &task;
     made_folder_ = false;
     result_.clear();

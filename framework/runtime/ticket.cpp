@@ -1,12 +1,48 @@
 #include "runtime/ticket.hpp"
 
+#include "kernels/kernel_table.hpp"
 #include "runtime/master.hpp"
 
 namespace gruppetto::detail {
 
+Ticket::Ticket(Master* its_master, std::uint64_t its_farm, std::shared_ptr<NumberedJob> admitted)
+    : master(its_master),
+      farm(its_farm),
+      first_task(admitted->first_task),
+      format(admitted->step() == command_step ? ItemFormat{}
+                                              : kernel_entry(admitted->step()).result),
+      job(std::move(admitted)),
+      generation(job->generation),
+      seed(job->seeds.empty() ? 0 : job->seeds[0]),
+      was_reused(job->reused > 0) {}
+
+void Ticket::end() {
+    answers = std::exchange(job->answers, {});
+    was_skipped = !job->skipped_because.empty();
+    if (was_skipped) answers.errors.emplace(0, TaskError(first_task, job->skipped_because));
+    receipt = job->receipt;
+    job.reset();
+}
+
+std::string_view Ticket::result() const {
+    std::string_view items = answers.results.begin()->second;
+    return format.take(items);
+}
+
 const Answers& await(Ticket& ticket) {
     if (ticket.master != nullptr) ticket.master->await(ticket);
     return ticket.answers;
+}
+
+bool await_for(Ticket& ticket, double seconds) {
+    return ticket.master == nullptr ||
+           ticket.master->await_for(seconds, [&] { return ticket.master->has_ended(ticket); });
+}
+
+std::string_view await_result(Ticket& ticket) {
+    const Answers& answers = await(ticket);
+    if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
+    return ticket.result();
 }
 
 bool has_ended(const Ticket& ticket) {
@@ -48,6 +84,19 @@ std::shared_ptr<Ticket> take_from(Inbox& inbox) {
     std::shared_ptr<Ticket> ticket = std::move(inbox.tickets.front());
     inbox.tickets.pop_front();
     return ticket;
+}
+
+bool await_for(Inbox& inbox, double seconds) {
+    return inbox.master == nullptr ||
+           inbox.master->await_for(seconds, [&] { return !inbox.tickets.empty(); });
+}
+
+std::size_t cancel_all(Inbox& inbox) {
+    if (inbox.master == nullptr) return 0;
+    return inbox.master->cancel_if([&](const Ticket& ticket) {
+        return std::ranges::any_of(ticket.inboxes,
+                                   [&](const auto& each) { return each.lock().get() == &inbox; });
+    });
 }
 
 }  // namespace gruppetto::detail

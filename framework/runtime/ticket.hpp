@@ -1,6 +1,7 @@
 // What a caller holds of a job. The master's lock guards both of these.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <gruppetto/detail/ticket.hpp>
 
@@ -13,12 +14,30 @@ struct Receipt;
 namespace gruppetto::detail {
 
 struct Ticket {
-    Master* master = nullptr;  // none with --serial, where a job ends as it is submitted
-    std::uint64_t first_task = 0;
-    std::shared_ptr<NumberedJob> job{};  // until it has ended
+    // For a job that has been admitted.
+    Ticket(Master* its_master, std::uint64_t its_farm, std::shared_ptr<NumberedJob> admitted);
+    // Takes what the job has come to, and lets go of it.
+    void end();
+    // The bytes of its first result.
+    std::string_view result() const;
+
+    Master* master;      // none with --serial, where a job ends as it is submitted
+    std::uint64_t farm;  // as Runtime::id()
+    std::uint64_t first_task;
+    ItemFormat format;                   // of its results
+    std::shared_ptr<NumberedJob> job;    // until it has ended
     Answers answers{};                   // from then on
     std::shared_ptr<Receipt> receipt{};  // likewise, if it has files or output
     std::vector<std::weak_ptr<Inbox>> inboxes{};
+
+    // For the tasks that take this future.
+    std::uint32_t generation;
+    std::uint64_t seed;
+    bool was_reused;
+    bool was_skipped = false;
+    std::vector<std::weak_ptr<Ticket>> children{};
+    std::shared_ptr<std::atomic<bool>> files_are_in_place{};  // once a child has asked
+    std::size_t open_parents = 0;
 };
 
 struct Inbox {

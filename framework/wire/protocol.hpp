@@ -227,14 +227,21 @@ struct ForWorker {
     void fields(auto& visit) { visit(worker, message); }
 };
 
-// Replaces one shared argument of one kernel, for the batches that follow on all the node's
-// workers.
-struct SharedArgument {
-    StepId step{};
-    std::uint32_t index = 0;
+// Of a shared argument, which the node keeps for the batches of all its workers. Pieces come in
+// order.
+struct SharedPiece {
+    std::uint64_t hash = 0;
+    std::uint64_t size = 0;  // of the whole
+    std::uint64_t offset = 0;
     Remainder bytes{};
 
-    void fields(auto& visit) { visit(step, index, bytes); }
+    void fields(auto& visit) { visit(hash, size, offset, bytes); }
+};
+
+struct ForgetShared {
+    std::uint64_t hash = 0;
+
+    void fields(auto& visit) { visit(hash); }
 };
 
 // The checkpoint from which the Batch that follows goes on.
@@ -249,9 +256,10 @@ struct Batch {
     WorkerId worker{};
     Assign assign;
     AttemptFolder folder;
+    std::vector<std::uint64_t> shared{};  // the hashes of its shared arguments
     Remainder inputs{};
 
-    void fields(auto& visit) { visit(worker, assign, folder, inputs); }
+    void fields(auto& visit) { visit(worker, assign, folder, shared, inputs); }
 };
 
 // Begin to send HostNews, or send the last.
@@ -310,7 +318,8 @@ struct SendOutput {
     void fields(auto& visit) { visit(worker); }
 };
 
-using MasterMessage = std::variant<Welcome, Leases, ForWorker, SharedArgument, StartingState, Batch,
-                                   WatchHost, Dismiss, Release, Confirmed, GoOn, SendOutput>;
+using MasterMessage =
+    std::variant<Welcome, Leases, ForWorker, SharedPiece, ForgetShared, StartingState, Batch,
+                 WatchHost, Dismiss, Release, Confirmed, GoOn, SendOutput>;
 
 }  // namespace gruppetto

@@ -13,6 +13,9 @@ set_target_properties(unedited edited PROPERTIES UNITY_BUILD OFF)
 add_executable(futures futures.cpp)
 target_link_libraries(futures PRIVATE gruppetto::gruppetto)
 
+add_executable(large_work large_work.cpp)
+target_link_libraries(large_work PRIVATE gruppetto::gruppetto)
+
 add_executable(doomed_rank doomed_rank.cpp)
 target_link_libraries(doomed_rank PRIVATE gruppetto::gruppetto)
 

@@ -1,11 +1,16 @@
 #pragma once
 
-#include <gruppetto/detail/kernel.hpp>
+#include <gruppetto/detail/codec.hpp>
 #include <gruppetto/detail/ticket.hpp>
 
+#include <chrono>
 #include <optional>
 
 namespace gruppetto {
+
+namespace detail {
+struct Handles;
+}
 
 /// A task from Farm::submit. Copies stand for the same task, and any thread may use them.
 template <class T>
@@ -13,15 +18,14 @@ class Future {
 public:
     /// Waits for the result. Throws TaskError if the task failed for good or was cancelled.
     T get() const {
-        const detail::Answers& answers = detail::await(*ticket_);
-        if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
-        if constexpr (!std::is_void_v<T>) {
-            std::string_view items = answers.results.begin()->second;
-            std::string_view item = detail::format_of<T>.take(items);
-            return detail::load<T>(item);
-        }
+        [[maybe_unused]] std::string_view result = detail::await_result(*ticket_);
+        if constexpr (!std::is_void_v<T>) return detail::load<T>(result);
     }
 
+    /// Waits until the task has ended, in any way, but no longer than that. Returns ready().
+    bool wait_for(std::chrono::duration<double> limit) const {
+        return detail::await_for(*ticket_, limit.count());
+    }
     /// Whether the task has ended, in any way.
     bool ready() const { return detail::has_ended(*ticket_); }
     /// Stops the task, or keeps it from starting. False if it had ended already.
@@ -30,7 +34,7 @@ public:
     std::uint64_t id() const noexcept { return detail::first_task(*ticket_); }
 
 private:
-    friend class Farm;
+    friend struct detail::Handles;
     template <class>
     friend class AsCompleted;
     explicit Future(std::shared_ptr<detail::Ticket> ticket) : ticket_(std::move(ticket)) {}
@@ -58,6 +62,15 @@ public:
         --size_;
         return Future<T>(detail::take_from(*inbox_));
     }
+
+    /// Waits until next() would return at once, but no longer than that. Returns whether it would.
+    bool wait_for(std::chrono::duration<double> limit) {
+        return size_ == 0 || detail::await_for(*inbox_, limit.count());
+    }
+
+    /// Cancels those of its futures that have not ended, and returns how many there were. They are
+    /// still handed back.
+    std::size_t cancel_all() { return detail::cancel_all(*inbox_); }
 
     /// The futures that have yet to be handed back.
     std::size_t size() const noexcept { return size_; }

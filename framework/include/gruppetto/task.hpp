@@ -78,7 +78,7 @@ public:
     /// The task's number in the run, from 1.
     std::uint64_t id() const noexcept { return id_; }
     /// The same in every attempt, and different for every task.
-    std::uint64_t seed() const noexcept;
+    std::uint64_t seed() const noexcept { return seed_; }
     /// The number of the worker that runs this attempt, from 1.
     int worker() const noexcept { return worker_; }
     /// A folder private to this attempt, made on first use. The winner's becomes RUN/results/ID.
@@ -96,6 +96,7 @@ private:
     detail::Gauge* gauge_;
     int worker_;
     std::uint64_t id_ = 0;
+    std::uint64_t seed_ = 0;
 };
 
 }  // namespace gruppetto

@@ -48,6 +48,14 @@ double size_in(const std::vector<double>& sizes, TaskNumber task) {
     return task < sizes.size() ? sizes[task] : unknown;
 }
 
+// A stream's results may be far more than the memory holds, so they stay in the journal's pages.
+void refer_to(std::vector<StoredResults>& all, StoredResults next, bool follows_last) {
+    std::string_view* const last = follows_last ? &all.back().bytes : nullptr;
+    if (last == nullptr || last->data() + last->size() != next.bytes.data())
+        return all.push_back(next);
+    *last = {last->data(), last->size() + next.bytes.size()};
+}
+
 // What a session has to say again about tasks that an earlier one knew.
 struct KnownTasks {
     TasksRequeued again;
@@ -101,6 +109,10 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     });
     // Each command has an entry of its own, so one pass costs less than a look-up for each.
     if (!kernels) index_the_rest();
+    if (!kernels) return;
+    past.replay_only<TasksAdded>([&](const TasksAdded& group) {
+        if (group.is_block()) blocks_.emplace(past_identity(group, group.first), group.tasks());
+    });
 }
 
 KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
@@ -129,8 +141,9 @@ const TasksAdded& Catalogue::past_group(TaskNumber task) {
 
 void Catalogue::index_the_rest() {
     const TaskNumber first = std::exchange(next_in_order_, 0);
-    known_.reserve(past_.last_task() + 1 - first);
+    if (!past_.has_blocks()) known_.reserve(past_.last_task() + 1 - first);
     past_.replay_only<TasksAdded>([&](const TasksAdded& group) {
+        if (group.is_block()) return;
         for (TaskNumber task = std::max(first, group.first); task < group.tasks().end(); ++task) {
             const std::uint64_t distinction =
                 declared_.empty() ? 0 : distinction_of(declared_.attributes_of(task));
@@ -145,21 +158,41 @@ void Catalogue::index_the_rest() {
     claimed_.resize(known_.size());
 }
 
-// 0 for a new task. Equal tasks are claimed in order, so the claimed ones come first.
-TaskNumber Catalogue::claim(std::uint64_t identity) {
-    if (next_in_order_ != 0) {
-        if (past_.status(next_in_order_) == TaskStatus::succeeded &&
-            past_identity(past_group(next_in_order_), next_in_order_) == identity)
-            return next_in_order_++;
-        index_the_rest();
-    }
+// If it is not, known_ has all the tasks that are left.
+bool Catalogue::is_next_in_order(std::uint64_t identity) {
+    if (next_in_order_ == 0) return false;
+    while (past_.status(next_in_order_) != TaskStatus::absent &&
+           past_group(next_in_order_).is_block())
+        next_in_order_ = last_group_.tasks().end();
+    if (past_.status(next_in_order_) == TaskStatus::succeeded &&
+        past_identity(past_group(next_in_order_), next_in_order_) == identity)
+        return true;
+    index_the_rest();
+    return false;
+}
+
+// Equal tasks are claimed in order, so the claimed ones come first.
+std::vector<Catalogue::Known>::const_iterator Catalogue::first_unclaimed(
+    std::uint64_t identity) const {
     const auto found = std::partition_point(known_.begin(), known_.end(), [&](const Known& known) {
         return known.identity < identity ||
                (known.identity == identity &&
                 claimed_[static_cast<std::size_t>(&known - known_.data())]);
     });
-    if (found == known_.end() || found->identity != identity) return 0;
-    claimed_[static_cast<std::size_t>(found - known_.begin())] = true;
+    return found != known_.end() && found->identity == identity ? found : known_.end();
+}
+
+bool Catalogue::has_unclaimed(std::uint64_t identity) {
+    return past_.last_task() > 0 &&
+           (is_next_in_order(identity) || first_unclaimed(identity) != known_.end());
+}
+
+// 0 for a new task.
+TaskNumber Catalogue::claim(std::uint64_t identity) {
+    if (is_next_in_order(identity)) return next_in_order_++;
+    const auto found = first_unclaimed(identity);
+    if (found == known_.end()) return 0;
+    claimed_[static_cast<std::size_t>(found - known_.cbegin())] = true;
     return found->task;
 }
 
@@ -167,7 +200,7 @@ TaskNumber Catalogue::claim(std::uint64_t identity) {
 std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat format) {
     const auto after = results_.upper_bound(task);
     if (after == results_.begin() || past_group(task).result_size != format.fixed_size) return {};
-    StoredResults& stored = std::prev(after)->second;
+    ResultsOfAttempt& stored = std::prev(after)->second;
     if (!stored.tasks.contains(task)) return {};
     const std::uint64_t index = task - stored.tasks.first;
     if (format.fixed_size != 0) {
@@ -201,7 +234,7 @@ std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSte
 }
 
 std::vector<double> Catalogue::sizes_by_history(const NumberedJob& job, std::uint64_t seed) {
-    if (!earlier_ || job.count() == 0) return {};
+    if (!earlier_ || job.count() == 0 || job.is_streamed()) return {};
     EarlierRun::Sizes sizes = earlier_->sizes_of(job, seed);
     if (!sizes.knows_a_task) {
         remark_ =
@@ -249,12 +282,17 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
         return true;
     }
     if (past_.status(task) != TaskStatus::succeeded) return false;
+    if (job.lineage() && !job.lineage()->parents_stand) return false;
     if (job.step() != command_step) {
         const std::string_view result = stored_result(task, format);
         if (result.empty()) return false;
-        auto& blocks = job.answers.results;
-        if (blocks.empty() || reused_end_ != position) blocks[position];
-        blocks.rbegin()->second.append(result);
+        const bool follows_last = job.reused > 0 && reused_end_ == position;
+        if (job.is_streamed()) {
+            refer_to(job.stored_results, {position, result}, follows_last);
+        } else {
+            if (!follows_last) job.answers.results[position];
+            job.answers.results.rbegin()->second.append(result);
+        }
         reused_end_ = position + 1;
     }
     ++job.reused;
@@ -310,11 +348,43 @@ const CommandSteps& Catalogue::sort_by_program(NumberedJob& job) {
     return steps;
 }
 
+// False if its tasks are to be known singly, as an earlier session's stream ended among them.
+bool Catalogue::admit_block(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal) {
+    const detail::ItemFormat format = kernel_entry(job.step()).result;
+    const std::uint64_t identity = job.block_identity(seeds.seed);
+    const auto known = blocks_.lower_bound(identity);
+    const bool is_known =
+        known != blocks_.end() && known->first == identity && known->second.count == job.count();
+    if (!is_known && has_unclaimed(job.identity(0, seeds.seed))) return false;
+
+    Work fresh{.tasks = {}, .step = job.step(), .size = own_sizes_.of(0)};
+    fresh.expected_seconds = past_paces(job, sort_by_program(job))[0].expected(fresh.size);
+    if (is_known) {
+        job.first_task = blocks_.extract(known).mapped().first;
+    } else {
+        job.first_task = std::exchange(last_task_, last_task_ + job.count()) + 1;
+        journal(TasksAdded{job.first_task, encode(identity), job.name(0), format.fixed_size,
+                           static_cast<std::uint32_t>(job.count())});
+    }
+    KnownTasks known_tasks;
+    for (std::uint64_t position = 0; position < job.count(); ++position) {
+        const TaskNumber task = job.first_task + position;
+        const bool stands = is_known && reuse(job, task, position, format);
+        if (is_known) known_tasks.note(task, past_.status(task), stands);
+        if (stands) continue;
+        fresh.tasks = {task, 1};
+        queue(job, is_known ? with_its_past(fresh, task) : fresh, position);
+    }
+    known_tasks.write(journal);
+    return true;
+}
+
 void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const bool commands = job.step() == command_step;
     const detail::ItemFormat format =
         commands ? detail::ItemFormat{} : kernel_entry(job.step()).result;
     const KernelIdentity seeds = identity_seeds(job);
+    if (job.is_block() && admit_block(job, seeds, journal)) return;
     const std::uint64_t seed = seeds.seed;
     Bytes identities;
     std::vector<double> sizes;
@@ -361,6 +431,7 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
         if (commands || position == 0) append_task(listed, task);
     }
     if (!listed.empty()) job.first_task = listed.front().first;
+    if (job.is_future()) job.generation = past_.wins(job.first_task) + (job.reused > 0 ? 0 : 1);
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     known_tasks.write(journal);

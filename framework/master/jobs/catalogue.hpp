@@ -47,7 +47,7 @@ private:
         std::uint64_t identity;
         TaskNumber task;
     };
-    struct StoredResults {
+    struct ResultsOfAttempt {
         TaskRange tasks;
         std::string_view bytes;
         std::vector<std::size_t> offsets{};  // made on first use, unless results have a fixed size
@@ -55,9 +55,13 @@ private:
 
     KernelIdentity identity_seeds(const NumberedJob& job);
     Work with_its_past(Work work, TaskNumber task) const;
+    std::vector<Known>::const_iterator first_unclaimed(std::uint64_t identity) const;
+    bool is_next_in_order(std::uint64_t identity);
     TaskNumber claim(std::uint64_t identity);
     TaskNumber claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
                      const KernelIdentity& seeds);
+    bool admit_block(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal);
+    bool has_unclaimed(std::uint64_t identity);
     std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
     const TasksAdded& past_group(TaskNumber task);
     void index_the_rest();
@@ -96,7 +100,8 @@ private:
     TaskNumber next_in_order_ = 1;
     std::vector<Known> known_;  // sorted
     std::vector<bool> claimed_;
-    std::map<TaskNumber, StoredResults> results_;
+    std::multimap<std::uint64_t, TaskRange> blocks_;  // that are not claimed, by identity
+    std::map<TaskNumber, ResultsOfAttempt> results_;
     TaskNumber last_task_;
     std::uint64_t reused_end_ = 0;  // the position after the result reused last
 };

@@ -74,6 +74,7 @@ void EarlierRun::read(const History& history) {
 
     history.replay_only<TasksAdded>([&](const TasksAdded& group) {
         constexpr std::size_t size = sizeof(std::uint64_t);
+        if (group.is_block()) return;
         const Seconds median = median_of(name_of(group));
         for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
             if (std::isnan(durations[task])) continue;

@@ -27,15 +27,7 @@ NumberedJob::NumberedJob(Submission submission)
     : submission_(std::make_shared<const Submission>(std::move(submission))) {
     if (step() != command_step) format_ = kernel_entry(step()).input;
     if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
-    for (const std::string& argument : shared()) {
-        if (argument.size() > detail::largest_item) {
-            throw std::length_error(
-                fmt::format("a shared argument of {} bytes is too large: the limit is 1 GiB; load "
-                            "it in Options::init",
-                            argument.size()));
-        }
-        shared_hashes_.push_back(hash_bytes(argument));
-    }
+    for (const auto& argument : shared()) shared_hashes_.push_back(argument->hash());
     for (std::uint64_t position = 0; position < submission_->job.sizes.size(); ++position) {
         if (size(position) > 0 && size(position) < never) continue;
         throw std::invalid_argument(
@@ -43,6 +35,18 @@ NumberedJob::NumberedJob(Submission submission)
                         size(position)));
     }
     answers.count = count();
+}
+
+std::uint64_t NumberedJob::withheld() const {
+    std::uint64_t tasks = 0;
+    for (const Work& each : work) tasks += each.tasks.count;
+    return tasks;
+}
+
+void NumberedJob::complete(detail::Job whole) {
+    submission_ = std::make_shared<const Submission>(
+        Submission{.job = std::move(whole), .call = submission_->call, .lineage = lineage()});
+    if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
 }
 
 std::string_view NumberedJob::inputs(std::uint64_t position, std::uint64_t count) const {
@@ -63,9 +67,21 @@ std::string_view NumberedJob::borrowed(std::uint64_t position) const {
 }
 
 std::uint64_t NumberedJob::identity(std::uint64_t position, std::uint64_t seed) const {
+    // With another seed, so that no plain input can be taken for it.
+    if (lineage()) return hash_bytes(lineage()->by_results, ~seed);
     const std::string_view rest = borrowed(position);
     return rest.empty() ? hash_bytes(input(position), seed)
-                        : hash_joined(input(position), rest, seed);
+                        : hash_joined(std::array{input(position), rest}, seed);
+}
+
+std::uint64_t NumberedJob::block_identity(std::uint64_t seed) const {
+    return hash_bytes(inputs(0, count()), seed);
+}
+
+std::vector<std::uint64_t> NumberedJob::seeds_from(std::uint64_t position,
+                                                   std::uint64_t count) const {
+    if (seeds.empty()) return {};
+    return {seeds.data() + position, seeds.data() + position + count};
 }
 
 std::map<std::uint64_t, std::uint64_t> NumberedJob::borrowed_identities(std::uint64_t seed) const {
@@ -168,6 +184,12 @@ bool NumberedJob::runs(TaskNumber task) const {
     const auto after = queued_by_task_.upper_bound(task);
     return after != queued_by_task_.begin() &&
            queued_[std::prev(after)->second].tasks.contains(task);
+}
+
+std::vector<TaskRange> NumberedJob::tasks_that_run() const {
+    std::vector<TaskRange> tasks;
+    for (const QueuedRange& range : queued_) tasks.push_back(range.tasks);
+    return tasks;
 }
 
 bool NumberedJob::add_queued(TaskNumber task, std::uint64_t position) {

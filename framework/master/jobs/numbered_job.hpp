@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/work.hpp"
+#include "kernels/shared_bytes.hpp"
 #include "master/jobs/output_order.hpp"
 #include "master/jobs/plan.hpp"
 #include "master/jobs/receipt.hpp"
@@ -24,6 +25,12 @@ struct StepCount {
     std::uint64_t unwanted = 0;  // skipped or cancelled
 };
 
+// Results that follow each other in the journal of an earlier session.
+struct StoredResults {
+    std::uint64_t position = 0;  // of the first
+    std::string_view bytes;
+};
+
 // A submission with its tasks numbered and its inputs indexed.
 class NumberedJob {
 public:
@@ -31,10 +38,23 @@ public:
 
     StepId step() const { return StepId{submission_->job.kernel}; }
     std::uint64_t count() const { return submission_->job.count; }
-    const std::vector<std::string>& shared() const { return submission_->job.shared; }
+    const detail::Job& content() const { return submission_->job; }
+    const auto& shared() const { return submission_->job.shared; }
+    // As they count for its tasks' identities: 0 for one that takes a future.
     const std::vector<std::uint64_t>& shared_hashes() const { return shared_hashes_; }
     // Keeps the inputs and shared arguments, for a worker that is still being sent them.
     std::shared_ptr<const void> owner() const { return submission_; }
+
+    bool is_future() const { return submission_->call == Submission::Call::submit; }
+    bool is_block() const { return submission_->call == Submission::Call::block; }
+    bool is_streamed() const { return is_block() || submission_->call == Submission::Call::stream; }
+    const std::optional<Lineage>& lineage() const { return submission_->lineage; }
+    // Whether its work goes to the core only by Run::release().
+    bool is_released_later() const { return is_streamed() || lineage(); }
+    // How many tasks still wait for that.
+    std::uint64_t withheld() const;
+    // Gives it the arguments that its futures stood for.
+    void complete(detail::Job whole);
 
     // By position among the inputs.
     std::string_view inputs(std::uint64_t position, std::uint64_t count) const;
@@ -42,6 +62,9 @@ public:
     // The rest of that input, if it lies in the caller's memory. Such a task travels alone.
     std::string_view borrowed(std::uint64_t position) const;
     std::uint64_t identity(std::uint64_t position, std::uint64_t seed) const;
+    std::uint64_t block_identity(std::uint64_t seed) const;
+    // Empty without --seed.
+    std::vector<std::uint64_t> seeds_from(std::uint64_t position, std::uint64_t count) const;
     // Those of all borrowed inputs, by position. They are large, so several threads hash them.
     std::map<std::uint64_t, std::uint64_t> borrowed_identities(std::uint64_t seed) const;
     // Unknown unless the user has declared it.
@@ -60,6 +83,7 @@ public:
     // Whether the command has an {in}, which counts only with `after`.
     bool reads_parents(std::uint64_t position) const;
     bool runs(TaskNumber task) const;
+    std::vector<TaskRange> tasks_that_run() const;
     bool runs_position(std::uint64_t position) const;
     // Only for a task that runs.
     std::uint64_t position_of(TaskNumber task) const;
@@ -90,7 +114,11 @@ public:
     std::shared_ptr<TaskGraph> graph;  // in its place, if the tasks' attributes need one
     std::vector<TaskNumber> outdated;  // tasks whose checkpoints were made from other inputs
     detail::Answers answers;
+    std::vector<StoredResults> stored_results;  // of a stream, in place of reused answers
+    std::vector<std::uint64_t> seeds;           // by position, with --seed
     TaskNumber first_task = 0;
+    std::uint32_t generation = 1;  // of a future: its result is the nth that its task has had
+    std::string skipped_because;   // of a future
     std::uint64_t reused = 0;
     std::uint64_t succeeded = 0;
     std::uint64_t skipped = 0;

@@ -33,6 +33,9 @@ void OpenJobs::add(NumberedJob& job, Seconds now) {
         maps_.push_back(&job);
     }
     if (job.answered()) answered_.push_back(&job);
+    if (!job.is_future()) return;
+    ++futures_;
+    ended_at_last_future_ = tally_.ended();
 }
 
 OpenJobs::Tally OpenJobs::all_so_far() const {
@@ -125,11 +128,20 @@ void OpenJobs::note_cancelled(NumberedJob& job, TaskNumber task) {
     review(job);
 }
 
-void OpenJobs::cancel(NumberedJob& job) {
-    --tally_.tasks;
-    --steps_[job.step()].tasks;
-    job.answers.errors = {{0, TaskError(job.first_task, "it was cancelled")}};
-    singles_.erase(job.first_task);
+void OpenJobs::remove(NumberedJob& job) {
+    const std::uint64_t open =
+        job.count() - job.reused - job.succeeded - job.failed() - job.skipped - job.cancelled;
+    tally_.tasks -= open;
+    steps_[job.step()].tasks -= open;
+    std::erase(answered_, &job);
+    unlist(job);
+}
+
+void OpenJobs::unlist(NumberedJob& job) {
+    for (std::uint64_t task = 0; task < job.count() && (job.count() == 1 || job.is_added); ++task)
+        singles_.erase(job.first_task + task);
+    std::erase(maps_, &job);
+    if (job.is_future()) --futures_;
 }
 
 std::vector<NumberedJob*> OpenJobs::take_ended(
@@ -144,10 +156,7 @@ std::vector<NumberedJob*> OpenJobs::take_ended(
         };
         if (std::any_of(job->answers.errors.begin(), job->answers.errors.end(), in_doubt))
             return false;
-        for (std::uint64_t task = 0; task < job->count() && (job->count() == 1 || job->is_added);
-             ++task)
-            singles_.erase(job->first_task + task);
-        std::erase(maps_, job);
+        unlist(*job);
         ended.push_back(job);
         return true;
     });

@@ -44,8 +44,13 @@ public:
     void set_skipped(NumberedJob& job, std::uint64_t position, bool is_skipped);
     // By a request, which leaves the task in the run.
     void note_cancelled(NumberedJob& job, TaskNumber task);
-    // Of a job of one task that has no answer yet.
-    void cancel(NumberedJob& job);
+    // Its tasks that have no answer yet no longer count.
+    void remove(NumberedJob& job);
+    // Whether the program may well submit more as soon as these futures end. A count of the open
+    // ones then says nothing of the work that is left.
+    bool may_be_window(std::uint64_t workers) const {
+        return futures_ > 0 && tally_.ended() - ended_at_last_future_ <= workers;
+    }
     // Removes and returns the jobs whose answers are all there, unless it is too early to pass on
     // one of their failures. `kept` stays in any case, and may be null.
     std::vector<NumberedJob*> take_ended(
@@ -54,12 +59,15 @@ public:
 
 private:
     void review(NumberedJob& job);
+    void unlist(NumberedJob& job);
 
     std::unordered_map<TaskNumber, NumberedJob*> singles_;  // and the tasks of added jobs
-    std::vector<NumberedJob*> maps_;                        // one for each thread that is in a map
+    std::vector<NumberedJob*> maps_;                        // and the parts of streams
     std::vector<NumberedJob*> answered_;                    // in the order in which they were
     Tally tally_;
     Tally earlier_;
+    std::uint64_t futures_ = 0;
+    std::uint64_t ended_at_last_future_ = 0;  // tasks of the tally
     std::map<StepId, StepCount> steps_;
     std::vector<std::string> step_names_;  // of commands
 };

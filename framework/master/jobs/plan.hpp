@@ -71,11 +71,23 @@ struct Plan {
     }
 };
 
-// One call of map, or the list of commands.
+// What stands for the arguments of a task that takes futures.
+struct Lineage {
+    std::string by_results;     // in its identity
+    std::string by_seeds;       // in its seed
+    bool parents_stand = true;  // none of them runs in this session
+};
+
+// One call of map or submit, some tasks of a for_each, or the list of commands.
 struct Submission {
+    // A `block` is the part of a stream that a resume knows only as a whole.
+    enum class Call : std::uint8_t { map, submit, stream, block };
+
     detail::Job job;
     Origins origins{};
     std::shared_ptr<const TaskTable> table{};  // null if no command has attributes
+    Call call = Call::map;
+    std::optional<Lineage> lineage{};
 };
 
 }  // namespace gruppetto

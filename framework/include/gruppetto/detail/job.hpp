@@ -8,8 +8,10 @@
 #include <any>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -88,6 +90,11 @@ struct Pieces {
     std::vector<Gap> gaps{};
 };
 
+// A shared argument, ready to travel.
+class SharedBytes;
+// `owner` keeps the arrays in the gaps. Without one they are copied.
+std::shared_ptr<const SharedBytes> seal(Pieces pieces, std::shared_ptr<const void> owner = {});
+
 using SharedValues = std::vector<std::shared_ptr<const void>>;
 
 struct KernelEntry {
@@ -109,14 +116,28 @@ std::uint32_t register_kernel(const KernelEntry& entry);
 struct Job {
     std::uint32_t kernel = 0;  // 0 for shell commands
     std::uint64_t count = 0;
-    std::string inputs;
-    std::vector<std::string> shared;
+    std::string inputs{};
+    std::vector<std::shared_ptr<const SharedBytes>> shared{};
     // Large inputs that are not copied, by position. Each view, into the caller's memory, continues
     // that item of `inputs`.
     std::map<std::uint64_t, std::string_view> borrowed{};
     std::vector<double> sizes{};  // the declared size of each task, or empty
     TaskOptions options{};
+    std::optional<Pieces> awaited_input{};  // of one task, in place of `inputs`, if it has futures
     ValueTypes types{};
+};
+
+// One call of for_each.
+struct StreamedJob {
+    // Appends up to `most` inputs, or as many as make `most_bytes`, and returns their number.
+    using Read = std::function<std::uint64_t(std::string& items, std::uint64_t most,
+                                             std::size_t most_bytes)>;
+
+    Job job;  // what all its tasks have in common
+    std::optional<std::uint64_t> size{};
+    Read read{};
+    // Takes consecutive results, with the inputs from the first's on.
+    std::function<void(std::string_view inputs, std::string_view results)> consume{};
 };
 
 // Keyed by position among the inputs.

@@ -1,0 +1,50 @@
+#include "master/jobs/seeds.hpp"
+
+#include "base/hash.hpp"
+#include "kernels/kernel_table.hpp"
+
+namespace gruppetto {
+namespace {
+
+std::uint64_t mixed(std::uint64_t seed, std::uint64_t number) {
+    return hash_bytes(encode(number), seed);
+}
+
+}  // namespace
+
+std::uint64_t Seeds::next_for(std::uint64_t content) {
+    return mixed(content, replicas_[content]++);
+}
+
+// Many programs take only a positive number of 32 bits. So few would collide by chance.
+std::uint64_t Seeds::next_for_command(std::string_view command) {
+    for (std::uint64_t wide = next_for(hash_bytes(command, *seed_));; wide = mixed(wide, 0)) {
+        const std::uint64_t seed = wide >> 33U;
+        if (seed != 0 && of_commands_.insert(seed).second) return seed;
+    }
+}
+
+void Seeds::give_to(NumberedJob& job) {
+    if (!seed_) return;
+    job.seeds.reserve(job.count());
+    if (job.step() == command_step) {
+        // A list that is made anew has all the tasks that were added to the last.
+        if (!job.is_added) *this = Seeds(seed_);
+        for (std::uint64_t position = 0; position < job.count(); ++position)
+            job.seeds.push_back(next_for_command(job.input(position)));
+        return;
+    }
+    // By the kernel's name, which outlasts a rebuild.
+    std::uint64_t of_job = hash_bytes(kernel_name(job.step()), *seed_);
+    for (const std::uint64_t argument : job.shared_hashes()) of_job = mixed(of_job, argument);
+    const std::uint64_t of_block = job.is_block() ? next_for(job.block_identity(of_job)) : 0;
+    for (std::uint64_t position = 0; position < job.count(); ++position) {
+        const std::uint64_t seed = job.is_block() ? mixed(of_block, position)
+                                   : job.lineage()
+                                       ? next_for(hash_bytes(job.lineage()->by_seeds, ~of_job))
+                                       : next_for(job.identity(position, of_job));
+        job.seeds.push_back(seed >> 1U);  // Fortran has no unsigned numbers
+    }
+}
+
+}  // namespace gruppetto
