@@ -52,6 +52,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(xxHash REQUIRED)
 find_package(PCRE2 REQUIRED)
 find_package(hwloc 2.1 REQUIRED)
+find_package(elfutils REQUIRED)
 find_package(OpenSSL 1.1.1 REQUIRED)
 
 add_subdirectory(framework)

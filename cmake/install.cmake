@@ -29,8 +29,14 @@ endif()
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 install(TARGETS ${libraries} EXPORT gruppetto-targets)
 install(DIRECTORY framework/include/ TYPE INCLUDE)
-# For a Fortran compiler other than the one that made the module.
-install(FILES framework/fortran/gruppetto.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gruppetto)
+# For a Fortran compiler other than the one that made the module: its parts as one source, each after
+# those that it uses.
+set(module_parts status values kernels futures gruppetto)
+list(TRANSFORM module_parts REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/framework/fortran/\\1.f90")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${module_parts})
+execute_process(COMMAND ${CMAKE_COMMAND} -E cat ${module_parts}
+  OUTPUT_FILE ${PROJECT_BINARY_DIR}/gruppetto.f90 COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${PROJECT_BINARY_DIR}/gruppetto.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gruppetto)
 if(GRUPPETTO_FORTRAN)
   install(FILES ${PROJECT_BINARY_DIR}/framework/fortran/modules/gruppetto.mod
     DESTINATION ${gruppetto_module_dir})

@@ -40,5 +40,5 @@ install_pc_file(gruppetto-instrument "Gruppetto's hooks for -finstrument-functio
   "-L\${libdir};-Wl,--undefined=__cyg_profile_func_enter;-lgruppetto-instrument")
 if(GRUPPETTO_FORTRAN)
   install_pc_file(gruppetto-fortran "Gruppetto's module for ${CMAKE_Fortran_COMPILER_ID} Fortran"
-    gruppetto "-I\${libdir}/gruppetto/fortran" "-L\${libdir};-lgruppetto-fortran")
+    gruppetto "-g;-I\${libdir}/gruppetto/fortran" "-L\${libdir};-lgruppetto-fortran")
 endif()

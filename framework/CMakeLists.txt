@@ -23,7 +23,7 @@ add_layer(jobs FOLDERS master/jobs SEES core kernels record)
 add_layer(master FOLDERS master SEES jobs tcp hdf5 policies)
 add_layer(runtime FOLDERS runtime SEES master node)
 add_layer(launch FOLDERS launch SEES runtime mpi LINKS CLI11::CLI11)
-add_layer(bindings FOLDERS bindings SEES launch)
+add_layer(bindings FOLDERS bindings SEES launch LINKS elfutils::dw)
 set(linked_layers
   base model core tasks policies wire mpi tcp probes kernels record hdf5 node jobs master runtime launch
   bindings)
@@ -55,4 +55,4 @@ target_include_directories(gruppetto PUBLIC
 target_link_libraries(gruppetto
   PUBLIC Boost::serialization
   PRIVATE ${mpi_libraries} ${system_libraries} ${HDF5_C_LIBRARIES} PCRE2::8BIT hwloc::hwloc OpenSSL::SSL
-          $<BUILD_INTERFACE:fmt::fmt>)
+          elfutils::dw elfutils::elf $<BUILD_INTERFACE:fmt::fmt>)

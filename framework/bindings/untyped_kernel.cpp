@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <deque>
 
 #include "base/bytes.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "bindings/aligned_bytes.hpp"
 
 namespace gruppetto {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 struct UntypedKernel {
     std::string name;
     gruppetto_kernel function;
-    KernelAdapter adapter;
+    KernelCaller caller;
     std::uint32_t number;
 };
 
@@ -39,39 +39,40 @@ const UntypedKernel* find_untyped(Field UntypedKernel::*field, const Field& want
 struct UntypedCall {
     std::string name;
     std::uint64_t result_size = 0;
+    Variation variation{};
 
     void fields(auto& visit) { visit(name, result_size); }
 };
 
+// A resume knows tasks by these bytes, and stored runs have none for a call without variation.
+Bytes encode_call(const UntypedCall& call) {
+    return encode(call) + (call.variation == Variation{} ? "" : encode(call.variation));
+}
+
+UntypedCall decode_call(std::string_view bytes) {
+    UntypedCall call;
+    Decoder decoder(bytes);
+    decoder(call);
+    if (decoder.left() > 0) decoder(call.variation);
+    return call;
+}
+
 struct ResolvedCall {
     const UntypedKernel* kernel;
-    std::size_t result_size;
+    UntypedCall call;
 };
-
-// Aligned enough for any type that a vector unit loads.
-struct alignas(64) AlignedBlock {
-    std::array<char, 64> bytes;
-};
-using AlignedBytes = std::vector<AlignedBlock>;
-
-char* hold(AlignedBytes& blocks, std::size_t size, std::string_view content = {}) {
-    blocks.assign(size / sizeof(AlignedBlock) + 1, {});
-    auto* const data = reinterpret_cast<char*>(blocks.data());
-    content.copy(data, content.size());
-    return data;
-}
 
 std::shared_ptr<const void> load_untyped_shared(std::size_t index, std::string_view bytes) {
     if (index == 0) {
-        const auto call = decode<UntypedCall>(bytes);
+        const UntypedCall call = decode_call(bytes);
         const UntypedKernel* kernel = find_untyped(&UntypedKernel::name, call.name);
         if (kernel == nullptr)
             throw std::runtime_error(fmt::format("this rank has not registered {}", call.name));
-        return std::make_shared<ResolvedCall>(ResolvedCall{kernel, call.result_size});
+        return std::make_shared<ResolvedCall>(ResolvedCall{kernel, call});
     }
-    auto blocks = std::make_shared<AlignedBytes>();
-    if (!bytes.empty()) hold(*blocks, bytes.size(), bytes);
-    return blocks;
+    auto aligned = std::make_shared<AlignedBytes>();
+    if (!bytes.empty()) aligned->assign(bytes.size(), bytes);
+    return aligned;
 }
 
 // The wire and the journal keep only the cause of a failure, as text. So a kernel's status travels
@@ -83,7 +84,8 @@ std::string cause_with_status(int status) {
 }
 
 // GRUPPETTO_TASK_FAILED if the task failed in another way, such as by a crash.
-int status_in_cause(std::string_view cause) {
+int kernel_status(const TaskError& error) {
+    const std::string_view cause = error.cause();
     int status = GRUPPETTO_TASK_FAILED;
     if (cause.starts_with(returned_status))
         std::from_chars(cause.data() + returned_status.size(), cause.data() + cause.size(), status);
@@ -92,37 +94,31 @@ int status_in_cause(std::string_view cause) {
 
 void call_untyped(std::string_view input, std::any& /*last_input*/,
                   const detail::SharedValues& shared, Task& /*task*/, std::string& result) {
-    static AlignedBytes input_blocks;
-    static AlignedBytes result_blocks;
-    const auto& [kernel, result_size] = *static_cast<const ResolvedCall*>(shared[0].get());
-    const auto& shared_blocks = *static_cast<const AlignedBytes*>(shared[1].get());
-    const void* const common = shared_blocks.empty() ? nullptr : shared_blocks.data();
-    char* const in = hold(input_blocks, input.size(), input);
-    char* const out = hold(result_blocks, result_size);
-    const int status = kernel->adapter != nullptr
-                           ? kernel->adapter(kernel->function, in, out, common)
-                           : kernel->function(in, out, common);
-    if (status != 0) throw std::runtime_error(cause_with_status(status));
-    result.append(out, result_size);
+    const auto& [kernel, call] = *static_cast<const ResolvedCall*>(shared[0].get());
+    const UntypedTask task{.kernel = kernel->function,
+                           .input = input,
+                           .shared = static_cast<const AlignedBytes*>(shared[1].get())->view(),
+                           .result_size = call.result_size,
+                           .variation = call.variation};
+    if (const int status = kernel->caller(task, result); status != 0)
+        throw std::runtime_error(cause_with_status(status));
 }
 
-void check_argument(std::string_view name, const void* data, std::size_t count, std::size_t size) {
-    if (size > detail::largest_item) {
-        throw UsageError(
-            fmt::format("gruppetto_map: {} bytes for one of `{}` is too large: the limit is 1 GiB",
-                        size, name));
-    }
-    if (size > 0 && count > PTRDIFF_MAX / size) {
-        throw UsageError(fmt::format("gruppetto_map: no array holds {} `{}` of {} bytes each",
-                                     count, name, size));
-    }
-    if (data == nullptr && count > 0 && size > 0)
-        throw UsageError(fmt::format("gruppetto_map: `{}` is NULL, but its size is not 0", name));
+const UntypedKernel& registered(std::string_view call, gruppetto_kernel kernel) {
+    if (const UntypedKernel* found = find_untyped(&UntypedKernel::function, kernel)) return *found;
+    throw UsageError(fmt::format(
+        "{}: the kernel is unknown; call gruppetto_register before gruppetto_start", call));
+}
+
+void check_size(std::string_view call, std::string_view name, std::size_t size) {
+    if (size <= detail::largest_item) return;
+    throw UsageError(fmt::format(
+        "{}: {} bytes for one value of `{}` is too large: the limit is 1 GiB", call, size, name));
 }
 
 }  // namespace
 
-void register_untyped(std::string_view name, gruppetto_kernel kernel, KernelAdapter adapter) {
+void register_untyped(std::string_view name, gruppetto_kernel kernel, KernelCaller caller) {
     if (name.empty() || kernel == nullptr)
         throw UsageError("gruppetto_register: it needs a name and a kernel");
     if (const UntypedKernel* known = find_untyped(&UntypedKernel::function, kernel)) {
@@ -136,7 +132,7 @@ void register_untyped(std::string_view name, gruppetto_kernel kernel, KernelAdap
             fmt::format("gruppetto_register: another kernel is called '{}'", printable(name)));
     }
     UntypedKernel& added =
-        untyped_kernels().emplace_back(UntypedKernel{std::string(name), kernel, adapter, 0});
+        untyped_kernels().emplace_back(UntypedKernel{std::string(name), kernel, caller, 0});
     added.number = detail::register_kernel({.signature = added.name,
                                             .input = {},
                                             .result = {},
@@ -145,36 +141,54 @@ void register_untyped(std::string_view name, gruppetto_kernel kernel, KernelAdap
                                             .untyped = reinterpret_cast<const void*>(kernel)});
 }
 
-detail::Job make_job(const UntypedMap& map) {
-    const UntypedKernel* kernel = find_untyped(&UntypedKernel::function, map.kernel);
-    if (kernel == nullptr) {
+const std::string& registered_name(std::string_view call, gruppetto_kernel kernel) {
+    return registered(call, kernel).name;
+}
+
+void check_argument(std::string_view call, std::string_view name, const void* data,
+                    std::size_t count, std::size_t size) {
+    check_size(call, name, size);
+    if (size > 0 && count > PTRDIFF_MAX / size) {
         throw UsageError(
-            "gruppetto_map: the kernel is unknown; call gruppetto_register before gruppetto_start");
+            fmt::format("{}: no array holds {} `{}` of {} bytes each", call, count, name, size));
     }
-    check_argument("inputs", map.inputs, map.count, map.input_size);
-    check_argument("results", map.results, map.count, map.result_size);
-    check_argument("shared", map.shared, 1, map.shared_size);
-    detail::Job job{.kernel = kernel->number, .count = map.count, .inputs = {}, .shared = {}};
-    job.shared.push_back(detail::seal({encode(UntypedCall{kernel->name, map.result_size})}));
-    job.shared.push_back(detail::seal({Bytes(std::string_view(map.shared, map.shared_size))}));
-    detail::reserve_at_once(job.inputs, map.count * (sizeof(std::uint32_t) + map.input_size));
-    for (std::size_t position = 0; position < map.count; ++position) {
-        const std::string_view input(map.inputs + position * map.input_size, map.input_size);
-        detail::ItemFormat{}.append(job.inputs, [&](std::string& out) { out += input; });
+    if (data == nullptr && count > 0 && size > 0)
+        throw UsageError(fmt::format("{}: `{}` is NULL, but its size is not 0", call, name));
+}
+
+detail::Job make_job(const UntypedJob& untyped) {
+    const UntypedKernel& kernel = registered(untyped.call, untyped.kernel);
+    check_size(untyped.call, "result", untyped.result_size);
+    check_size(untyped.call, "shared", untyped.shared.size());
+    detail::Job job{.kernel = kernel.number, .count = untyped.count, .types = untyped.types};
+    job.shared.push_back(
+        detail::seal({encode_call({kernel.name, untyped.result_size, untyped.variation})}));
+    job.shared.push_back(detail::seal({Bytes(untyped.shared)}));
+    detail::reserve_at_once(job.inputs, job.count * sizeof(std::uint32_t) + untyped.input_bytes);
+    for (std::size_t position = 0; position < job.count; ++position) {
+        detail::ItemFormat{}.append(job.inputs,
+                                    [&](std::string& out) { untyped.append_input(position, out); });
     }
     return job;
 }
 
-void store_answers(const detail::Answers& answers, const UntypedMap& map) {
+void store_answers(const detail::Answers& answers, int* statuses,
+                   const std::function<void(std::size_t position, std::string_view)>& store) {
     for (const auto& [first, block] : answers.results) {
-        char* place = map.results + first * map.result_size;
-        for (std::string_view items = block; !items.empty(); place += map.result_size)
-            detail::ItemFormat{}.take(items).copy(place, map.result_size);
+        std::size_t position = first;
+        for (std::string_view items = block; !items.empty(); ++position)
+            store(position, detail::ItemFormat{}.take(items));
     }
-    if (map.statuses == nullptr) return;
-    std::fill_n(map.statuses, map.count, GRUPPETTO_OK);
-    for (const auto& [position, error] : answers.errors)
-        map.statuses[position] = status_in_cause(error.cause());
+    if (statuses == nullptr) return;
+    std::fill_n(statuses, answers.count, GRUPPETTO_OK);
+    for (const auto& [position, error] : answers.errors) statuses[position] = kernel_status(error);
+}
+
+void throw_first_error(const detail::Answers& answers, const std::string& doubt) {
+    if (answers.errors.empty()) return;
+    const TaskError& error = answers.errors.begin()->second;
+    const bool has_crashed = error.cause().starts_with("killed by signal");
+    throw TaskError(error.task(), has_crashed ? error.cause() + doubt : error.cause());
 }
 
 }  // namespace gruppetto

@@ -11,6 +11,8 @@ set_target_properties(gruppetto-fortran PROPERTIES
 # Threads may call it at once, so no local variable may be static.
 target_compile_options(gruppetto-fortran PRIVATE
   $<$<Fortran_COMPILER_ID:GNU>:-std=f2018 -frecursive>)
+# Calls are checked against the kernels' debug information.
+target_compile_options(gruppetto-fortran INTERFACE $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-g>)
 target_include_directories(gruppetto-fortran INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/modules>
   $<INSTALL_INTERFACE:${gruppetto_module_dir}>)

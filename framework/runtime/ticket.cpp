@@ -69,6 +69,8 @@ void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticke
     inbox->master = ticket->master;
     if (ticket->job) {
         ticket->job->awaited = true;
+        // Each call of gruppetto_wait_any leaves one behind.
+        std::erase_if(ticket->inboxes, [](const auto& each) { return each.expired(); });
         ticket->inboxes.push_back(inbox);
     } else {
         inbox->tickets.push_back(ticket);

@@ -68,6 +68,22 @@ def test_the_guides_hello_builds_with_cmake_and_with_pkg_config(farm, language, 
     assert with_pkg_config(farm, prefix, snippet(page, "sh")).out.split() == PRIMES
 
 
+@needs("pkg-config")
+@pytest.mark.parametrize(
+    "language, kernel, compiler, expected",
+    [
+        ("c", "keep_even", "cc", "1 3"),
+        pytest.param("fortran", "collatz", "gfortran -O2", "9 112 17 4", marks=needs("gfortran")),
+    ],
+)
+def test_the_guides_values_of_varying_length_run(farm, language, kernel, compiler, expected):
+    name, package = ("a.c", "gruppetto") if language == "c" else ("a.f90", "gruppetto-fortran")
+    farm.write(name, snippet(f"docs/{language}.md", language, kernel))
+    script = f"{compiler} {name} $(pkg-config --cflags --libs {package}) && ./a.out"
+    job = with_pkg_config(farm, install_and_move(farm), script)
+    assert job.out.split() == expected.split() and "not checked" not in job.err
+
+
 @needs("pkg-config", "gfortran", "clang")
 def test_the_guides_ways_to_instrument_give_ticks(farm):
     page = "docs/instrumentation.md"

@@ -42,6 +42,44 @@ int gruppetto_map(gruppetto_kernel kernel, size_t count, const void* inputs, siz
                   void* results, size_t result_size, const void* shared, size_t shared_size,
                   int* statuses);
 
+typedef struct gruppetto_bytes {
+    void* data;
+    size_t size;
+} gruppetto_bytes;
+
+/* As gruppetto_map, for values of varying length. A result has `result_size` bytes unless its
+ * kernel calls gruppetto_resize_result. The caller must free() each result's data, which is NULL
+ * for a task that failed. */
+int gruppetto_map_varying(gruppetto_kernel kernel, size_t count, const gruppetto_bytes* inputs,
+                          gruppetto_bytes* results, size_t result_size, const void* shared,
+                          size_t shared_size, int* statuses);
+
+/* Stands for a submitted task, or for none if it is 0. Any thread may use it. */
+typedef uint64_t gruppetto_future;
+
+/* Queues one call of the kernel and returns at once. The arguments are copied. The result has
+ * `result_size` bytes unless the kernel calls gruppetto_resize_result. */
+int gruppetto_submit(gruppetto_kernel kernel, const void* input, size_t input_size,
+                     size_t result_size, const void* shared, size_t shared_size,
+                     gruppetto_future* future);
+/* Waits for the task, and copies its result, which must fit in `room` bytes. If the task failed, it
+ * returns what the kernel did, or GRUPPETTO_TASK_FAILED if that did not return or was cancelled. */
+int gruppetto_get(gruppetto_future future, void* result, size_t room);
+/* Waits for the task, and returns the size of its result, or 0 if there is none. */
+size_t gruppetto_result_size(gruppetto_future future);
+/* These two return 1 if the task has ended in any way, 0 if not, or a negative status. */
+int gruppetto_ready(gruppetto_future future);
+int gruppetto_wait_for(gruppetto_future future, double seconds);
+/* Waits until one of the tasks has ended, and gives its index. Futures that are 0 are skipped, and
+ * if all are, the index is `count`. */
+int gruppetto_wait_any(const gruppetto_future* futures, size_t count, size_t* index);
+/* Stops the task, or keeps it from starting. Returns 1, 0 if it had ended, or a negative status. */
+int gruppetto_cancel(gruppetto_future future);
+/* Cancels every submitted task that has not ended. */
+int gruppetto_cancel_all(void);
+/* Releases the future and its result, and sets it to 0. Its task is not cancelled. */
+int gruppetto_free(gruppetto_future* future);
+
 /* Writes run.h5 and prints the summary, which the program's exit would otherwise do. */
 int gruppetto_finish(void);
 
@@ -50,6 +88,13 @@ const char* gruppetto_error(void);
 
 /* The rest is for kernels, at any depth and on any thread. Outside a task these do nothing and
  * return 0 or NULL, so the same routine still runs without a farm. */
+
+/* The sizes in bytes of a C kernel's arguments. */
+size_t gruppetto_input_size(void);
+size_t gruppetto_shared_size(void);
+/* Gives a C kernel's result another size, and returns its new address, as realloc does. New bytes
+ * are zeros. NULL if there is no memory, or the size is over 1 GiB. Call it from one thread. */
+void* gruppetto_resize_result(size_t size);
 
 /* `done` of `total` units are finished. Use one unit for all of a kernel's tasks. */
 void gruppetto_progress(double done, double total);

@@ -1,0 +1,12 @@
+add_executable(c_futures c_futures.c)
+target_link_libraries(c_futures PRIVATE gruppetto::gruppetto)
+
+if(GRUPPETTO_FORTRAN)
+  add_executable(fortran_futures fortran_futures.f90)
+  add_executable(fortran_mismatches fortran_mismatches.f90 without_debug_info.f90)
+  set_source_files_properties(without_debug_info.f90 PROPERTIES COMPILE_OPTIONS -g0)
+  foreach(program fortran_futures fortran_mismatches)
+    target_link_libraries(${program} PRIVATE gruppetto::fortran)
+    set_target_properties(${program} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endforeach()
+endif()
