@@ -12,6 +12,7 @@ namespace gruppetto {
 namespace {
 
 bool options_in_variable = false;
+bool has_phases = false;
 
 std::string with_backslashes(std::string_view text, std::string_view special) {
     std::string escaped;
@@ -22,10 +23,25 @@ std::string with_backslashes(std::string_view text, std::string_view special) {
     return escaped;
 }
 
+std::vector<std::string> words_in_variable() {
+    const char* value = std::getenv("GRUPPETTO_OPTIONS");
+    return shell_words(value == nullptr ? "" : value);
+}
+
+// The last --out in the variable.
+std::optional<std::string> out_in_variable() {
+    const std::vector<std::string> given = words_in_variable();
+    std::optional<std::string> out;
+    for (std::size_t index = 0; index < given.size(); ++index) {
+        if (given[index] == "--out" && index + 1 < given.size()) out = given[index + 1];
+        if (given[index].starts_with("--out=")) out = split_once(given[index], '=').second;
+    }
+    return out;
+}
+
 // The hint replaces the variable's value, so it keeps the options that are not about the folder.
 std::string variable_for_resuming(std::string_view run) {
-    const char* value = std::getenv("GRUPPETTO_OPTIONS");
-    const std::vector<std::string> given = shell_words(value == nullptr ? "" : value);
+    const std::vector<std::string> given = words_in_variable();
     std::vector<std::string> words;
     for (std::size_t index = 0; index < given.size(); ++index) {
         const std::string name = given[index].substr(0, given[index].find('='));
@@ -56,14 +72,24 @@ void expect_options_in_variable() {
     options_in_variable = true;
 }
 
+void expect_options_for_phases() {
+    options_in_variable = has_phases = true;
+}
+
 std::string_view where_options_go() {
     return options_in_variable ? " in GRUPPETTO_OPTIONS" : "";
 }
 
 std::string resume_hint(std::string_view run, bool overwrote) {
+    // The variable names the folders of all phases at once.
+    const std::optional<std::string> for_all = has_phases ? out_in_variable() : std::nullopt;
+    if (has_phases && !for_all) {
+        return fmt::format("to go on, call this run_on with the options --out {} --resume{}",
+                           path_as_typed(run), overwrote ? ", and without --overwrite" : "");
+    }
     if (options_in_variable) {
         return "to go on, run it again with GRUPPETTO_OPTIONS=" +
-               as_typed(variable_for_resuming(run));
+               as_typed(variable_for_resuming(for_all ? *for_all : run));
     }
     // The options must go first: after COMMAND ::: ARG..., they would be taken for more arguments.
     return fmt::format("to go on, run it again{}, starting the options with --out {} --resume",

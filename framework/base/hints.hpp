@@ -13,6 +13,8 @@ std::string path_as_typed(std::string_view path);
 
 // A linked program's command line is its own, so its user gives our options in GRUPPETTO_OPTIONS.
 void expect_options_in_variable();
+// The same in a program that may make many runs, by run_on.
+void expect_options_for_phases();
 // To follow a hint such as "add --resume": nothing, or " in GRUPPETTO_OPTIONS".
 std::string_view where_options_go();
 

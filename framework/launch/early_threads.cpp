@@ -15,6 +15,7 @@
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "probes/proc_text.hpp"
 
 namespace gruppetto {
@@ -90,7 +91,16 @@ unsigned end_restartable_threads() {
     return other_threads();
 }
 
-std::function<void()> with_deadlock_watch(std::function<void()> init) {
+void warn_of_early_threads(unsigned count, std::string_view fork, std::string_view init) {
+    if (count == 0) return;
+    say(
+        fmt::format("warning: kernels run without the {} that started before {}; start any that "
+                    "they need in {}",
+                    counted(count, "thread"), fork, init));
+}
+
+std::function<void()> with_deadlock_watch(std::function<void()> init, unsigned early_threads) {
+    if (early_threads == 0) return init;
     return [init = std::move(init)] {
         std::thread(watch_for_deadlock).detach();
         if (init) init();

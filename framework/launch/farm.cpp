@@ -10,7 +10,6 @@
 #include "launch/rank.hpp"
 #include "launch/serial_start.hpp"
 #include "launch/supervisor.hpp"
-#include "node/fresh_start.hpp"
 #include "wire/mpi/mpi_world.hpp"
 
 namespace gruppetto {
@@ -18,12 +17,7 @@ namespace {
 
 Plan plan_kernels(Options options, const Environment& environment) {
     apply_options_variable(environment, options);
-    Plan plan = make_plan(std::move(options), environment);
-    plan.kernels = true;
-    plan.program = linked_program_files();
-    plan.invocation = {beginning().arguments, beginning().folder};
-    plan.invocation.words.at(0) = std::filesystem::read_symlink("/proc/self/exe");
-    return plan;
+    return make_plan_for_kernels(std::move(options), environment);
 }
 
 }  // namespace
@@ -40,7 +34,7 @@ Farm::Farm(int argc, char** argv, Options options) : Caller(nullptr, {}) {
         if (mpi_world::already_started()) {
             throw UsageError(
                 "Farm was made after MPI_Init; it starts and ends MPI itself, so remove MPI_Init "
-                "and MPI_Finalize");
+                "and MPI_Finalize, or keep them and use run_on from <gruppetto/mpi.hpp>");
         }
         become_keeper_if_asked(options.init);
         become_node_if_asked(options.init, KeeperStart::afresh);

@@ -42,17 +42,18 @@ bool may_have_master(const NodeOrders& orders) {
     return writer == WriterState::at_work || (writer == WriterState::stopped && orders.is_guest);
 }
 
-tcp::FindMaster search_for_master(const NodeOrders& orders,
-                                  std::shared_ptr<const Acquaintance> run) {
-    return [orders, run = std::move(run)](Seconds searching_for) {
+tcp::FindMaster search_for_master(const NodeOrders& orders, std::shared_ptr<const Acquaintance> run,
+                                  std::optional<Access> told) {
+    return [orders, run = std::move(run), told = std::move(told)](Seconds searching_for) {
         const RunFolder folder(orders.run_folder);
         std::optional<tcp::Endpoint> endpoint;
-        if (const auto access = read_access(folder))
-            endpoint = {access->endpoint.key, usable_routes(*access, orders.interface)};
+        auto access = told && searching_for <= patience_before_knock ? told : read_access(folder);
+        if (!access) access = told;
+        if (access) endpoint = {access->endpoint.key, usable_routes(*access, orders.interface)};
         if (!endpoint || endpoint->routes.empty() || searching_for > patience_before_knock)
             knock(folder);
         const Seconds patience_before_doubt = run->is_campaign ? 60 : 3;
-        if (searching_for > patience_before_doubt && !orders.in_campaign &&
+        if (searching_for > patience_before_doubt && !orders.in_campaign && !told &&
             writer_of(folder) < WriterState::stopped)
             throw std::runtime_error("the run has no master");
         const Seconds patience_for_route = orders.in_campaign ? 60 : 10;

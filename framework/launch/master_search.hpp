@@ -22,8 +22,9 @@ struct Acquaintance {
     }
 };
 
-tcp::FindMaster search_for_master(const NodeOrders& orders,
-                                  std::shared_ptr<const Acquaintance> run);
+// A node that has been `told` the way needs the run's folder only if that way fails.
+tcp::FindMaster search_for_master(const NodeOrders& orders, std::shared_ptr<const Acquaintance> run,
+                                  std::optional<Access> told = {});
 
 // Whether it is still worth looking. It may watch the run's folder for a few seconds.
 bool may_have_master(const NodeOrders& orders);

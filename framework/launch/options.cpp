@@ -14,6 +14,7 @@
 #include "launch/launcher.hpp"
 #include "launch/supervisor_link.hpp"
 #include "model/fault_spec.hpp"
+#include "node/fresh_start.hpp"
 #include "node/printed_progress.hpp"
 #include "policies.hpp"
 
@@ -310,6 +311,15 @@ Plan make_plan(Options options, Environment environment) {
         plan.injections.push_back(parse_injection(fault));
     std::stable_sort(plan.injections.begin(), plan.injections.end(),
                      [](const Injection& a, const Injection& b) { return a.at < b.at; });
+    return plan;
+}
+
+Plan make_plan_for_kernels(Options options, Environment environment) {
+    Plan plan = make_plan(std::move(options), std::move(environment));
+    plan.kernels = true;
+    plan.program = linked_program_files();
+    plan.invocation = {beginning().arguments, beginning().folder};
+    plan.invocation.words.at(0) = std::filesystem::read_symlink("/proc/self/exe");
     return plan;
 }
 

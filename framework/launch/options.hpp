@@ -24,5 +24,7 @@ void apply_flags(std::string_view flags, std::string_view source, Options& optio
 void apply_options_variable(const Environment& environment, Options& options);
 // Checks the options, wherever they came from. Throws UsageError.
 Plan make_plan(Options options, Environment environment);
+// The same for the kernels that are linked into this program.
+Plan make_plan_for_kernels(Options options, Environment environment);
 
 }  // namespace gruppetto

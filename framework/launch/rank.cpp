@@ -107,10 +107,6 @@ std::vector<unsigned> workers_of_agents(mpi_world::Place place) {
     return planned.size() == agents ? planned : std::vector(agents, 1U);
 }
 
-std::function<void()> init_for_runners(const std::function<void()>& init, unsigned early_threads) {
-    return early_threads > 0 ? with_deadlock_watch(init) : init;
-}
-
 unsigned workers_of_own_rank() {
     const std::vector<unsigned> planned = planned_workers();
     const std::uint64_t rank = rank_from_launcher();
@@ -138,7 +134,7 @@ public:
         : environment_(without_rank_identity(current_environment())),
           start_pipe_(take_start_pipe()),
           early_threads_(end_restartable_threads()),
-          init_(init_for_runners(init, early_threads_)),
+          init_(with_deadlock_watch(init, early_threads_)),
           understudy_(understudy_for_own_rank()),
           fork_server_(init_) {
         if (const char* address = std::getenv(supervisor_variable)) supervisor_address_ = address;
@@ -154,7 +150,7 @@ public:
         is_serving.wait();
     }
 
-    Master& master() { return *master_; }
+    std::shared_ptr<Master> master() const { return master_; }
 
     void exit_with(int code) {
         const bool whole = master_->close();
@@ -269,7 +265,7 @@ private:
             plan.party = party_;
             if (party_ == 0) plan.campaign.reset();
             if (plan.campaign) plan.stand_by = [this] { stand_by(); };
-            master_.emplace(std::move(plan), *roster_);
+            master_ = std::make_shared<Master>(std::move(plan), *roster_);
             exit_status_.was_master = true;
             exit_status_.unclosed_run = master_->run_folder();
             exit_status_.end = master_->end();
@@ -293,12 +289,7 @@ private:
     }
 
     void warn_of_start(const Options& options, mpi_world::Place place) const {
-        if (early_threads_ > 0) {
-            say(
-                fmt::format("warning: kernels run without the {} that started before Farm; start "
-                            "any that they need in Options::init",
-                            counted(early_threads_, "thread")));
-        }
+        warn_of_early_threads(early_threads_, "Farm", "Options::init");
         if (party_ == 0 && place.size == 1 && options.workers > 1) {
             say(
                 fmt::format("warning: the launcher has started one rank, so there is one worker "
@@ -340,12 +331,28 @@ private:
         if (const int signal = supervisor_->take_signal()) note_signal(signal);
     }
 
+    // When a run is cut short, the program's thread goes on, and MPI_Finalize would pull MPI from
+    // under it. Leaving without that is silent only where mpirun survives lost ranks.
+    bool program_may_be_in_mpi() const {
+        if (party_ != 0 || !master_ || leaving_ || master_->has_waiting_caller()) return false;
+        const std::optional<std::string> call = mpi_world::call_of_main_thread();
+        if (call) {
+            say(fmt::format(
+                "the program was waiting in {}, but only the master runs the code after Farm; use "
+                "MPI_COMM_SELF there, or gruppetto::run_on in a program that needs all its ranks",
+                *call));
+        }
+        return call || mpirun_survives_lost_ranks();
+    }
+
     void part(int code, std::thread& own_agent) {
         const std::set<int> silent = master_ ? master_->silent_peers() : std::set<int>{};
         exit_status_ = {
-            code, master_ ? master_->end() : RunEnd{}, "", true, true, master_.has_value()};
+            code, master_ ? master_->end() : RunEnd{}, "", true, true, master_ != nullptr};
         if (supervisor_) supervisor_->send(exit_status_);
-        const Roster::Missing missing = roster_->dismiss(silent);
+        const bool must_keep_off_mpi = program_may_be_in_mpi();
+        Roster::Missing missing = roster_->dismiss(silent);
+        missing.any_rank = missing.any_rank || must_keep_off_mpi;
         for (const int rank : missing.peers) {
             if (!silent.contains(rank))
                 say(fmt::format("{} does not answer; ending without it", roster_->name_of(rank)));
@@ -381,7 +388,7 @@ private:
     ExitStatus exit_status_;
     Seconds next_look_at_supervisor_ = 0;
     std::optional<Roster> roster_;
-    std::optional<Master> master_;
+    std::shared_ptr<Master> master_;
     std::atomic<bool> leaving_{false};
     std::thread thread_;
 };
@@ -392,15 +399,14 @@ std::shared_ptr<detail::Runtime> join_farm(const Prepare& prepare,
                                            const std::function<void()>& init,
                                            KeeperStart keeper_start) {
     const auto rank = std::make_shared<Rank>(prepare, init, keeper_start);
-    std::shared_ptr<detail::Runtime> master(rank, &rank->master());
-    close_at_process_end(master, [rank](int code) { rank->exit_with(code); });
-    return master;
+    close_at_process_end(rank->master(), [rank](int code) { rank->exit_with(code); });
+    return rank->master();
 }
 
 void become_keeper_if_asked(const std::function<void()>& init) {
     std::vector<Fd> descriptors = take_descriptors_of_fresh_start();
     if (descriptors.empty()) return;
-    become_keeper(std::move(descriptors), init_for_runners(init, end_restartable_threads()));
+    become_keeper(std::move(descriptors), with_deadlock_watch(init, end_restartable_threads()));
 }
 
 bool is_started_for_farm() {
@@ -410,7 +416,7 @@ bool is_started_for_farm() {
 void become_node_if_asked(const std::function<void()>& init, KeeperStart keeper_start) {
     auto orders = own_orders();
     if (!orders) return;
-    end_process(be_warden(std::move(*orders), init_for_runners(init, end_restartable_threads()),
+    end_process(be_warden(std::move(*orders), with_deadlock_watch(init, end_restartable_threads()),
                           keeper_start));
 }
 

@@ -39,7 +39,7 @@ Door::Door(const Plan& plan, Roster& roster, Recorder& recorder)
     : plan_(plan), roster_(roster), recorder_(recorder) {
     if (plan.party == 0) return;
     const bool has_other_hosts =
-        plan.campaign || (plan.allocation && plan.allocation->cpus.size() > 1);
+        plan.spans_hosts || plan.campaign || (plan.allocation && plan.allocation->cpus.size() > 1);
     open(has_other_hosts ? Width::all_hosts : Width::this_host);
 }
 
@@ -79,6 +79,7 @@ void Door::open(Width width) try {
         std::erase_if(routes, [](const tcp::Route& route) { return !route.is_loopback; });
     const Access access{listener_->listen_on(routes), host_name(), plan_.invocation,
                         options.cpus_per_task, options.gpus_per_task};
+    access_ = access;
     width_ = width;
     // Even if the door was open: whoever knocks may have found no such file.
     recorder_.change_aside([access, folder = recorder_.folder()] { write_access(folder, access); });

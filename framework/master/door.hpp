@@ -19,6 +19,8 @@ public:
     // Due at each step. `is_needed` while a node that talks TCP is part of the run.
     void mind(const std::function<bool()>& is_needed);
     void close();
+    // How the door was last opened, if it ever was.
+    const std::optional<Access>& access() const { return access_; }
 
 private:
     enum class Width : std::uint8_t { closed, this_host, all_hosts };
@@ -37,6 +39,7 @@ private:
     Recorder& recorder_;
     tcp::Listener* listener_ = nullptr;  // the wire's, from the first knock on
     std::shared_ptr<Knocks> knocks_ = std::make_shared<Knocks>();
+    std::optional<Access> access_;
     Width width_ = Width::closed;
     Seconds next_look_ = 0;
     Seconds close_at_ = never;

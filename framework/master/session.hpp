@@ -27,6 +27,7 @@ public:
     Run& run() { return run_; }
     const Run& run() const { return run_; }
     StopCheck& stop_check() { return stop_check_; }
+    const std::optional<Access>& access() const { return door_.access(); }
 
     // Handles what has arrived. True if that was more than heartbeats and readings.
     bool step();

@@ -58,14 +58,14 @@ std::shared_ptr<detail::Ticket> Master::start(const std::shared_ptr<NumberedJob>
     const std::lock_guard turn(turn_);
     lock = this->lock();
     if (close_wanted_) throw std::logic_error("the farm has ended");
-    for_user_.wait(lock, [this] { return takes_jobs(); });
+    wait_until(lock, [this] { return takes_jobs(); });
     admitting_ = true;
     lock.unlock();
     run_.admit(*job);
     lock = this->lock();
     admitting_ = false;
-    for_user_.wait(lock, [this] { return takes_jobs(); });
-    auto ticket = std::make_shared<detail::Ticket>(this, id(), job);
+    wait_until(lock, [this] { return takes_jobs(); });
+    auto ticket = std::make_shared<detail::Ticket>(weak_from_this(), id(), job);
     tickets_[job.get()] = ticket;
     drive([&] {
         steering_.note_job(*job);
@@ -73,6 +73,21 @@ std::shared_ptr<detail::Ticket> Master::start(const std::shared_ptr<NumberedJob>
         graph_.add(ticket);
     });
     return ticket;
+}
+
+void Master::wait_until(std::unique_lock<std::mutex>& lock, const std::function<bool()>& done) {
+    ++waiting_callers_;
+    for_user_.wait(lock, [&] { return done() || for_released_callers_; });
+    --waiting_callers_;
+    if (!done()) std::rethrow_exception(for_released_callers_);
+}
+
+void Master::release_callers(const std::exception_ptr& why) {
+    const std::lock_guard lock(mutex_);
+    while (!tickets_.empty()) end_unfinished(*tickets_.begin()->first);
+    for_released_callers_ = why;
+    closed_whole_ = closed_whole_.value_or(false);
+    for_user_.notify_all();
 }
 
 void Master::await(const std::function<bool()>& done) {
@@ -93,13 +108,15 @@ bool Master::await_for(Seconds limit, const std::function<bool()>& done) {
     return for_user_.wait_for(lock, time, done);
 }
 
-bool Master::finish(bool abandoned) {
+bool Master::finish(bool abandoned) try {
     if (!abandoned) {
         auto lock = this->lock();
         run_.expect_no_more();
         await([this] { return tickets_.empty(); }, lock);
     }
     return close(abandoned);
+} catch (...) {
+    return false;  // ~Farm calls this, and whoever has released the callers knows why
 }
 
 void Master::await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
@@ -111,10 +128,13 @@ void Master::await(const std::function<bool()>& done, std::unique_lock<std::mute
             step();
         } while (!done() && users_spinner_.spin());
     });
-    const auto may_return = [&] { return !failure_ && !was_cut_short() && done(); };
+    const auto may_return = [&] {
+        if (!failure_ && !was_cut_short()) return done();
+        return for_released_callers_ && ticket != nullptr && ticket->answers.errors.empty();
+    };
     if (!may_return()) {
         wake_master();
-        for_user_.wait(lock, may_return);
+        wait_until(lock, may_return);
     }
     users_spinner_.end_wait();
     const bool is_open = takes_jobs();
@@ -126,7 +146,10 @@ void Master::await(const std::function<bool()>& done, std::unique_lock<std::mute
 // Results that are not in the journal are shown to nobody. The master's thread ends the run.
 void Master::await_published(const Receipt* receipt) {
     if (receipt != nullptr) ++awaiting_output_;
-    while (!run_.recorder().catch_up(receipt)) sleep_for(3600);
+    if (!run_.recorder().catch_up(receipt)) {
+        auto lock = this->lock();
+        wait_until(lock, [] { return false; });
+    }
     if (receipt != nullptr) --awaiting_output_;
 }
 
@@ -188,6 +211,11 @@ void Master::end_job(NumberedJob& job) {
     for_user_.notify_all();
 }
 
+void Master::end_unfinished(NumberedJob& job) {
+    job.answers.errors.emplace(0, TaskError(job.first_task, "the farm ended before it"));
+    end_job(job);
+}
+
 void Master::wake_master() {
     request_pending_ = true;
     for_master_.notify_one();
@@ -213,6 +241,7 @@ int Master::serve(const Interruptions& interruptions, const std::function<void()
     try {
         return serve(lock, interruptions, poll);
     } catch (...) {
+        failure_ = std::current_exception();
         has_ended_ = true;  // so that the user's thread keeps off MPI
         throw;
     }
@@ -258,17 +287,19 @@ void Master::take_requests(const Interruptions& interruptions) {
     if (!reason) return;
     cause_ = reason->cause;
     if (was_cut_short()) run_.recorder().say(reason->words);
+    stop_words_ = reason->words;
+    for (const auto& [job, ticket] : tickets_) {
+        if (cause_ != RunEnd::Cause::task_failed || job->answers.errors.empty()) continue;
+        stop_words_ = reason->words + ": " + job->answers.errors.begin()->second.what();
+    }
     session_.stop(cause_);
 }
 
 void Master::advance(const Interruptions& interruptions) {
     if (run_.state().phase == RunPhase::stopping && session_.has_stopped() && !admitting_) {
         const bool complete = !was_cut_short() && !abandoned_ && !run_.has_job();
-        // Another thread may still hold a future. After a cut it waits for the process to end.
-        for (NumberedJob* job : session_.close()) {
-            job->answers.errors.emplace(0, TaskError(job->first_task, "the farm ended before it"));
-            end_job(*job);
-        }
+        // Another thread may still hold a future. After a cut it waits until it is released.
+        for (NumberedJob* job : session_.close()) end_unfinished(*job);
         // On another thread, because the agents need their leases however long this takes.
         writing_ = std::async(std::launch::async, [this, complete] {
             steering_.stop();

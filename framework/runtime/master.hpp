@@ -24,7 +24,8 @@ struct Interruptions {
     std::atomic<bool> drain{false};
 };
 
-class Master : public detail::Runtime {
+// It must be owned by a shared_ptr, as tickets may outlive it.
+class Master : public detail::Runtime, public std::enable_shared_from_this<Master> {
 public:
     Master(Plan plan, Roster& roster)
         : wants_requeue_(plan.options.requeue), session_(std::move(plan), roster) {}
@@ -33,6 +34,12 @@ public:
     // own if the run was cut short. `poll` is called between steps.
     int serve(const Interruptions& interruptions, const std::function<void()>& poll);
     void await_planned_agents() { session_.await_planned_agents(); }
+    const std::optional<Access>& access() const { return session_.access(); }
+    // For after serve(), in a process that goes on: callers that would wait for ever throw `why`.
+    void release_callers(const std::exception_ptr& why);
+    bool has_waiting_caller() const { return waiting_callers_ > 0; }
+    // Why the run was cut short; empty if it was not.
+    const std::string& stop_words() const { return stop_words_; }
     std::set<int> silent_peers() const { return session_.silent_peers(); }
     std::string run_folder() { return run_.recorder().folder().path(); }
     RunEnd end() const {
@@ -70,6 +77,7 @@ private:
                                           std::unique_lock<std::mutex>& lock);
     void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
                const detail::Ticket* ticket = nullptr);
+    void wait_until(std::unique_lock<std::mutex>& lock, const std::function<bool()>& done);
     void await_published(const Receipt* receipt);
     // On a user's thread, which leaves a failure to the master's.
     void drive(const auto& steps) {
@@ -83,6 +91,7 @@ private:
     bool with_run(const std::function<void()>& action);
     bool step();
     void end_job(NumberedJob& job);
+    void end_unfinished(NumberedJob& job);
     void wake_master();
     int serve(std::unique_lock<std::mutex>& lock, const Interruptions& interruptions,
               const std::function<void()>& poll);
@@ -97,12 +106,15 @@ private:
     std::mutex turn_;                      // to admit a job, whichever thread calls
     std::atomic<int> awaiting_output_{0};  // callers whose job has ended
     std::atomic<int> callers_{0};          // that wait for the lock
+    std::atomic<int> waiting_callers_{0};  // that wait for the master's thread
 
     std::mutex mutex_;  // for all below, and for MPI; the master's thread lets go of it to sleep
     Session session_;
     Run& run_ = session_.run();
     bool has_ended_ = false;  // the record is written, or the master's thread has failed
     RunEnd::Cause cause_ = RunEnd::Cause::finished;
+    std::string stop_words_;
+    std::exception_ptr for_released_callers_;
     std::atomic<bool> hurry_{false};  // the end must not wait for a reader of the output
     std::future<bool> writing_;
     Spinner spinner_;

@@ -12,7 +12,7 @@ class Runtime {
 public:
     virtual ~Runtime() = default;
 
-    // If the run is cut short, these never return.
+    // If the run is cut short, these never return: the process ends, or under run_on they throw.
     virtual Answers run(Submission submission) = 0;
     virtual std::shared_ptr<Ticket> submit(Submission submission) = 0;
     virtual void for_each(const StreamedJob& stream) = 0;

@@ -37,7 +37,7 @@ Plan without_slurms_limit(Plan plan) {
 }  // namespace
 
 SerialFarm::SerialFarm(Plan plan, std::function<void()> init, const std::atomic<bool>& stop,
-                       std::function<void()> end_early)
+                       std::function<void(const std::string&)> end_early)
     : plan_(std::move(plan)),
       init_(std::move(init)),
       stop_(stop),
@@ -105,7 +105,7 @@ std::shared_ptr<detail::Ticket> SerialFarm::work_through(const std::shared_ptr<N
     job.wants_graph = plan_.is_open;
     run_.admit(job);
     run_.recorder().catch_up();
-    auto ticket = std::make_shared<detail::Ticket>(nullptr, id(), job_);
+    auto ticket = std::make_shared<detail::Ticket>(std::weak_ptr<Master>(), id(), job_);
 
     const WorkingIn here(plan_.options.workdir);
     if (const auto init = std::exchange(init_, {})) init();
@@ -198,7 +198,7 @@ void SerialFarm::stop_if_due() {
     if (!reason) return;
     run_.recorder().say(reason->words);
     finish(true);
-    end_early_();
+    end_early_(reason->words);
 }
 
 bool SerialFarm::finish(bool abandoned) {

@@ -13,10 +13,10 @@ namespace gruppetto {
 
 class SerialFarm : public detail::Runtime, private Workforce {
 public:
-    // `stop` is set by a signal. `end_early` is called once a run that was cut short has been
-    // closed, and must not return. Throws UsageError.
+    // `stop` is set by a signal. `end_early` is called with the reason once a run that was cut
+    // short has been closed, and must not return. Throws UsageError.
     SerialFarm(Plan plan, std::function<void()> init, const std::atomic<bool>& stop,
-               std::function<void()> end_early);
+               std::function<void(const std::string&)> end_early);
 
     detail::Answers run(Submission submission) override;
     // The job has ended on return.
@@ -40,7 +40,7 @@ private:
     Plan plan_;
     std::function<void()> init_;
     const std::atomic<bool>& stop_;
-    std::function<void()> end_early_;
+    std::function<void(const std::string&)> end_early_;
     std::recursive_mutex turn_;
     std::shared_ptr<NumberedJob>
         job_;  // after an exception, the run refers to it until it is closed

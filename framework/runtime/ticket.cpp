@@ -5,8 +5,9 @@
 
 namespace gruppetto::detail {
 
-Ticket::Ticket(Master* its_master, std::uint64_t its_farm, std::shared_ptr<NumberedJob> admitted)
-    : master(its_master),
+Ticket::Ticket(std::weak_ptr<Master> its_master, std::uint64_t its_farm,
+               std::shared_ptr<NumberedJob> admitted)
+    : master(std::move(its_master)),
       farm(its_farm),
       first_task(admitted->first_task),
       format(admitted->step() == command_step ? ItemFormat{}
@@ -30,13 +31,13 @@ std::string_view Ticket::result() const {
 }
 
 const Answers& await(Ticket& ticket) {
-    if (ticket.master != nullptr) ticket.master->await(ticket);
+    if (const auto master = ticket.master.lock()) master->await(ticket);
     return ticket.answers;
 }
 
 bool await_for(Ticket& ticket, double seconds) {
-    return ticket.master == nullptr ||
-           ticket.master->await_for(seconds, [&] { return ticket.master->has_ended(ticket); });
+    const auto master = ticket.master.lock();
+    return !master || master->await_for(seconds, [&] { return master->has_ended(ticket); });
 }
 
 std::string_view await_result(Ticket& ticket) {
@@ -46,13 +47,15 @@ std::string_view await_result(Ticket& ticket) {
 }
 
 bool has_ended(const Ticket& ticket) {
-    if (ticket.master == nullptr) return true;
-    const auto lock = ticket.master->lock();
-    return ticket.master->has_ended(ticket);
+    const auto master = ticket.master.lock();
+    if (!master) return true;
+    const auto lock = master->lock();
+    return master->has_ended(ticket);
 }
 
 bool cancel(Ticket& ticket) {
-    return ticket.master != nullptr && ticket.master->cancel(ticket);
+    const auto master = ticket.master.lock();
+    return master && master->cancel(ticket);
 }
 
 std::uint64_t first_task(const Ticket& ticket) noexcept {
@@ -64,9 +67,10 @@ std::shared_ptr<Inbox> make_inbox() {
 }
 
 void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticket>& ticket) {
+    if (!ticket->master.expired()) inbox->master = ticket->master;
+    const auto master = inbox->master.lock();
     std::unique_lock<std::mutex> lock;
-    if (ticket->master != nullptr) lock = ticket->master->lock();
-    inbox->master = ticket->master;
+    if (master) lock = master->lock();
     if (ticket->job) {
         ticket->job->awaited = true;
         // Each call of gruppetto_wait_any leaves one behind.
@@ -78,10 +82,11 @@ void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticke
 }
 
 std::shared_ptr<Ticket> take_from(Inbox& inbox) {
+    const auto master = inbox.master.lock();
     std::unique_lock<std::mutex> lock;
-    if (inbox.master != nullptr) {
-        inbox.master->await([&] { return !inbox.tickets.empty(); });
-        lock = inbox.master->lock();
+    if (master) {
+        master->await([&] { return !inbox.tickets.empty(); });
+        lock = master->lock();
     }
     std::shared_ptr<Ticket> ticket = std::move(inbox.tickets.front());
     inbox.tickets.pop_front();
@@ -89,13 +94,14 @@ std::shared_ptr<Ticket> take_from(Inbox& inbox) {
 }
 
 bool await_for(Inbox& inbox, double seconds) {
-    return inbox.master == nullptr ||
-           inbox.master->await_for(seconds, [&] { return !inbox.tickets.empty(); });
+    const auto master = inbox.master.lock();
+    return !master || master->await_for(seconds, [&] { return !inbox.tickets.empty(); });
 }
 
 std::size_t cancel_all(Inbox& inbox) {
-    if (inbox.master == nullptr) return 0;
-    return inbox.master->cancel_if([&](const Ticket& ticket) {
+    const auto master = inbox.master.lock();
+    if (!master) return 0;
+    return master->cancel_if([&](const Ticket& ticket) {
         return std::ranges::any_of(ticket.inboxes,
                                    [&](const auto& each) { return each.lock().get() == &inbox; });
     });

@@ -15,14 +15,15 @@ namespace gruppetto::detail {
 
 struct Ticket {
     // For a job that has been admitted.
-    Ticket(Master* its_master, std::uint64_t its_farm, std::shared_ptr<NumberedJob> admitted);
+    Ticket(std::weak_ptr<Master> its_master, std::uint64_t its_farm,
+           std::shared_ptr<NumberedJob> admitted);
     // Takes what the job has come to, and lets go of it.
     void end();
     // The bytes of its first result.
     std::string_view result() const;
 
-    Master* master;      // none with --serial, where a job ends as it is submitted
-    std::uint64_t farm;  // as Runtime::id()
+    std::weak_ptr<Master> master;  // none after run_on or with --serial: the job has ended then
+    std::uint64_t farm;            // as Runtime::id()
     std::uint64_t first_task;
     ItemFormat format;                   // of its results
     std::shared_ptr<NumberedJob> job;    // until it has ended
@@ -41,7 +42,7 @@ struct Ticket {
 };
 
 struct Inbox {
-    Master* master = nullptr;
+    std::weak_ptr<Master> master;
     std::deque<std::shared_ptr<Ticket>> tickets;
 };
 

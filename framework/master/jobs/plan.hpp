@@ -47,7 +47,8 @@ struct Plan {
     std::vector<ProgramFile> program;
     Invocation invocation{};
     std::optional<Campaign> campaign{};
-    std::uint64_t party = 0;  // of the nodes that were started with this master, if they talk TCP
+    std::uint64_t party = 0;   // of the nodes that were started with this master, if they talk TCP
+    bool spans_hosts = false;  // that party does, whether or not a Slurm job says so
     std::function<void()> stand_by{};  // called while another job is the master; may throw
 
     // For commands.

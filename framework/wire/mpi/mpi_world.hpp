@@ -34,6 +34,10 @@ std::vector<std::string> unlink_shared_memory_of(pid_t rank);
 // The same for this rank, in a way that finalize() allows for.
 void unlink_own_shared_memory();
 
+// The name of the MPI call in which the main thread is busy, if any. For a process that is about to
+// end, as it takes a signal for good.
+std::optional<std::string> call_of_main_thread();
+
 // Only when every rank will call it. Should it hang all the same, the process ends with `code`.
 void finalize(int code);
 // Ends all ranks, stopped ones too, unless mpirun was told to survive lost ranks.
