@@ -24,9 +24,10 @@ add_layer(master FOLDERS master SEES jobs tcp hdf5 policies)
 add_layer(runtime FOLDERS runtime SEES master node)
 add_layer(launch FOLDERS launch SEES runtime mpi LINKS CLI11::CLI11)
 add_layer(bindings FOLDERS bindings SEES launch LINKS elfutils::dw)
+add_layer(embedded FOLDERS embedded SEES bindings LINKS MPI::MPI_CXX)
 set(linked_layers
   base model core tasks policies wire mpi tcp probes kernels record hdf5 node jobs master runtime launch
-  bindings)
+  bindings embedded)
 
 # Only the command needs these, so a linked program has none of them.
 add_layer(analysis FOLDERS analysis SEES core record LINKS nlohmann_json::nlohmann_json)

@@ -1,0 +1,17 @@
+// What options mean for one call of run_on.
+#pragma once
+
+#include "master/jobs/plan.hpp"
+
+namespace gruppetto {
+
+// Tells the phases of one program apart, in the same way each time that it runs.
+struct PhaseId {
+    int master = 0;       // its rank in MPI_COMM_WORLD
+    unsigned number = 1;  // among the phases of that master
+};
+
+// Applies GRUPPETTO_OPTIONS, and checks the result. Throws UsageError.
+Plan plan_phase(Options options, PhaseId phase);
+
+}  // namespace gruppetto
