@@ -133,8 +133,26 @@ def test_a_program_without_a_launcher_has_its_workers_on_its_only_rank(farm, fla
     farm.until_no_process()
 
 
+@needs("unshare", "ip", root=True)
+def test_workers_on_other_hosts_reach_the_master(farm):
+    """In a network of its own, where each rank has another host name."""
+    network = """ip link add farm0 type veth peer name farm1; ip address add 10.77.0.1/24 dev farm0
+        for link in lo farm0 farm1; do ip link set $link up; done; exec "$@" """
+    rank = [
+        "unshare",
+        "--uts",
+        "sh",
+        "-c",
+        "hostname host${PMIX_RANK-$PMI_RANK}; exec phases twice",
+    ]
+    words = ["unshare", "--net", "sh", "-ec", network, "sh", *mpirun(3), *rank]
+    farm.call(*words, env={"GRUPPETTO_OPTIONS": "--out run"})
+    assert seen(farm, 0)[:2] == ["338350", "returned"]
+    assert {worker["host"] for worker in farm.table("workers")} == {"host1", "host2"}
+
+
 def test_the_program_keeps_its_thread_its_signals_and_its_children(farm):
-    job = start(farm, 3, "aside", flags="--out run --lost-after 1")
+    job = start(farm, 3, "aside", flags="--out run")
     farm.until_lines("begun", 2)
     # As a launcher passes a signal on. In a program with a Farm, this one would drain the run.
     for rank in range(3):

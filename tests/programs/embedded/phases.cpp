@@ -47,7 +47,9 @@ long square(long number) {
 }
 
 long sum_of_squares(Farm& farm, long last) {
-    const std::vector<long> squares = farm.map<square>(std::views::iota(1L, last + 1));
+    std::vector<long> numbers(static_cast<std::size_t>(last));
+    std::iota(numbers.begin(), numbers.end(), 1);
+    const std::vector<long> squares = farm.map<square>(numbers);
     return std::reduce(squares.begin(), squares.end());
 }
 
@@ -95,8 +97,10 @@ std::string state_of_process() {
     std::ostringstream state;
     std::ifstream status("/proc/thread-self/status");
     for (std::string line; std::getline(status, line);) {
-        for (const char* field : {"SigBlk", "SigIgn", "SigCgt", "Cpus_allowed:"})
-            state << (line.starts_with(field) ? line + ' ' : "");
+        // The last 8 digits are the program's signals; the others include those of the C library.
+        for (const char* field : {"SigBlk", "SigIgn", "SigCgt"})
+            state << (line.starts_with(field) ? line.substr(line.size() - 8) + ' ' : "");
+        if (line.starts_with("Cpus_allowed:")) state << line << ' ';
     }
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
@@ -214,8 +218,9 @@ void aside(Runners& runners) {
     if (child == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
     while (child == 0) pause();
     note_phase(runners, {}, [](Farm& farm) {
-        std::thread mapper(
-            [&] { farm.map<pass_gate>(std::views::iota(0, 8), std::string("gate")); });
+        std::thread mapper([&] {
+            farm.map<pass_gate>({0, 1, 2, 3, 4, 5, 6, 7}, std::string("gate"));
+        });
         mapper.join();
     });
     note("caught ", signals_caught, ", child alive ", waitpid(child, nullptr, WNOHANG) == 0);
