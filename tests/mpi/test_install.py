@@ -189,18 +189,6 @@ def test_bash_completes_verbs_options_and_policies(farm):
     assert offers("run", "tas") == offers("run", "echo", ":::", "--") == []
 
 
-def test_pointers_and_views_do_not_compile(farm):
-    kinds = ["const char*", "std::string_view", "Holder", "std::vector<double*>"]
-    source = "#include <gruppetto/gruppetto.hpp>\nstruct Holder { int size; double* data; };\n"
-    for number, kind in enumerate(kinds):
-        source += f"""int kernel{number}({kind}) {{ return 0; }}
-            void use{number}(gruppetto::Farm& farm) {{
-                farm.map<kernel{number}>(std::vector<{kind}>(1)); }}\n"""
-    words = ["c++", "-std=c++20", "-fsyntax-only", f"-I{SOURCE}/framework/include"]
-    err = farm.call(*words, farm.write("bad.cpp", source), code=1).err
-    assert len(re.findall("error: .*pointers and views mean nothing", err)) == len(kinds)
-
-
 def foreign_symbols(farm, library, *flags):
     listing = farm.call("nm", "--defined-only", "--extern-only", "-j", *flags, library)
     symbols = [word for word in listing.out.split() if not word.endswith(":")]

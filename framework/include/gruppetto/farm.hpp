@@ -44,11 +44,7 @@ public:
         if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
         if constexpr (!std::is_void_v<typename Call::Return>) {
             std::vector<typename Call::Return> results;
-            results.reserve(answers.count);
-            Call::unpack(
-                answers,
-                [&](typename Call::Return&& value) { results.push_back(std::move(value)); },
-                [](const TaskError&) {});
+            Call::unpack(answers, results);
             return results;
         }
     }
@@ -59,11 +55,7 @@ public:
         using Call = Calls<kernel>;
         Answers answers = run_map(*runtime_, with_options(Call::make_map(inputs, shared...)));
         std::vector<Result<typename Call::Return>> results;
-        results.reserve(answers.count);
-        const auto add = [&](auto&& answer) {
-            results.emplace_back(std::forward<decltype(answer)>(answer));
-        };
-        Call::unpack(answers, add, add);
+        Call::unpack(answers, results);
         return results;
     }
 

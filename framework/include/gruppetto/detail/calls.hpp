@@ -1,6 +1,7 @@
 // The master's side of a kernel: its arguments become a job, and the job's answers its results.
 #pragma once
 
+#include <gruppetto/detail/describe.hpp>
 #include <gruppetto/detail/kernel.hpp>
 
 namespace gruppetto::detail {
@@ -83,30 +84,42 @@ public:
         return stream;
     }
 
-    // Calls `on_value` or `on_error` for each answer, in the order of the inputs. It frees each
-    // block of results once that is loaded.
-    template <class OnValue, class OnError>
-    static void unpack(Answers& answers, OnValue&& on_value, OnError&& on_error) {
-        auto error = answers.errors.begin();
-        for (auto& [position, block] : answers.results) {
-            for (; error != answers.errors.end() && error->first < position; ++error) {
-                on_error(error->second);
+    // Appends the answers in the order of the inputs: values alone, or a Result for each input. It
+    // frees each block of results once that is loaded.
+    template <class Answer>
+    static void unpack([[maybe_unused]] Answers& answers,
+                       [[maybe_unused]] std::vector<Answer>& all) {
+        if constexpr (travels<Value>) {
+            all.reserve(answers.count);
+            for (auto& [position, block] : answers.results) {
+                add_errors(answers, position, all);
+                for (std::string_view items = block; !items.empty();) {
+                    std::string_view item = format_of<Value>.take(items);
+                    all.emplace_back(detail::load<Value>(item));
+                }
+                std::string().swap(block);
             }
-            for (std::string_view items = block; !items.empty();) {
-                std::string_view item = format_of<Value>.take(items);
-                on_value(detail::load<Value>(item));
-            }
-            std::string().swap(block);
+            add_errors(answers, answers.count, all);
         }
-        for (; error != answers.errors.end(); ++error) on_error(error->second);
     }
 
 private:
+    // Up to the next position that has a result.
+    template <class Answer>
+    static void add_errors([[maybe_unused]] const Answers& answers,
+                           [[maybe_unused]] std::uint64_t end,
+                           [[maybe_unused]] std::vector<Answer>& all) {
+        if constexpr (!std::is_same_v<Answer, Value>) {
+            while (all.size() < end) all.emplace_back(answers.errors.at(all.size()));
+        }
+    }
+
     template <Waiting waiting, class... Given>
     static Job make_job([[maybe_unused]] const Given&... shared) {
         Job job;
         if constexpr (can_call<kernel, sizeof...(Given)>()) {
             job.kernel = Kernel<kernel>::number;
+            describe_values<Input, Value>(job.types);
             check_object<Given...>();
             share<waiting>(job, typename Kernel<kernel>::SharedIndices(), shared...);
         }

@@ -1,6 +1,7 @@
 // What passes between the templates and the library. Nothing in `detail` is public.
 #pragma once
 
+#include <gruppetto/detail/standard.hpp>
 #include <gruppetto/detail/value_type.hpp>
 #include <gruppetto/result.hpp>
 #include <gruppetto/task_options.hpp>

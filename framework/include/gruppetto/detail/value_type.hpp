@@ -13,6 +13,7 @@
 //   {x:f8,n:i4,_4}             members in order, and _ for bytes of padding; {} has no bytes
 //   {f8,[*]c}                  members without names are known by their positions, from 0
 //   ?f8                        a byte that is 0 or 1, and after a 1 the value
+//   ?16f8                      one of 16 bytes in any case: room for the value, that byte, padding
 //   <i4,[*]c>                  the index of an alternative in 8 bytes, and then its value
 //   o24, o*                    bytes of unknown meaning: 24, or a count in 8 bytes and so many
 #pragma once

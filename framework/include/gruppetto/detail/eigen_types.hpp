@@ -1,0 +1,66 @@
+// Eigen's types, known by their form. So no program pays for Eigen's headers that does not use
+// them, and a type travels alike in all files of a program, whatever each includes.
+#pragma once
+
+#include <type_traits>
+
+namespace gruppetto::detail {
+
+constexpr int eigen_dynamic = -1;
+
+// A Matrix or an Array.
+template <class T>
+constexpr bool is_eigen_dense = false;
+template <template <class, int, int, int, int, int> class Dense, class Scalar, int... settings>
+constexpr bool is_eigen_dense<Dense<Scalar, settings...>> =
+    requires(Dense<Scalar, settings...>& dense) {
+    dense.conservativeResize(1, 1);
+    dense.innerStride();
+};
+
+template <class T>
+concept EigenQuaternion = requires(T& rotation) {
+    typename T::AngleAxisType;
+    requires is_eigen_dense<typename T::Coefficients>;
+    requires sizeof(T) == sizeof(typename T::Coefficients);
+};
+template <class T>
+concept EigenTransform = requires(T& transform) {
+    typename T::TranslationType;
+    typename T::AffinePart;
+    requires is_eigen_dense<typename T::MatrixType>;
+    requires sizeof(T) == sizeof(typename T::MatrixType);
+};
+
+template <class T>
+concept EigenValue = is_eigen_dense<T> || EigenQuaternion<T> || EigenTransform<T>;
+
+// A sum, a block, a Map, a Ref and the like. A class derived from a Matrix is none.
+template <class T>
+concept EigenExpression = is_eigen_dense<typename T::PlainObject> && requires(T& expression) {
+    requires !is_eigen_dense<std::remove_cvref_t<decltype(expression.derived())>>;
+};
+
+// The Matrix or Array that holds all of the value.
+template <class T>
+auto& dense_in(T& value) {
+    if constexpr (EigenQuaternion<std::remove_const_t<T>>) {
+        return value.coeffs();
+    } else if constexpr (EigenTransform<std::remove_const_t<T>>) {
+        return value.matrix();
+    } else {
+        return value;
+    }
+}
+template <class T>
+using DenseIn = std::remove_reference_t<decltype(detail::dense_in(std::declval<T&>()))>;
+
+// The count of elements tells all of a vector's shape.
+template <class Dense>
+constexpr bool stores_rows =
+    Dense::RowsAtCompileTime == eigen_dynamic && !Dense::IsVectorAtCompileTime;
+template <class Dense>
+constexpr bool stores_columns =
+    Dense::ColsAtCompileTime == eigen_dynamic && !Dense::IsVectorAtCompileTime;
+
+}  // namespace gruppetto::detail
