@@ -69,6 +69,11 @@ RunCall parse_run(const Arguments& arguments, const Environment& environment,
         all.insert(all.end(), arguments.begin(), arguments.end());
         return parse_run(all, environment, true);
     }
+    if (call.options.keep_values) {
+        throw UsageError(
+            "--keep-values is for the kernels of a linked program; a command's output and {out} "
+            "folder are always kept");
+    }
     call.plan = make_plan(call.options, environment);
     call.plan.flags = flags_to_remember(line.given());
     return call;

@@ -37,13 +37,14 @@ void add_attempt(Json& json, const History& history, TaskNumber task) {
     const TaskStatus status = history.status(task);
     const bool stands = latest && (status == TaskStatus::succeeded || status == TaskStatus::failed);
     json["attempts"] = history.attempts(task);
-    for (const char* key :
-         {"exit_code", "cause", "worker", "host", "seconds", "cpu_efficiency", "peak_memory_bytes"})
+    for (const char* key : {"exit_code", "cause", "input", "worker", "host", "seconds",
+                            "cpu_efficiency", "peak_memory_bytes"})
         json[key] = Json();
     if (!stands) return;
     const AttemptFact& attempt = latest->attempt;
     if (latest->exit_code != no_exit_code) json["exit_code"] = latest->exit_code;
     json["cause"] = text_or_null(latest->cause);
+    json["input"] = text_or_null(latest->input);
     json["worker"] = number_of(attempt.worker);
     json["host"] = host;
     json["seconds"] = attempt.seconds_each();

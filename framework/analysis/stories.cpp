@@ -195,9 +195,12 @@ std::string story_of_task(const RunView& run, TaskNumber task, const Snapshot* l
                                   format_duration(attempt.cpu_seconds)));
     }
     run.history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-        if (ended.attempt.tasks.first == task && (ended.attempt.outcome == Outcome::failed ||
-                                                  ended.attempt.outcome == Outcome::out_of_memory))
+        if (ended.attempt.tasks.first != task) return;
+        if (ended.attempt.outcome == Outcome::failed ||
+            ended.attempt.outcome == Outcome::out_of_memory)
             chronicle.add(ended.attempt.end, "the cause: " + printable(ended.cause, 1000));
+        if (ended.attempt.failed_for_good && !ended.input.empty())
+            chronicle.add(ended.attempt.end, "its input: " + printable(ended.input, 1000));
     });
     bool acted_on = false;
     for (const Decision& decision : run.decisions) {

@@ -37,6 +37,15 @@ bool has_controls(std::string_view text, std::string_view kept) {
     return false;
 }
 
+bool is_utf8(std::string_view text) {
+    while (!text.empty()) {
+        const std::size_t size = first_character(text, {}).size;
+        if (size == 1 && static_cast<unsigned char>(text.front()) >= 0x80) return false;
+        text.remove_prefix(size);
+    }
+    return true;
+}
+
 std::string escape_controls(std::string_view text, std::string_view kept) {
     std::string shown;
     while (!text.empty()) {

@@ -11,5 +11,6 @@ namespace gruppetto {
 bool has_controls(std::string_view text, std::string_view kept = {});
 // Writes \n, \t or \xHH for each byte of a control character.
 std::string escape_controls(std::string_view text, std::string_view kept = {});
+bool is_utf8(std::string_view text);
 
 }  // namespace gruppetto

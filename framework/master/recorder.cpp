@@ -22,7 +22,6 @@ namespace gruppetto {
 namespace {
 
 constexpr std::size_t most_unwritten_states = 64U << 20U;
-constexpr int most_told_per_action = 20;
 
 // As a shell gives it.
 std::int32_t exit_code_of(const AttemptFact& attempt, const Completion* completion) {
@@ -55,6 +54,7 @@ Recorder::Recorder(const Plan& plan)
       clock_origin_(steady_now() - run_.past->history().last_time()),
       catalogue_(run_.past->history(), run_.folder.path(), plan.options,
                  is_requeued(plan, run_.past->history()), std::exchange(earlier_, {})),
+      values_(plan.options.keep_values, run_.past->history()),
       checkpoints_(*run_.past, session_),
       committer_(run_.folder, plan.options.workdir,
                  [this](std::string message) {
@@ -98,27 +98,6 @@ void Recorder::print_at_once(const Output& output) {
     });
 }
 
-std::string Recorder::cause_of(const AttemptFact& attempt, const Completion* completion,
-                               const NumberedJob& job) const {
-    const auto position = static_cast<Position>(job.position_of(attempt.tasks.first));
-    switch (attempt.outcome) {
-        case Outcome::timed_out:
-            return "timed out after " +
-                   format_duration(job.table() ? job.table()->terms_of(position)->timeout
-                                               : timeout_);
-        case Outcome::out_of_memory:
-            return fmt::format("it ran out of memory: its limit is {}, and it had reached {}",
-                               format_bytes(attempt.memory_limit),
-                               format_bytes(attempt.peak_bytes));
-        case Outcome::lost:
-            return fmt::format(
-                "{} workers were lost while they ran it, so it may be what takes them down",
-                losses_to_fail);
-        default:
-            return completion->cause;
-    }
-}
-
 std::string Recorder::record(const AttemptFact& attempt, const Completion* completion,
                              NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
@@ -131,11 +110,19 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
         const bool too_large = job->step() != StepId{} &&
                                completion->results.size() / attempt.tasks.count > journal_limit_;
         if (!too_large) ended.results = completion->results;
+        if (too_large && values_.is_on()) {
+            notice({"results not kept", "results over --journal-limit are not kept in run.h5"});
+        }
     } else if (attempt.has_failed() || attempt.failed_for_good) {
         ended.origin = job->origin(job->position_of(attempt.tasks.first));
         ended.cause = cause_of(attempt, completion, *job);
+        ended.input = brief_input(*job, job->position_of(attempt.tasks.first));
     } else if (!checkpoints_.ever_had_one(attempt.tasks.first)) {
         logs_.keep_only_tail(ended.output);
+    }
+    if (attempt.is_final() && values_.is_on()) {
+        keep_inputs(*job, {attempt.tasks, job->position_of(attempt.tasks.first)},
+                    [this](const Entry& entry) { journal_.append(entry); });
     }
     journal_.append(ended);
 
@@ -151,13 +138,7 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     } else if (attempt.tasks.count == 1) {
         settle_folder({attempt.tasks.first, owner}, attempt, job);
     }
-    if (attempt.failed_for_good && failures_told_.insert(attempt.tasks.first).second)
-        tell_failure(ended, *job);
-    if (attempt.outcome == Outcome::out_of_memory && !attempt.failed_for_good &&
-        ++memory_kills_told_ <= most_told_per_action)
-        say(fmt::format("task {} runs again, as {}",
-                        label_for(attempt.tasks.first, job->given_name(attempt.tasks.first)),
-                        ended.cause));
+    if (attempt.has_failed() || attempt.failed_for_good) tell_setback(ended, *job);
     if (!attempt.is_final()) return ended.cause;
     if (won && job->table()) commit(attempt, *job);
 
@@ -205,23 +186,6 @@ void Recorder::settle_folder(const AttemptKey& folder, const AttemptFact& attemp
                         printable(run_.folder.attempt_folder(folder).string(), 4096)));
     };
     change_files(folder.task, settle, attempt.is_final() ? job->own_receipt() : nullptr);
-}
-
-void Recorder::tell_failure(const AttemptEnded& failure, const NumberedJob& job) {
-    const TaskNumber task = failure.attempt.tasks.first;
-    std::string sentence = describe_failure(failure, label_for(task, job.given_name(task)),
-                                            job.name(job.position_of(task)));
-    remember(latest_failures_, failure.attempt.end,
-             brief_failure(failure, label_for(task, job.given_name(task))));
-    if (is_quiet_) return say(std::move(sentence));
-    journal_.then([this, failure, sentence = std::move(sentence)] {
-        publisher_.say([this, failure, sentence] {
-            std::string message = sentence;
-            for (const std::string& line : output_.error_lines(failure.output))
-                message += "\n    " + line;
-            return message;
-        });
-    });
 }
 
 void Recorder::log(const AttemptFact& attempt, int status, const NumberedJob& job) {
@@ -299,17 +263,6 @@ void Recorder::drop_state(TaskNumber task) {
         change_files(task, [this, task] { remove_checkpoint(run_.folder, task); });
 }
 
-void Recorder::record(const Decision& decision, const std::string& task) {
-    journal_.append(decision);
-    if (is_routine(decision)) return;
-    const std::string sentence = gruppetto::describe(decision, hosts_.at(decision.worker), task);
-    remember(latest_decisions_, decision.time, sentence);
-    const bool always = decision.action == Action::lost || decision.action == Action::bench;
-    const int told = always ? 0 : ++decisions_told_[decision.action];
-    if (told < most_told_per_action) say(sentence);
-    if (told == most_told_per_action) say(sentence + " (more of this kind go to the record only)");
-}
-
 // The longer a run, the fewer samples a second are kept: a few thousand a worker in all. A large
 // farm keeps fewer still.
 void Recorder::record(const Sample& sample) {
@@ -321,20 +274,6 @@ void Recorder::record(const Sample& sample) {
     if (sample.time - last < spacing) return;
     last = sample.time;
     journal_.append(sample);
-}
-
-void Recorder::notice(const Notice& notice) {
-    if (topics_.insert(notice.topic).second) say("warning: " + printable(notice.text, 1000));
-}
-
-// In its place among the tasks' output, which passes through the journal, while that can be
-// written.
-void Recorder::say(std::string message) {
-    const auto post = [this, message = std::move(message)] {
-        publisher_.say([message] { return message; });
-    };
-    if (failure()) return post();
-    journal_.finally(post);
 }
 
 void Recorder::show(const Status& status) {
@@ -405,7 +344,8 @@ std::vector<std::string> Recorder::write_record(bool& whole) {
         lines = gruppetto::describe(figures.summary);
         run_.claim->verify();
         run.tidy();
-        write_hdf5_record(figures, run_.folder.record());
+        for (const std::string& loss : write_hdf5_record(figures, run_.folder.record()))
+            lines.push_back(loss);
         lines.push_back(fmt::format("the record is {}/run.h5", printable(run_.name, 4096)));
     } catch (const std::exception& error) {
         whole = false;

@@ -10,6 +10,7 @@
 #include "master/joblog.hpp"
 #include "master/jobs/catalogue.hpp"
 #include "master/publisher.hpp"
+#include "master/value_keeper.hpp"
 #include "record/checkpoint_store.hpp"
 #include "record/journal_writer.hpp"
 #include "record/snapshot.hpp"
@@ -126,6 +127,7 @@ private:
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
+    void tell_setback(const AttemptEnded& ended, const NumberedJob& job);
     void tell_failure(const AttemptEnded& failure, const NumberedJob& job);
     void log(const AttemptFact& attempt, int status, const NumberedJob& job);
     std::vector<std::string> write_record(bool& whole);
@@ -143,6 +145,7 @@ private:
     std::uint32_t session_;
     Seconds clock_origin_;
     Catalogue catalogue_;
+    ValueKeeper values_;
     CheckpointStore checkpoints_;
     Committer committer_;
     OutputFile output_;

@@ -50,6 +50,7 @@ void Recorder::admit(NumberedJob& job) {
     if (!job.table()) catalogue_.admit(job, journal);
     const std::uint64_t blocked = job.table() ? admit_table(job, journal) : 0;
     reused_ += job.reused;
+    if (const auto warning = values_.admit(job, journal)) say("warning: " + *warning);
     if (const auto remark = catalogue_.take_remark();
         remark && !std::exchange(told_of_history_, true))
         say("warning: " + *remark);

@@ -78,6 +78,7 @@ struct AttemptEnded {
     std::vector<OutputExtent> output;
     std::string_view results;               // for a command, the tasks that it has added
     std::int32_t exit_code = no_exit_code;  // of a command; 128 plus the signal that killed it
+    std::string input{};                    // of a failed kernel, in brief
 };
 
 // Written every second, so that a killed run's length is known and a live master can be told.
@@ -197,11 +198,23 @@ struct AdditionsRefused {
     std::string sentence;
 };
 
+// For --keep-values: the inputs of tasks that have ended, and what it takes to read them and their
+// results.
+struct InputsKept {
+    TaskRange tasks;
+    std::string_view kernel;
+    std::string_view input_type;  // as gruppetto/detail/value_type.hpp has it
+    std::string_view result_type;
+    std::uint32_t input_size = 0;  // as detail::ItemFormat has it
+    std::uint32_t result_size = 0;
+    std::string_view inputs;  // none if their type is empty
+};
+
 using Entry =
     std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
                  Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskDropped,
                  HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample,
                  LongAttempt, TaskDeclared, TasksListed, TasksSkipped, TasksCancelled,
-                 RequestServed, RunClosed, OutputStored, AdditionsRefused>;
+                 RequestServed, RunClosed, OutputStored, AdditionsRefused, InputsKept>;
 
 }  // namespace gruppetto

@@ -40,6 +40,7 @@ constexpr std::uint8_t type_number(std::type_identity<RequestServed>) { return 2
 constexpr std::uint8_t type_number(std::type_identity<RunClosed>) { return 24; }
 constexpr std::uint8_t type_number(std::type_identity<OutputStored>) { return 25; }
 constexpr std::uint8_t type_number(std::type_identity<AdditionsRefused>) { return 26; }
+constexpr std::uint8_t type_number(std::type_identity<InputsKept>) { return 27; }
 // clang-format on
 
 // The parts of entries.
@@ -186,6 +187,7 @@ void stored_fields(auto& field, AttemptEnded& ended) {
     field.text(ended.results);
     if (field.is_version_1()) return;
     field.i32(ended.exit_code);
+    field.text(ended.input);
 }
 
 void stored_fields(auto& field, Sample& sample) {
@@ -326,6 +328,16 @@ void stored_fields(auto& field, OutputStored& stored) {
 void stored_fields(auto& field, AdditionsRefused& refused) {
     field.u64(refused.task);
     field.text(refused.sentence);
+}
+
+void stored_fields(auto& field, InputsKept& kept) {
+    field.part(kept.tasks);
+    field.text(kept.kernel);
+    field.text(kept.input_type);
+    field.text(kept.result_type);
+    field.u32(kept.input_size);
+    field.u32(kept.result_size);
+    field.text(kept.inputs);
 }
 
 }  // namespace gruppetto

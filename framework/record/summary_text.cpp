@@ -110,6 +110,10 @@ std::string describe_proposal(const Decision& refusal) {
                : fmt::format("{} to worker {}", what, number_of(refusal.target));
 }
 
+std::string input_clause(const AttemptEnded& failure) {
+    return failure.input.empty() ? "" : "; its input: " + printable(failure.input, 1000);
+}
+
 }  // namespace
 
 std::string describe_flag(const Decision& flag) {
@@ -184,16 +188,16 @@ std::string describe(const Decision& decision, std::string_view host, std::strin
 std::string describe_failure(const AttemptEnded& failure, std::string_view task,
                              std::string_view content) {
     const AttemptFact& attempt = failure.attempt;
-    return fmt::format("task {} ({}{}) failed on worker {}{}: {}", task,
+    return fmt::format("task {} ({}{}) failed on worker {}{}: {}{}", task,
                        failure.origin.empty() ? "" : printable(failure.origin) + ": ",
                        printable(content), number_of(attempt.worker),
                        attempt.number > 1 ? fmt::format(" in attempt {}", attempt.number) : "",
-                       printable(failure.cause, 1000));
+                       printable(failure.cause, 1000), input_clause(failure));
 }
 
 std::string brief_failure(const AttemptEnded& failure, std::string_view task) {
-    return fmt::format("task {} on worker {}: {}", task, number_of(failure.attempt.worker),
-                       printable(failure.cause));
+    return fmt::format("task {} on worker {}: {}{}", task, number_of(failure.attempt.worker),
+                       printable(failure.cause), input_clause(failure));
 }
 
 std::vector<std::string> describe(const Summary& summary) {

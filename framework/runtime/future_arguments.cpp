@@ -28,6 +28,17 @@ void append_filled(Bytes& out, const Pieces& pieces, const auto& fill) {
     out.append(pieces.copies, done);
 }
 
+void append_result(Bytes& out, const Ticket& parent) {
+    out += parent.result();
+}
+
+void fill_in_input(detail::Job& job) {
+    job.inputs.clear();
+    kernel_entry(StepId{job.kernel}).input.append(job.inputs, [&](Bytes& out) {
+        append_filled(out, *job.awaited_input, append_result);
+    });
+}
+
 // A future of another run has no number in this one, so it stands for its bytes.
 Bytes described(const detail::Job& job, std::uint64_t farm, const auto& describe) {
     Bytes text = job.inputs;
@@ -64,6 +75,14 @@ Submission future_of(detail::Job job, std::uint64_t farm) {
     return submission;
 }
 
+void fill_in_reused_input(Submission& future) {
+    if (!future.job.awaited_input || !future.lineage->parents_stand) return;
+    for (const Pieces::Gap& gap : future.job.awaited_input->gaps) {
+        if (!detail::await(*gap.future).errors.empty()) return;
+    }
+    fill_in_input(future.job);
+}
+
 std::vector<std::shared_ptr<Ticket>> parents_of(const NumberedJob& job) {
     std::vector<std::shared_ptr<Ticket>> parents;
     each_awaited(job.content(), [&](const Pieces& pieces) {
@@ -73,18 +92,13 @@ std::vector<std::shared_ptr<Ticket>> parents_of(const NumberedJob& job) {
 }
 
 void give_results_to(NumberedJob& job) {
-    const auto result = [](Bytes& out, const Ticket& parent) { out += parent.result(); };
     detail::Job whole = job.content();
-    if (const auto input = std::exchange(whole.awaited_input, {})) {
-        whole.inputs.clear();
-        kernel_entry(job.step()).input.append(whole.inputs, [&](Bytes& out) {
-            append_filled(out, *input, result);
-        });
-    }
+    if (whole.awaited_input) fill_in_input(whole);
+    whole.awaited_input.reset();
     for (auto& argument : whole.shared) {
         if (!argument->awaited()) continue;
         Pieces filled;
-        append_filled(filled.copies, *argument->awaited(), result);
+        append_filled(filled.copies, *argument->awaited(), append_result);
         argument = detail::seal(std::move(filled));
     }
     job.complete(std::move(whole));

@@ -9,6 +9,9 @@ namespace gruppetto {
 
 // `farm` is the id of the one that it is submitted to. Futures of another are waited for.
 Submission future_of(detail::Job job, std::uint64_t farm);
+// For --keep-values. A task that a resume skips is never given its parents' results, so this puts
+// them in its input before it is admitted.
+void fill_in_reused_input(Submission& future);
 
 // The futures that the job takes, until it has their results.
 std::vector<std::shared_ptr<detail::Ticket>> parents_of(const NumberedJob& job);

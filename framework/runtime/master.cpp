@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "runtime/future_arguments.hpp"
 
 namespace gruppetto {
 namespace {
@@ -40,6 +41,7 @@ detail::Answers Master::run(Submission submission) {
 }
 
 std::shared_ptr<detail::Ticket> Master::submit(Submission submission) {
+    if (session_.plan().options.keep_values) fill_in_reused_input(submission);
     std::unique_lock lock(mutex_, std::defer_lock);
     auto ticket = start(std::make_shared<NumberedJob>(std::move(submission)), lock);
     drive([this] { step(); });

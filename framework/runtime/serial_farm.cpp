@@ -56,6 +56,7 @@ detail::Answers SerialFarm::run(Submission submission) {
 }
 
 std::shared_ptr<detail::Ticket> SerialFarm::submit(Submission submission) {
+    if (plan_.options.keep_values) fill_in_reused_input(submission);
     return work_through(std::make_shared<NumberedJob>(std::move(submission)));
 }
 

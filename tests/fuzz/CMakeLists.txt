@@ -30,12 +30,15 @@ set(fuzzed_sources
   framework/record/energy.cpp
   framework/record/history.cpp
   framework/record/journal.cpp
+  framework/record/kept_values.cpp
   framework/record/summary.cpp
   framework/record/summary_text.cpp
   framework/record/requests.cpp
   framework/record/task_statuses.cpp
   framework/record/task_steps.cpp
   framework/record/totals.cpp
+  framework/record/value_layout.cpp
+  framework/record/value_text.cpp
   framework/sim/sacct.cpp
   framework/sim/trace.cpp
   framework/sim/trace_table.cpp

@@ -2,10 +2,13 @@
 // fuzzer could not guess, so that whatever trusts a sound record meets nonsense too.
 #include <cmath>
 
+#include "base/controls.hpp"
 #include "base/errors.hpp"
 #include "fuzz.hpp"
 #include "record/energy.hpp"
+#include "record/kept_values.hpp"
 #include "record/summary.hpp"
+#include "record/value_text.hpp"
 
 namespace gruppetto {
 namespace {
@@ -32,6 +35,24 @@ void check_figures(const History& history) {
     }
 }
 
+void check_value(const KeptSide& side, std::string_view bytes) {
+    if (!side.layout) return;
+    require(is_value_of(*side.layout, bytes), "a kept value fits its type");
+    require(!has_controls(brief_value(*side.layout, bytes)), "a value cannot steer a terminal");
+}
+
+void check_values(const History& history) {
+    const KeptValues values(history);
+    for (const KeptKernel& kernel : values.kernels()) {
+        TaskNumber last = 0;
+        values.visit(kernel, kernel.with_result, [&](TaskNumber task, auto input, auto result) {
+            require(std::exchange(last, task) < task, "rows are in order of their tasks");
+            check_value(kernel.input, input);
+            check_value(kernel.result, result);
+        });
+    }
+}
+
 void read(std::string_view journal) {
     constexpr std::uint64_t output_size = 1000;
     try {
@@ -41,6 +62,7 @@ void read(std::string_view journal) {
                 "damage is reported");
         check_tasks(history);
         check_figures(history);
+        check_values(history);
     } catch (const UsageError&) {
         return;
     }

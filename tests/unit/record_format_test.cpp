@@ -127,7 +127,7 @@ TEST_F(Format, ARefusalOfVersion1WasForWantOfIdempotent) {
 // Fails if a field's order, width or code changes. A new field makes the entries longer. Then keep
 // this sample for the next test, and add a newer one that begins with its entries.
 TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
-    const Bytes sample = try_read_file(FORMATS "/v2-steering-journal").value();
+    const Bytes sample = try_read_file(FORMATS "/v2-values-journal").value();
     scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
     EXPECT_TRUE(journal == sample);
     EXPECT_EQ(all<ProbeSample>().at(0).probe.instructions, 5e9);
@@ -140,7 +140,7 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(all<SessionStarted>().back().options, "-n 4");
     EXPECT_EQ(all<TaskDeclared>().at(1).parents, (std::vector<TaskRange>{{20, 1}}));
     EXPECT_EQ(all<TasksListed>().at(0).first_unlisted, 22U);
-    const AttemptEnded last = all<AttemptEnded>().back();
+    const AttemptEnded last = all<AttemptEnded>().end()[-3];
     EXPECT_EQ(last.attempt.outcome, Outcome::out_of_memory);
     EXPECT_EQ(last.attempt.memory_limit, 2000U);
     EXPECT_EQ(last.exit_code, 137);
@@ -150,15 +150,18 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_TRUE(all<RunClosed>().at(0).is_ahead);
     EXPECT_EQ(all<OutputStored>().at(0).number, 3U);
     EXPECT_EQ(all<AdditionsRefused>().at(0).sentence, "no room");
+    EXPECT_EQ(all<InputsKept>().at(0).result_type, "<[*]c,?i2>");
+    EXPECT_EQ(all<AttemptEnded>().back().input, "{x: 2, n: [7]}");
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {
-    for (const char* const file : {FORMATS "/v2/journal", FORMATS "/v2-probes-journal",
-                                   FORMATS "/v2-graph-journal", FORMATS "/v2-campaign-journal"}) {
+    for (const char* const file :
+         {FORMATS "/v2/journal", FORMATS "/v2-probes-journal", FORMATS "/v2-graph-journal",
+          FORMATS "/v2-campaign-journal", FORMATS "/v2-steering-journal"}) {
         const Bytes sample = try_read_file(file).value();
         journal = journal_header();
         scan_journal(sample, [&](const Entry& entry, RecordPlace) { add(entry); });
-        EXPECT_TRUE(try_read_file(FORMATS "/v2-steering-journal").value().starts_with(journal))
+        EXPECT_TRUE(try_read_file(FORMATS "/v2-values-journal").value().starts_with(journal))
             << file;
     }
     EXPECT_TRUE(history().awaits_successor());

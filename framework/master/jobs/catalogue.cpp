@@ -275,6 +275,7 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                       detail::ItemFormat format) {
     if (const auto failure = standing_failures_.find(task); failure != standing_failures_.end()) {
         job.answers.errors.emplace(position, TaskError(task, failure->second.cause));
+        if (!job.lineage()) job.note_standing(task, position);
         return true;
     }
     if (past_.status(task) == TaskStatus::cancelled) {
@@ -294,6 +295,7 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
             job.answers.results.rbegin()->second.append(result);
         }
         reused_end_ = position + 1;
+        job.note_standing(task, position);
     }
     ++job.reused;
     return true;

@@ -11,6 +11,17 @@
 #include "kernels/kernel_table.hpp"
 
 namespace gruppetto {
+namespace {
+
+bool extend_last(std::vector<QueuedRange>& ranges, TaskNumber task, std::uint64_t position) {
+    if (ranges.empty()) return false;
+    QueuedRange& last = ranges.back();
+    if (last.tasks.end() != task || last.position + last.tasks.count != position) return false;
+    ++last.tasks.count;
+    return true;
+}
+
+}  // namespace
 
 std::vector<std::size_t> item_offsets(std::string_view items, std::uint64_t expected_count) {
     std::vector<std::size_t> offsets;
@@ -133,6 +144,10 @@ void NumberedJob::note_cancelled(TaskNumber task, std::uint64_t position) {
         answers.errors.emplace(position, TaskError(task, "it was cancelled"));
 }
 
+void NumberedJob::note_standing(TaskNumber task, std::uint64_t position) {
+    if (!extend_last(standing_, task, position)) standing_.push_back({{task, 1}, position});
+}
+
 std::uint64_t NumberedJob::failed() const {
     return answers.errors.size() - (step() == command_step ? 0 : cancelled);
 }
@@ -193,13 +208,7 @@ std::vector<TaskRange> NumberedJob::tasks_that_run() const {
 }
 
 bool NumberedJob::add_queued(TaskNumber task, std::uint64_t position) {
-    if (!queued_.empty()) {
-        QueuedRange& last = queued_.back();
-        if (last.tasks.end() == task && last.position + last.tasks.count == position) {
-            ++last.tasks.count;
-            return true;
-        }
-    }
+    if (extend_last(queued_, task, position)) return true;
     queued_by_task_[task] = queued_.size();
     queued_.push_back({{task, 1}, position});
     return false;

@@ -100,6 +100,9 @@ public:
     StepId step_at(std::uint64_t position) const;
     // A program gets an error for each of its tasks that is cancelled.
     void note_cancelled(TaskNumber task, std::uint64_t position);
+    // The kernel's task has ended in an earlier session, and does not run again.
+    void note_standing(TaskNumber task, std::uint64_t position);
+    const std::vector<QueuedRange>& standing() const { return standing_; }
     std::uint64_t failed() const;
     // Each task has a result or a failure that stands for now, or will not run.
     bool answered() const { return reused + succeeded + failed() + skipped + cancelled == count(); }
@@ -144,6 +147,7 @@ private:
     detail::ItemFormat format_;
     std::vector<std::uint64_t> offsets_;  // unless inputs have a fixed size
     std::vector<std::uint64_t> shared_hashes_;
+    std::vector<QueuedRange> standing_;
     std::vector<QueuedRange> queued_;                   // in order of position
     std::map<TaskNumber, std::size_t> queued_by_task_;  // each range's index, by its first task
 };

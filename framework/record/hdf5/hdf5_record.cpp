@@ -5,11 +5,13 @@
 #include "base/file.hpp"
 #include "base/replace_file.hpp"
 #include "record/hdf5/hdf5_table.hpp"
+#include "record/hdf5/hdf5_values.hpp"
 
 namespace gruppetto {
 namespace {
 
-void write_file(const RunFigures& run, const std::filesystem::path& path) {
+void write_file(const RunFigures& run, const KeptValues& values,
+                const std::filesystem::path& path) {
     const History& history = run.history;
     const hdf5::File file(path);
     file.set_attribute("format_version", record_format_version);
@@ -28,19 +30,23 @@ void write_file(const RunFigures& run, const std::filesystem::path& path) {
         content.write(table, run);
         table.flush();
     }
+    hdf5::write_values(file, values);
     file.finish();
 }
 
 }  // namespace
 
-void write_hdf5_record(const RunFigures& run, const std::filesystem::path& path) {
+std::vector<std::string> write_hdf5_record(const RunFigures& run,
+                                           const std::filesystem::path& path) {
     const std::filesystem::path temporary = path.string() + ".part";
+    const KeptValues values(run.history);
     replace_file_by(path, temporary, [&] {
         // A file that cannot even be begun is beyond what File can clean up.
         write_all(open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC).get(), std::string(4096, '\0'),
                   path);
-        write_file(run, temporary);
+        write_file(run, values, temporary);
     });
+    return values.complaints();
 }
 
 }  // namespace gruppetto

@@ -13,13 +13,6 @@ namespace {
 
 constexpr std::size_t variable_length = 0;
 
-template <class Status>
-Status checked(Status status) {
-    if (status < 0 && errno != 0) throw_errno("cannot write run.h5");
-    if (status < 0) throw std::runtime_error("HDF5 reported an error");
-    return status;
-}
-
 hid_t text_type(std::size_t width) {
     const hid_t type = checked(H5Tcopy(H5T_C_S1));
     H5Tset_size(type, width == variable_length ? H5T_VARIABLE : width);
@@ -33,12 +26,6 @@ void write_attribute(hid_t object, const std::string& name, hid_t type, const vo
     const Id attribute(
         H5Acreate2(object, name.c_str(), type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
     checked(H5Awrite(attribute.get(), type, value));
-}
-
-void write_text_attribute(hid_t object, const std::string& name, std::string_view text) {
-    const std::string terminated(text);
-    const char* pointer = terminated.c_str();
-    write_attribute(object, name, Id(text_type(variable_length)).get(), &pointer);
 }
 
 std::size_t stored_width(const Column& column) {
@@ -81,12 +68,25 @@ hid_t create_file(const std::filesystem::path& path) {
     // Some cluster file systems have no locks, and the run's one writer needs none.
     checked(H5Pset_file_locking(access.get(), false, true));
 #endif
-    // Without a cache of chunks, a write fails at once and not when its table is closed.
+    // Without these caches, a write fails at once and not when its table is closed.
     checked(H5Pset_cache(access.get(), 0, 0, 0, 0));
+    checked(H5Pset_sieve_buf_size(access.get(), 0));
     return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get());
 }
 
 }  // namespace
+
+hid_t checked(hid_t status) {
+    if (status < 0 && errno != 0) throw_errno("cannot write run.h5");
+    if (status < 0) throw std::runtime_error("HDF5 reported an error");
+    return status;
+}
+
+void write_text_attribute(hid_t object, const std::string& name, std::string_view text) {
+    const std::string terminated(text);
+    const char* pointer = terminated.c_str();
+    write_attribute(object, name, Id(text_type(variable_length)).get(), &pointer);
+}
 
 void initialise() {
     checked(H5open());

@@ -16,6 +16,11 @@ namespace gruppetto::hdf5 {
 // Before MPI starts. A parallel HDF5 would otherwise call MPI from the thread that first uses it.
 void initialise();
 
+// Throws for the result of a failed call.
+hid_t checked(hid_t status);
+
+void write_text_attribute(hid_t object, const std::string& name, std::string_view text);
+
 // Keeps HDF5 from printing its errors for a while, without changing that for the user's program.
 class Quiet {
 public:

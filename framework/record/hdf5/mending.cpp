@@ -16,6 +16,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
+void rebuild(const StoredRun& run, const fs::path& record) {
+    for (const std::string& loss : write_hdf5_record(RunFigures(run.history()), record)) say(loss);
+}
+
 // Both return null where there is nothing to do.
 std::unique_ptr<StoredRun> mend_after_its_end(const RunFolder& folder) {
     // A master removes run.h5 as it starts. As it ends, it removes its snapshot and writes run.h5.
@@ -24,7 +28,7 @@ std::unique_ptr<StoredRun> mend_after_its_end(const RunFolder& folder) {
     if (!claim) return nullptr;
     auto run = std::make_unique<StoredRun>(folder);
     run->tidy();
-    write_hdf5_record(RunFigures(run->history()), folder.record());
+    rebuild(*run, folder.record());
     return run;
 }
 
@@ -36,8 +40,7 @@ std::unique_ptr<StoredRun> mend_in_silence(const RunFolder& folder) {
     run->roll_forward();
     // Without a claim, others may be doing the same.
     const fs::path own = fmt::format("{}.{}.{}", folder.record().string(), host_name(), getpid());
-    replace_file_by(folder.record(), own,
-                    [&] { write_hdf5_record(RunFigures(run->history()), own); });
+    replace_file_by(folder.record(), own, [&] { rebuild(*run, own); });
     return run;
 }
 
