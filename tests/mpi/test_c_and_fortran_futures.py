@@ -1,5 +1,6 @@
 """Futures and values of varying length in C and Fortran, through tests/programs/untyped/."""
 
+import h5py
 import pytest
 
 from harness import needs
@@ -72,6 +73,20 @@ def test_fortran_inputs_results_and_shared_arguments_vary_in_length(farm, flags)
         "petto 0 -2 -4 6",
         "gruppettopetto",
     ]
+
+
+@fortran
+def test_fortran_values_are_kept_with_their_types(farm):
+    job = farm.call("fortran_futures", "varying", env={"GRUPPETTO_OPTIONS": "--keep-values"})
+    assert "status 7; its input: -1" in job.err
+    with h5py.File(farm.folder / "run/run.h5") as record:
+        values = record["values"]
+        assert values["count_to/input"][:].tolist() == [3, 0, 1000]
+        assert values["count_to/result/integers"][0].tolist() == [1, 2, 3]
+        assert values["add_up/input/reals"][4].tolist() == [0.5, 8]
+        assert values["add_up/result"][4] == 8.5
+        assert values["extend/input/complexes"][1].tolist() == [1 + 2j, 3 + 4j]
+        assert values["extend/result/text"].asstr()[0] == "gruppetto"
 
 
 @fortran

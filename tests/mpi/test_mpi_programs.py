@@ -196,6 +196,7 @@ def test_c_gets_the_same_status_on_all_ranks(farm):
         "42 the phase returned status 42",
         "-2 gruppetto_run_on: .*--nonsense",
         "-2 gruppetto_map cannot be called .* outside gruppetto_run_on",
+        "40 after its phase",
     ]
     lines = seen_by_all(farm, 2)
     assert len(lines) == len(expected) and all(map(re.match, expected, lines)), lines

@@ -22,6 +22,11 @@ static int scale_three(void* data) {
     return gruppetto_map(scale, 3, inputs, sizeof(long), values, sizeof(long), NULL, 0, NULL);
 }
 
+static int submit_four(void* future) {
+    const long input = 4;
+    return gruppetto_submit(scale, &input, sizeof input, sizeof(long), NULL, 0, future);
+}
+
 static int give_up(void* data) {
     (void)data;
     return 42;
@@ -54,6 +59,12 @@ int main(int argc, char** argv) {
     note(file, gruppetto_run_on(MPI_COMM_WORLD, NULL, give_up, NULL));
     note(file, gruppetto_run_on(MPI_COMM_WORLD, rank == 0 ? "--nonsense" : NULL, give_up, NULL));
     note(file, scale_three(good));
+
+    gruppetto_future future = 0;
+    gruppetto_run_on(MPI_COMM_WORLD, NULL, submit_four, &future);
+    if (rank == 0) gruppetto_get(future, good, sizeof(long));
+    MPI_Bcast(good, 1, MPI_LONG, 0, MPI_COMM_WORLD);
+    fprintf(file, "%ld after its phase\n", good[0]);
     fclose(file);
     return MPI_Finalize();
 }
