@@ -15,7 +15,7 @@ std::size_t Farm::cancel_all() {
     return runtime_->cancel_all();
 }
 
-detail::Answers detail::run_map(Runtime& runtime, Job job) {
+detail::Answers detail::run_map(Runtime& runtime, Job&& job) {
     return runtime.run({std::move(job)});
 }
 
@@ -23,7 +23,7 @@ void detail::run_stream(Runtime& runtime, const StreamedJob& stream) {
     runtime.for_each(stream);
 }
 
-std::shared_ptr<detail::Ticket> detail::start_future(Runtime& runtime, Job job) {
+std::shared_ptr<detail::Ticket> detail::start_future(Runtime& runtime, Job&& job) {
     return runtime.submit(future_of(std::move(job), runtime.id()));
 }
 

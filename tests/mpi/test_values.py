@@ -154,6 +154,16 @@ def test_what_cannot_be_kept_gets_one_warning(farm):
     assert 1000 in values["without_result"]["input"] and 1000 not in values["input"]
 
 
+def test_a_kernel_gets_a_usable_name_for_each_of_its_types(farm):
+    run_values(farm, "bytes")
+    with h5py.File(farm.folder / "run/run.h5") as record:
+        assert record["values/first_byte~2"].attrs["kernel"] == "first/byte"
+        assert as_lists(record["values"]) == {
+            "first_byte": {"task": [1, 2], "input": [[97, 98], [99, 100]], "result": [[97], [99]]},
+            "first_byte~2": {"task": [3], "input": [list(b"xyz")], "result": [list(b"x")]},
+        }
+
+
 def test_commands_have_no_values_to_keep(farm):
     err = farm.run("--keep-values", farm.tasks("true"), code=2).err
     assert "--keep-values is for the kernels of a linked program" in err

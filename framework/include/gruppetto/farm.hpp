@@ -21,9 +21,9 @@ class Runtime;
 const std::shared_ptr<Runtime>& runtime_of(const Farm& farm);
 struct FarmAccess;
 
-Answers run_map(Runtime& runtime, Job job);
+Answers run_map(Runtime& runtime, Job&& job);
 void run_stream(Runtime& runtime, const StreamedJob& stream);
-std::shared_ptr<Ticket> start_future(Runtime& runtime, Job job);
+std::shared_ptr<Ticket> start_future(Runtime& runtime, Job&& job);
 
 // The calls that start tasks. They are public as those of a Farm, and of what Farm::with returns.
 //
@@ -41,7 +41,7 @@ public:
     auto map(Inputs&& inputs, const Given&... shared) {  // pass captures as `shared`
         using Call = Calls<kernel>;
         Answers answers = run_map(*runtime_, with_options(Call::make_map(inputs, shared...)));
-        if (!answers.errors.empty()) throw TaskError(answers.errors.begin()->second);
+        answers.throw_first_error();
         if constexpr (!std::is_void_v<typename Call::Return>) {
             std::vector<typename Call::Return> results;
             Call::unpack(answers, results);
@@ -104,9 +104,9 @@ private:
     friend class gruppetto::Farm;
     friend const std::shared_ptr<Runtime>& runtime_of(const Farm& farm);
 
-    Job with_options(Job job) const {
+    Job&& with_options(Job&& job) const {
         job.options = options_;
-        return job;
+        return std::move(job);
     }
     template <auto kernel, class... Arguments>
     auto start(const Arguments&... arguments) {

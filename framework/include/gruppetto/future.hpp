@@ -3,7 +3,7 @@
 #include <gruppetto/detail/codec.hpp>
 #include <gruppetto/detail/ticket.hpp>
 
-#include <chrono>
+#include <filesystem>  // for durations, without the calendars of <chrono>, which are slow to compile
 #include <optional>
 
 namespace gruppetto {

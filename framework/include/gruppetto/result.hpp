@@ -12,10 +12,7 @@ namespace gruppetto {
 /// A task failed for good.
 class TaskError : public std::runtime_error {
 public:
-    TaskError(std::uint64_t task, const std::string& cause)
-        : std::runtime_error("task " + std::to_string(task) + " failed: " + cause),
-          task_(task),
-          cause_(cause) {}
+    TaskError(std::uint64_t task, const std::string& cause);
 
     /// The task's number in the run, as Task::id() gives it.
     std::uint64_t task() const noexcept { return task_; }

@@ -1,4 +1,5 @@
 // Kernels with all kinds of values. The first argument names what to run.
+#include <gruppetto/gruppetto.h>
 #include <bitset>
 #include <csignal>
 #include <fstream>
@@ -186,9 +187,23 @@ void chain_squares(gruppetto::Farm& farm, int count) {
     farm.submit<add_up>(farm.submit<repeat>(2)).get();
 }
 
+int first_byte(const void* input, void* result, const void* /*shared*/) {
+    std::memcpy(result, input, 1);
+    return 0;
+}
+
+// One kernel of C, with inputs of two sizes.
+int map_bytes() {
+    std::array<char, 2> results{};
+    return gruppetto_register("first/byte", first_byte) + gruppetto_start(nullptr, nullptr) +
+           gruppetto_map(first_byte, 2, "abcd", 2, results.data(), 1, nullptr, 0, nullptr) +
+           gruppetto_map(first_byte, 1, "xyz", 3, results.data(), 1, nullptr, 0, nullptr);
+}
+
 int main(int argc, char** argv) {
-    gruppetto::Farm farm(argc, argv);
     const std::string_view mode = argv[1];
+    if (mode == "bytes") return map_bytes();
+    gruppetto::Farm farm(argc, argv);
     const int number = argc > 2 ? std::stoi(argv[2]) : 0;
     if (mode == "zoo") show_zoo(farm);
     if (mode == "expressions") use_expressions(farm);

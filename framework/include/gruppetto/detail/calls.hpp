@@ -32,8 +32,8 @@ public:
     using Value = std::conditional_t<std::is_void_v<Return>, std::monostate, Return>;
 
     template <class Inputs, class... Given>
-    static Job make_map(Inputs& inputs, const Given&... shared) {
-        Job job = make_job<Waiting::now>(shared...);
+    static CallersJob make_map(Inputs& inputs, const Given&... shared) {
+        CallersJob job = make_job<Waiting::now>(shared...);
         if constexpr (can_call<kernel, sizeof...(Given)>()) {
             if constexpr (std::ranges::sized_range<Inputs>) {
                 job.inputs.reserve(std::ranges::size(inputs) * format_of<Input>.fixed_size);
@@ -48,16 +48,16 @@ public:
 
     template <class Inputs, class... Given>
     requires is_a<std::remove_const_t<Inputs>, Sized>
-    static Job make_map(Inputs& sized, const Given&... shared) {
-        Job job = make_map(sized.inputs, shared...);
+    static CallersJob make_map(Inputs& sized, const Given&... shared) {
+        CallersJob job = make_map(sized.inputs, shared...);
         job.sizes = sized.sizes;
         return job;
     }
 
     // It copies its input, because it outlives the call that submits it.
     template <class First, class... Given>
-    static Job make_single([[maybe_unused]] const First& input, const Given&... shared) {
-        Job job = make_job<Waiting::later>(shared...);
+    static CallersJob make_single([[maybe_unused]] const First& input, const Given&... shared) {
+        CallersJob job = make_job<Waiting::later>(shared...);
         job.count = 1;
         if constexpr (can_call<kernel, sizeof...(Given)>() && Futures<First>) {
             save_as<Input>(job.awaited_input.emplace(), input);
@@ -91,15 +91,14 @@ public:
                        [[maybe_unused]] std::vector<Answer>& all) {
         if constexpr (travels<Value>) {
             all.reserve(answers.count);
-            for (auto& [position, block] : answers.results) {
-                add_errors(answers, position, all);
-                for (std::string_view items = block; !items.empty();) {
+            add_errors(answers, all);
+            for (std::string_view items; !(items = answers.take_block()).empty();) {
+                while (!items.empty()) {
                     std::string_view item = format_of<Value>.take(items);
                     all.emplace_back(detail::load<Value>(item));
                 }
-                std::string().swap(block);
+                add_errors(answers, all);
             }
-            add_errors(answers, answers.count, all);
         }
     }
 
@@ -107,16 +106,16 @@ private:
     // Up to the next position that has a result.
     template <class Answer>
     static void add_errors([[maybe_unused]] const Answers& answers,
-                           [[maybe_unused]] std::uint64_t end,
                            [[maybe_unused]] std::vector<Answer>& all) {
         if constexpr (!std::is_same_v<Answer, Value>) {
-            while (all.size() < end) all.emplace_back(answers.errors.at(all.size()));
+            while (answers.errors.contains(all.size()))
+                all.emplace_back(answers.errors.at(all.size()));
         }
     }
 
     template <Waiting waiting, class... Given>
-    static Job make_job([[maybe_unused]] const Given&... shared) {
-        Job job;
+    static CallersJob make_job([[maybe_unused]] const Given&... shared) {
+        CallersJob job;
         if constexpr (can_call<kernel, sizeof...(Given)>()) {
             job.kernel = Kernel<kernel>::number;
             describe_values<Input, Value>(job.types);

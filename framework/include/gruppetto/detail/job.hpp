@@ -128,6 +128,14 @@ struct Job {
     ValueTypes types{};
 };
 
+// Its constructors and destructor are in the library, as are those of Answers, because they take a
+// program longer to compile than the rest of its call.
+struct CallersJob : Job {
+    CallersJob();
+    CallersJob(CallersJob&& other) noexcept;
+    ~CallersJob();
+};
+
 // One call of for_each.
 struct StreamedJob {
     // Appends up to `most` inputs, or as many as make `most_bytes`, and returns their number.
@@ -143,9 +151,21 @@ struct StreamedJob {
 
 // Keyed by position among the inputs.
 struct Answers {
+    Answers();
+    Answers(Answers&& other) noexcept;
+    Answers& operator=(Answers&& other) noexcept;
+    ~Answers();
+
+    void throw_first_error();
+    // Frees the block of results that it gave last. Empty once none is left.
+    std::string_view take_block();
+
     std::uint64_t count = 0;
     std::map<std::uint64_t, std::string> results;  // each holds one or more consecutive results
     std::map<std::uint64_t, TaskError> errors;
+
+private:
+    std::string taken_;
 };
 
 }  // namespace gruppetto::detail
