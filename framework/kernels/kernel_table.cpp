@@ -37,6 +37,15 @@ std::string_view name_of_entry(const detail::KernelEntry& entry) {
     return name;
 }
 
+std::vector<const void*> addresses_of_kernels() {
+    std::vector<const void*> code{reinterpret_cast<const void*>(&kernels_fingerprint)};
+    for (const detail::KernelEntry& entry : table()) {
+        code.push_back(entry.untyped != nullptr ? entry.untyped
+                                                : reinterpret_cast<const void*>(entry.call));
+    }
+    return code;
+}
+
 }  // namespace
 
 std::uint32_t detail::register_kernel(const KernelEntry& entry) {
@@ -78,12 +87,11 @@ std::string kernel_name(StepId step) {
 }
 
 std::uint64_t kernels_fingerprint() {
-    std::vector<const void*> code{reinterpret_cast<const void*>(&kernels_fingerprint)};
-    for (const detail::KernelEntry& entry : table()) {
-        code.push_back(entry.untyped != nullptr ? entry.untyped
-                                                : reinterpret_cast<const void*>(entry.call));
-    }
-    return build_fingerprint(code);
+    return build_fingerprint(addresses_of_kernels());
+}
+
+std::uint64_t kernels_code_fingerprint() {
+    return code_fingerprint(addresses_of_kernels());
 }
 
 }  // namespace gruppetto

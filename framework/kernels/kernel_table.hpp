@@ -18,5 +18,7 @@ std::string kernel_name(StepId step);
 std::string kernel_declaration(StepId step);
 // A hash of the kernels' code, which is equal in processes that run the same build.
 std::uint64_t kernels_fingerprint();
+// The same for builds that differ only in their debug information.
+std::uint64_t kernels_code_fingerprint();
 
 }  // namespace gruppetto

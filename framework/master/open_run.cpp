@@ -17,18 +17,19 @@ namespace {
 // Results of a program that has changed are never reused in silence.
 void check_program(const Plan& plan, const History& past) {
     if (past.count(TaskStatus::succeeded) == 0) return;
-    std::map<std::string, std::uint64_t> before;
+    std::map<std::string, ProgramFile> before;
     for (const SessionStarted& session : past.sessions()) {
         if (session.kernels != plan.kernels) {
             throw UsageError(fmt::format("cannot resume: --out holds a run of {}",
                                          session.kernels ? "linked kernels" : "commands"));
         }
-        for (const ProgramFile& file : session.program) before[file.name] = file.hash;
+        for (const ProgramFile& file : session.program) before[file.name] = file;
     }
     std::vector<std::string> changed;
     for (const ProgramFile& file : plan.program) {
         const auto known = before.find(file.name);
-        const bool differs = known == before.end() ? plan.kernels : known->second != file.hash;
+        const bool differs =
+            known == before.end() ? plan.kernels : !file.does_the_same_as(known->second);
         if (differs) changed.push_back(printable(file.name));
     }
     if (changed.empty()) return;

@@ -14,6 +14,7 @@
 #include "base/file.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "probes/code_hash.hpp"
 
 namespace gruppetto {
 namespace {
@@ -57,8 +58,27 @@ bool is_executable_itself(const dl_phdr_info& object) {
     return object.dlpi_name[0] == '\0';
 }
 
-template <class Wanted>
-std::vector<ProgramFile> loaded_files(Wanted wanted) {
+fs::path path_of(const dl_phdr_info& object) {
+    return is_executable_itself(object) ? "/proc/self/exe" : object.dlpi_name;
+}
+
+std::uint64_t build_hash_of(const dl_phdr_info& object) {
+    const std::string_view id = build_id(object);
+    return id.empty() ? hash_file(path_of(object)) : hash_bytes(id);
+}
+
+// Reading all of a library such as MKL would slow every start, and its users do not rebuild it.
+std::uint64_t code_hash_of(const dl_phdr_info& object) {
+    constexpr std::uint64_t largest_library = 32U << 20U;
+    std::uint64_t size = 0;
+    for (const auto& segment : segments_of(object))
+        size += segment.p_type == PT_LOAD ? segment.p_filesz : 0;
+    const bool is_read = is_executable_itself(object) || size <= largest_library;
+    return is_read ? hash_code_of(path_of(object)) : 0;
+}
+
+// The executable, and the libraries that are `wanted`.
+std::vector<dl_phdr_info> loaded_objects(const auto& wanted) {
     std::vector<dl_phdr_info> objects;
     dl_iterate_phdr(
         [](dl_phdr_info* object, std::size_t, void* list) {
@@ -66,30 +86,14 @@ std::vector<ProgramFile> loaded_files(Wanted wanted) {
             return 0;
         },
         &objects);
-    std::vector<ProgramFile> files;
-    for (const dl_phdr_info& object : objects) {
-        const bool itself = is_executable_itself(object);
-        if (!itself && !wanted(object)) continue;
-        const fs::path path = itself ? "/proc/self/exe" : object.dlpi_name;
-        const std::string_view id = build_id(object);
-        files.push_back({itself ? "the program" : path.filename().string(),
-                         id.empty() ? hash_file(path) : hash_bytes(id)});
-    }
-    return files;
-}
-
-}  // namespace
-
-std::vector<ProgramFile> linked_program_files() {
-    return loaded_files([](const dl_phdr_info& object) {
-        const std::string_view path = object.dlpi_name;
-        return path.find('/') != std::string_view::npos && !path.starts_with("/lib") &&
-               !path.starts_with("/usr/lib");
+    std::erase_if(objects, [&](const dl_phdr_info& object) {
+        return !is_executable_itself(object) && !wanted(object);
     });
+    return objects;
 }
 
-std::uint64_t build_fingerprint(const std::vector<const void*>& code) {
-    const auto holds_code = [&](const dl_phdr_info& object) {
+std::vector<dl_phdr_info> objects_with(const std::vector<const void*>& code) {
+    return loaded_objects([&](const dl_phdr_info& object) {
         for (const auto& segment : segments_of(object)) {
             for (const void* address : code) {
                 const auto offset = reinterpret_cast<std::uintptr_t>(address) - object.dlpi_addr;
@@ -97,10 +101,39 @@ std::uint64_t build_fingerprint(const std::vector<const void*>& code) {
             }
         }
         return false;
+    });
+}
+
+}  // namespace
+
+std::vector<ProgramFile> linked_program_files() {
+    const auto is_users = [](const dl_phdr_info& object) {
+        const std::string_view path = object.dlpi_name;
+        return path.find('/') != std::string_view::npos && !path.starts_with("/lib") &&
+               !path.starts_with("/usr/lib");
     };
+    std::vector<ProgramFile> files;
+    for (const dl_phdr_info& object : loaded_objects(is_users)) {
+        files.push_back(
+            {is_executable_itself(object) ? "the program" : path_of(object).filename().string(),
+             build_hash_of(object), code_hash_of(object)});
+    }
+    return files;
+}
+
+std::uint64_t build_fingerprint(const std::vector<const void*>& code) {
     std::uint64_t fingerprint = 0;
-    for (const ProgramFile& file : loaded_files(holds_code))
-        fingerprint = fingerprint * 31 + file.hash;
+    for (const dl_phdr_info& object : objects_with(code))
+        fingerprint = fingerprint * 31 + build_hash_of(object);
+    return fingerprint;
+}
+
+std::uint64_t code_fingerprint(const std::vector<const void*>& code) {
+    std::uint64_t fingerprint = 0;
+    for (const dl_phdr_info& object : objects_with(code)) {
+        const std::uint64_t of_code = code_hash_of(object);
+        fingerprint = fingerprint * 31 + (of_code != 0 ? of_code : build_hash_of(object));
+    }
     return fingerprint;
 }
 

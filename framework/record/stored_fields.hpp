@@ -58,6 +58,8 @@ void stored_fields(auto& field, FolderOwner& owner) {
 void stored_fields(auto& field, ProgramFile& file) {
     field.text(file.name);
     field.u64(file.hash);
+    if (field.is_version_1()) return;
+    field.u64(file.code_hash);
 }
 
 void stored_fields(auto& field, Usage& usage) {

@@ -62,7 +62,8 @@ KernelIdentity identify_kernel(StepId step, const History& past) {
     if (declaration.empty()) return {by_name, std::nullopt};
     if (is_nameless(step)) {
         const auto number = static_cast<std::uint32_t>(step);
-        return {hash_bytes(fmt::format("kernel {}", number), kernels_fingerprint()), std::nullopt};
+        return {hash_bytes(fmt::format("kernel {}", number), kernels_code_fingerprint()),
+                std::nullopt};
     }
     return {hash_bytes(declaration),
             name_suffices(step, past) ? std::optional(by_name) : std::nullopt};

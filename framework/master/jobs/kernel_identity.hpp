@@ -2,7 +2,7 @@
 //
 // A function is known by its full name and its types. Lambdas, and functions of several files that
 // share a name, differ only by their order in the program, which any edit may change. So they are
-// known within one build alone, and after a change their tasks run again.
+// known only while the code is the same, and after a change their tasks run again.
 #pragma once
 
 #include <optional>
