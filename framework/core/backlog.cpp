@@ -44,7 +44,7 @@ double StepQueue::sum_of(const std::function<double(const Work&)>& each_task) co
 }
 
 void Backlog::add(const Work& work) {
-    holds_graph_ = holds_graph_ || work.terms != nullptr;
+    holds_graph_ = holds_graph_ || work.is_of_graph();
     if (losses_.has_last_chance(work)) {
         put_back(work);
     } else if (work.tasks.count > 0) {
@@ -120,10 +120,10 @@ void Backlog::list_turns() {
 bool Backlog::offer_retries(const std::function<Pick(const Work&, bool)>& pick) {
     for (auto retry = retries_.begin(); retry != retries_.end();) {
         const bool is_late = !may_start(*retry);
-        const Pick choice = is_late ? Pick::take : pick(*retry, true);
-        if (choice == Pick::stop) return false;
+        const Pick choice = is_late ? Pick{1} : pick(*retry, true);
+        if (choice.stops) return false;
         if (is_late) postpone(*retry);
-        retry = choice == Pick::take ? retries_.erase(retry) : retry + 1;
+        retry = choice.tasks > 0 ? retries_.erase(retry) : retry + 1;
     }
     return true;
 }
@@ -147,9 +147,9 @@ void Backlog::offer_in_order(const std::function<Pick(const Work&, bool)>& pick)
         auto& [turn, queue, index] = heap.back();
         if (!may_start(queue->ranges[index])) {
             late.push_back(remove(*queue, index));
-        } else if (const Pick choice = pick(queue->ranges[index], false); choice == Pick::take) {
-            remove(*queue, index);
-        } else if (choice == Pick::pass) {
+        } else if (const Pick choice = pick(queue->ranges[index], false); choice.tasks > 0) {
+            take_from(*queue, index, choice.tasks);
+        } else if (!choice.stops) {
             ++index;
         } else {
             break;
@@ -176,9 +176,12 @@ void Backlog::reorder(const std::function<void(Work&)>& update) {
 }
 
 Work Backlog::take(std::uint64_t most) {
-    StepQueue& queue = next_queue();
-    Work& rest = queue.ranges.front();
-    if (rest.tasks.count <= most) return remove(queue, 0);
+    return take_from(next_queue(), 0, most);
+}
+
+Work Backlog::take_from(StepQueue& queue, std::size_t index, std::uint64_t most) {
+    Work& rest = queue.ranges[index];
+    if (rest.tasks.count <= most) return remove(queue, index);
     Work taken = rest;
     taken.tasks.count = most;
     rest.tasks = rest.tasks.part(most, rest.tasks.count);

@@ -1,6 +1,6 @@
 // All work that waits: a queue for each step, tasks to be retried, and what has no time left before
 // the deadline. Steps take turns in the order in which their work was queued.
-// The tasks of a graph go by their precedence first.
+// Work with a higher precedence goes before all that.
 #pragma once
 
 #include <deque>
@@ -78,8 +78,12 @@ public:
 
     // Whether it holds or has held tasks of a graph. Those are taken only through offer_in_order().
     bool holds_graph() const { return holds_graph_; }
-    enum class Pick : std::uint8_t { pass, take, stop };
-    // Shows each task that may start to `pick`, retries first, and removes those that it takes.
+    struct Pick {
+        std::uint64_t tasks = 0;  // from the front of the work; with none it is passed over
+        bool stops = false;
+    };
+    // Shows all work that may start to `pick`, retries first, and removes the tasks that it takes.
+    // The rest of a range is shown again.
     void offer_in_order(const std::function<Pick(const Work&, bool is_retry)>& pick);
     void reorder(const std::function<void(Work&)>& update);
 
@@ -119,6 +123,7 @@ private:
     void queue_last(Work work);
     void insert(const Work& work);
     Work remove(StepQueue& queue, std::size_t index);
+    Work take_from(StepQueue& queue, std::size_t index, std::uint64_t most);
     // Each piece of waiting work becomes the parts of it that `rest_of` returns.
     void sift(const std::function<std::vector<TaskRange>(const Work&)>& rest_of);
     void list_turns();

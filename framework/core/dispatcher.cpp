@@ -93,7 +93,7 @@ void Dispatcher::assign_batch(WorkerId id) {
 
 bool Dispatcher::may_place(std::size_t index, WorkerId id) const {
     const Backlog& backlog = state_.backlog;
-    return state_.starts_tasks() && !backlog.holds_graph() && state_.workers.has(id) &&
+    return state_.starts_tasks() && !state_.uses_packer() && state_.workers.has(id) &&
            state_.workers[id].idle() && backlog.has_queued() && backlog.retries().empty() &&
            index < backlog.next_ranges().size() &&
            backlog.may_start(backlog.next_ranges()[index]) &&
@@ -171,6 +171,13 @@ Attempt& Dispatcher::assign(WorkerId worker, const Work& work, const Grant& gran
     return attempt;
 }
 
+std::uint64_t Dispatcher::assign_front(WorkerId worker, const Work& work) {
+    Work batch = work;
+    if (work.tasks.count > 1)
+        batch.tasks.count = std::min(work.tasks.count, batch_size(worker, work));
+    return assign(worker, batch).work.tasks.count;
+}
+
 AttemptId Dispatcher::assign_host(WorkerId worker, AttemptId lead, Grant grant) {
     grant.only_hosts = true;
     const Attempt& host = state_.attempts.open_host(state_.now, worker, state_.attempts[lead]);
@@ -183,6 +190,7 @@ void Dispatcher::tell(const Attempt& attempt, const Grant& grant) {
     const Worker& worker = state_.workers[attempt.worker];
     if (!grant.empty())
         state_.pools.hold(worker, attempt.id, grant, state_.latest_end_of(work, worker));
+    if (!work.is_of_graph()) state_.pools.note_runner(worker.id, grant);
     Assign assign{attempt.id,        work.tasks, work.step, attempt.number,
                   attempt.continues, unknown,    grant};
     if (work.terms) assign.timeout = work.terms->timeout;

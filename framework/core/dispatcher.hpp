@@ -26,6 +26,8 @@ public:
     // If tasks are packed, the worker's node must have room for all of it.
     Attempt& assign(WorkerId worker, const Work& work);
     Attempt& assign(WorkerId worker, const Work& work, const Grant& grant);
+    // The same for as many of its first tasks as make a batch. Returns how many.
+    std::uint64_t assign_front(WorkerId worker, const Work& work);
     AttemptId assign_host(WorkerId worker, AttemptId lead, Grant grant);
 
     void learn_pace(WorkerId id, StepId step, const Ended& ended);

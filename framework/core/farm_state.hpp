@@ -50,6 +50,8 @@ struct FarmState {
     KeptSeats kept_seats;
 
     bool starts_tasks() const { return phase == RunPhase::running && !awaits_predecessor; }
+    // Then tasks start strictly in their order, and no policy places them.
+    bool uses_packer() const { return backlog.holds_graph() || pools.is_packing(); }
     // Then no worker is kept from tasks any longer, whatever speaks against it.
     bool needs_every_worker() const { return workers.usable() == 0 || is_starved; }
     // Every task has its result. Attempts that have lost may still be running.

@@ -72,8 +72,25 @@ bool MasterCore::apply_contact_changes() {
     return true;
 }
 
+// Packed tasks cannot wait at their workers, and policies have less say. So once all kernels with
+// shapes have ended, and nothing else is under way, the farm goes back to a task for each worker.
+void MasterCore::pack_if_wanted(const std::vector<Work>& job) {
+    const auto has_shape = [](const Work& work) {
+        return work.has_terms_from(Terms::Source::task_options);
+    };
+    if (std::ranges::any_of(job, has_shape)) {
+        packs_for_kernels_ = true;
+        begin_packing();
+    } else if (packs_for_kernels_ && state_.all_answered()) {
+        state_.pools.end_packing_if_unused();
+        packs_for_kernels_ = state_.pools.is_packing();
+        state_.is_starved = false;
+    }
+}
+
 void MasterCore::submit(Seconds now, std::vector<Work> job) {
     advance_to(now);
+    pack_if_wanted(job);
     state_.checkpoints.split(job);
     policy_->submitted(state_, job, responses_);
     for (const Work& work : job) state_.backlog.add(work);
@@ -123,14 +140,14 @@ bool MasterCore::abandon(const TaskSet& tasks, const std::string& reason) {
     return !running.empty();
 }
 
-// Attempts that are under way were given a worker each, and now hold its CPUs.
+// Attempts that are under way were given a worker each, and now hold its share.
 void MasterCore::begin_packing() {
     if (state_.pools.is_packing()) return;
     state_.pools.begin_packing();
     for (const Worker& worker : state_.workers.all()) {
         for (const AttemptId id : worker.attempts) {
-            state_.pools.hold(worker, id,
-                              {.ranks = 1, .cpus = state_.attempts[id].work.shape().cpus}, unknown);
+            const Grant share = state_.pools.share_of(worker.id, state_.attempts[id].work.shape());
+            state_.pools.hold(worker, id, share, unknown);
         }
     }
 }
@@ -296,7 +313,7 @@ void MasterCore::schedule(Event event) {
 }
 
 void MasterCore::dispatch(Event event) {
-    if (state_.backlog.holds_graph()) {
+    if (state_.uses_packer()) {
         if (event != Event::routine) packer_.dispatch(event == Event::tick);
         return;
     }
@@ -314,7 +331,7 @@ void MasterCore::drain(Seconds now) {
 // It waits a while, as a node may come back, or join.
 bool MasterCore::lacks_nodes() const {
     const Backlog& backlog = state_.backlog;
-    return (backlog.has_queued() || !backlog.retries().empty()) &&
+    return state_.uses_packer() && (backlog.has_queued() || !backlog.retries().empty()) &&
            state_.now > packer_.stuck_since() + 2 * state_.settings.timing.lost_after;
 }
 

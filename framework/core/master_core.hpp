@@ -49,6 +49,7 @@ public:
     // In mid-run, where it may make time for tasks that had none.
     void move_deadline(Seconds now, Seconds end);
 
+    // Work whose terms come from TaskOptions begins the packing itself.
     void submit(Seconds now, std::vector<Work> job);
     // For a graph. Tasks are packed onto nodes by their shapes from this call on.
     void begin_packing();
@@ -111,6 +112,7 @@ private:
     enum class Event : std::uint8_t { routine, news, tick };
 
     void advance_to(Seconds now);
+    void pack_if_wanted(const std::vector<Work>& job);
     bool abandon(const TaskSet& tasks, const std::string& reason);
     // False if there were none.
     bool apply_contact_changes();
@@ -146,6 +148,7 @@ private:
     Packer packer_{state_, dispatcher_, gangs_, *policy_};
     Succession succession_{state_, orders_};
     Nodes::Changes contact_changes_;
+    bool packs_for_kernels_ = false;
     bool hands_over_ = false;
     bool has_saved_ = false;
     Seconds first_probe_at_ = never;

@@ -6,6 +6,11 @@ namespace gruppetto {
 namespace {
 
 constexpr std::size_t pools_per_event = 64;
+// A graph keeps its queue short, but a program may submit any number of futures.
+constexpr std::size_t most_futures_passed = 256;
+
+constexpr Backlog::Pick pass_over{};
+constexpr Backlog::Pick end_pass{.stops = true};
 
 WorkerId id_of(WorkerId worker) {
     return worker;
@@ -30,6 +35,7 @@ void Packer::dispatch(bool at_once) {
     open_.clear();
     fits_.clear();
     shortest_passed_.reset();
+    passed_ = 0;
     saw_task_that_fits_ = false;
     for (std::uint32_t index = 0; pools.is_packing() && index < pools.all().size(); ++index) {
         if (is_open(state_, pools[PoolId{index}])) open_.push_back(PoolId{index});
@@ -58,28 +64,27 @@ bool Packer::would_take_kept_seat(const Work& work) {
 }
 
 Backlog::Pick Packer::consider(const Work& work, bool is_retry) {
-    using Pick = Backlog::Pick;
-    if (!has_open_seat()) return Pick::stop;
+    if (!has_open_seat()) return end_pass;
     const bool packs = state_.pools.is_packing();
     const Fit fit = packs ? fit_of(work.shape()) : Fit::on_a_node;
-    if (fit == Fit::nowhere) return Pick::pass;
+    if (fit == Fit::nowhere) return pass_over;
     saw_task_that_fits_ = true;
-    if (gangs_.is_winding_down(work.tasks.first)) return Pick::pass;
-    if (would_take_kept_seat(work)) return Pick::stop;
+    if (gangs_.is_winding_down(work.tasks.first)) return pass_over;
+    if (would_take_kept_seat(work)) return end_pass;
 
-    const bool has_started = fit == Fit::across_nodes ? start_across_nodes(work)
-                             : is_retry               ? start_retry(work)
-                             : packs                  ? start_on_a_node(work)
-                                                      : start_anywhere(work);
-    if (has_started) {
+    const std::uint64_t started = fit == Fit::across_nodes ? start_across_nodes(work)
+                                  : is_retry               ? start_retry(work)
+                                  : packs                  ? start_on_a_node(work)
+                                                           : start_anywhere(work);
+    if (started > 0) {
         std::erase_if(open_, [this](PoolId id) { return !is_open(state_, state_.pools[id]); });
-        return Pick::take;
+        return {started};
     }
     if (packs) reservations_.reserve_for(work);
     if (!shortest_passed_ ||
         !(state_.planned_seconds(work) >= state_.planned_seconds(*shortest_passed_)))
         shortest_passed_ = work;
-    return Pick::pass;
+    return !work.is_of_graph() && ++passed_ > most_futures_passed ? end_pass : pass_over;
 }
 
 Packer::Fit Packer::fit_of(const Shape& shape) {
@@ -113,32 +118,28 @@ Packer::Seat Packer::best_seat(const Work& work, const auto& workers) const {
     return best;
 }
 
-bool Packer::start_retry(const Work& work) {
+std::uint64_t Packer::start_retry(const Work& work) {
     const WorkerId worker = dispatcher_.worker_for_retry(work);
-    if (worker != WorkerId::none) dispatcher_.assign(worker, work);
-    return worker != WorkerId::none;
+    return worker != WorkerId::none ? dispatcher_.assign_front(worker, work) : 0;
 }
 
 // A retry waits for a worker with a better record, or until other work is done. With nothing
 // running, that would be for ever: no such worker has the room, or that work fits nowhere.
 void Packer::start_a_retry_anyway() {
     state_.backlog.offer_in_order([this](const Work& work, bool is_retry) {
-        using Pick = Backlog::Pick;
-        if (state_.attempts.live() > 0) return Pick::stop;
-        const bool has_started =
-            is_retry && !gangs_.is_winding_down(work.tasks.first) && start_on_a_node(work);
-        return has_started ? Pick::take : Pick::pass;
+        if (state_.attempts.live() > 0) return end_pass;
+        if (!is_retry || gangs_.is_winding_down(work.tasks.first)) return pass_over;
+        return Backlog::Pick{start_on_a_node(work)};
     });
 }
 
-bool Packer::start_anywhere(const Work& work) {
+std::uint64_t Packer::start_anywhere(const Work& work) {
     const WorkerId worker = best_seat(work, state_.workers.idle()).worker;
-    if (worker != WorkerId::none) dispatcher_.assign(worker, work);
-    return worker != WorkerId::none;
+    return worker != WorkerId::none ? dispatcher_.assign_front(worker, work) : 0;
 }
 
 // Among equally fast nodes the fullest, which keeps the others free for wide tasks.
-bool Packer::start_on_a_node(const Work& work) {
+std::uint64_t Packer::start_on_a_node(const Work& work) {
     Seat best;
     std::int64_t least_free = 0;
     for (const PoolId id : open_) {
@@ -153,12 +154,31 @@ bool Packer::start_on_a_node(const Work& work) {
         best = seat;
         least_free = pool.free.cpus();
     }
-    if (best.worker != WorkerId::none) dispatcher_.assign(best.worker, work);
-    return best.worker != WorkerId::none;
+    if (best.worker == WorkerId::none) return 0;
+    return dispatcher_.assign_front(work.is_of_graph() ? best.worker : with_best_runner(work, best),
+                                    work);
+}
+
+// A runner with other GPUs or another limit has to be replaced, which runs Options::init again.
+WorkerId Packer::with_best_runner(const Work& work, const Seat& seat) const {
+    const Pools& pools = state_.pools;
+    const Worker& first = state_.workers[seat.worker];
+    const Grant grant = state_.room_for(work, first).grant(work.shape(), 1);
+    WorkerId best = seat.worker;
+    Pools::RunnerFit best_fit = pools.fit_of_runner(best, grant);
+    for (const WorkerId id : pools[first.pool].workers) {
+        if (best_fit == Pools::RunnerFit::suits) break;
+        if (!state_.workers[id].idle()) continue;
+        const Pools::RunnerFit fit = pools.fit_of_runner(id, grant);
+        if (fit > best_fit && best_seat(work, std::array{id}).slowness <= seat.slowness &&
+            state_.has_room_for(work, state_.workers[id]))
+            std::tie(best, best_fit) = std::pair(id, fit);
+    }
+    return best;
 }
 
 // On as few nodes as can be.
-bool Packer::start_across_nodes(const Work& work) {
+std::uint64_t Packer::start_across_nodes(const Work& work) {
     struct Candidate {
         Seat seat;
         Room room;
@@ -187,8 +207,9 @@ bool Packer::start_across_nodes(const Work& work) {
         parts.push_back({candidate.seat.worker, candidate.room.grant(shape, ranks)});
         missing -= ranks;
     }
-    if (missing == 0) gangs_.start(work, parts);
-    return missing == 0;
+    if (missing > 0) return 0;
+    gangs_.start(work, parts);
+    return 1;
 }
 
 // So that a node whose time is too short for all of them leaves.

@@ -18,6 +18,7 @@ namespace gruppetto {
 struct Supply {
     std::string pool{};  // nodes that name the same add up their CPUs; empty for one of its own
     Capacity capacity{};
+    std::vector<Grant> shares{};  // for kernels: what each worker has while tasks are not packed
 };
 
 struct Holding {
@@ -83,7 +84,17 @@ public:
 
     // Until this is called, each attempt just takes a worker.
     void begin_packing() { is_packing_ = true; }
+    // It goes on while any attempt holds a part of a pool.
+    void end_packing_if_unused();
     bool is_packing() const { return is_packing_; }
+    // What an attempt of that shape has there without a grant.
+    Grant share_of(WorkerId worker, const Shape& shape) const;
+
+    // A kernel's runner keeps its GPUs and its memory limit. Worst first.
+    enum class RunnerFit : std::uint8_t { suits_other_grants, suits_own_share, suits };
+    RunnerFit fit_of_runner(WorkerId worker, const Grant& grant) const;
+    // For each attempt of a kernel.
+    void note_runner(WorkerId worker, const Grant& grant);
 
     // `end` is when the attempt should end, and may be unknown.
     void hold(const Worker& worker, AttemptId attempt, const Grant& grant, Seconds end);
@@ -98,10 +109,14 @@ public:
     void drop_reservations();
 
 private:
+    using RunnerNeeds = std::pair<std::vector<std::uint32_t>, std::uint64_t>;  // GPUs and memory
+    RunnerNeeds needs_of(WorkerId worker, const Grant& grant) const;
     void release_if(const Worker& worker, const auto& matches);
 
     std::vector<Pool> pools_;
     std::map<std::string, PoolId> shared_;
+    std::map<WorkerId, Grant> shares_;
+    std::map<WorkerId, RunnerNeeds> runners_;  // of the workers whose latest attempt had a grant
     std::uint64_t all_cpus_ = 0;
     bool is_packing_ = false;
 };

@@ -15,7 +15,7 @@ constexpr std::uint64_t most_held_commands = 8;
 // A task fails once this many workers have been lost under it.
 constexpr std::uint32_t losses_to_fail = 3;
 
-// Among tasks that have attributes, the greatest starts first.
+// The greatest starts first.
 struct Precedence {
     std::int32_t priority = 0;
     float path = 0;  // seconds from its start to the end of all after it; 0 if that cannot matter
@@ -54,9 +54,9 @@ struct Work {
     bool out_of_turn = false;    // a policy picked it for its worker, from the back of the queue
     std::int64_t turn = 0;       // its place among the queued work of all steps; lowest first
 
-    // For a task of a graph, which is always a range of one.
     std::shared_ptr<const Terms> terms{};
     Precedence precedence{};
+    // For a task of a graph, which is always a range of one.
     float path_after = 0;           // seconds from its end to the end of all that comes after it
     bool time_is_declared = false;  // in `expected_seconds`
 
@@ -64,6 +64,8 @@ struct Work {
         static constexpr Shape one_cpu;
         return terms ? terms->shape : one_cpu;
     }
+    bool has_terms_from(Terms::Source source) const { return terms && terms->source == source; }
+    bool is_of_graph() const { return has_terms_from(Terms::Source::attributes); }
     bool restarts() const { return terms && terms->restarts; }
 };
 

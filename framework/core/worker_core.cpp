@@ -98,6 +98,11 @@ void WorkerCore::start_next(Seconds now) {
         driver_.send(Availability{true});
     }
     if (queue_.empty()) return;
+    if (!driver_.prepare_for(queue_.front())) {
+        awaits_runner_ = queue_.front().attempt;
+        awaits_runner_until_ = now + timing_.long_lease_age();
+        return;
+    }
     running_ = Running{
         .batch = queue_.front(), .start = now, .limit = queue_.front().tasks.count, .stopping = {}};
     queue_.erase(queue_.begin());
@@ -119,6 +124,11 @@ Seconds WorkerCore::time_limit() const {
 
 std::optional<Report> WorkerCore::look(Seconds now) {
     next_look_ = never;
+    // Another worker would have to start a runner for it too. But this one's may hang.
+    if (!queue_.empty() && queue_.front().attempt == awaits_runner_ && now < awaits_runner_until_) {
+        next_look_ = now + timing_.report_period;
+        return std::nullopt;
+    }
     if (!running_ && !queue_.empty() && announced_ready_) {
         announced_ready_ = false;
         driver_.send(Availability{false});

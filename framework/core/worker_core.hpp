@@ -47,6 +47,8 @@ public:
     virtual void hold_lease(Seconds until) = 0;
 
     virtual bool runner_ready() const = 0;
+    // False if the batch needs another runner. That is then started, and is ready later.
+    virtual bool prepare_for(const Assign& /*batch*/) { return true; }
     virtual void start(const Assign& batch) = 0;
     virtual Observation observe() = 0;
     // Lets no further task of the batch start, and returns how many do: at least one.
@@ -135,6 +137,8 @@ private:
     std::vector<Assign> queue_;
     std::optional<Running> running_;
     bool announced_ready_ = false;
+    AttemptId awaits_runner_{};  // that is being started for it
+    Seconds awaits_runner_until_ = 0;
     AttemptId void_before_{};
     Seconds lease_until_ = -never;
     Seconds young_lease_until_ = -never;

@@ -109,7 +109,8 @@ void add_run_options(CommandLine& line, Options& options) {
     line.option("-n,--workers", "N", count_into(options.workers, "--workers", 1),
                 "Workers, when started without mpirun (default: one per CPU)");
     line.option("--cpus-per-task", "N", count_into(options.cpus_per_task, "--cpus-per-task", 1),
-                "Bind each worker's tasks to N CPUs (hardware threads), and set OMP_NUM_THREADS");
+                "Bind each worker's tasks to N CPUs (hardware threads), and set OMP_NUM_THREADS "
+                "and its like for BLAS");
     line.option(
         "--gpus-per-task", "N",
         [&options](const std::string& text) {

@@ -5,18 +5,34 @@
 #include "master/placement.hpp"
 
 namespace gruppetto {
+namespace {
 
-Supply supply_of(const Plan& plan, const Roster::Member& agent) {
-    if (plan.kernels) return {};
+Grant as_grant(const Share& share, const Topology& topology) {
+    Grant grant{.ranks = 1,
+                .cpus = std::max(share.threads, 1U),
+                .gpu_share = whole_gpu,
+                .bound_cpus = share.cpus};
+    for (std::uint32_t gpu = 0; gpu < topology.gpus.size(); ++gpu) {
+        if (std::ranges::count(share.gpus, topology.gpus[gpu].name) > 0) grant.gpus.push_back(gpu);
+    }
+    return grant;
+}
+
+}  // namespace
+
+Supply supply_of(const Plan& plan, const Roster::Member& agent, const std::vector<Share>& shares) {
     const Hello& hello = *agent.hello;
-    const bool was_started_with_run = !agent.is_guest() || plan.campaign;
+    const bool is_planned = !plan.kernels && (!agent.is_guest() || plan.campaign);
     Supply supply;
     supply.capacity = {
-        agent.workers.count * (was_started_with_run ? plan.packing.cpus_per_worker
-                                                    : static_cast<std::uint32_t>(
-                                                          std::max(plan.options.cpus_per_task, 1))),
+        agent.workers.count *
+            (is_planned ? plan.packing.cpus_per_worker
+                        : static_cast<std::uint32_t>(std::max(plan.options.cpus_per_task, 1))),
         static_cast<std::uint32_t>(hello.topology.gpus.size()),
         plan.packing.node_memory > 0 ? plan.packing.node_memory : hello.topology.memory};
+    if (plan.kernels) {
+        for (const Share& share : shares) supply.shares.push_back(as_grant(share, hello.topology));
+    }
     if (agent.is_guest()) return supply;
     // Ranks that see different GPUs cannot use each other's.
     supply.pool = hello.host + '\n';
@@ -67,6 +83,8 @@ void Allotment::bind(PoolId id, Assign& assign) {
     });
     std::set<std::uint32_t> taken;
     for (const auto& [attempt, cpus] : known.bound) taken.insert(cpus.begin(), cpus.end());
+    for (const Holding& holding : pool.holdings)  // such as a worker's own share
+        taken.insert(holding.grant.bound_cpus.begin(), holding.grant.bound_cpus.end());
     Grant& grant = assign.grant;
     for (std::size_t rank = 0; rank < grant.ranks; ++rank) {
         const Topology::Gpu* const gpu =
@@ -103,6 +121,20 @@ void Allotment::allot(WorkerId worker, Assign& assign, CommandSetting& setting) 
     for (const std::uint32_t gpu : assign.grant.gpus)
         setting.gpus.push_back(of(pool).topology.gpus.at(gpu).name);
     if (assign.grant.spans_nodes) name_hosts(state_.attempts[assign.attempt], setting);
+}
+
+void Allotment::allot_to_kernel(WorkerId worker, Assign& assign) {
+    Grant& grant = assign.grant;
+    if (grant.empty()) return;
+    const PoolId pool = state_.workers[worker].pool;
+    for (const std::uint32_t gpu : grant.gpus)
+        grant.gpu_names.push_back(of(pool).topology.gpus.at(gpu).name);
+    const Work& work = state_.attempts[assign.attempt].work;
+    if (!work.terms || !work.terms->binds_kernel) return;
+    grant.threads = grant.cpus;
+    bind(pool, assign);
+    // Without a binding it would keep its worker's, which may be too narrow.
+    if (grant.bound_cpus.empty()) grant.bound_cpus = of(pool).topology.cpus();
 }
 
 void Allotment::adopt(const HeldAttempt& held) {

@@ -9,7 +9,8 @@
 namespace gruppetto {
 
 // What the agent's node offers to tasks that have shapes.
-Supply supply_of(const Plan& plan, const Roster::Member& agent);
+Supply supply_of(const Plan& plan, const Roster::Member& agent,
+                 const std::vector<Share>& shares = {});
 // Throws UsageError for a shape that the agents which have come could not hold.
 void check_shapes(const Plan& plan, const Roster& roster);
 
@@ -19,6 +20,8 @@ public:
 
     // Fills in the batch's CPUs, and the setting's GPUs and hosts.
     void allot(WorkerId worker, Assign& assign, CommandSetting& setting);
+    // Fills in the batch's CPUs, threads and GPUs, if it has a grant.
+    void allot_to_kernel(WorkerId worker, Assign& assign);
     // For an attempt of the last master.
     void adopt(const HeldAttempt& held);
 

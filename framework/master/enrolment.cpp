@@ -173,8 +173,9 @@ std::optional<NodeId> Enrolment::enrol(int peer) {
     shares_[agent.workers.first] = std::move(shares);
     record_process(agent);
     roster_.send(peer, welcome_of(agent));
-    roster_.note_node(peer, core_.enrol(recorder_.now(), hello.host, agent.workers,
-                                        hello.topology.processor, supply_of(plan_, agent)));
+    roster_.note_node(
+        peer, core_.enrol(recorder_.now(), hello.host, agent.workers, hello.topology.processor,
+                          supply_of(plan_, agent, shares_[agent.workers.first])));
     return agent.node;
 }
 

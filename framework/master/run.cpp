@@ -20,6 +20,7 @@ Run::Run(const Plan& plan, const Timing& timing, const std::string& policy, Work
              .grace = plan.grace},
             make_policy(policy)),
       seeds_(plan.options.seed),
+      kernel_terms_(plan.options),
       is_open_(plan.is_open && !recorder_.past().is_closed(is_requeued(plan, recorder_.past()))),
       idle_timeout_(plan.idle_timeout) {
     note_refused_additions(recorder_.past());

@@ -42,6 +42,10 @@ public:
     // Once it is closed, events only keep the agents' leases alive.
     bool is_closed() const { return state().phase == RunPhase::closed; }
 
+    // Due before a job is admitted. Throws std::invalid_argument.
+    void check_options(const NumberedJob& job) const {
+        kernel_terms_.check(job.content().options, state().pools);
+    }
     // Numbers its tasks. One thread at a time may call this without having the run.
     void admit(NumberedJob& job);
     // `job` must stay until it is cancelled, given up or handed back.
@@ -152,6 +156,7 @@ private:
     // They wait for the other nodes of their gangs, each with a copy of its results.
     std::map<AttemptId, std::pair<Completion, Bytes>> leads_answers_;
 
+    KernelTerms kernel_terms_;
     bool is_open_;
     Seconds idle_timeout_;
     Seconds last_busy_ = 0;

@@ -23,6 +23,7 @@ void Shipper::ship(int peer, WorkerId worker, const Assign& assign, const Number
         batch.inputs = {items};
         return roster_.send(peer, batch);
     }
+    allotment_.allot_to_kernel(worker, batch.assign);
     const std::string_view borrowed = job.borrowed(position);
     if (borrowed.empty())
         return roster_.send(peer, batch, {job.inputs(position, assign.tasks.count), job.owner()});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 
@@ -18,6 +19,14 @@ std::uint32_t gpus_of_each_rank(const Shape& shape) {
 }
 
 }  // namespace
+
+std::optional<std::uint32_t> thousandths_of_gpus(double gpus) {
+    const bool is_share = gpus * whole_gpu >= 1 && gpus < 1;
+    const bool is_whole = gpus >= 0 && gpus <= whole_gpu && gpus == std::floor(gpus);
+    if (!is_share && !is_whole) return std::nullopt;
+    // Rounded down, so that three shares of 0.3333 fit.
+    return static_cast<std::uint32_t>(gpus * whole_gpu + 1e-6);
+}
 
 std::string describe(const Shape& shape) {
     std::string text = counted(shape.cpus, "CPU");

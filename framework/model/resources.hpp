@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <string>
 
 #include "base/seconds.hpp"
@@ -11,6 +12,9 @@ namespace gruppetto {
 
 // GPUs are counted in thousandths, as tasks may share one.
 constexpr std::uint32_t whole_gpu = 1000;
+
+// None unless it is a whole number of GPUs, or a share of one.
+std::optional<std::uint32_t> thousandths_of_gpus(double gpus);
 
 struct Shape {
     std::uint32_t ranks = 1;
@@ -25,8 +29,15 @@ struct Shape {
 // "2 ranks of 4 CPUs and 1 GPU each, and 8 GiB".
 std::string describe(const Shape& shape);
 
-// How a task with attributes is run. Tasks that are alike in this share one.
+// How a task with attributes or options is run. Tasks that are alike in this share one.
 struct Terms {
+    enum class Source : std::uint8_t {
+        attributes,    // of a command, which is then a task of a graph
+        task_options,  // of a kernel; tasks are packed while one of these waits or runs
+        worker_share,  // of a kernel that asks for nothing, where workers have CPUs or GPUs of
+                       // their own
+    };
+
     Shape shape{};
     std::uint64_t most_memory = 0;  // up to which its memory is doubled
     std::int32_t priority = 0;
@@ -34,6 +45,8 @@ struct Terms {
     std::uint32_t retries = 0;
     Seconds timeout = never;
     bool restarts = false;  // from its own restart files
+    Source source = Source::attributes;
+    bool binds_kernel = false;  // to its CPUs, with as many threads
 
     auto operator<=>(const Terms&) const = default;
 };
@@ -59,10 +72,14 @@ struct Grant {
     bool spans_nodes = false;           // the task has ranks on other nodes too
     bool only_hosts = false;            // its command runs on one of those
     CpuList bound_cpus{};               // rank by rank, where they are bound; the driver picks them
+    // For a kernel, from the driver too. Without these it has its worker's own.
+    std::uint32_t threads = 0;
+    std::vector<std::string> gpu_names{};
 
     bool empty() const { return ranks == 0; }
     void fields(auto& visit) {
-        visit(ranks, cpus, memory, gpu_share, gpus, spans_nodes, only_hosts, bound_cpus);
+        visit(ranks, cpus, memory, gpu_share, gpus, spans_nodes, only_hosts, bound_cpus, threads,
+              gpu_names);
     }
 };
 

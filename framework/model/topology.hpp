@@ -49,7 +49,7 @@ struct Topology {
 // A worker's part of its host. Its tasks are not restricted by a member that is empty or 0.
 struct Share {
     CpuList cpus;
-    std::uint32_t threads = 0;  // for OMP_NUM_THREADS
+    std::uint32_t threads = 0;  // of OpenMP and BLAS
     std::vector<std::string> gpus;
 
     void fields(auto& visit) { visit(cpus, threads, gpus); }

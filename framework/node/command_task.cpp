@@ -108,10 +108,7 @@ void CommandTask::look_before_stop(ProcessTree& task, bool is_in_time) {
 
 void CommandTask::end(keeper::Exit& exit) {
     give_up();
-    if (guard_) {
-        exit.is_out_of_memory = guard_->has_run_out();
-        exit.peak_bytes = std::max(exit.peak_bytes, guard_->peak());
-    }
+    if (guard_) guard_->report_in(exit);
     std::error_code ignored;
     if (run_.setting.hosts.size() > 1 && !run_.setting.only_hosts_ranks())
         std::filesystem::remove_all(run_.setting.meeting_place, ignored);

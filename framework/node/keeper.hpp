@@ -35,7 +35,15 @@ struct RunCommand {
     void fields(auto& visit) { visit(assign, folder, command, asked_at, setting); }
 };
 
-struct StartRunner {};
+// With what a process cannot change once it runs: a GPU's library reads its variable once, and the
+// memory that a runner holds counts against its limit.
+struct StartRunner {
+    std::vector<std::string> gpus{};  // in place of the worker's own, unless it is empty
+    std::uint64_t memory = 0;         // 0 is no limit
+
+    bool operator==(const StartRunner&) const = default;
+    void fields(auto& visit) { visit(gpus, memory); }
+};
 
 // The keeper runs it itself, beside its task if it has one: it has the same CPUs. The scores go to
 // the control block.
@@ -64,10 +72,11 @@ struct Exit {
     Seconds cpu_seconds = 0;
     std::uint64_t peak_bytes = 0;
     bool is_out_of_memory = false;  // by its own limit
+    std::string backtrace;          // of a runner that has crashed
 
     void fields(auto& visit) {
         visit(status, failure, hindrance, stopped, killed, ended_leftovers, cpu_seconds, peak_bytes,
-              is_out_of_memory);
+              is_out_of_memory, backtrace);
     }
 };
 

@@ -19,12 +19,14 @@
 #include "base/waiting.hpp"
 
 #include "node/command_task.hpp"
+#include "node/crash_trace.hpp"
 #include "node/duty_cycle.hpp"
 #include "node/farm_trouble.hpp"
 #include "node/kernel_runner.hpp"
 #include "node/lease_watch.hpp"
 #include "node/rank_launch.hpp"
 #include "node/slow_cpu.hpp"
+#include "probes/gpus.hpp"
 #include "probes/process_state.hpp"
 #include "probes/process_tree.hpp"
 #include "probes/speed_probe.hpp"
@@ -107,7 +109,7 @@ private:
         std::visit(
             Overloaded{[&](const keeper::Configure& settings) { configure(settings); },
                        [&](keeper::RunCommand&& run) { begin_command(std::move(run)); },
-                       [&](const keeper::StartRunner&) { begin([&] { return fork_runner(); }); },
+                       [&](const keeper::StartRunner& runner) { begin_runner(runner); },
                        [&](const keeper::RunProbe& probe) { run_probe(probe.length); },
                        [&](const keeper::RunLongProbe&) { begin([&] { return fork_probe(); }); },
                        [&](const keeper::Stop&) { stop(Phase::terminating); }},
@@ -190,13 +192,27 @@ private:
         finish();
     }
 
-    pid_t fork_runner() {
+    void begin_runner(const keeper::StartRunner& runner) {
+        begin([&] {
+            if (!crash_trace_) crash_trace_.emplace();
+            const auto start = [&] { return fork_runner(runner.gpus); };
+            return runner.memory > 0 ? runners_guard_.emplace(runner.memory).start(start) : start();
+        });
+    }
+
+    pid_t fork_runner(const std::vector<std::string>& gpus) {
         const pid_t runner = fork_dependent(SIGKILL);
         if (runner != 0) return runner;
         socket_ = {};
         child_signals_ = {};
         setpgid(0, 0);
         unblock_all_signals();
+        if (!gpus.empty()) {
+            Environment environment = settings_.setup.run.environment;
+            confine_to_gpus(environment, gpus, settings_.setup.run.environment);
+            replace_environment(environment);
+        }
+        crash_trace_->watch_this_process();
         run_kernels(channels_, settings_.setup, init_);
     }
 
@@ -313,7 +329,7 @@ private:
             if (exit_.stopped || !lease_has_ended()) spawn_if_prepared();
             return;
         }
-        if (command_ && command_->is_over_its_memory(now, tree_)) stop(Phase::killing);
+        if (is_over_its_memory(now)) stop(Phase::killing);
         // A frozen runner would hold its task for ever. A command is the user's to stop.
         if (now - child_seen_running_at_ > settings_.setup.run.timing.lost_after)
             signal_all(SIGCONT);
@@ -329,6 +345,20 @@ private:
         stop(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
     }
 
+    // An idle runner is left alone, or one whose Options::init is too large would restart for ever.
+    bool is_over_its_memory(Seconds now) {
+        if (command_) return command_->is_over_its_memory(now, tree_);
+        return runners_guard_ && channels_.control.busy && runners_guard_->look(now, tree_);
+    }
+
+    Seconds next_look_at_memory(Seconds now) const {
+        constexpr Seconds between_looks_for_batch = 0.025;
+        if (command_) return command_->next_look();
+        if (!runners_guard_) return never;
+        return std::max(runners_guard_->next_look(),
+                        channels_.control.busy ? now : now + between_looks_for_batch);
+    }
+
     Seconds next_deadline() const {
         const Seconds now = steady_now();
         if (phase_ == Phase::idle) return never;
@@ -337,8 +367,8 @@ private:
         const Seconds lease = std::max<Seconds>(channels_.control.lease_until, now + 0.02);
         // All keepers of a host look at the same moments, which wakes its CPUs less often.
         const Seconds next_look = (std::floor(now / LeaseWatch::period) + 1) * LeaseWatch::period;
-        return std::min({deadline_, lease, next_look, duty_cycle_.next_change(now),
-                         command_ ? command_->next_look() : never});
+        return std::min(
+            {deadline_, lease, next_look, duty_cycle_.next_change(now), next_look_at_memory(now)});
     }
 
     void enter(Phase phase, Seconds time_allowed) {
@@ -364,6 +394,9 @@ private:
         look_for_cause();
         if (command_) command_->end(exit_);
         command_.reset();
+        if (runners_guard_) runners_guard_->report_in(exit_);
+        runners_guard_.reset();
+        if (crash_trace_) exit_.backtrace = crash_trace_->take(exit_.status);
         enter(Phase::idle, never);
         child_ = 0;
         paused_ = false;
@@ -392,6 +425,8 @@ private:
     Seconds lease_renewed_at_ = 0;
     pid_t child_ = 0;
     std::optional<CommandTask> command_;
+    std::optional<MemoryGuard> runners_guard_;
+    std::optional<CrashTrace> crash_trace_;
     std::string folder_;  // the command's {out}, if it has one
     Seconds child_seen_running_at_ = 0;
     bool paused_ = false;

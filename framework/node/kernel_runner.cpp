@@ -17,12 +17,15 @@
 #include "kernels/running_task.hpp"
 #include "kernels/task_host.hpp"
 #include "node/command_spawner.hpp"
+#include "node/crash_trace.hpp"
 #include "node/farm_trouble.hpp"
+#include "node/folder_inventory.hpp"
+#include "node/runner_cpus.hpp"
 #include "probes/process_tree.hpp"
 #include "record/run_folder.hpp"
 
-// Null unless the program links OpenMP.
-extern "C" [[gnu::weak]] void omp_set_num_threads(int count);
+// Null unless the program links gfortran's library.
+extern "C" [[gnu::weak]] void _gfortran_flush_i4(std::int32_t* unit);
 
 namespace gruppetto {
 namespace {
@@ -37,6 +40,14 @@ using detail::KernelEntry;
 using detail::largest_item;
 using detail::SharedValues;
 
+// Asked for all units, gfortran leaves out those from NEWUNIT, which count down from -10.
+void flush_fortran_units() {
+    constexpr std::int32_t most_new_units = 1024;
+    if (_gfortran_flush_i4 == nullptr) return;
+    _gfortran_flush_i4(nullptr);
+    for (std::int32_t unit = -10; unit > -10 - most_new_units; --unit) _gfortran_flush_i4(&unit);
+}
+
 class ForkedRunner : public detail::TaskHost {
 public:
     ForkedRunner(RunnerChannels& channels, const WorkerSetup& setup)
@@ -47,9 +58,7 @@ public:
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
-        // GCC's OpenMP has read OMP_NUM_THREADS when the program was loaded, before it was set.
-        if (setup_.share.threads > 0 && omp_set_num_threads != nullptr)
-            omp_set_num_threads(static_cast<int>(setup_.share.threads));
+        if (setup_.share.threads > 0) set_library_threads(setup_.share.threads);
         try {
             if (init) init();
         } catch (...) {
@@ -60,6 +69,7 @@ public:
         channels_.tell_agent();
         for (;;) {
             await_bell();
+            CrashTrace::forget_recovered_signal();
             detail::RunningTask::task = &task_;
             control_.cpu_at_start = own_and_children_cpu_seconds();
             run_batch();
@@ -95,9 +105,12 @@ public:
         save(bytes, state);
         if (bytes.size() > largest_item)
             throw std::length_error("its checkpoint is too large: the limit is 1 GiB");
-        bytes.copy(channels_.state.reserve(bytes.size()), bytes.size());
         flush_output();
-        control_.state_size = bytes.size();
+        flush_fortran_units();
+        const Bytes files = control_.folder_count > 0 ? inventory_.take(folder_of(task_.id())) : "";
+        control_.state_size = files.size() + bytes.size();
+        std::ranges::copy(
+            bytes, std::ranges::copy(files, channels_.state.reserve(control_.state_size)).out);
         control_.saving_cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
         control_.state_ready = true;
         channels_.tell_agent();
@@ -105,6 +118,10 @@ public:
     }
 
 private:
+    std::filesystem::path folder_of(TaskNumber task) const {
+        return RunFolder(setup_.run.run_folder).attempt_folder({task, folder_.owner});
+    }
+
     // Any of the task's threads may ask for its folder.
     void note_folder() {
         const std::lock_guard lock(folders_mutex_);
@@ -132,13 +149,17 @@ private:
             const auto request = decode<KernelRequest>(control_.request.in(arena));
             std::string_view inputs = request.inputs.in(arena);
             if (!init_failure_.empty()) throw std::runtime_error(init_failure_);
+            cpus_.follow(request.assign.grant);
             const KernelEntry& kernel = kernel_entry(request.assign.step);
             if (std::exchange(last_step_, request.assign.step) != request.assign.step)
                 release_last_input();
             const SharedValues& shared = update_shared(kernel, request, arena);
             folder_ = request.folder;
             starting_state_.reset();
-            if (request.assign.continues) starting_state_ = request.state.in(arena);
+            if (request.assign.continues) {
+                starting_state_ = FolderInventory::roll_back(folder_of(request.assign.tasks.first),
+                                                             request.state.in(arena));
+            }
             const bool watched = request.assign.tasks.count <= largest_watched_batch;
             do {
                 number(task_, request.assign, index);
@@ -202,9 +223,7 @@ private:
         result_.clear();
         call(kernel, input, shared, task_, result_);
         if (control_.gauge.cancelled.load(std::memory_order_relaxed)) return false;
-        if (has_folder_ &&
-            folder_has_vanished(
-                RunFolder(setup_.run.run_folder).attempt_folder({task_.id(), folder_.owner})))
+        if (has_folder_ && folder_has_vanished(folder_of(task_.id())))
             throw std::runtime_error(std::string(folder_is_gone));
         control_.folder_error.store(0, std::memory_order_relaxed);
         store(kernel.result, result_);
@@ -241,7 +260,9 @@ private:
     const WorkerSetup& setup_;
     Task task_;
     Spinner spinner_;
+    RunnerCpus cpus_;
     AttemptFolder folder_;
+    FolderInventory inventory_;
     std::optional<std::string_view> starting_state_;
     std::mutex folders_mutex_;
     bool has_folder_ = false;

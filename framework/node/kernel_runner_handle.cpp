@@ -18,19 +18,34 @@ namespace {
 
 constexpr Seconds time_to_notice_cancel = 1;
 
+std::string describe_end(const keeper::Exit& exit) {
+    return describe_exit(exit.status) + (exit.backtrace.empty() ? "" : " in " + exit.backtrace);
+}
+
 class KernelRunnerHandle : public RunnerHandle {
 public:
     KernelRunnerHandle(const RunnerParts& parts, const WorkerSetup& setup)
         : RunnerHandle(parts),
           channels_(keeper().channels()),
           control_(channels_.control),
-          run_folder_(setup.run.run_folder) {
+          run_folder_(setup.run.run_folder),
+          own_gpus_(setup.share.gpus) {
         keeper().ask(keeper::Configure{setup, ""});
         restart();
     }
 
     bool ready() const override {
         return !being_killed_ && (control_.runner_ready || failed_start_);
+    }
+
+    bool prepare_for(const Grant& grant) override {
+        keeper::StartRunner wanted{grant.gpu_names, grant.memory};
+        if (std::ranges::is_permutation(wanted.gpus, own_gpus_)) wanted.gpus.clear();
+        if (!grant.bound_cpus.empty()) note_own_binding();
+        if (wanted == runner_) return true;
+        runner_ = std::move(wanted);
+        failed_start_ ? restart() : kill();
+        return false;
     }
 
     void start(const HeldBatch& work) override {
@@ -69,12 +84,13 @@ public:
             const Hindrance hindrance = failed_start_->hindrance;
             const bool hindered = !hindrance.cause.empty();
             if (hindered) hinder(hindrance);
-            cause_ = failed_start_->failure.empty() ? "Options::init ended its process: " +
-                                                          describe_exit(failed_start_->status)
-                                                    : failed_start_->failure;
+            cause_ = failed_start_->failure.empty()
+                         ? "Options::init ended its process: " + describe_end(*failed_start_)
+                         : failed_start_->failure;
+            const Ending ending = ending_of(*failed_start_);
             running_ = false;
             restart();
-            return BatchEnd{0, hindered ? Ending::stopped : Ending::failed, seen_};
+            return BatchEnd{0, hindered ? Ending::stopped : ending, seen_};
         }
         const bool over = running_ && !being_killed_ && control_.batch_over;
         if (const auto exit = over ? std::nullopt : keeper().take_exit())
@@ -182,15 +198,21 @@ private:
         control_.runner_ready = false;
         channels_.to_runner.was_rung();
         in_runner_.clear();
-        keeper().ask(keeper::StartRunner{});
+        keeper().ask(runner_);
     }
 
     void kill() {
         if (!std::exchange(being_killed_, true)) keeper().ask(keeper::Stop{});
     }
 
+    Ending ending_of(const keeper::Exit& exit) {
+        if (!exit.is_out_of_memory) return exit.stopped ? Ending::stopped : Ending::failed;
+        seen_.peak_bytes = exit.peak_bytes;
+        return Ending::out_of_memory;
+    }
+
     std::optional<BatchEnd> runner_ended(const keeper::Exit& exit) {
-        const std::string how = describe_exit(exit.status);
+        const std::string how = describe_end(exit);
         if (!control_.runner_ready) {
             const bool killed = WIFSIGNALED(exit.status) && WTERMSIG(exit.status) == SIGKILL;
             if (exit.stopped || (killed && !std::exchange(killed_in_init_, true))) {
@@ -207,8 +229,7 @@ private:
             watch();
             status_ = exit.status;
             cause_ = WIFEXITED(exit.status) ? "the kernel ended its process with " + how : how;
-            end = end_batch(exit.cpu_seconds, exit.stopped ? Ending::stopped : Ending::failed,
-                            exit.hindrance);
+            end = end_batch(exit.cpu_seconds, ending_of(exit), exit.hindrance);
         }
         restart();
         return end;
@@ -223,6 +244,7 @@ private:
         if (ControlBlock::started_in(control_.cursor) > end.succeeded) {
             const bool failed = control_.threw || death == Ending::failed;
             end.next = failed && !control_.gauge.cancelled ? Ending::failed : Ending::stopped;
+            if (death == Ending::out_of_memory && !control_.gauge.cancelled) end.next = death;
         }
         if (const int error = control_.folder_error)
             hindrance = run_folder_hindrance(run_folder_, error);
@@ -268,6 +290,8 @@ private:
     std::map<std::uint64_t, std::weak_ptr<const void>> in_runner_;  // shared arguments, by version
     Stored request_;
     std::string run_folder_;
+    std::vector<std::string> own_gpus_;
+    keeper::StartRunner runner_;                // what the present one was started with
     std::optional<keeper::Exit> failed_start_;  // of the latest runner, if it never became ready
     bool killed_in_init_ = false;               // once may be chance
     bool being_killed_ = false;

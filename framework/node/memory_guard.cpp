@@ -52,4 +52,9 @@ bool MemoryGuard::look(Seconds now, ProcessTree& task) {
     return is_over_;
 }
 
+void MemoryGuard::report_in(keeper::Exit& exit) const {
+    exit.is_out_of_memory = is_over_ || (cgroup_ && cgroup_->has_run_out());
+    exit.peak_bytes = std::max({exit.peak_bytes, peak_, exit.is_out_of_memory ? limit_ : 0});
+}
+
 }  // namespace gruppetto

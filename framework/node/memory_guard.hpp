@@ -1,8 +1,10 @@
-// Holds one attempt to its `mem`: through a cgroup where there can be one, and else by watching.
+// Holds a command or a runner to its `mem`: through a cgroup where there can be one, and else by
+// watching.
 #pragma once
 
 #include <functional>
 
+#include "node/keeper.hpp"
 #include "node/task_cgroup.hpp"
 #include "probes/process_tree.hpp"
 
@@ -18,8 +20,8 @@ public:
     // True if the task has to be killed.
     bool look(Seconds now, ProcessTree& task);
 
-    bool has_run_out() const { return is_over_ || (cgroup_ && cgroup_->has_run_out()); }
-    std::uint64_t peak() const { return has_run_out() ? std::max(peak_, limit_) : peak_; }
+    // Once the task's processes are gone.
+    void report_in(keeper::Exit& exit) const;
 
 private:
     std::uint64_t limit_;

@@ -29,7 +29,7 @@ Seconds RunnerHandle::measure(Usage& usage) {
     }
     // A shell and the program that it is starting are both runnable for a moment.
     const unsigned wanted = std::max(most_threads, runnable > 2 ? runnable : 1);
-    if (wanted > most_threads_seen_) {
+    if (wanted > most_threads_seen_ && !has_own_binding_) {
         most_threads_seen_ = wanted;
         const CpuList cpus = allowed_cpus();
         if (wanted > cpus.size() && cpus.size() < host_cpus()) {

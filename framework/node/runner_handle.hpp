@@ -34,6 +34,8 @@ public:
     virtual ~RunnerHandle() = default;
 
     virtual bool ready() const = 0;
+    // As WorkerDriver's.
+    virtual bool prepare_for(const Grant& /*grant*/) { return true; }
     // `batch` stays until it has ended.
     virtual void start(const HeldBatch& batch) = 0;
     // Call often: it also notes when progress moves.
@@ -72,6 +74,8 @@ protected:
 
     // Fills in `usage`, and returns the CPU time of all the processes that the task has now.
     Seconds measure(Usage& usage);
+    // Its tasks are not held to the CPUs to which the launcher has bound the agent.
+    void note_own_binding() { has_own_binding_ = true; }
     UsageMeter& meter() { return meter_; }
     Arena& arena() const { return parts_.arena; }
     // As they are at this moment.
@@ -87,6 +91,7 @@ private:
     std::vector<Notice> notices_;
     std::optional<Hindrance> hindrance_;
     unsigned most_threads_seen_ = 1;
+    bool has_own_binding_ = false;
 };
 
 std::unique_ptr<RunnerHandle> make_kernel_runner(const RunnerParts& parts,

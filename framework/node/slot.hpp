@@ -51,6 +51,7 @@ private:
     void send(const ToMaster& message) override;
     void hold_lease(Seconds until) override { control_.lease_until = until; }
     bool runner_ready() const override;
+    bool prepare_for(const Assign& batch) override { return runner_->prepare_for(batch.grant); }
     void start(const Assign& batch) override;
     Observation observe() override;
     std::uint64_t trim() override { return runner_->trim(); }

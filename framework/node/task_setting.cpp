@@ -50,13 +50,18 @@ void keep_mpi_in_its_share(Environment& environment, const Share& share) {
     }
 }
 
+void limit_threads(Environment& environment, std::uint32_t threads) {
+    for (const char* const name : thread_variables)
+        set_in(environment, name, std::to_string(threads));
+}
+
 }  // namespace
 
 Environment task_environment(const Environment& of_run, const Share& share,
                              const Environment& own) {
     Environment environment = on_this_node(of_run, own);
     keep_mpi_in_its_share(environment, share);
-    if (share.threads > 0) set_in(environment, "OMP_NUM_THREADS", std::to_string(share.threads));
+    if (share.threads > 0) limit_threads(environment, share.threads);
     if (!share.gpus.empty()) confine_to_gpus(environment, share.gpus, own);
     return environment;
 }
@@ -66,7 +71,7 @@ void confine_to_grant(Environment& environment, const Grant& grant, const Comman
         for (const auto& [name, value] : stay_on_these_cpus) set_in(environment, name, value);
     }
     if (grant.empty()) return;
-    if (setting.limits_threads) set_in(environment, "OMP_NUM_THREADS", std::to_string(grant.cpus));
+    if (setting.limits_threads) limit_threads(environment, grant.cpus);
     if (setting.limits_gpus) {
         std::vector<std::string> gpus;
         for (const std::string& gpu : setting.gpus) {

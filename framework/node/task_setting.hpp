@@ -1,12 +1,18 @@
 // Where a worker's tasks find themselves: their environment and their CPUs.
 #pragma once
 
+#include <array>
+
 #include "base/process.hpp"
 #include "model/command_setting.hpp"
 #include "model/resources.hpp"
 #include "model/topology.hpp"
 
 namespace gruppetto {
+
+// A BLAS heeds its own variable before OpenMP's, and sites often set it.
+inline constexpr std::array thread_variables{"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                                             "MKL_NUM_THREADS", "BLIS_NUM_THREADS"};
 
 // The run's environment, with the worker's share, and with this host's values for what Slurm sets
 // per node. `own` is the agent's environment.

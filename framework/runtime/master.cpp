@@ -61,6 +61,7 @@ std::shared_ptr<detail::Ticket> Master::start(const std::shared_ptr<NumberedJob>
     lock = this->lock();
     if (close_wanted_) throw std::logic_error("the farm has ended");
     wait_until(lock, [this] { return takes_jobs(); });
+    run_.check_options(*job);
     admitting_ = true;
     lock.unlock();
     run_.admit(*job);

@@ -102,6 +102,7 @@ const detail::SharedValues& SerialFarm::shared_values_of(const NumberedJob& job)
 std::shared_ptr<detail::Ticket> SerialFarm::work_through(const std::shared_ptr<NumberedJob>& next) {
     const std::lock_guard turn(turn_);
     if (closed_whole_ || is_in_job_) throw std::logic_error("the farm has ended");
+    run_.check_options(*next);
     NumberedJob& job = *(job_ = next);
     job.wants_graph = plan_.is_open;
     run_.admit(job);

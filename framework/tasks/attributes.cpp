@@ -73,12 +73,9 @@ Seconds duration_in(const std::string& text, Key key) {
 }
 
 std::uint32_t gpus_in(const std::string& text) {
-    const double gpus = parse_number(trim(text)).value_or(-1);
-    const bool is_share = gpus * whole_gpu >= 1 && gpus < 1;
-    if (!is_share && (gpus < 0 || gpus > whole_gpu || gpus != std::floor(gpus)))
-        refuse_value(Key::gpus, "a whole number, or a share of one such as 0.5", text);
-    // Rounded down, so that three shares of 0.3333 fit.
-    return static_cast<std::uint32_t>(gpus * whole_gpu + 1e-6);
+    const auto gpus = thousandths_of_gpus(parse_number(trim(text)).value_or(-1));
+    if (!gpus) refuse_value(Key::gpus, "a whole number, or a share of one such as 0.5", text);
+    return *gpus;
 }
 
 void read_memory(const std::string& text, Terms& terms) {

@@ -27,12 +27,17 @@ void PathPlacement::plan(const FarmState& state) {
     if (!has_slow_workers_) return;
     for (const auto& [step, queue] : backlog.queues()) {
         for (const Work& work : queue.ranges)
-            queue_.push_back(
-                {work.precedence, forecast_.of(step).likely_work(work) * state.width_of(work)});
+            queue_.push_back({work.precedence,
+                              forecast_.of(step).likely_work(work) * state.width_of(work),
+                              work.tasks.count});
     }
     std::ranges::sort(queue_, std::greater{}, &Queued::precedence);
     Seconds sum = 0;
-    for (Queued& queued : queue_) sum += std::exchange(queued.work_before, sum);
+    for (Queued& queued : queue_) {
+        const Seconds each = queued.work_before;
+        queued.work_before = sum + each * static_cast<double>(queued.tasks - 1);
+        sum = queued.work_before + each;
+    }
 }
 
 double PathPlacement::slowness_for(const FarmState& state, const Work& work,

@@ -21,7 +21,8 @@ public:
 private:
     struct Queued {
         Precedence precedence;
-        Seconds work_before = 0;  // of its own too, until they are summed
+        Seconds work_before = 0;  // its last task; until they are summed, the work of one task
+        std::uint64_t tasks = 1;
     };
 
     double speed_of(const Work& work, const Worker& worker) const;

@@ -1,9 +1,9 @@
 // `adaptive` forecasts when the job could end, and acts only on the tasks that would delay that.
 //
 // This file passes events to its parts. In order of cost, they keep the last tasks from slow
-// workers (placement, and path_placement in a graph), move or swap tasks that checkpoint (moves),
-// and copy the others (rescues). Copies are ended once their race is decided (races), or their bet
-// is lost (bets).
+// workers (placement, and path_placement where tasks are packed or in a graph), move or swap tasks
+// that checkpoint (moves), and copy the others (rescues). Copies are ended once their race is
+// decided (races), or their bet is lost (bets).
 #include <algorithm>
 #include <cmath>
 
@@ -42,7 +42,7 @@ public:
     bool waits_for_probes() const override { return true; }
 
     void submitted(const FarmState& state, std::vector<Work>& job, Proposals& core) override {
-        const bool is_of_graph = !job.empty() && job.front().terms;
+        const bool is_of_graph = !job.empty() && job.front().is_of_graph();
         if (!is_of_graph) put_largest_first(job);
         forecast_.submitted(job);
         ++submissions_;
@@ -68,7 +68,7 @@ public:
     void before_dispatch(const FarmState& state, Proposals& core) override {
         const auto& idle = state.workers.idle();
         if (idle.empty()) return;  // a blacklist has just excluded the only one
-        if (state.backlog.holds_graph()) {
+        if (state.uses_packer()) {
             if (paths_.has_slow_workers() && is_outdated(state, endings_ + submissions_))
                 plan(state, core);
             return rescues_.carry_out(state, core);
@@ -109,7 +109,7 @@ private:
         std::vector<TaskForecast> tasks = best_attempts(state, core);
         bets_.count_late(state, tasks);
         forecast_.foresee_end(state, tasks);
-        state.backlog.holds_graph() ? paths_.plan(state) : placement_.plan(state, core);
+        state.uses_packer() ? paths_.plan(state) : placement_.plan(state, core);
         rescues_.plan(state, tasks);
         rescues_.carry_out(state, core);
         if (!state.backlog.has_queued() && !state.checkpoints.empty())

@@ -268,9 +268,9 @@ private:
         require(attempts == state_->attempts.all().size(), "an attempt has no worker");
         require(idle == state_->workers.idle().size() && usable == state_->workers.usable(),
                 "the list of idle workers is out of date");
-        // In a graph, a task may wait for room, or for a faster worker.
-        require(table_ || !state_->starts_tasks() || state_->awaits_probes || idle == 0 ||
-                    !state_->backlog.has_queued(),
+        // In a graph or with shapes, a task may wait for room, or for a faster worker.
+        require(table_ || state_->uses_packer() || !state_->starts_tasks() ||
+                    state_->awaits_probes || idle == 0 || !state_->backlog.has_queued(),
                 "a worker idles while tasks are queued");
     }
 

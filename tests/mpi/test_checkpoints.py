@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import AGENT_EACH, wait_until
+from harness import AGENT_EACH, BIN, wait_until
 
 # Each step is done once the checkpoint says so; `files` holds one for each.
 RESTARTABLE = """set -e; c=$GRUPPETTO_CHECKPOINT; exec 9<> <(:)
@@ -138,3 +138,46 @@ def test_a_damaged_checkpoint_and_one_that_fails_are_not_used_again(farm):
     farm.run("--resume", "--retries", 1, tasks)
     check_restartable(farm, 1, 30)
     assert starts(farm) == [0, 0, 0]
+
+
+def files_after_a_fault(farm, fault, *words):
+    """The folder of a kernel that was ended one step after its checkpoint, and went on."""
+    env = {**AGENT_EACH, "GRUPPETTO_OPTIONS": "-n 2 --out run --resume --lost-after 2"}
+    job = farm.start(*words, env=env)
+    until_saved(farm)
+    farm.write("saved", "")
+    (worker,) = farm.until_lines("ahead", 1)
+    if fault == "worker":
+        os.kill(farm.rank(int(worker)), signal.SIGKILL)
+        job.wait()
+    else:
+        job.process.send_signal(signal.SIGTERM)
+        job.wait(75)
+        farm.call(*words, env=env)
+    folder = farm.folder / "run/results/1"
+    return {str(f.relative_to(folder)): f.read_text() for f in folder.rglob("*") if f.is_file()}
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("fault", ["worker", "stop"])
+def test_a_kernels_files_hold_no_line_twice_after_a_fault(farm, fault):
+    assert files_after_a_fault(farm, fault, "resources", "files", "-") == {
+        "trace": "1\n2\n",
+        "buffered": "1\n2\n",
+        "part1/trace": "1\n",
+        "part2/trace": "2\n",
+        "status": "step 2..",
+        "log": "early\n",
+    }
+    assert farm.lines("status-found") == ["step 2.."], "a rewritten file was cut short"
+
+
+@pytest.mark.parametrize("how", ["rename", "rotate"])
+def test_a_file_that_was_renamed_after_the_checkpoint_is_not_lost(farm, how):
+    files = files_after_a_fault(farm, "stop", "resources", "files", how)
+    assert (files["log.old"], files["trace"]) == ("early\n", "1\n2\n")
+
+
+@pytest.mark.skipif(not (BIN / "fortran_faults").exists(), reason="needs Fortran")
+def test_fortrans_units_are_flushed_at_a_checkpoint(farm):
+    assert files_after_a_fault(farm, "stop", "fortran_faults") == {"trace": "1\n2\n"}

@@ -80,6 +80,7 @@ std::uint64_t seed_of_commands(const std::filesystem::path& workdir) {
 Catalogue::Catalogue(const History& past, const std::string& run_folder, const Options& options,
                      bool requeued, std::optional<EarlierRun> earlier)
     : past_(past),
+      kernel_terms_(options),
       place_{options.workdir, run_folder, past_.last_task() + 1},
       moved_(past_, place_),
       is_requeued_(requeued),
@@ -404,6 +405,7 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
     job.work.reserve(runs_of_equal_size(given));
     Work fresh{.tasks = {}, .step = job.step(), .most_held = most_held_of(job)};
+    if (!commands) kernel_terms_.apply(job.content().options, fresh);
     const CommandSteps& steps = sort_by_program(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);

@@ -5,6 +5,7 @@
 #include "core/farm_state.hpp"
 #include "master/jobs/earlier_run.hpp"
 #include "master/jobs/kernel_identity.hpp"
+#include "master/jobs/kernel_terms.hpp"
 #include "master/jobs/moved_project.hpp"
 #include "master/jobs/numbered_job.hpp"
 #include "master/jobs/past_durations.hpp"
@@ -86,6 +87,7 @@ private:
     const History& past_;
     Declarations declared_{past_};
     std::map<StepId, KernelIdentity> kernels_;
+    KernelTerms kernel_terms_;
     WorkFolder place_;
     MovedProject moved_;
     bool is_requeued_;
