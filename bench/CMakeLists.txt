@@ -20,3 +20,6 @@ target_link_libraries(learning_sim PRIVATE gruppetto-training)
 
 add_executable(packing packing.cpp)
 target_link_libraries(packing PRIVATE gruppetto-sim)
+
+add_executable(large_calls large_calls.cpp)
+target_link_libraries(large_calls PRIVATE gruppetto::gruppetto)

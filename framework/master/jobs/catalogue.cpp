@@ -94,7 +94,13 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
     const bool kernels = past.has_kernels();
     const std::vector<double> sizes = past.declared_sizes();
+    std::size_t passed = 0;
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
+        // past_group() brings back pages that the replay has released.
+        if ((passed += ended.results.size()) > 8 * PageReleaser::step) {
+            past.release_pages();
+            passed = 0;
+        }
         const TaskRange tasks = ended.attempt.tasks;
         if (past.status(tasks.first) != TaskStatus::absent &&
             ended.attempt.outcome == Outcome::succeeded) {
