@@ -89,7 +89,8 @@ std::string SharedBytes::joined() const {
 }
 
 std::shared_ptr<const SharedBytes> seal(Pieces pieces, std::shared_ptr<const void> owner) {
-    static LargeCopies large_copies;
+    // Never destroyed, as the master's thread works on while statics are.
+    static LargeCopies& large_copies = *new LargeCopies;
     if (std::ranges::any_of(pieces.gaps, [](const auto& gap) { return gap.future != nullptr; }))
         return std::make_shared<SharedBytes>(std::move(pieces));
     const std::uint64_t hash = hash_of(pieces);

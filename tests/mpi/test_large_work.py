@@ -28,9 +28,9 @@ def tasks_run_in(farm, session):
 
 @BOTH_WAYS
 def test_member_functions_functors_and_lambdas_are_kernels(farm, flags):
-    assert work(farm, "callables", flags=flags).out == "5 30 -0.5 9 6 15 -3 5\n"
+    assert work(farm, "callables", flags=flags).out == "5 30 -0.5 9 6 15 -3 5 77\n"
     assert {"Line::at", "Line::root"} <= {row["kernel"] for row in farm.table("tasks")}
-    assert "skipped 9 tasks" in work(farm, "callables", flags=flags + " --resume").err
+    assert "skipped 10 tasks" in work(farm, "callables", flags=flags + " --resume").err
 
 
 def test_all_runners_of_a_node_read_one_copy_of_a_shared_array(farm):
@@ -104,6 +104,12 @@ def test_a_stream_reads_a_range_that_can_be_read_only_once(farm, flags, count):
     for resume in ("", " --resume"):
         assert work(farm, "texts", flags=flags + resume).out == f"{2 * count}\n"
     assert tasks_run_in(farm, 2) == 0
+
+
+def test_a_stream_has_each_result_once_though_a_worker_is_killed(farm):
+    flags = "-n 3 --inject kill:2@0.05 --lost-after 1"
+    assert work(farm, "stream", 5_000_000, flags=flags).out == stream_answer(5_000_000)
+    assert "lost" in {row["outcome"] for row in farm.table("attempts")}
 
 
 def test_a_stream_runs_under_plain_mpirun(farm):

@@ -13,7 +13,8 @@ set_target_properties(unedited edited PROPERTIES UNITY_BUILD OFF)
 add_executable(futures futures.cpp)
 target_link_libraries(futures PRIVATE gruppetto::gruppetto)
 
-add_executable(large_work large_work.cpp)
+add_executable(large_work large_work.cpp other_line.cpp)
+set_target_properties(large_work PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(large_work PRIVATE gruppetto::gruppetto)
 
 add_executable(doomed_rank doomed_rank.cpp)

@@ -17,6 +17,8 @@ using gruppetto::Task;
 using gruppetto::TaskError;
 using namespace std::chrono_literals;
 
+double on_other_line(Farm& farm);
+
 namespace {
 
 std::vector<std::string> words;  // after the first
@@ -77,7 +79,7 @@ void callables(Farm& farm) {
               << farm.map<&Line::root>(std::vector{line})[0] << ' ' << farm.map<Square{}>({3})[0]
               << ' ' << farm.map<Scale{2}>({3})[0] << ' ' << farm.map<Scale{5}>({3})[0] << ' '
               << farm.map<negate>({3})[0] << ' ' << farm.map<append_and_count>({"ab"}, "cde")[0]
-              << '\n';
+              << ' ' << on_other_line(farm) << '\n';
 }
 
 // Shared values.

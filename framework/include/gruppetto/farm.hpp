@@ -38,7 +38,7 @@ public:
     /// order. The kernel's Task& parameter is optional. If a task fails for good, throws the first
     /// such TaskError once all tasks have ended.
     template <auto kernel, class Inputs = std::initializer_list<InputOf<kernel>>, class... Given>
-    auto map(Inputs&& inputs, const Given&... shared) {  // pass captures as `shared`
+    auto map(Inputs&& inputs, const Given&... shared) {  // captures go in `shared`
         using Call = Calls<kernel>;
         Answers answers = run_map(*runtime_, with_options(Call::make_map(inputs, shared...)));
         answers.throw_first_error();
@@ -51,7 +51,7 @@ public:
 
     /// Like map, but returns a Result for each input in place of throwing its TaskError.
     template <auto kernel, class Inputs = std::initializer_list<InputOf<kernel>>, class... Given>
-    auto try_map(Inputs&& inputs, const Given&... shared) {  // pass captures as `shared`
+    auto try_map(Inputs&& inputs, const Given&... shared) {  // captures go in `shared`
         using Call = Calls<kernel>;
         Answers answers = run_map(*runtime_, with_options(Call::make_map(inputs, shared...)));
         std::vector<Result<typename Call::Return>> results;
@@ -63,7 +63,7 @@ public:
     /// `consume(input, result)` on this thread, in the order in which tasks end.
     template <auto kernel, class Inputs = std::initializer_list<InputOf<kernel>>, class Consume,
               class... Given>
-    void for_each(Inputs&& inputs, Consume&& consume,  // pass captures as `shared`
+    void for_each(Inputs&& inputs, Consume&& consume,  // captures go in `shared`
                   const Given&... shared) {
         StreamedJob stream = Calls<kernel>::make_stream(inputs, consume, shared...);
         stream.job.options = options_;
@@ -73,8 +73,7 @@ public:
     /// Queues one call of `kernel(input, shared..., task)` and returns at once. The arguments are
     /// copied. A Future, or a range of them, stands for its result, and the task waits for that.
     template <auto kernel, class... Given>
-    auto submit(const InputOf<kernel>& input,
-                const Given&... shared) {  // pass captures as `shared`
+    auto submit(const InputOf<kernel>& input, const Given&... shared) {  // captures go in `shared`
         return start<kernel>(input, shared...);
     }
     template <auto kernel, Futures Awaited, class... Given>
