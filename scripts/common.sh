@@ -22,7 +22,8 @@ install_missing() {
 configure() {
     install_missing g++ make cmake libopenmpi-dev openmpi-bin libboost-mpi-dev \
         libboost-serialization-dev libhdf5-dev libcli11-dev libfmt-dev nlohmann-json3-dev \
-        libxxhash-dev libpcre2-dev libhwloc-dev libeigen3-dev libxgboost-dev libsvm-dev libssl-dev
+        libxxhash-dev libpcre2-dev libhwloc-dev libeigen3-dev libxgboost-dev libsvm-dev libssl-dev \
+        libdw-dev
     cmake -B "$@" -DCMAKE_UNITY_BUILD=ON --log-level=WARNING
 }
 

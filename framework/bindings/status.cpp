@@ -24,6 +24,8 @@ int status_of_current_exception() noexcept {
         throw;
     } catch (const TaskError& error) {
         return note_error(GRUPPETTO_TASK_FAILED, error.what());
+    } catch (const RunStopped& error) {
+        return note_error(GRUPPETTO_RUN_STOPPED, error.what());
     } catch (const UsageError& error) {
         return note_error(GRUPPETTO_BAD_CALL, error.what());
     } catch (const std::exception& error) {

@@ -36,8 +36,6 @@ int status_of_phase(const std::function<void()>& action) noexcept {
             throw;
         } catch (const PhaseStatus& returned) {
             return returned.status;
-        } catch (const RunStopped&) {
-            return GRUPPETTO_RUN_STOPPED;
         } catch (const std::logic_error&) {
             return GRUPPETTO_BAD_CALL;
         } catch (...) {

@@ -4,14 +4,11 @@
 ! A call that fails sets its optional `status`. Without one, it says why and stops the program.
 module gruppetto_mpi
     use, intrinsic :: iso_c_binding
-    use gruppetto_detail_status, only: flush_output, report
+    use gruppetto_detail_status, only: flush_output, gruppetto_run_stopped, report
     implicit none
     private
 
-    ! The run was cut short, as by --walltime, --fail-fast or the loss of all workers.
-    integer, parameter, public :: gruppetto_run_stopped = -75
-
-    public :: gruppetto_start_runners, gruppetto_run_on
+    public :: gruppetto_start_runners, gruppetto_run_on, gruppetto_run_stopped
 
     ! The MPI standard fixes this type. Two bind(c) types that agree in their names and components
     ! are one, so this module needs no mpi_f08, and no MPI that was built with this compiler.

@@ -6,7 +6,8 @@ module gruppetto_detail_status
     private
 
     integer, parameter, public :: gruppetto_ok = 0, gruppetto_task_failed = -1, &
-                                  gruppetto_bad_call = -2, gruppetto_internal_error = -3
+                                  gruppetto_bad_call = -2, gruppetto_internal_error = -3, &
+                                  gruppetto_run_stopped = -75
 
     public :: gruppetto_error, report, refuse, flush_output, copy_text
 
@@ -54,6 +55,8 @@ contains
                 stop 2
             case (gruppetto_internal_error)
                 stop 70
+            case (gruppetto_run_stopped)
+                stop 75
             case default
                 stop 1
             end select

@@ -14,7 +14,9 @@ enum {
     GRUPPETTO_OK = 0,
     GRUPPETTO_TASK_FAILED = -1,
     GRUPPETTO_BAD_CALL = -2,
-    GRUPPETTO_INTERNAL_ERROR = -3
+    GRUPPETTO_INTERNAL_ERROR = -3,
+    /* Under gruppetto_run_on: by --walltime, --fail-fast or the loss of all workers, say. */
+    GRUPPETTO_RUN_STOPPED = -75
 };
 
 /* Fills `result`, which starts as zeros, and returns 0. Any other status fails the attempt. */

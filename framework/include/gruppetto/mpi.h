@@ -9,9 +9,6 @@
 extern "C" {
 #endif
 
-/* The run was cut short, as by --walltime, --fail-fast or the loss of all workers. */
-enum { GRUPPETTO_RUN_STOPPED = -75 };
-
 /* Takes the place of gruppetto_start. Call it once in each rank: after gruppetto_register, and
  * before MPI_Init and any thread. Kernels see the globals as they are then.
  *

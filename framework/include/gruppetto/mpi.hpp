@@ -7,16 +7,8 @@
 
 #include <functional>
 #include <memory>
-#include <stdexcept>
 
 namespace gruppetto {
-
-/// The run was cut short, as by its walltime, `fail_fast` or the loss of all workers. What had been
-/// finished is in its record, and a resume goes on from there.
-class RunStopped : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
 
 class Runners;
 

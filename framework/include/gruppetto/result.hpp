@@ -23,6 +23,13 @@ private:
     std::string cause_;
 };
 
+/// Under run_on: the run was cut short, as by its walltime, `fail_fast` or the loss of all workers.
+/// What had been finished is in its record, and a resume goes on from there.
+class RunStopped : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 /// A task's result or its error, in the manner of std::expected.
 template <class T>
 class Result {

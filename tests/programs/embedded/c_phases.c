@@ -2,6 +2,7 @@
  */
 #include <gruppetto/mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static long factor = 0;
 
@@ -20,6 +21,11 @@ static int scale_three(void* data) {
     long* values = data;
     const long inputs[3] = {values[0], values[1], values[2]};
     return gruppetto_map(scale, 3, inputs, sizeof(long), values, sizeof(long), NULL, 0, NULL);
+}
+
+static int expect_stop(void* data) {
+    if (scale_three(data) != GRUPPETTO_RUN_STOPPED) abort();
+    return 0;
 }
 
 static int submit_four(void* future) {
@@ -55,7 +61,7 @@ int main(int argc, char** argv) {
     fprintf(file, "%ld %ld %ld\n", good[0], good[1], good[2]);
     note(file, gruppetto_run_on(MPI_COMM_WORLD, NULL, scale_three, bad));
     note(file,
-         gruppetto_run_on(MPI_COMM_WORLD, "--inject kill:1@0 --lost-after 1", scale_three, bad));
+         gruppetto_run_on(MPI_COMM_WORLD, "--inject kill:1@0 --lost-after 1", expect_stop, bad));
     note(file, gruppetto_run_on(MPI_COMM_WORLD, NULL, give_up, NULL));
     note(file, gruppetto_run_on(MPI_COMM_WORLD, rank == 0 ? "--nonsense" : NULL, give_up, NULL));
     note(file, scale_three(good));
