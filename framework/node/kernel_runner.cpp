@@ -58,7 +58,7 @@ public:
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
-        if (setup_.share.threads > 0) set_library_threads(setup_.share.threads);
+        if (setup_.share.threads > 0) set_library_threads();
         try {
             if (init) init();
         } catch (...) {

@@ -34,7 +34,8 @@ Function* linked_or_loaded(Function* linked, const char* name) {
 }
 #define GRUPPETTO_FIND(function) linked_or_loaded(function, #function)
 
-// Calls `visit` with each library's index, and its functions to get and set the count of threads.
+// Calls `visit` with each library's index in thread_variables, and its functions to get and set the
+// count of threads.
 void each_threaded_library(const auto& visit) {
     std::size_t index = 0;
     const auto if_present = [&](auto* get, auto* set) {
@@ -58,8 +59,11 @@ void start_openmp_threads() {
 
 }  // namespace
 
-void set_library_threads(std::uint32_t threads) {
-    each_threaded_library([&](std::size_t, auto*, auto* set) { set(static_cast<int>(threads)); });
+void set_library_threads() {
+    each_threaded_library([](std::size_t index, auto*, auto* set) {
+        if (const char* const count = std::getenv(thread_variables.at(index)))
+            set(std::atoi(count));
+    });
 }
 
 // The variables are for programs that a kernel starts, and libraries that it loads.
@@ -69,14 +73,14 @@ void RunnerCpus::change_threads(std::uint32_t threads) {
         each_threaded_library(
             [&](std::size_t index, auto* get, auto*) { own_threads_[index] = get(); });
     }
+    Environment wanted = own_environment_;
+    if (threads > 0) limit_threads(wanted, threads);
     for (const char* const name : thread_variables) {
-        const std::string value = threads > 0
-                                      ? std::to_string(threads)
-                                      : std::string(value_in(own_environment_, name).value_or(""));
+        const std::string value(value_in(wanted, name).value_or(""));
         value.empty() ? unsetenv(name) : setenv(name, value.c_str(), 1);
     }
     if (threads > 0) {
-        set_library_threads(threads);
+        set_library_threads();
         return start_openmp_threads();
     }
     each_threaded_library([&](std::size_t index, auto*, auto* set) {

@@ -9,8 +9,8 @@
 
 namespace gruppetto {
 
-// For libraries that have read their variables when the program was loaded.
-void set_library_threads(std::uint32_t threads);
+// Gives libraries what their variables say now, as they have read them when the program was loaded.
+void set_library_threads();
 
 class RunnerCpus {
 public:

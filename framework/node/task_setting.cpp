@@ -50,12 +50,19 @@ void keep_mpi_in_its_share(Environment& environment, const Share& share) {
     }
 }
 
-void limit_threads(Environment& environment, std::uint32_t threads) {
-    for (const char* const name : thread_variables)
-        set_in(environment, name, std::to_string(threads));
-}
-
 }  // namespace
+
+void limit_threads(Environment& environment, std::uint32_t threads) {
+    const auto count_in = [&](const char* name) {
+        return parse_count(value_in(environment, name).value_or("")).value_or(0);
+    };
+    const std::uint64_t of_openmp = count_in(thread_variables[0]);
+    for (const char* const name : thread_variables) {
+        const std::uint64_t own = count_in(name);
+        if (own == 0 || own == of_openmp || own > threads)
+            set_in(environment, name, std::to_string(threads));
+    }
+}
 
 Environment task_environment(const Environment& of_run, const Share& share,
                              const Environment& own) {

@@ -14,6 +14,10 @@ namespace gruppetto {
 inline constexpr std::array thread_variables{"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS",
                                              "MKL_NUM_THREADS", "BLIS_NUM_THREADS"};
 
+// Sets those. A BLAS that the user has given fewer threads, apart from OpenMP's, keeps them: the
+// task may well call it from threads of its own.
+void limit_threads(Environment& environment, std::uint32_t threads);
+
 // The run's environment, with the worker's share, and with this host's values for what Slurm sets
 // per node. `own` is the agent's environment.
 Environment task_environment(const Environment& of_run, const Share& share, const Environment& own);

@@ -37,6 +37,13 @@ def test_the_count_of_threads_reaches_a_blas_that_is_loaded_before_the_farm(farm
     assert tasks["blas"] == tasks["openmp"] == tasks["variable"] == ["1", "3", "1"]
 
 
+@two_cpus
+def test_a_blas_that_was_given_fewer_threads_keeps_them(farm):
+    serial = {"OPENBLAS_NUM_THREADS": "1"}
+    tasks = farm.tasks("printenv OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS")
+    assert farm.run("-n", 1, "--cpus-per-task", 2, tasks, env=serial).out.split() == ["2", "1", "2"]
+
+
 @pytest.mark.parametrize("line, threads", [("", "1"), ("#: cpus=2", "2")])
 def test_a_command_has_the_variables_of_each_blas(farm, line, threads):
     names = ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"]
