@@ -6,6 +6,8 @@ import h5py
 import numpy
 import pytest
 
+from harness import needs
+
 
 def run_values(farm, *arguments, flags="--keep-values"):
     return farm.call("values", *arguments, env={"GRUPPETTO_OPTIONS": f"-n 2 --out run {flags}"})
@@ -162,6 +164,21 @@ def test_a_kernel_gets_a_usable_name_for_each_of_its_types(farm):
             "first_byte": {"task": [1, 2], "input": [[97, 98], [99, 100]], "result": [[97], [99]]},
             "first_byte~2": {"task": [3], "input": [list(b"xyz")], "result": [list(b"x")]},
         }
+
+
+@needs("unshare", root=True)
+def test_a_disk_that_fills_up_at_any_point_leaves_no_record_and_no_crash(farm):
+    run_values(farm, "settings")
+    record = farm.folder / "run/run.h5"
+    sizes = range(0, record.stat().st_size - 4096, 8192)
+    record.unlink()
+    script = f"""set -e; mkdir disk; mount -t tmpfs -o size=1m disk disk; cp -r run disk
+        for free in {" ".join(map(str, sizes))}; do
+            cat /dev/zero > disk/filler 2> /dev/null || truncate -s -$free disk/filler
+            gruppetto report disk/run > /dev/null; ls disk/run
+        done"""
+    job = farm.call("unshare", "--mount", "bash", "-c", script)
+    assert job.err.count("No space left on device") == len(sizes) and "run.h5" not in job.out
 
 
 def test_commands_have_no_values_to_keep(farm):

@@ -1,5 +1,6 @@
 #include "record/hdf5/hdf5_table.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -128,6 +129,12 @@ void File::set_attribute(const char* name, double number) const {
 }
 
 void File::finish() const {
+    // After a flush has failed, not even closing into memory works. So a full disk must show first.
+    hsize_t size = 0;
+    checked(H5Fget_filesize(get(), &size));
+    if (fallocate(descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        throw_errno("cannot write run.h5");
     checked(H5Fflush(get(), H5F_SCOPE_GLOBAL));
     if (fdatasync(descriptor()) != 0 && errno != EINVAL) throw_errno("cannot write run.h5");
 }
