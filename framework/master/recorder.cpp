@@ -98,6 +98,17 @@ void Recorder::print_at_once(const Output& output) {
     });
 }
 
+// A resume runs a kernel without a result again.
+std::string_view Recorder::results_to_journal(const AttemptFact& attempt,
+                                              const Completion& completion,
+                                              const NumberedJob& job) {
+    if (job.step() == StepId{} || completion.results.size() / attempt.tasks.count <= journal_limit_)
+        return completion.results;
+    if (values_.is_on())
+        notice({"results not kept", "results over --journal-limit are not kept in run.h5"});
+    return {};
+}
+
 std::string Recorder::record(const AttemptFact& attempt, const Completion* completion,
                              NumberedJob* job) {
     AttemptEnded ended{session_, attempt, {}, {}, {}, {}};
@@ -106,13 +117,7 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     if (job != nullptr && job->step() == StepId{})
         ended.exit_code = exit_code_of(attempt, completion);
     if (attempt.outcome == Outcome::succeeded) {
-        // A resume runs a kernel without a result again.
-        const bool too_large = job->step() != StepId{} &&
-                               completion->results.size() / attempt.tasks.count > journal_limit_;
-        if (!too_large) ended.results = completion->results;
-        if (too_large && values_.is_on()) {
-            notice({"results not kept", "results over --journal-limit are not kept in run.h5"});
-        }
+        ended.results = results_to_journal(attempt, *completion, *job);
     } else if (attempt.has_failed() || attempt.failed_for_good) {
         ended.origin = job->origin(job->position_of(attempt.tasks.first));
         ended.cause = cause_of(attempt, completion, *job);

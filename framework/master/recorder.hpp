@@ -122,6 +122,8 @@ private:
     void publish_standing_results(NumberedJob& job, const Revision& revision);
     std::string cause_of(const AttemptFact& attempt, const Completion* completion,
                          const NumberedJob& job) const;
+    std::string_view results_to_journal(const AttemptFact& attempt, const Completion& completion,
+                                        const NumberedJob& job);
     void commit(const AttemptFact& attempt, NumberedJob& job);
 
     void change_files(TaskNumber task, std::function<void()> change,

@@ -51,6 +51,9 @@ SERIALIZE = "template <class A> void serialize(A& a, unsigned) { a & n; }"
 REFUSED = [
     ("using T = std::vector<double*>;", POINTER),
     ("using T = const char*;", POINTER),
+    ("struct T { std::tuple<int&> tied; };", POINTER),
+    ("using T = Eigen::Ref<Eigen::VectorXd>;", POINTER),
+    ("using T = std::pair<int, std::span<double>>;", POINTER),
     ("struct T { double table[100]; const char* name; };", POINTER),
     ("struct T { int n; const double& r; };", POINTER),
     ("struct T { std::string s; std::map<int, std::optional<std::string_view>> m; };", POINTER),
@@ -70,7 +73,8 @@ REFUSED = [
 
 
 def errors_of(farm, compiler, standard, source):
-    words = [compiler, f"-std={standard}", "-fsyntax-only", *INCLUDES]
+    no_limit = "-fmax-errors=0" if compiler == "g++" else "-ferror-limit=0"
+    words = [compiler, f"-std={standard}", "-fsyntax-only", no_limit, *INCLUDES]
     err = farm.call(*words, farm.write("bad.cpp", source), code=1).err
     return [line for line in err.splitlines() if " error: " in line]
 
@@ -78,6 +82,7 @@ def errors_of(farm, compiler, standard, source):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_a_type_that_cannot_travel_gets_one_message(farm, compiler):
     source = "#include <gruppetto/gruppetto.hpp>\n#include <Eigen/Core>\n#include <mutex>\n"
+    # The types are results and inputs by turns.
     for number, (declaration, _) in enumerate(REFUSED):
         kernel = "int kernel(const T&);" if number % 2 else "T kernel(int);"
         inputs = "std::vector<T>" if number % 2 else "std::vector<int>"

@@ -27,8 +27,8 @@ using OutArchive = boost::archive::binary_oarchive;
 using InArchive = boost::archive::binary_iarchive;
 constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
 
-template <class T>
-concept SerializesItself = requires(T& value, OutArchive& archive) {
+template <class T, class Archive = OutArchive>
+concept SerializesItself = requires(T& value, Archive& archive) {
     value.serialize(archive, 0U);
 };
 
@@ -73,7 +73,8 @@ concept HasFreeSerialize = requires(Archive& archive, T& value, const Version ve
 
 template <class T, class Archive = OutArchive>
 concept Archived =
-    SerializesItself<T> || probe::HasFreeSerialize<T, Archive> || MayHavePrivateSerialize<T> ||
+    SerializesItself<T, Archive> || probe::HasFreeSerialize<T, Archive> ||
+    MayHavePrivateSerialize<T> ||
     boost::serialization::implementation_level<T>::value == boost::serialization::primitive_type;
 
 template <class T>

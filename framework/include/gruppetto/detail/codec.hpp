@@ -17,8 +17,7 @@ constexpr std::size_t largest_local = 65536;
 template <class T>
 constexpr ItemFormat format_of{Raw<T> && sizeof(T) <= largest_local ? std::uint32_t{sizeof(T)} : 0};
 
-// What travels for a kernel's parameter or result. A view is given an object that holds its
-// elements.
+// What travels for a kernel's parameter. A view is given an object that holds its elements.
 template <class Parameter>
 struct HeldFor {
     using Type = Parameter;
@@ -31,8 +30,17 @@ template <>
 struct HeldFor<std::string_view> {
     using Type = std::string;
 };
+template <EigenExpression Ref>
+requires EigenConstRef<Ref>
+struct HeldFor<Ref> {
+    using Type = typename Ref::PlainObject;
+};
+
+// The same for what it returns.
+template <class Returned>
+struct HeldForResult : HeldFor<Returned> {};
 template <EigenExpression Expression>
-struct HeldFor<Expression> {
+struct HeldForResult<Expression> {
     using Type = typename Expression::PlainObject;
 };
 

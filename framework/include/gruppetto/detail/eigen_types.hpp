@@ -41,6 +41,14 @@ concept EigenExpression = is_eigen_dense<typename T::PlainObject> && requires(T&
     requires !is_eigen_dense<std::remove_cvref_t<decltype(expression.derived())>>;
 };
 
+// Of the expressions, only a Ref<const M> can be given a matrix that has travelled, and cannot
+// change it.
+template <class T>
+concept EigenConstRef = std::is_convertible_v<const typename T::PlainObject&, T> &&
+    requires(T& view) {
+    requires std::is_const_v<std::remove_pointer_t<decltype(view.data())>>;
+};
+
 // The Matrix or Array that holds all of the value.
 template <class T>
 auto& dense_in(T& value) {

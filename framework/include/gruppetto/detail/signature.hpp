@@ -19,7 +19,7 @@ enum class Flaw : std::uint8_t { none, unknown_parameters, no_input, task_not_la
 
 template <class Returned, class First, class... Rest>
 struct Parameters {
-    using Return = Held<Returned>;
+    using Return = typename HeldForResult<std::remove_cvref_t<Returned>>::Type;
     using Input = Held<First>;
     // The input is the task's own, so a kernel may change it.
     using PassedInput = std::conditional_t<std::is_lvalue_reference_v<First>, Input&, Input&&>;
