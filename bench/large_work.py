@@ -94,7 +94,7 @@ def fields() -> None:
 def chain() -> None:
     count = 50_000
     rounds = [(count / call("chain", count)[0], 1 / call("maps", count)[0]) for _ in range(5)]
-    links, maps = map(statistics.median, zip(*rounds))
+    links, maps = (statistics.median(each[side] for each in rounds) for side in (0, 1))
     print(f"a chain of futures: {links:,.0f} a second, {links / maps:.2f} times as many small maps")
 
 
@@ -110,7 +110,8 @@ def compiling() -> None:
     words = ["git", "-C", str(SOURCE), "archive", RELEASE, "framework/include"]
     subprocess.run(["tar", "x"], input=subprocess.check_output(words), check=True)
     folders = [SOURCE / "framework/include", Path("framework/include")]
-    now, then = map(min, zip(*([seconds_to_compile(each) for each in folders] for _ in range(7))))
+    rounds = [[seconds_to_compile(each) for each in folders] for _ in range(7)]
+    now, then = (min(each[side] for each in rounds) for side in (0, 1))
     print(f"compiling the README's program: {now:.2f} s, {now / then:.2f} times version 0.1.0's")
 
 
