@@ -107,16 +107,11 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
             paces_[std::string(kernels ? past_group(tasks.first).name : "")].add(
                 ended.attempt.seconds_each(), size_in(sizes, tasks.first));
         }
-        if (ended.results.empty() || !kernels) return;
-        // A later result replaces one that was set aside because its output was lost.
-        auto overlap = results_.lower_bound(tasks.first);
-        while (overlap != results_.end() && overlap->first < tasks.end())
-            overlap = results_.erase(overlap);
-        results_[tasks.first] = {tasks, ended.results};
+        if (kernels) results_.take(ended);
     });
     // Each command has an entry of its own, so one pass costs less than a look-up for each.
     if (!kernels) index_the_rest();
-    if (!kernels) return;
+    if (!past.has_blocks()) return;
     past.replay_only<TasksAdded>([&](const TasksAdded& group) {
         if (group.is_block()) blocks_.emplace(past_identity(group, group.first), group.tasks());
     });
@@ -203,23 +198,6 @@ TaskNumber Catalogue::claim(std::uint64_t identity) {
     return found->task;
 }
 
-// Empty if the journal has none in this format.
-std::string_view Catalogue::stored_result(TaskNumber task, detail::ItemFormat format) {
-    const auto after = results_.upper_bound(task);
-    if (after == results_.begin() || past_group(task).result_size != format.fixed_size) return {};
-    ResultsOfAttempt& stored = std::prev(after)->second;
-    if (!stored.tasks.contains(task)) return {};
-    const std::uint64_t index = task - stored.tasks.first;
-    if (format.fixed_size != 0) {
-        if (stored.bytes.size() != stored.tasks.count * format.fixed_size) return {};
-        return stored.bytes.substr(index * format.fixed_size, format.fixed_size);
-    }
-    if (stored.offsets.empty()) stored.offsets = item_offsets(stored.bytes, stored.tasks.count);
-    if (index + 1 >= stored.offsets.size()) return {};
-    return stored.bytes.substr(stored.offsets[index],
-                               stored.offsets[index + 1] - stored.offsets[index]);
-}
-
 // One for each of the job's steps.
 std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSteps& steps) {
     if (steps.size() == 1) {
@@ -292,7 +270,8 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
     if (past_.status(task) != TaskStatus::succeeded) return false;
     if (job.lineage() && !job.lineage()->parents_stand) return false;
     if (job.step() != command_step) {
-        const std::string_view result = stored_result(task, format);
+        if (past_group(task).result_size != format.fixed_size) return false;
+        const std::string_view result = results_.of(task, format);
         if (result.empty()) return false;
         const bool follows_last = job.reused > 0 && reused_end_ == position;
         if (job.is_streamed()) {

@@ -9,6 +9,7 @@
 #include "master/jobs/moved_project.hpp"
 #include "master/jobs/numbered_job.hpp"
 #include "master/jobs/past_durations.hpp"
+#include "master/jobs/past_results.hpp"
 #include "master/jobs/revision.hpp"
 #include "record/history.hpp"
 #include "tasks/command_steps.hpp"
@@ -48,11 +49,6 @@ private:
         std::uint64_t identity;
         TaskNumber task;
     };
-    struct ResultsOfAttempt {
-        TaskRange tasks;
-        std::string_view bytes;
-        std::vector<std::size_t> offsets{};  // made on first use, unless results have a fixed size
-    };
 
     KernelIdentity identity_seeds(const NumberedJob& job);
     Work with_its_past(Work work, TaskNumber task) const;
@@ -73,7 +69,6 @@ private:
     }
     void count_in(NumberedJob& job, StepId step, TaskNumber task) const;
     static const CommandSteps& sort_by_program(NumberedJob& job);
-    std::string_view stored_result(TaskNumber task, detail::ItemFormat format);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                detail::ItemFormat format);
     std::vector<Pace> past_paces(const NumberedJob& job, const CommandSteps& steps);
@@ -103,7 +98,7 @@ private:
     std::vector<Known> known_;  // sorted
     std::vector<bool> claimed_;
     std::multimap<std::uint64_t, TaskRange> blocks_;  // that are not claimed, by identity
-    std::map<TaskNumber, ResultsOfAttempt> results_;
+    PastResults results_;
     TaskNumber last_task_;
     std::uint64_t reused_end_ = 0;  // the position after the result reused last
 };
