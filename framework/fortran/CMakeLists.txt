@@ -17,3 +17,7 @@ target_include_directories(gruppetto-fortran INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/modules>
   $<INSTALL_INTERFACE:${gruppetto_module_dir}>)
 target_link_libraries(gruppetto-fortran PUBLIC gruppetto)
+
+# gfortran warns of a variable in its own code that copies an array section, though that sets it.
+set_source_files_properties(gruppetto.f90 PROPERTIES
+  COMPILE_OPTIONS $<$<Fortran_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
