@@ -8,7 +8,7 @@ namespace gruppetto {
 namespace {
 
 TEST(TaskCells, BehaveAsAVector) {
-    Draws draws(1);
+    Draws draws{1};
     TaskCells<int> cells;
     std::vector<int> plain;
     for (int round = 0; round < 500; ++round) {
