@@ -152,6 +152,9 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(all<AdditionsRefused>().at(0).sentence, "no room");
     EXPECT_EQ(all<InputsKept>().at(0).result_type, "<[*]c,?i2>");
     EXPECT_EQ(all<AttemptEnded>().back().input, "{x: 2, n: [7]}");
+    EXPECT_EQ(all<SessionStarted>().back().seed, 42U);
+    EXPECT_EQ(all<SessionStarted>().back().program.at(0).code_hash, 9U);
+    EXPECT_EQ(all<TasksAdded>().back().tasks(), (TaskRange{100, 16384}));
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {

@@ -28,7 +28,7 @@ TEST_F(Record, AReplayReadsNeitherChecksumsNorResults) {
     win.results = "result";
     add(win);
     const History read = history();
-    journal.back() ^= 1;
+    journal[journal.rfind("result")] ^= 1;
     EXPECT_EQ(summarise(read).busy_seconds, 1);
 }
 
