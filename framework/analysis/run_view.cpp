@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "record/declared_sizes.hpp"
 #include "tasks/command_steps.hpp"
 
 namespace gruppetto {
@@ -13,7 +14,7 @@ namespace {
 
 class ViewBuilder {
 public:
-    explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history.declared_sizes()) {
+    explicit ViewBuilder(RunView& view) : view_(view), sizes_(view.history) {
         const auto& sessions = view.history.sessions();
         if (sessions.empty() || sessions.back().kernels) return;
         for (TaskNumber task = 1;
@@ -58,7 +59,7 @@ public:
         } else if (programs_.size() > 1) {
             attempt.step = static_cast<std::uint32_t>(programs_.step_of(view_.name_of_task(task)));
         }
-        if (task < sizes_.size()) attempt.size = static_cast<float>(sizes_[task]);
+        if (!sizes_.empty()) attempt.size = static_cast<float>(sizes_[task]);
         if (std::isnan(attempt.size) && !view_.declared.empty())
             attempt.size = static_cast<float>(
                 parse_duration(view_.declared.attributes_of(task)[Key::time]).value_or(unknown));
@@ -90,7 +91,7 @@ private:
     }
 
     RunView& view_;
-    std::vector<double> sizes_;
+    DeclaredSizes sizes_;
     bool kernels_ = false;
     std::map<std::string_view, std::uint32_t> steps_;  // by kernel
     CommandSteps programs_;

@@ -25,17 +25,23 @@ std::uint64_t hash_of(const Pieces& pieces) {
     return hash_joined(parts);
 }
 
+std::uint64_t key_of(const Pieces& pieces, std::uint64_t hash) {
+    for (const Pieces::Gap& gap : pieces.gaps) hash = hash_bytes(encode(gap.at), hash);
+    return hash;
+}
+
 // So that many submits, or a loop of maps, copy an unchanged large argument once.
 class LargeCopies {
 public:
     std::shared_ptr<const SharedBytes> copy(Pieces pieces, std::uint64_t hash) {
         constexpr std::size_t largest_kept = 256U << 20U;
+        const std::uint64_t key = key_of(pieces, hash);
         const std::lock_guard lock(mutex_);
-        std::shared_ptr<const SharedBytes> found = in_use_[hash].lock();
+        std::shared_ptr<const SharedBytes> found = in_use_[key].lock();
         if (!found) {
             latest_.reset();
             found = std::make_shared<SharedBytes>(std::move(pieces), hash, nullptr);
-            in_use_[hash] = found;
+            in_use_[key] = found;
             std::erase_if(in_use_, [](const auto& each) { return each.second.expired(); });
         }
         if (found->size() <= largest_kept) latest_ = found;
@@ -51,7 +57,7 @@ private:
 }  // namespace
 
 SharedBytes::SharedBytes(Pieces pieces, std::uint64_t hash, std::shared_ptr<const void> owner)
-    : hash_(hash), owner_(std::move(owner)) {
+    : hash_(hash), key_(key_of(pieces, hash)), owner_(std::move(owner)) {
     const auto page = static_cast<std::size_t>(getpagesize());
     const std::string_view copies = texts_.emplace_back(std::move(pieces.copies));
     std::size_t done = 0;

@@ -17,6 +17,8 @@ public:
 
     const std::optional<Pieces>& awaited() const { return awaited_; }
     std::uint64_t hash() const { return hash_; }
+    // What nodes know it by. Equal bytes of another type may be laid out otherwise.
+    std::uint64_t key() const { return key_; }
     // Whether it is from Farm::share, whose handles say how long it is wanted.
     bool has_handle() const { return owner_ != nullptr; }
 
@@ -29,6 +31,7 @@ private:
 
     std::optional<Pieces> awaited_;
     std::uint64_t hash_ = 0;
+    std::uint64_t key_ = 0;
     std::shared_ptr<const void> owner_;
     std::deque<std::string> texts_;
     std::vector<std::string_view> parts_;

@@ -61,8 +61,10 @@ void Recorder::admit(NumberedJob& job) {
     // A program that calls map in a loop is told once, when it has caught up.
     if (!told_reused_ && session_ > 1 && !job.answered()) {
         told_reused_ = true;
-        say(fmt::format("resuming: skipped {} with a result, {} to run", counted(reused_, "task"),
-                        job.count() - job.reused - job.failed() - job.cancelled - blocked));
+        const std::uint64_t to_run =
+            job.count() - job.reused - job.failed() - job.cancelled - blocked;
+        say(fmt::format("resuming: skipped {} with a result, {}{} to run", counted(reused_, "task"),
+                        job.is_streamed() ? "at least " : "", to_run));
     }
     if (job.failed() > 0) {
         say(fmt::format("{} failed earlier in this job, and will not run again",

@@ -15,7 +15,7 @@ class SharedStock {
 public:
     explicit SharedStock(Roster& roster) : roster_(roster) {}
 
-    // Sends those of the job's that the node lacks, and returns the hashes of all.
+    // Sends those of the job's that the node lacks, and returns the keys of all.
     std::vector<std::uint64_t> supply(int peer, const NumberedJob& job);
     // Has nodes free what is no longer wanted.
     void clear_out();
@@ -31,7 +31,7 @@ private:
     void send(int peer, const std::shared_ptr<const detail::SharedBytes>& bytes);
 
     Roster& roster_;
-    std::map<std::uint64_t, Item> items_;  // by hash
+    std::map<std::uint64_t, Item> items_;  // by key
     std::map<std::pair<StepId, std::size_t>, std::optional<std::uint64_t>> last_arguments_;
     std::size_t sent_since_clearing_ = 0;
 };

@@ -32,6 +32,8 @@ void Shipper::ship(int peer, WorkerId worker, const Assign& assign, const Number
     const Bytes item =
         encode(static_cast<std::uint32_t>(start.size() + borrowed.size())).append(start);
     batch.inputs = {item};
+    // The job itself keeps a future's result.
+    if (job.lineage()) return roster_.send(peer, batch, {borrowed, job.owner()});
     roster_.send(peer, batch, {borrowed, nullptr});
     borrowers_.insert(peer);
 }

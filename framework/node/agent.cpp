@@ -137,7 +137,7 @@ private:
     }
 
     void on(const SharedPiece& piece, const Message& message) { shared_.take(piece, message); }
-    void on(const ForgetShared& order, const Message& /*message*/) { shared_.forget(order.hash); }
+    void on(const ForgetShared& order, const Message& /*message*/) { shared_.forget(order.key); }
 
     void on(const StartingState& state, const Message& message) {
         next_state_ = arena_.keep(state.bytes, message);

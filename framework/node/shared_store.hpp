@@ -18,14 +18,14 @@ public:
 
     // These two throw DecodeError.
     void take(const SharedPiece& piece, const Message& message);
-    std::vector<SharedValue> find(const std::vector<std::uint64_t>& hashes) const;
+    std::vector<SharedValue> find(const std::vector<std::uint64_t>& keys) const;
     // Batches that have it keep it until they end.
-    void forget(std::uint64_t hash) { values_.erase(hash); }
+    void forget(std::uint64_t key) { values_.erase(key); }
     void forget_all() { values_.clear(); }
 
 private:
     Arena& arena_;
-    std::map<std::uint64_t, SharedValue> values_;  // by hash
+    std::map<std::uint64_t, SharedValue> values_;  // by key
     std::uint64_t last_version_ = 0;
 };
 

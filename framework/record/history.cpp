@@ -182,19 +182,6 @@ std::map<TaskNumber, AttemptEnded> History::final_failures() const {
     return failures;
 }
 
-std::vector<double> History::declared_sizes() const {
-    std::vector<double> sizes;
-    replay_only<TaskSizes>([&](const TaskSizes& declared) {
-        sizes.resize(last_task() + 1, unknown);
-        TaskNumber task = declared.first;
-        for (const double size : declared.sizes) {
-            if (task < sizes.size() && size > 0 && size < never) sizes[task] = size;
-            ++task;
-        }
-    });
-    return sizes;
-}
-
 std::optional<TasksAdded> History::group_of(TaskNumber task) const {
     if (status(task) == TaskStatus::absent) return std::nullopt;
     const auto after =

@@ -55,8 +55,6 @@ public:
     // A sentence for each task whose result stands, and whose additions were refused.
     std::vector<std::string> refused_additions() const;
     std::uint64_t count(TaskStatus status) const { return statuses_.count(status); }
-    // By task number; `unknown`, or beyond its end, where none was declared.
-    std::vector<double> declared_sizes() const;
     // The entry that added the task, read from the journal; none for an absent task. For all tasks,
     // a replay is cheaper.
     std::optional<TasksAdded> group_of(TaskNumber task) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/declared_sizes.hpp"
+
 namespace gruppetto {
 namespace {
 
@@ -58,12 +60,11 @@ void write_tasks(TableWriter& table, const RunFigures& run) {
                  text_column("status", word_size), real_column("size", "as declared"),
                  name_column(run), text_column("step", steps.longest_name()),
                  integer_column("count", "tasks")});
-    const std::vector<double> sizes = run.history.declared_sizes();
+    const DeclaredSizes sizes(run.history);
     run.history.replay_only<TasksAdded>([&](const TasksAdded& group) {
         const auto add = [&](TaskStatus status, TaskRange tasks) {
             const TaskNumber task = tasks.first;
-            table.add(task, group.name, name_of(status),
-                      task < sizes.size() ? sizes[task] : unknown, run.declared.name_of(task),
+            table.add(task, group.name, name_of(status), sizes[task], run.declared.name_of(task),
                       steps.name_of(task), tasks.count);
         };
         if (group.is_block()) return run.history.statuses().each_run(group.tasks(), add);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "kernels/kernel_table.hpp"
 
 namespace gruppetto {
@@ -32,11 +34,36 @@ void append_result(Bytes& out, const Ticket& parent) {
     out += parent.result();
 }
 
+// The future, if the argument is nothing but one. Many tasks may take it, so it is not copied for
+// each.
+Ticket* sole_future_in(const Pieces& pieces) {
+    return pieces.copies.empty() && pieces.gaps.size() == 1 ? pieces.gaps[0].future.get() : nullptr;
+}
+
 void fill_in_input(detail::Job& job) {
+    const Ticket* const sole = sole_future_in(*job.awaited_input);
+    if (sole != nullptr && sole->result().size() >= detail::smallest_borrowed) {
+        job.borrowed[0] = sole->result();  // which continues the empty item that is there
+        return;
+    }
     job.inputs.clear();
     kernel_entry(StepId{job.kernel}).input.append(job.inputs, [&](Bytes& out) {
         append_filled(out, *job.awaited_input, append_result);
     });
+}
+
+std::shared_ptr<const detail::SharedBytes> filled_in(const Pieces& awaited) {
+    Ticket* const sole = sole_future_in(awaited);
+    // One of another farm is not under this one's lock.
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    auto sealed = sole != nullptr ? sole->as_shared.lock() : nullptr;
+    if (sealed) return sealed;
+    Pieces filled;
+    append_filled(filled.copies, awaited, append_result);
+    sealed = detail::seal(std::move(filled));
+    if (sole != nullptr) sole->as_shared = sealed;
+    return sealed;
 }
 
 // A future of another run has no number in this one, so it stands for its bytes.
@@ -94,12 +121,9 @@ std::vector<std::shared_ptr<Ticket>> parents_of(const NumberedJob& job) {
 void give_results_to(NumberedJob& job) {
     detail::Job whole = job.content();
     if (whole.awaited_input) fill_in_input(whole);
-    whole.awaited_input.reset();
+    if (whole.borrowed.empty()) whole.awaited_input.reset();  // or else it keeps those bytes
     for (auto& argument : whole.shared) {
-        if (!argument->awaited()) continue;
-        Pieces filled;
-        append_filled(filled.copies, *argument->awaited(), append_result);
-        argument = detail::seal(std::move(filled));
+        if (argument->awaited()) argument = filled_in(*argument->awaited());
     }
     job.complete(std::move(whole));
 }

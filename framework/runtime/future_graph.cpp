@@ -1,5 +1,6 @@
 #include "runtime/future_graph.hpp"
 
+#include "base/clock.hpp"
 #include "runtime/future_arguments.hpp"
 
 namespace gruppetto {
@@ -33,18 +34,19 @@ void FutureGraph::note_end(const std::shared_ptr<detail::Ticket>& ticket) {
     if (!ticket->children.empty()) ended_.push_back(ticket);
 }
 
-bool FutureGraph::advance() {
+bool FutureGraph::advance(Seconds until) {
     bool has_advanced = false;
-    for (const auto& parent : std::exchange(ended_, {})) {
-        if (!has_files_in_place(*parent)) {
-            ended_.push_back(parent);
-            continue;
+    std::erase_if(ended_, [&](const std::shared_ptr<detail::Ticket>& parent) {
+        if (!has_files_in_place(*parent)) return false;
+        auto& children = parent->children;
+        auto next = children.begin();
+        for (; next != children.end() && steady_now() < until; ++next) {
+            if (const auto child = next->lock()) pass_on(*parent, *child);
+            has_advanced = true;
         }
-        for (const auto& waiting : std::exchange(parent->children, {})) {
-            if (const auto child = waiting.lock()) pass_on(*parent, *child);
-        }
-        has_advanced = true;
-    }
+        children.erase(children.begin(), next);
+        return children.empty();
+    });
     return has_advanced;
 }
 

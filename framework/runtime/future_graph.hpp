@@ -15,9 +15,9 @@ public:
     // For each job that the run has started.
     void add(const std::shared_ptr<detail::Ticket>& ticket);
     void note_end(const std::shared_ptr<detail::Ticket>& ticket);
-    // Releases or skips the tasks whose turn has come. Returns whether there were any.
-    bool advance();
-    bool waits_for_files() const { return !ended_.empty(); }
+    // Releases or skips the tasks whose turn has come, until that time. Returns whether it did any.
+    bool advance(Seconds until);
+    bool has_work() const { return !ended_.empty(); }
 
 private:
     bool has_files_in_place(detail::Ticket& parent);

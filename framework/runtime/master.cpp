@@ -80,9 +80,10 @@ std::shared_ptr<detail::Ticket> Master::start(const std::shared_ptr<NumberedJob>
 
 void Master::wait_until(std::unique_lock<std::mutex>& lock, const std::function<bool()>& done) {
     ++waiting_callers_;
-    for_user_.wait(lock, [&] { return done() || for_released_callers_; });
+    bool is_done = false;  // it is not asked twice, as it may have work to do
+    for_user_.wait(lock, [&] { return (is_done = done()) || for_released_callers_; });
     --waiting_callers_;
-    if (!done()) std::rethrow_exception(for_released_callers_);
+    if (!is_done) std::rethrow_exception(for_released_callers_);
 }
 
 void Master::release_callers(const std::exception_ptr& why) {
@@ -194,11 +195,16 @@ std::size_t Master::cancel_if(const std::function<bool(const detail::Ticket&)>& 
 
 bool Master::step() {
     bool eventful = session_.step();
-    // A child that is skipped ends at once, and may have children too.
-    for (bool has_advanced = true; has_advanced; eventful = eventful || has_advanced) {
+    // A child that is skipped ends at once, and may have children too. But agents must be heard.
+    constexpr Seconds longest_in_graph = 0.02;
+    Seconds until = never;
+    for (;;) {
         for (NumberedJob* job : session_.take_ended()) end_job(*job);
-        has_advanced = takes_jobs() && graph_.advance();
-        if (has_advanced) session_.flush();
+        if (!takes_jobs() || !graph_.has_work()) break;
+        until = std::min(until, steady_now() + longest_in_graph);
+        if (!graph_.advance(until)) break;
+        eventful = true;
+        session_.flush();
     }
     if (eventful && streams_ > 0) for_user_.notify_all();
     return eventful;
@@ -320,7 +326,7 @@ void Master::advance(const Interruptions& interruptions) {
 }
 
 void Master::pause(std::unique_lock<std::mutex>& lock, Seconds since_last_event) {
-    const Seconds slack = graph_.waits_for_files() ? 0 : session_.slack();
+    const Seconds slack = graph_.has_work() ? 0 : session_.slack();
     if (run_.has_job() && slack < worth_a_sleep && spinner_.spin()) {
         // A mutex is not fair, so letting go of it for a moment would not do.
         lock.unlock();

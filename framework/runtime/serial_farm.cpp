@@ -89,7 +89,7 @@ bool SerialFarm::release(NumberedJob& job) {
 
 const detail::SharedValues& SerialFarm::shared_values_of(const NumberedJob& job) {
     std::pair hashes(job.step(), std::vector<std::uint64_t>());
-    for (const auto& argument : job.shared()) hashes.second.push_back(argument->hash());
+    for (const auto& argument : job.shared()) hashes.second.push_back(argument->key());
     if (hashes == shared_hashes_) return shared_;
     shared_hashes_ = {};
     shared_.clear();

@@ -23,8 +23,11 @@ std::shared_ptr<NumberedJob> StreamReader::next(std::uint64_t wanted) {
     if (job.count == 0) return nullptr;
     // The last tasks are known singly too, in case a resume has more after them.
     using Call = Submission::Call;
-    return std::make_shared<NumberedJob>(Submission{
-        .job = std::move(job), .call = in_blocks && !has_ended_ ? Call::block : Call::stream});
+    const PlaceInStream place{position_ - job.count, seed_};
+    return std::make_shared<NumberedJob>(
+        Submission{.job = std::move(job),
+                   .call = in_blocks && !has_ended_ ? Call::block : Call::stream,
+                   .late_in_stream = in_blocks ? std::optional(place) : std::nullopt});
 }
 
 std::optional<std::uint64_t> StreamReader::unread() const {

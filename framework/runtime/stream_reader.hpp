@@ -32,6 +32,8 @@ private:
     std::uint64_t position_ = 0;
     std::uint64_t largest_read_ = 1;
     bool has_ended_ = false;
+    std::shared_ptr<std::optional<std::uint64_t>> seed_ =
+        std::make_shared<std::optional<std::uint64_t>>();
     std::optional<std::pair<std::uint64_t, TaskError>> first_error_;
 };
 

@@ -38,6 +38,7 @@ struct Ticket {
     bool was_skipped = false;
     std::vector<std::weak_ptr<Ticket>> children{};
     std::shared_ptr<std::atomic<bool>> files_are_in_place{};  // once a child has asked
+    std::weak_ptr<const SharedBytes> as_shared{};
     std::size_t open_parents = 0;
 };
 

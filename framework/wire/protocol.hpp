@@ -230,18 +230,18 @@ struct ForWorker {
 // Of a shared argument, which the node keeps for the batches of all its workers. Pieces come in
 // order.
 struct SharedPiece {
-    std::uint64_t hash = 0;
+    std::uint64_t key = 0;
     std::uint64_t size = 0;  // of the whole
     std::uint64_t offset = 0;
     Remainder bytes{};
 
-    void fields(auto& visit) { visit(hash, size, offset, bytes); }
+    void fields(auto& visit) { visit(key, size, offset, bytes); }
 };
 
 struct ForgetShared {
-    std::uint64_t hash = 0;
+    std::uint64_t key = 0;
 
-    void fields(auto& visit) { visit(hash); }
+    void fields(auto& visit) { visit(key); }
 };
 
 // The checkpoint from which the Batch that follows goes on.
@@ -256,7 +256,7 @@ struct Batch {
     WorkerId worker{};
     Assign assign;
     AttemptFolder folder;
-    std::vector<std::uint64_t> shared{};  // the hashes of its shared arguments
+    std::vector<std::uint64_t> shared{};  // the keys of its shared arguments
     Remainder inputs{};
 
     void fields(auto& visit) { visit(worker, assign, folder, shared, inputs); }

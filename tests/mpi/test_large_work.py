@@ -53,6 +53,11 @@ def test_a_node_frees_a_table_whose_handle_is_gone(farm):
     assert all(0 < place < 3 * 8 * LENGTH for _, place in seen)
 
 
+@BOTH_WAYS
+def test_shared_values_of_two_types_may_have_equal_bytes(farm, flags):
+    assert work(farm, "two_types", flags=flags).out == "200000 200000\n"
+
+
 def stream_answer(count, without=0):
     return f"{count} {3 * (count * (count - 1) // 2 - without)}\n"
 
@@ -122,6 +127,24 @@ def test_a_stream_throws_its_first_failure_once_all_tasks_have_ended(farm):
     assert failed == [(8, 1), (40_008, 1), (80_008, 1)]
 
 
+def test_a_stream_goes_on_after_a_stretch_of_failures(farm):
+    lines = work(farm, "failing_stretch").out.splitlines()
+    assert lines == ["task 66001 failed: it is bad", "66000"]
+
+
+def test_all_tasks_of_a_stream_have_its_options(farm):
+    assert work(farm, "stream_with_options").out == "100000\n"
+
+
+def test_a_task_that_is_redone_leaves_the_others_of_its_batch_their_results(farm):
+    work(farm, "stream", 100_000)
+    batch = max(farm.table("attempts"), key=lambda row: row["count"])
+    farm.call("gruppetto", "redo", "run", batch["task"] + 1)
+    for session, count in [(2, 1), (3, 0)]:
+        assert work(farm, "stream", 100_000, flags="--resume").out == stream_answer(100_000)
+        assert tasks_run_in(farm, session) == count
+
+
 @pytest.mark.sanitized
 def test_a_stream_does_not_wait_for_a_slow_task_and_can_end_on_a_result(farm):
     count = int(work(farm, "endless").out)
@@ -167,6 +190,24 @@ def test_tasks_after_a_failure_are_skipped(farm, flags):
 @pytest.mark.sanitized
 def test_a_task_finds_the_folder_of_the_future_that_it_takes(farm):
     assert work(farm, "folders").out == f"{sum(range(50))}\n"
+
+
+@pytest.mark.parametrize("flags", ["", "--serial"])
+def test_a_large_result_is_not_copied_for_each_task_that_takes_it(farm, flags):
+    if flags:
+        farm.write("go", "")
+    size, distinct, copies = map(int, work(farm, "fan_out", flags=flags).out.split())
+    assert (size, distinct) == (9 << 20, 1) and copies < 20
+
+
+def test_a_result_that_was_not_journalled_hides_the_older_one(farm):
+    farm.write("text", "aa")
+    assert work(farm, "text_and_length").out == "aa 2\n"
+    farm.write("text", "b" * 32)
+    farm.call("gruppetto", "redo", "run", 1)
+    for _ in range(2):
+        job = work(farm, "text_and_length", flags="--resume --journal-limit 16")
+        assert job.out == "b" * 32 + " 32\n"
 
 
 def test_a_result_that_was_made_from_an_older_one_is_never_reused(farm):

@@ -1,5 +1,7 @@
 """--seed."""
 
+import pytest
+
 TASKS = 2 * 63 + 100 + 100_000
 
 
@@ -46,3 +48,29 @@ def test_a_command_that_is_added_is_a_further_replica(farm):
     farm.call("gruppetto", "add", "run", farm.write("more.txt", command))
     farm.call("gruppetto", "close", "run")
     assert sorted(job.wait().out.split()) == sorted(listed)
+
+
+def test_each_replica_keeps_its_seed_on_a_resume(farm):
+    def seeds(flags):
+        return farm.call("large_work", "replicas", env={"GRUPPETTO_OPTIONS": flags}).out.split()
+
+    whole = seeds("--seed 1")
+    farm.write("fail", "")
+    assert seeds("--seed 1 --overwrite") == [whole[0], "0", *whole[2:]]
+    (farm.folder / "fail").unlink()
+    assert seeds("--seed 1 --resume") == whole
+
+
+@pytest.mark.parametrize("attributes", ["", "#: cpus=1"])
+def test_so_does_each_equal_command(farm, attributes):
+    line = f"[ $GRUPPETTO_TASK != 2 -o -e go ] && echo $GRUPPETTO_SEED {attributes}"
+    tasks = farm.tasks(*[line] * 4)
+    first = farm.run("--seed", 1, tasks, code=1).out
+    farm.write("go", "")
+    assert len(set((first + farm.run("--seed", 1, "--resume", tasks).out).split())) == 4
+
+
+def test_a_seed_does_not_depend_on_the_length_of_its_stream(farm):
+    env = {"GRUPPETTO_OPTIONS": "--seed 1 --overwrite"}
+    seeds = [farm.call("large_work", "late_seed", n, env=env).out for n in (70_000, 90_000)]
+    assert int(seeds[0]) == int(seeds[1])

@@ -1,5 +1,7 @@
 // Linked programs for callables, share, for_each, graphs of futures and seeds, one for each first
 // argument.
+#include <sys/resource.h>
+
 #include <chrono>
 #include <fstream>
 #include <gruppetto/gruppetto.hpp>
@@ -141,6 +143,22 @@ void shared(Farm& farm) {
     print({farm.submit<look_at_vector>(0, table).get()});
 }
 
+long count_of_vector(int /*input*/, const std::vector<long>& numbers) {
+    return std::ssize(numbers);
+}
+
+long count_of_set(int /*input*/, const std::set<long>& numbers) {
+    return std::ssize(numbers);
+}
+
+// The two have equal bytes.
+void two_types(Farm& farm) {
+    std::vector<long> numbers(200'000);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::cout << farm.map<count_of_vector>({0}, numbers)[0] << ' '
+              << farm.map<count_of_set>({0}, std::set(numbers.begin(), numbers.end()))[0] << '\n';
+}
+
 void replaced_tables(Farm& farm) {
     for (int round = 0; round < 8; ++round)
         print(farm.map<look_at_vector>({1, 2}, farm.share(counting_from(round))));
@@ -191,6 +209,36 @@ void stream_with_failures(Farm& farm) {
         farm.for_each<triple>(std::views::iota(0L, 120'000L) | std::views::transform(spoil),
                               [&](long, long) { ++count; });
     });
+    std::cout << count << '\n';
+}
+
+void refuse_bad(const std::string& text) {
+    if (text[0] == 'b') throw std::runtime_error("it is bad");
+}
+
+// Over several blocks, which large inputs make short, nothing arrives but failures.
+void failing_stretch(Farm& farm) {
+    const auto text_of = [](long number) {
+        return std::string(number < 65'536 ? 1 : 50'000, number < 66'000 ? 'a' : 'b');
+    };
+    long count = 0;
+    print_error([&] {
+        farm.for_each<refuse_bad>(std::views::iota(0L, 68'500L) | std::views::transform(text_of),
+                                  [&](const std::string&) { ++count; });
+    });
+    std::cout << count << '\n';
+}
+
+bool has_two_threads(long /*number*/) {
+    const char* const threads = std::getenv("OMP_NUM_THREADS");
+    return threads != nullptr && std::string_view(threads) == "2";
+}
+
+void stream_with_options(Farm& farm) {
+    long count = 0;
+    farm.with({.cpus = 2})
+        .for_each<has_two_threads>(std::views::iota(0L, 100'000L),
+                                   [&](long, bool has) { count += has ? 1 : 0; });
     std::cout << count << '\n';
 }
 
@@ -278,6 +326,31 @@ void graph(Farm& farm) {
               << farm.map<add>(std::vector{left, right}, both)[1] << '\n';
 }
 
+std::size_t length_of_shared(int /*input*/, const std::string& text) {
+    return text.size();
+}
+
+// Prints how many times the parent's result fits into what the master's memory has grown by.
+void fan_out(Farm& farm) {
+    const auto peak = [] {
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
+    };
+    const std::size_t before = peak();
+    const auto parent = farm.submit<large_text>(farm.submit<gated>(1));
+    std::vector<Future<std::size_t>> lengths;
+    for (int child = 0; child < 40; ++child) {
+        lengths.push_back(farm.submit<length>(parent));
+        lengths.push_back(farm.submit<length_of_shared>(child, parent));
+    }
+    log_line("go", 0);
+    std::set<std::size_t> distinct;
+    for (const auto& each : lengths) distinct.insert(each.get());
+    std::cout << *distinct.begin() << ' ' << distinct.size() << ' '
+              << (peak() - before) / *distinct.begin() << '\n';
+}
+
 void broken_graph(Farm& farm) {
     const auto bad = farm.submit<triple>(farm.submit<gated>(-1));
     auto chain = bad;
@@ -307,6 +380,17 @@ void folders(Farm& farm) {
     for (long number = 0; number < 50; ++number)
         read.push_back(farm.submit<read_file>(farm.submit<write_file>(number)));
     std::cout << farm.submit<total>(read).get() << '\n';
+}
+
+std::string text_in(const std::string& name) {
+    std::string text;
+    std::ifstream(name) >> text;
+    return text;
+}
+
+void text_and_length(Farm& farm) {
+    const auto text = farm.submit<text_in>("text");
+    std::cout << text.get() << ' ' << farm.submit<length>(text).get() << '\n';
 }
 
 // Its result is not the same each time.
@@ -368,6 +452,22 @@ Draw draw_again(const Draw& earlier, Task& task) {
     return {earlier.first, task.seed()};
 }
 
+std::uint64_t draw_or_fail(long /*number*/, Task& task) {
+    if (task.id() == 2 && std::filesystem::exists("fail")) throw std::runtime_error("not now");
+    return task.seed();
+}
+
+void replicas(Farm& farm) {
+    for (const auto& seed : farm.try_map<draw_or_fail>(std::vector(5, 0L)))
+        std::cout << (seed ? *seed : 0) << '\n';
+}
+
+void late_seed(Farm& farm) {
+    farm.for_each<draw>(std::views::iota(0L, number_given()), [](long number, const Draw& drawn) {
+        if (number == 66'000) std::cout << drawn.second << '\n';
+    });
+}
+
 // A tree that grows in the order in which tasks end, or against it.
 void seeds(Farm& farm) {
     const long sign = words.empty() ? 1 : -1;
@@ -415,6 +515,13 @@ int main(int argc, char** argv) {
         {"changing_parent", changing_parent},
         {"cancel", cancel},
         {"window", window},
+        {"two_types", two_types},
+        {"failing_stretch", failing_stretch},
+        {"stream_with_options", stream_with_options},
+        {"fan_out", fan_out},
+        {"text_and_length", text_and_length},
+        {"replicas", replicas},
+        {"late_seed", late_seed},
         {"seeds", seeds}};
     words.assign(argv + 2, argv + argc);
     Farm farm(argc, argv, {.workers = 2, .out = "run"});

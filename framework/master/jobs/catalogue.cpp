@@ -7,6 +7,7 @@
 
 #include "base/hash.hpp"
 #include "kernels/kernel_table.hpp"
+#include "record/declared_sizes.hpp"
 
 namespace gruppetto {
 namespace {
@@ -42,10 +43,6 @@ std::uint64_t identity_at(const NumberedJob& job, std::uint64_t position, std::u
 
 std::uint64_t most_held_of(const NumberedJob& job) {
     return job.step() == command_step ? most_held_commands : 1;
-}
-
-double size_in(const std::vector<double>& sizes, TaskNumber task) {
-    return task < sizes.size() ? sizes[task] : unknown;
 }
 
 // A stream's results may be far more than the memory holds, so they stay in the journal's pages.
@@ -84,6 +81,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
       place_{options.workdir, run_folder, past_.last_task() + 1},
       moved_(past_, place_),
       is_requeued_(requeued),
+      is_seeded_(options.seed.has_value()),
       failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
       earlier_(std::move(earlier)),
       own_sizes_(past),
@@ -93,7 +91,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     std::erase_if(standing_failures_,
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
     const bool kernels = past.has_kernels();
-    const std::vector<double> sizes = past.declared_sizes();
+    const DeclaredSizes sizes(past);
     std::size_t passed = 0;
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         // past_group() brings back pages that the replay has released.
@@ -105,7 +103,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
         if (past.status(tasks.first) != TaskStatus::absent &&
             ended.attempt.outcome == Outcome::succeeded) {
             paces_[std::string(kernels ? past_group(tasks.first).name : "")].add(
-                ended.attempt.seconds_each(), size_in(sizes, tasks.first));
+                ended.attempt.seconds_each(), sizes[tasks.first]);
         }
         if (kernels) results_.take(ended);
     });
@@ -152,8 +150,6 @@ void Catalogue::index_the_rest() {
             known_.push_back({past_identity(group, task) ^ distinction, task});
         }
     });
-    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now.
-
     std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
         return a.identity != b.identity ? a.identity < b.identity : order_of(a) < order_of(b);
     });
@@ -206,13 +202,13 @@ std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSte
         return {pace};
     }
     std::vector<Pace> paces(steps.size());
-    const std::vector<double> sizes = past_.declared_sizes();
+    const DeclaredSizes sizes(past_);
     past_.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const TaskNumber task = ended.attempt.tasks.first;
         if (ended.attempt.outcome != Outcome::succeeded || past_.status(task) == TaskStatus::absent)
             return;
         paces[index_of(steps.step_of(past_group(task).name))].add(ended.attempt.seconds_each(),
-                                                                  size_in(sizes, task));
+                                                                  sizes[task]);
     });
     for (Pace& pace : paces) pace.settle();
     return paces;
@@ -346,6 +342,7 @@ bool Catalogue::admit_block(NumberedJob& job, const KernelIdentity& seeds, const
     if (!is_known && has_unclaimed(job.identity(0, seeds.seed))) return false;
 
     Work fresh{.tasks = {}, .step = job.step(), .size = own_sizes_.of(0)};
+    kernel_terms_.apply(job.content().options, fresh);
     fresh.expected_seconds = past_paces(job, sort_by_program(job))[0].expected(fresh.size);
     if (is_known) {
         job.first_task = blocks_.extract(known).mapped().first;

@@ -63,8 +63,11 @@ private:
     const TasksAdded& past_group(TaskNumber task);
     void index_the_rest();
     std::vector<TaskNumber> claim_own_numbers(const NumberedJob& job, std::uint64_t seed);
+    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now. But
+    // with --seed they are not equal: the nth has the nth seed.
     auto order_of(const Known& known) const {
-        return std::tuple(known.identity, past_.status(known.task) != TaskStatus::succeeded,
+        return std::tuple(known.identity,
+                          !is_seeded_ && past_.status(known.task) != TaskStatus::succeeded,
                           known.task);
     }
     void count_in(NumberedJob& job, StepId step, TaskNumber task) const;
@@ -86,6 +89,7 @@ private:
     WorkFolder place_;
     MovedProject moved_;
     bool is_requeued_;
+    bool is_seeded_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
     std::optional<EarlierRun> earlier_;

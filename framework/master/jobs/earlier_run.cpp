@@ -18,13 +18,17 @@ namespace gruppetto {
 namespace {
 
 // By task, how long it took on a usual worker; for one that never succeeded, the longest that it
-// ran. Unknown if it never ran.
-std::vector<float> durations_in(const History& history) {
+// ran. None if it never ran, or is in a block of a stream.
+TaskCells<std::optional<float>> durations_in(const History& history) {
     const Summary summary = summarise(history);
-    std::vector<float> durations(history.last_task() + 1, unmeasured);
+    TaskCells<std::optional<float>> durations;
+    durations.grow_to(history.last_task() + 1);
     std::unordered_map<TaskNumber, Seconds> checkpointed;
     history.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
         const AttemptFact& attempt = ended.attempt;
+        if (history.has_blocks() &&
+            history.group_of(attempt.tasks.first).value_or(TasksAdded{}).is_block())
+            return history.release_pages();
         const FlagSpan* const flag = summary.workers.at(attempt.worker).flag_over(attempt);
         const double speed = flag == nullptr ? 1 : flag->speed();
         Seconds each = attempt.seconds_each() * speed;
@@ -35,10 +39,10 @@ std::vector<float> durations_in(const History& history) {
             checkpointed[attempt.tasks.first] += useful_seconds(attempt) * speed;
         if (attempt.outcome == Outcome::cancelled) return;
         const auto length = static_cast<float>(each);
-        for (TaskNumber task = attempt.tasks.first; task < attempt.tasks.end(); ++task) {
-            durations[task] =
-                attempt.outcome == Outcome::succeeded ? length : std::fmax(durations[task], length);
-        }
+        durations.change(attempt.tasks.first, attempt.tasks.count, [&](auto& duration) {
+            const bool has_won = attempt.outcome == Outcome::succeeded;
+            duration = has_won ? length : std::max(duration.value_or(0), length);
+        });
     });
     return durations;
 }
@@ -62,12 +66,13 @@ void EarlierRun::read(const History& history) {
     const auto succeeded = [&](TaskNumber task) {
         return history.status(task) == TaskStatus::succeeded;
     };
-    const std::vector<float> durations = durations_in(history);
+    const auto durations = durations_in(history);
     std::map<std::string, std::vector<Seconds>> by_name;
     history.replay_only<TasksAdded>([&](const TasksAdded& group) {
+        if (group.is_block()) return;
         std::vector<Seconds>& of_name = by_name[name_of(group)];
         for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            if (succeeded(task)) of_name.push_back(durations[task]);
+            if (succeeded(task)) of_name.push_back(durations[task].value_or(unmeasured));
         }
     });
     for (auto& [name, seconds] : by_name) medians_[name] = quartiles_of(std::move(seconds)).median;
@@ -77,12 +82,12 @@ void EarlierRun::read(const History& history) {
         if (group.is_block()) return;
         const Seconds median = median_of(name_of(group));
         for (TaskNumber task = group.first; task < group.tasks().end(); ++task) {
-            if (std::isnan(durations[task])) continue;
+            if (!durations[task]) continue;
             const std::string_view identity =
                 group.identities.substr((task - group.first) * size, size);
             // One that was cut short may be of any length, so it counts as a usual one at least.
             seconds_[kernels ? decode<std::uint64_t>(identity) : hash_bytes(group.name)] =
-                std::fmax(durations[task], succeeded(task) ? 0 : median);
+                std::fmax(*durations[task], succeeded(task) ? 0 : median);
         }
     });
 }

@@ -49,6 +49,7 @@ public:
     bool is_block() const { return submission_->call == Submission::Call::block; }
     bool is_streamed() const { return is_block() || submission_->call == Submission::Call::stream; }
     const std::optional<Lineage>& lineage() const { return submission_->lineage; }
+    const auto& late_in_stream() const { return submission_->late_in_stream; }
     // Whether its work goes to the core only by Run::release().
     bool is_released_later() const { return is_streamed() || lineage(); }
     // How many tasks still wait for that.
@@ -134,6 +135,7 @@ public:
     OutputOrder output_order;
     std::shared_ptr<Receipt> receipt;  // once something of it is to be published
     Seconds answered_at = 0;
+    bool is_among_answered = false;  // of the open jobs
     bool awaited = false;  // until a caller asks for it, a failure can still be taken back
 
 private:

@@ -32,7 +32,8 @@ void OpenJobs::add(NumberedJob& job, Seconds now) {
     } else {
         maps_.push_back(&job);
     }
-    if (job.answered()) answered_.push_back(&job);
+    job.is_among_answered = false;
+    review(job);
     if (!job.is_future()) return;
     ++futures_;
     ended_at_last_future_ = tally_.ended();
@@ -96,7 +97,7 @@ void OpenJobs::settle(NumberedJob& job, const AttemptFact& attempt, std::string_
         }
     }
     job.answered_at = attempt.end;
-    if (job.answered()) answered_.push_back(&job);
+    review(job);
 }
 
 void OpenJobs::reopen(TaskNumber task) {
@@ -109,8 +110,9 @@ void OpenJobs::reopen(TaskNumber task) {
 }
 
 void OpenJobs::review(NumberedJob& job) {
+    if (std::exchange(job.is_among_answered, job.answered()) == job.answered()) return;
+    if (job.answered()) return answered_.push_back(&job);
     std::erase(answered_, &job);
-    if (job.answered()) answered_.push_back(&job);
 }
 
 void OpenJobs::set_skipped(NumberedJob& job, std::uint64_t position, bool is_skipped) {
@@ -133,7 +135,7 @@ void OpenJobs::remove(NumberedJob& job) {
         job.count() - job.reused - job.succeeded - job.failed() - job.skipped - job.cancelled;
     tally_.tasks -= open;
     steps_[job.step()].tasks -= open;
-    std::erase(answered_, &job);
+    if (job.is_among_answered) std::erase(answered_, &job);
     unlist(job);
 }
 

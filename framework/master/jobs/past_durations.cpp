@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/quartiles.hpp"
+#include "record/declared_sizes.hpp"
 
 namespace gruppetto {
 
@@ -40,11 +41,13 @@ OwnSizes::OwnSizes(const History& past) {
     const auto is_open = [&](TaskNumber task) {
         return past.status(task) != TaskStatus::succeeded;
     };
-    if (const std::vector<double> declared = past.declared_sizes(); !declared.empty()) {
-        usual_ = quartiles_of(declared).median;
-        for (TaskNumber task = 1; task < declared.size(); ++task) {
-            if (declared[task] > 0 && is_open(task)) sizes_[task] = declared[task];
-        }
+    if (const DeclaredSizes declared(past); !declared.empty()) {
+        std::vector<double> all;
+        declared.each([&](TaskNumber task, double size) {
+            all.push_back(size);
+            if (is_open(task)) sizes_[task] = size;
+        });
+        usual_ = quartiles_of(std::move(all)).median;
         return;
     }
     std::vector<Seconds> finished;

@@ -4,19 +4,30 @@
 
 namespace gruppetto {
 
+void PastResults::split_at(TaskNumber task) {
+    const auto after = attempts_.lower_bound(task);
+    if (after == attempts_.begin()) return;
+    OfAttempt& before = std::prev(after)->second;
+    if (before.end <= task) return;
+    attempts_[task] = before;
+    before.end = task;
+}
+
+// A task that has run again replaces its result, even if the new one was not journalled.
 void PastResults::take(const AttemptEnded& ended) {
-    if (ended.results.empty()) return;
+    if (ended.attempt.outcome != Outcome::succeeded) return;
     const TaskRange tasks = ended.attempt.tasks;
-    // A later result replaces one that was set aside because its output was lost.
+    split_at(tasks.first);
+    split_at(tasks.end());
     attempts_.erase(attempts_.lower_bound(tasks.first), attempts_.lower_bound(tasks.end()));
-    attempts_[tasks.first] = {tasks, ended.results};
+    if (!ended.results.empty()) attempts_[tasks.first] = {tasks, ended.results, tasks.end()};
 }
 
 std::string_view PastResults::of(TaskNumber task, detail::ItemFormat format) {
     const auto after = attempts_.upper_bound(task);
     if (after == attempts_.begin()) return {};
     OfAttempt& stored = std::prev(after)->second;
-    if (!stored.tasks.contains(task)) return {};
+    if (task >= stored.end) return {};
     const std::uint64_t index = task - stored.tasks.first;
     if (format.fixed_size != 0) {
         if (stored.bytes.size() != stored.tasks.count * format.fixed_size) return {};
@@ -27,7 +38,7 @@ std::string_view PastResults::of(TaskNumber task, detail::ItemFormat format) {
     const std::string_view result = stored.bytes.substr(
         stored.offsets[index], stored.offsets[index + 1] - stored.offsets[index]);
     // Tasks are mostly asked for in order, and a stream has too many to keep a number for each.
-    if (index + 1 == stored.tasks.count) stored.offsets = std::vector<std::size_t>();
+    if (task + 1 == stored.end) stored.offsets = std::vector<std::size_t>();
     return result;
 }
 

@@ -18,10 +18,14 @@ private:
     struct OfAttempt {
         TaskRange tasks;
         std::string_view bytes;
+        TaskNumber end = 0;                  // of those for which it is the latest
         std::vector<std::size_t> offsets{};  // made on first use, unless results have a fixed size
     };
 
-    std::map<TaskNumber, OfAttempt> attempts_;  // by first task
+    // Makes `task` the first of an entry, if it lies within one.
+    void split_at(TaskNumber task);
+
+    std::map<TaskNumber, OfAttempt> attempts_;  // by the first task for which it is the latest
 };
 
 }  // namespace gruppetto

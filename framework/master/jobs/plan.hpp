@@ -79,6 +79,12 @@ struct Lineage {
     bool parents_stand = true;  // none of them runs in this session
 };
 
+// For tasks of a stream so far on that replicas are no longer counted.
+struct PlaceInStream {
+    std::uint64_t position = 0;
+    std::shared_ptr<std::optional<std::uint64_t>> seed;  // of the stream, once it has one
+};
+
 // One call of map or submit, some tasks of a for_each, or the list of commands.
 struct Submission {
     // A `block` is the part of a stream that a resume knows only as a whole.
@@ -89,6 +95,7 @@ struct Submission {
     std::shared_ptr<const TaskTable> table{};  // null if no command has attributes
     Call call = Call::map;
     std::optional<Lineage> lineage{};
+    std::optional<PlaceInStream> late_in_stream{};
 };
 
 }  // namespace gruppetto

@@ -17,8 +17,8 @@ std::uint64_t Seeds::next_for(std::uint64_t content) {
 }
 
 // Many programs take only a positive number of 32 bits. So few would collide by chance.
-std::uint64_t Seeds::next_for_command(std::string_view command) {
-    for (std::uint64_t wide = next_for(hash_bytes(command, *seed_));; wide = mixed(wide, 0)) {
+std::uint64_t Seeds::next_for_command(std::uint64_t content) {
+    for (std::uint64_t wide = next_for(content);; wide = mixed(wide, 0)) {
         const std::uint64_t seed = wide >> 33U;
         if (seed != 0 && of_commands_.insert(seed).second) return seed;
     }
@@ -30,19 +30,22 @@ void Seeds::give_to(NumberedJob& job) {
     if (job.step() == command_step) {
         // A list that is made anew has all the tasks that were added to the last.
         if (!job.is_added) *this = Seeds(seed_);
-        for (std::uint64_t position = 0; position < job.count(); ++position)
-            job.seeds.push_back(next_for_command(job.input(position)));
+        for (Position position = 0; position < job.count(); ++position) {
+            const std::string_view name = job.table() ? job.table()->names()[position] : "";
+            job.seeds.push_back(next_for_command(job.identity(position, hash_bytes(name, *seed_))));
+        }
         return;
     }
     // By the kernel's name, which outlasts a rebuild.
     std::uint64_t of_job = hash_bytes(kernel_name(job.step()), *seed_);
     for (const std::uint64_t argument : job.shared_hashes()) of_job = mixed(of_job, argument);
-    const std::uint64_t of_block = job.is_block() ? next_for(job.block_identity(of_job)) : 0;
+    const std::optional<PlaceInStream>& late = job.late_in_stream();
+    if (late && !*late->seed) *late->seed = next_for(of_job);
     for (std::uint64_t position = 0; position < job.count(); ++position) {
-        const std::uint64_t seed = job.is_block() ? mixed(of_block, position)
-                                   : job.lineage()
-                                       ? next_for(hash_bytes(job.lineage()->by_seeds, ~of_job))
-                                       : next_for(job.identity(position, of_job));
+        const std::uint64_t seed =
+            late            ? mixed(job.identity(position, **late->seed), late->position + position)
+            : job.lineage() ? next_for(hash_bytes(job.lineage()->by_seeds, ~of_job))
+                            : next_for(job.identity(position, of_job));
         job.seeds.push_back(seed >> 1U);  // Fortran has no unsigned numbers
     }
 }

@@ -1,5 +1,6 @@
 // --seed: a task's seed follows from the run's and from the task's content, so it does not depend
 // on the order of submission. Equal tasks are replicas, and the nth of them gets the nth seed.
+// Far into a stream, a task's position takes the place of that count.
 #pragma once
 
 #include <unordered_map>
@@ -19,7 +20,7 @@ public:
 
 private:
     std::uint64_t next_for(std::uint64_t content);
-    std::uint64_t next_for_command(std::string_view command);
+    std::uint64_t next_for_command(std::uint64_t content);
 
     std::optional<std::uint64_t> seed_;
     std::unordered_map<std::uint64_t, std::uint64_t> replicas_;  // so far, by content
