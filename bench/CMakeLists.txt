@@ -23,3 +23,4 @@ target_link_libraries(packing PRIVATE gruppetto-sim)
 
 add_executable(large_calls large_calls.cpp)
 target_link_libraries(large_calls PRIVATE gruppetto::gruppetto)
+target_include_directories(large_calls PRIVATE ../tests/programs)

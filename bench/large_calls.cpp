@@ -10,6 +10,8 @@
 #include <set>
 #include <thread>
 
+#include "counting.hpp"
+
 namespace {
 
 using gruppetto::Farm;
@@ -37,7 +39,7 @@ double table(Farm& farm, long bytes) {
     const auto shared = farm.share(std::vector(count, 1.0));
     return seconds_for([&] {
         std::set<int> workers;
-        for (const auto& [sum, worker] : farm.map<sum_table>(std::views::iota(0, 16), shared)) {
+        for (const auto& [sum, worker] : farm.map<sum_table>(counting(16), shared)) {
             require(sum == static_cast<double>(count));
             workers.insert(worker);
         }
@@ -78,8 +80,8 @@ double histogram(Farm& farm, long count, bool streamed) {
         ++bins.at(static_cast<std::size_t>(result * 100));
     };
     const double seconds = seconds_for([&] {
-        if (streamed) return farm.for_each<trial>(std::views::iota(0L, count), add);
-        for (const double result : farm.map<trial>(std::views::iota(0L, count))) add(0, result);
+        if (streamed) return farm.for_each<trial>(counting(count), add);
+        for (const double result : farm.map<trial>(counting(count))) add(0, result);
     });
     require(std::accumulate(bins.begin(), bins.end(), 0L) == count);
     return seconds;
@@ -91,7 +93,7 @@ std::vector<double> field(long number) {
 
 double fields(Farm& farm, long count) {
     return seconds_for([&] {
-        farm.for_each<field>(std::views::iota(0L, count), [](long number, const auto& result) {
+        farm.for_each<field>(counting(count), [](long number, const auto& result) {
             require(result.back() == static_cast<double>(number));
         });
     });

@@ -12,6 +12,8 @@
 #include <sstream>
 #include <thread>
 
+#include "counting.hpp"
+
 using gruppetto::AsCompleted;
 using gruppetto::Farm;
 using gruppetto::Future;
@@ -131,7 +133,7 @@ void print(const std::vector<Look>& looks) {
 }
 
 void shared(Farm& farm) {
-    const auto inputs = std::views::iota(0, 8);
+    const auto inputs = counting(8);
     std::vector<double> numbers = counting_from(0);
     const double* const before = numbers.data();
     const auto table = farm.share(std::move(numbers));
@@ -180,7 +182,7 @@ void stream(Farm& farm) {
     long changed = -1;
     std::ifstream("changed") >> changed;
     const auto change = [changed](long number) { return number == changed ? 0 : number; };
-    const auto inputs = std::views::iota(0L, number_given()) | std::views::transform(change);
+    const auto inputs = counting(number_given(), change);
     long count = 0;
     long sum = 0;
     const auto main_thread = std::this_thread::get_id();
@@ -192,10 +194,17 @@ void stream(Farm& farm) {
     std::cout << count << ' ' << sum << '\n';
 }
 
+struct NumbersIn {
+    std::istream* file;
+
+    std::istream_iterator<long> begin() const { return *file; }
+    static std::istream_iterator<long> end() { return {}; }
+};
+
 void texts(Farm& farm) {
     std::ifstream file("numbers");
     std::size_t letters = 0;
-    farm.for_each<spell>(std::views::istream<long>(file), [&](long input, const std::string& text) {
+    farm.for_each<spell>(NumbersIn{&file}, [&](long input, const std::string& text) {
         if (text != spell(input)) std::abort();
         letters += text.size();
     });
@@ -205,10 +214,8 @@ void texts(Farm& farm) {
 void stream_with_failures(Farm& farm) {
     const auto spoil = [](long number) { return number % 40'000 == 7 ? -number : number; };
     long count = 0;
-    print_error([&] {
-        farm.for_each<triple>(std::views::iota(0L, 120'000L) | std::views::transform(spoil),
-                              [&](long, long) { ++count; });
-    });
+    print_error(
+        [&] { farm.for_each<triple>(counting(120'000L, spoil), [&](long, long) { ++count; }); });
     std::cout << count << '\n';
 }
 
@@ -223,8 +230,7 @@ void failing_stretch(Farm& farm) {
     };
     long count = 0;
     print_error([&] {
-        farm.for_each<refuse_bad>(std::views::iota(0L, 68'500L) | std::views::transform(text_of),
-                                  [&](const std::string&) { ++count; });
+        farm.for_each<refuse_bad>(counting(68'500L, text_of), [&](const std::string&) { ++count; });
     });
     std::cout << count << '\n';
 }
@@ -236,9 +242,9 @@ bool has_two_threads(long /*number*/) {
 
 void stream_with_options(Farm& farm) {
     long count = 0;
-    farm.with({.cpus = 2})
-        .for_each<has_two_threads>(std::views::iota(0L, 100'000L),
-                                   [&](long, bool has) { count += has ? 1 : 0; });
+    farm.with({.cpus = 2}).for_each<has_two_threads>(counting(100'000L), [&](long, bool has) {
+        count += has ? 1 : 0;
+    });
     std::cout << count << '\n';
 }
 
@@ -251,21 +257,20 @@ void wait_if_first(long number) {
 void endless(Farm& farm) {
     long count = 0;
     const auto wants_more = [&](long) { return count < 500; };
-    farm.for_each<wait_if_first>(std::views::iota(0L) | std::views::take_while(wants_more),
-                                 [&](long) {
-                                     if (++count == 300) log_line("go", 0);
-                                 });
+    farm.for_each<wait_if_first>(counting_while(wants_more), [&](long) {
+        if (++count == 300) log_line("go", 0);
+    });
     std::cout << count << '\n';
 }
 
 void consumer_throws(Farm& farm) {
     print_error([&] {
-        farm.for_each<wait_if_first>(std::views::iota(0L), [&](long input) {
+        farm.for_each<wait_if_first>(counting(), [&](long input) {
             if (input == 50) throw std::runtime_error("enough");
         });
     });
     print_error([&] {
-        farm.for_each<triple>(std::views::iota(0L), [&](long input, long) {
+        farm.for_each<triple>(counting(), [&](long input, long) {
             if (input > 200'000) throw std::runtime_error("enough again");
         });
     });
@@ -283,7 +288,7 @@ std::string large_text(long number) {
 void slow_consumer(Farm& farm) {
     long consumed = 0;
     long most_ahead = 0;
-    farm.for_each<large_text>(std::views::iota(0L, 10L), [&](long, const std::string&) {
+    farm.for_each<large_text>(counting(10L), [&](long, const std::string&) {
         std::this_thread::sleep_for(100ms);
         std::ifstream started("started");
         const long count = std::count(std::istreambuf_iterator<char>(started), {}, '\n');
@@ -463,7 +468,7 @@ void replicas(Farm& farm) {
 }
 
 void late_seed(Farm& farm) {
-    farm.for_each<draw>(std::views::iota(0L, number_given()), [](long number, const Draw& drawn) {
+    farm.for_each<draw>(counting(number_given()), [](long number, const Draw& drawn) {
         if (number == 66'000) std::cout << drawn.second << '\n';
     });
 }
@@ -485,7 +490,7 @@ void seeds(Farm& farm) {
     for (const auto& child : children) draws.insert(child.get());
     for (const Draw& replica : farm.map<draw>(std::vector(100, 0L))) draws.insert(replica);
     const auto zero = [](long) { return 0L; };
-    farm.for_each<draw>(std::views::iota(0L, 100'000L) | std::views::transform(zero),
+    farm.for_each<draw>(counting(100'000L, zero),
                         [&](long, const Draw& replica) { draws.insert(replica); });
     std::uint64_t sum = 0;
     std::set<std::uint64_t> distinct;
