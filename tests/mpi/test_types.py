@@ -25,7 +25,19 @@ def test_eigens_types_keep_their_shapes_and_elements(farm):
         "4x1 1 2 3 4",
         counting(4, 4),
         "3x1 5 6 7",
+        "3x1 0 1 0",
+        "3x1 7 8 9",
+        "2x1 2 3",
+        "0.5 0.25",
     ]
+
+
+def test_a_derived_object_is_not_sent_as_its_base(farm):
+    refusal = (
+        "a Harmonic would travel as its base Potential, without its overrides; "
+        "write Harmonic in place of the base, or a std::variant of such classes"
+    )
+    assert farm.call("values", "sliced").out.splitlines() == [refusal] * 3 + ["9"]
 
 
 def test_expressions_and_refs_travel_as_matrices(farm):
@@ -47,6 +59,9 @@ POINTER = "pointers and views mean nothing in another process"
 NO_WAY = "this type has no way to travel"
 UNBOUND = "this struct has a base with members"
 NO_DEFAULT = "a value is made before it is loaded"
+FUNCTION = "a std::function cannot travel"
+STAYS = "a mutex, atomic, thread or stream"
+INHERITED = "this class inherits a serialize"
 SERIALIZE = "template <class A> void serialize(A& a, unsigned) { a & n; }"
 REFUSED = [
     ("using T = std::vector<double*>;", POINTER),
@@ -61,13 +76,19 @@ REFUSED = [
     ("struct T { Eigen::Map<Eigen::VectorXd> view; };", POINTER),
     ("struct T { union { int n; float x; }; int* p; };", POINTER),
     ("class T { std::string hidden; };", NO_WAY),
-    ("struct T { std::string s; std::function<void()> f; };", NO_WAY),
-    ("struct T { std::string s; std::mutex m; };", NO_WAY),
+    ("struct T { std::string s; std::function<void()> f; };", FUNCTION),
+    ("struct T { std::string s; std::mutex m; };", STAYS),
+    ("struct T { double x; std::atomic<int> calls; };", STAYS),
+    ("struct T { std::ostringstream log; };", STAYS),
+    ("struct T { std::thread helper; };", STAYS),
     ("struct B { int n; }; struct T : B { std::string s; };", UNBOUND),
     ("struct T { std::string s; union { int n; float x; }; };", UNBOUND),
     ("struct T { std::string s; int %s; };" % ", ".join(f"m{n}" for n in range(64)), UNBOUND),
     (f"struct T {{ explicit T(int); int n; {SERIALIZE} }};", NO_DEFAULT),
-    (f"struct T {{ std::mutex m; int n; {SERIALIZE} }};", NO_DEFAULT),
+    (f"struct T {{ std::mutex m; int n; {SERIALIZE} }};", STAYS),
+    (f"struct B {{ int n; {SERIALIZE} }}; struct T : B {{ double x; }};", INHERITED),
+    # Here the new member lies in the base's padding.
+    (f"struct B {{ virtual ~B(); int n; {SERIALIZE} }}; struct T : B {{ int m; }};", INHERITED),
     (f"class C {{ std::string s; }}; struct T {{ C n; {SERIALIZE} }};", NO_WAY),
 ]
 
@@ -81,7 +102,10 @@ def errors_of(farm, compiler, standard, source):
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_a_type_that_cannot_travel_gets_one_message(farm, compiler):
-    source = "#include <gruppetto/gruppetto.hpp>\n#include <Eigen/Core>\n#include <mutex>\n"
+    source = "".join(
+        f"#include <{name}>\n"
+        for name in ["gruppetto/gruppetto.hpp", "Eigen/Core", "mutex", "thread"]
+    )
     # The types are results and inputs by turns.
     for number, (declaration, _) in enumerate(REFUSED):
         kernel = "int kernel(const T&);" if number % 2 else "T kernel(int);"

@@ -113,6 +113,10 @@ def test_matrices_are_indexed_by_row_and_column_in_either_storage_order(farm):
         "turn": [[1, 2, 3, 4]] * 2,
         "frame": [counting(4, 4)] * 2,
         "particles": {"position": [[[1, 2, 3], [5, 6, 7]]] * 2, "mass": [[4, 8]] * 2},
+        "spin": [[0, 1, 0, 0.5]] * 2,
+        "tilt": [0.25] * 2,
+        "shift": [[7, 8, 9]] * 2,
+        "scales": [[2, 3]] * 2,
     }
 
 
@@ -163,6 +167,16 @@ def test_a_kernel_gets_a_usable_name_for_each_of_its_types(farm):
         assert as_lists(record["values"]) == {
             "first_byte": {"task": [1, 2], "input": [[97, 98], [99, 100]], "result": [[97], [99]]},
             "first_byte~2": {"task": [3], "input": [list(b"xyz")], "result": [list(b"x")]},
+        }
+
+
+def test_lambdas_get_short_names_in_order_of_their_tasks(farm):
+    run_values(farm, "lambdas")
+    with h5py.File(farm.folder / "run/run.h5") as record:
+        assert len({group.attrs["kernel"] for group in record["values"].values()}) == 2
+        assert as_lists(record["values"]) == {
+            "lambda": {"task": [1], "input": [1], "result": [1]},
+            "lambda~2": {"task": [2], "input": [2], "result": [-2]},
         }
 
 

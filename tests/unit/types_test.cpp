@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <gruppetto/detail/arguments.hpp>
 #include <gruppetto/detail/describe.hpp>
 
 namespace gruppetto::travelling {
@@ -177,6 +178,110 @@ TEST(Types, ASerializeFunctionMayNameWhateverTravels) {
     const Forest forest{Tree{"oak", {}}, {{"elm", {{"twig", {}}}}}};
     EXPECT_TRUE(sent(forest).tallest == forest.tallest && sent(forest).trees == forest.trees);
     EXPECT_EQ(sent(WithPrivateMember{7, "x"}).left_out, "");
+}
+
+struct Base {
+    double scale = 1;
+    void serialize(auto& archive, unsigned /*version*/) { archive& scale; }
+};
+struct AddsNothing : Base {};
+struct AddsItsOwn : Base {
+    double heat = 0;
+    void serialize(auto& archive, unsigned version) {
+        Base::serialize(archive, version);
+        archive& heat;
+    }
+};
+template <class Derived>
+struct SavesDerived {
+    void serialize(auto& archive, unsigned /*version*/) {
+        archive& static_cast<Derived*>(this)->heat;
+    }
+};
+struct SavedByItsBase : SavesDerived<SavedByItsBase> {
+    double heat = 0;
+};
+
+TEST(Types, ADerivedClassTravelsIfItsSerializeCoversIt) {
+    EXPECT_EQ(sent(AddsNothing{{2}}).scale, 2);
+    EXPECT_EQ(sent(AddsItsOwn{{2}, 3}).heat, 3);
+    EXPECT_EQ(sent(SavedByItsBase{{}, 4}).heat, 4);
+}
+
+struct Shape {
+    virtual ~Shape() = default;
+    void serialize(auto& /*archive*/, unsigned /*version*/) {}
+};
+struct Disc : Shape {};
+
+template <class Wanted, class Given>
+bool is_refused_as(const Given& value) try {
+    std::string bytes;
+    detail::save_as<Wanted>(bytes, value);
+    return false;
+} catch (const std::invalid_argument&) {
+    return true;
+}
+
+TEST(Types, NoWayOfPassingADerivedObjectSlicesIt) {
+    const Disc disc;
+    const Shape& base = disc;
+    EXPECT_TRUE(is_refused_as<Shape>(disc));
+    EXPECT_TRUE(is_refused_as<Shape>(base));
+    EXPECT_TRUE(is_refused_as<Shape>(std::cref(base)));
+    EXPECT_TRUE(is_refused_as<std::vector<Shape>>(std::vector{disc}));
+    EXPECT_TRUE(is_refused_as<std::optional<Shape>>(base));
+    EXPECT_TRUE(is_refused_as<std::optional<Shape>>(std::optional(disc)));
+    EXPECT_TRUE((is_refused_as<std::tuple<int, Shape>>(std::pair(1, disc))));
+    EXPECT_TRUE((is_refused_as<std::variant<int, Shape>>(disc)));
+    EXPECT_TRUE((is_refused_as<std::variant<Disc, Shape>>(base)));
+    EXPECT_THROW(saved(std::tie(base)), std::invalid_argument);
+    EXPECT_FALSE(is_refused_as<Disc>(disc));
+    EXPECT_FALSE(is_refused_as<Shape>(Shape()));
+    EXPECT_FALSE((is_refused_as<std::variant<Disc, Shape>>(disc)));
+    EXPECT_FALSE(is_refused_as<std::optional<Shape>>(std::optional<Disc>()));
+}
+
+struct Probe {
+    char axis;
+    std::optional<std::int16_t> field;
+};
+struct Choices {
+    std::variant<char, Padded, std::int32_t> either;
+    std::array<std::optional<char>, 2> letters;
+    std::optional<Probe> probes[2];
+};
+struct BesideBits {
+    std::uint16_t bits : 16;
+    std::optional<std::int16_t> field;
+};
+
+TEST(Types, TheUnusedRoomOfOptionalsAndVariantsIsZero) {
+    EXPECT_EQ(hex_of(std::vector<Probe>{{'x', 1}}), "0100000000000000780001000100");
+    std::vector<Probe> probes{{'x', 1}};
+    probes[0].field.reset();
+    EXPECT_EQ(hex_of(probes), "0100000000000000780000000000");
+
+    Choices choices{-1, {'a', 'b'}, {Probe{'c', -1}, Probe{'d', -1}}};
+    choices.either = 'e';
+    choices.letters[0].reset();
+    choices.probes[0]->field.reset();
+    choices.probes[1].reset();
+    const std::string rest =
+        "00006201"
+        "6300000000000100"
+        "0000000000000000";
+    EXPECT_EQ(hex_of(choices), "6500000000000000" + rest);
+    auto& padded = choices.either.emplace<Padded>();
+    std::memset(&padded, 0xEE, sizeof padded);
+    padded.axis = 'f';
+    EXPECT_EQ(hex_of(choices), "6600eeee01000000" + rest);
+    EXPECT_EQ(std::get<Padded>(sent(choices).either).axis, 'f');
+    EXPECT_EQ(sent(choices).letters, choices.letters);
+
+    BesideBits beside{1, -1};
+    beside.field.reset();
+    EXPECT_EQ(hex_of(beside), "010000000000");
 }
 
 struct Flat {

@@ -1,5 +1,5 @@
-// Gruppetto, and Eigen's dense types: Matrix, Array, Quaternion and Transform. They travel as well
-// in a file that includes Eigen by itself.
+// Gruppetto, and Eigen's dense and geometric types. They travel as well in a file
+// that includes Eigen by itself.
 #pragma once
 
 #include <gruppetto/gruppetto.hpp>

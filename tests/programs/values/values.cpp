@@ -1,5 +1,6 @@
 // Kernels with all kinds of values. The first argument names what to run.
 #include <gruppetto/gruppetto.h>
+#include <unistd.h>
 #include <bitset>
 #include <csignal>
 #include <fstream>
@@ -48,6 +49,10 @@ struct Zoo {
     Eigen::Quaterniond turn;
     Eigen::Affine3d frame;
     std::vector<Particle> particles;
+    Eigen::AngleAxisd spin;
+    Eigen::Rotation2Df tilt;
+    Eigen::Translation3d shift;
+    Eigen::DiagonalMatrix<double, Eigen::Dynamic> scales;
 };
 
 static_assert(gruppetto::detail::Numbers<std::vector<Particle>>);
@@ -69,7 +74,11 @@ Zoo make_zoo(int width) {
             counting<decltype(Zoo::bounded)>(3, 2),
             {4, 1, 2, 3},
             {},
-            {{{1, 2, 3}, 4}, {{5, 6, 7}, 8}}};
+            {{{1, 2, 3}, 4}, {{5, 6, 7}, 8}},
+            {0.5, Eigen::Vector3d::UnitY()},
+            Eigen::Rotation2Df(0.25F),
+            {7, 8, 9},
+            Eigen::Vector2d(2, 3).asDiagonal()};
     zoo.waves.fill({1, -2});
     zoo.frame.matrix() = counting<Eigen::Matrix4d>(4, 4);
     return zoo;
@@ -91,7 +100,9 @@ void show_zoo(gruppetto::Farm& farm) {
     const Zoo zoo = farm.map<echo>({make_zoo(1), make_zoo(2)})[1];
     std::apply([](const auto&... dense) { (print(dense), ...); },
                std::tie(zoo.fixed, zoo.wide, zoo.by_rows, zoo.waves, zoo.empty, zoo.bounded,
-                        zoo.turn.coeffs(), zoo.frame.matrix(), zoo.particles[1].position));
+                        zoo.turn.coeffs(), zoo.frame.matrix(), zoo.particles[1].position,
+                        zoo.spin.axis(), zoo.shift.vector(), zoo.scales.diagonal()));
+    std::cout << zoo.spin.angle() << ' ' << zoo.tilt.angle() << '\n';
 }
 
 struct Measured {
@@ -187,6 +198,49 @@ void chain_squares(gruppetto::Farm& farm, int count) {
     farm.submit<add_up>(farm.submit<repeat>(2)).get();
 }
 
+struct Potential {
+    virtual ~Potential() = default;
+    virtual double at(double /*x*/) const { return 0; }
+    void serialize(auto& /*archive*/, unsigned /*version*/) {}
+};
+struct Harmonic : Potential {
+    double at(double x) const override { return x * x; }
+};
+
+template <class Taken>
+double energy(double x, const Taken& potential) {
+    return potential.at(x);
+}
+
+void slice_potentials(gruppetto::Farm& farm) {
+    const Harmonic harmonic;
+    const Potential& base = harmonic;
+    const auto attempt = [](auto call) {
+        try {
+            std::cout << call() << '\n';
+        } catch (const std::invalid_argument& error) {
+            std::cout << error.what() << '\n';
+        }
+    };
+    attempt([&] { return farm.map<energy<Potential>>({3}, harmonic)[0]; });
+    attempt([&] { return farm.map<&Potential::at>({3}, base)[0]; });
+    attempt([&] { return farm.submit<energy<Potential>>(3, base).get(); });
+    attempt([&] { return farm.map<energy<Harmonic>>({3}, harmonic)[0]; });
+}
+
+// The first task is the last to end, as it waits for a file that is made after the second.
+void call_lambdas(gruppetto::Farm& farm) {
+    const auto wait = [](int x) {
+        while (!std::filesystem::exists("second")) usleep(1000);
+        return x;
+    };
+    const auto negate = [](int x) { return -x; };
+    const auto first = farm.submit<wait>(1);
+    farm.submit<negate>(2).get();
+    std::ofstream("second").close();
+    first.get();
+}
+
 int first_byte(const void* input, void* result, const void* /*shared*/) {
     std::memcpy(result, input, 1);
     return 0;
@@ -209,6 +263,8 @@ int main(int argc, char** argv) {
     if (mode == "expressions") use_expressions(farm);
     if (mode == "table")
         std::cout << farm.map<is_in_place>({1}, counting<Eigen::MatrixXd>(600, 500))[0] << '\n';
+    if (mode == "sliced") slice_potentials(farm);
+    if (mode == "lambdas") call_lambdas(farm);
     if (mode == "chain") chain_squares(farm, number);
     if (mode == "bodies") weigh_bodies(farm, number);
     if (mode == "squares") {

@@ -64,7 +64,10 @@ void save_as(Out& out, const Given& value) {
         constexpr bool fits = std::is_convertible_v<const Given&, Wanted>;
         static_assert(fits,
                       "gruppetto: an input or shared argument does not fit the kernel's parameter");
-        if constexpr (fits) detail::save(copies_in(out), static_cast<Wanted>(value));
+        if constexpr (fits) {
+            check_not_sliced<Wanted>(value);
+            detail::save(copies_in(out), static_cast<Wanted>(value));
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include <gruppetto/detail/arrays.hpp>
 #include <gruppetto/detail/obstacles.hpp>
-#include <gruppetto/detail/padding.hpp>
+#include <gruppetto/detail/unused_bytes.hpp>
 
 #include <bit>
 #include <span>
@@ -60,19 +60,19 @@ T load(std::string_view& in);
 
 template <class T>
 void save_raw(std::string& out, const T& value) {
-    // A resume recognises a task by these bytes, so they must not include stray padding.
+    // A resume recognises a task by these bytes, so they must not include stray ones.
     if constexpr (is_flat<T>()) {
         out.append(reinterpret_cast<const char*>(&value), sizeof(T));
     } else if constexpr (sizeof(T) <= largest_local) {
         alignas(T) std::array<char, sizeof(T)> copy;
-        copy_without_padding(value, copy.data());
+        copy_used_bytes(value, copy.data());
         out.append(copy.data(), sizeof(T));
     } else {
         struct alignas(T) Storage {
             std::array<char, sizeof(T)> bytes;
         };
         const auto copy = std::make_unique<Storage>();
-        copy_without_padding(value, copy->bytes.data());
+        copy_used_bytes(value, copy->bytes.data());
         out.append(copy->bytes.data(), sizeof(T));
     }
 }
@@ -141,6 +141,7 @@ void save(Out& out, const T& value) {
     } else if constexpr (kind == Kind::eigen) {
         detail::save_dense(out, detail::dense_in(value));
     } else {
+        check_not_sliced<T>(value);
         detail::save(copies_in(out), detail::archive_of(value));
     }
 }

@@ -128,6 +128,8 @@ void describe_raw_class(TypeText& text) {
         text.add("{_1}");
     } else if constexpr (Duration<T>) {
         describe_type<decltype(std::declval<T>().count()), true>(text);
+    } else if constexpr (EigenRotation2D<T>) {
+        describe_type<typename T::Scalar, true>(text);
     } else if constexpr (is_a<T, std::complex>) {
         text.add(std::is_floating_point_v<typename T::value_type> ? "z" : "o", sizeof(T));
     } else if constexpr (is_a<T, std::optional>) {

@@ -31,9 +31,34 @@ concept EigenTransform = requires(T& transform) {
     requires is_eigen_dense<typename T::MatrixType>;
     requires sizeof(T) == sizeof(typename T::MatrixType);
 };
+template <class T>
+concept EigenTranslation = requires {
+    typename T::IsometryTransformType;
+    requires is_eigen_dense<typename T::VectorType>;
+    requires sizeof(T) == sizeof(typename T::VectorType);
+};
+template <class T>
+concept EigenDiagonal = is_eigen_dense<typename T::DiagonalVectorType> &&
+                        std::is_default_constructible_v<T> &&
+                        sizeof(T) == sizeof(typename T::DiagonalVectorType);
+// No matrix holds all of it, so it travels only as one block, which long doubles do not.
+template <class T>
+concept EigenAngleAxis = requires(T& rotation) {
+    requires EigenQuaternion<typename T::QuaternionType>;
+    rotation.axis();
+    requires std::is_same_v<typename T::Scalar, float> ||
+        std::is_same_v<typename T::Scalar, double>;
+    requires sizeof(T) == 4 * sizeof(rotation.angle());
+};
+// It is trivially copyable, and needs to be known only for the record.
+template <class T>
+concept EigenRotation2D = requires(T& rotation) {
+    requires sizeof(T) == sizeof(rotation.smallestPositiveAngle());
+};
 
 template <class T>
-concept EigenValue = is_eigen_dense<T> || EigenQuaternion<T> || EigenTransform<T>;
+concept EigenValue = is_eigen_dense<T> || EigenQuaternion<T> || EigenTransform<T> ||
+    EigenTranslation<T> || EigenDiagonal<T> || EigenAngleAxis<T>;
 
 // A sum, a block, a Map, a Ref and the like. A class derived from a Matrix is none.
 template <class T>
@@ -56,12 +81,24 @@ auto& dense_in(T& value) {
         return value.coeffs();
     } else if constexpr (EigenTransform<std::remove_const_t<T>>) {
         return value.matrix();
+    } else if constexpr (EigenTranslation<std::remove_const_t<T>>) {
+        return value.vector();
+    } else if constexpr (EigenDiagonal<std::remove_const_t<T>>) {
+        return value.diagonal();
     } else {
         return value;
     }
 }
+
+// The Matrix or Array whose bytes are those of the value.
 template <class T>
-using DenseIn = std::remove_reference_t<decltype(detail::dense_in(std::declval<T&>()))>;
+struct DenseFor {
+    using Type = std::remove_reference_t<decltype(detail::dense_in(std::declval<T&>()))>;
+};
+template <EigenAngleAxis T>
+struct DenseFor<T> : DenseFor<typename T::QuaternionType> {};
+template <class T>
+using DenseIn = typename DenseFor<T>::Type;
 
 // The count of elements tells all of a vector's shape.
 template <class Dense>

@@ -1,13 +1,23 @@
 // What keeps a type from travelling, however deep inside it, and the one message about that.
 #pragma once
 
-#include <gruppetto/detail/type_kinds.hpp>
+#include <gruppetto/detail/slicing.hpp>
 
 #include <memory>
 
 namespace gruppetto::detail {
 
-enum class Obstacle : std::uint8_t { none, pointer, no_default, unbound_members, no_way };
+enum class Obstacle : std::uint8_t {
+    none,
+    pointer,
+    function,
+    bound_to_process,
+    abstract,
+    no_default,
+    inherited_serialize,
+    unbound_members,
+    no_way
+};
 
 // `Part` is named in the compiler's lines before the message.
 template <Obstacle its_obstacle, class Part = void>
@@ -88,21 +98,37 @@ template <bool holds, Obstacle obstacle, class Part>
 using FindingIf = std::conditional_t<holds, Finding<obstacle, Part>, NoObstacle>;
 
 template <class T>
+using IfImmovable = FindingIf<!std::is_move_constructible_v<T>, Obstacle::bound_to_process, T>;
+
+template <class T>
 auto find_in_plain() {
     if constexpr (FixedArray<T>) {
         return find_in_plain<ElementOf<T>>();
     } else if constexpr (holds_pointer<T>()) {
         return Finding<Obstacle::pointer, T>();
     } else {
-        return FindingIf<!std::is_move_constructible_v<T>, Obstacle::no_way, T>();
+        return IfImmovable<T>();
     }
 }
+
+// Known by their form, so that no program pays for their headers.
+template <class T>
+concept ThreadOrStream = requires(T& thread) {
+    thread.joinable();
+}
+|| requires(T& stream) {
+    stream.rdbuf();
+};
 
 template <class T>
 auto find_in_unknown() {
     if constexpr (std::is_reference_v<T> || EigenExpression<T> || is_a<T, std::unique_ptr> ||
                   is_a<T, std::shared_ptr> || is_a<T, std::weak_ptr>) {
         return Finding<Obstacle::pointer, T>();
+    } else if constexpr (is_a<T, std::function>) {
+        return Finding<Obstacle::function, T>();
+    } else if constexpr (ThreadOrStream<T> || !std::is_move_constructible_v<T>) {
+        return Finding<Obstacle::bound_to_process, T>();
     } else {
         return Finding < std::is_aggregate_v<T> ? Obstacle::unbound_members : Obstacle::no_way,
                T > ();
@@ -127,9 +153,12 @@ auto find_obstacle() {
                         IfWithoutDefault<ElementOf<T>>())();
     } else if constexpr (kind == Kind::container) {
         return find_obstacle<typename T::value_type, Outer...>();
+    } else if constexpr (std::is_abstract_v<T>) {
+        return Finding<Obstacle::abstract, T>();
     } else if constexpr (kind == Kind::archived) {
-        return decltype(IfWithoutDefault<T>() |
-                        FindingIf<!std::is_move_constructible_v<T>, Obstacle::no_default, T>())();
+        return decltype(IfWithoutDefault<T>() | IfImmovable<T>() |
+                        FindingIf<outgrows_its_serialize<T>(), Obstacle::inherited_serialize,
+                                  T>())();
     } else if constexpr (kind == Kind::eigen) {
         return find_obstacle<typename DenseIn<T>::Scalar, Outer...>();
     } else if constexpr (kind == Kind::pointer || HasReferenceMember<T>) {
@@ -151,9 +180,25 @@ void tell(Finding<obstacle, Part> /*finding*/) {
     static_assert(obstacle != Obstacle::pointer,
                   "gruppetto: pointers and views mean nothing in another process; pass the data "
                   "itself, as a std::vector, std::string or Eigen::Matrix");
+    static_assert(
+        obstacle != Obstacle::function,
+        "gruppetto: a std::function cannot travel; send its parameters, with an enum or a "
+        "std::variant of functors that says which function the kernel is to call");
+    static_assert(
+        obstacle != Obstacle::bound_to_process,
+        "gruppetto: a mutex, atomic, thread or stream, and whatever cannot be moved, stays "
+        "in its process; make such a member static, or a variable of the kernel");
+    static_assert(obstacle != Obstacle::abstract,
+                  "gruppetto: an abstract class cannot be made where it arrives; send the derived "
+                  "class, or a std::variant of such classes");
     static_assert(obstacle != Obstacle::no_default,
-                  "gruppetto: a value is made before it is loaded, and then moved; give this type "
-                  "a public default constructor, and let it be moved");
+                  "gruppetto: a value is made before it is loaded; give this type a public default "
+                  "constructor");
+    static_assert(
+        obstacle != Obstacle::inherited_serialize,
+        "gruppetto: this class inherits a serialize that leaves out its own members; give it "
+        "`template <class Archive> void serialize(Archive& a, unsigned v) "
+        "{ Base::serialize(a, v); a & x & y; }`");
     static_assert(obstacle != Obstacle::unbound_members,
                   "gruppetto: this struct has a base with members, an anonymous union, over 64 "
                   "members, or a C array beside a member without a default; give it "

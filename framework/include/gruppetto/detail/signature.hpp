@@ -15,12 +15,27 @@ template <class Parameter>
 constexpr bool is_writable =
     std::is_reference_v<Parameter> && !std::is_const_v<std::remove_reference_t<Parameter>>;
 
-enum class Flaw : std::uint8_t { none, unknown_parameters, no_input, task_not_last, writes_shared };
+enum class Flaw : std::uint8_t {
+    none,
+    unknown_parameters,
+    no_input,
+    task_not_last,
+    abstract,
+    writes_shared
+};
+
+// Takes the place of an abstract class, so that the compiler has nothing to say but the flaw.
+struct AnyArgument {
+    template <class... Any>
+    AnyArgument(const Any&... /*any*/) {}
+};
+template <class T>
+using Concrete = std::conditional_t<std::is_abstract_v<T>, AnyArgument, T>;
 
 template <class Returned, class First, class... Rest>
 struct Parameters {
-    using Return = typename HeldForResult<std::remove_cvref_t<Returned>>::Type;
-    using Input = Held<First>;
+    using Return = Concrete<typename HeldForResult<std::remove_cvref_t<Returned>>::Type>;
+    using Input = Concrete<Held<First>>;
     // The input is the task's own, so a kernel may change it.
     using PassedInput = std::conditional_t<std::is_lvalue_reference_v<First>, Input&, Input&&>;
     using Later = std::tuple<Held<Rest>...>;
@@ -30,6 +45,9 @@ struct Parameters {
     static constexpr Flaw flaw = [] {
         constexpr std::array<bool, sizeof...(Rest) + 1> tasks{false, is_task<Rest>...};
         if ((0 + ... + int{is_task<Rest>}) > int{tasks.back()}) return Flaw::task_not_last;
+        if (std::is_same_v<Return, AnyArgument> || std::is_same_v<Input, AnyArgument> ||
+            (std::is_abstract_v<Held<Rest>> || ...))
+            return Flaw::abstract;
         return ((is_writable<Rest> && !is_task<Rest>) || ...) ? Flaw::writes_shared : Flaw::none;
     }();
 };
@@ -124,6 +142,9 @@ constexpr bool is_sound() {
                   "gruppetto: a kernel's first parameter is its input; add one, if only an int");
     static_assert(flaw != Flaw::task_not_last,
                   "gruppetto: write gruppetto::Task& as the kernel's last parameter");
+    static_assert(flaw != Flaw::abstract,
+                  "gruppetto: a kernel cannot take or return an abstract class, nor be its member; "
+                  "write the derived class in its place, or a std::variant of such classes");
     static_assert(flaw != Flaw::writes_shared,
                   "gruppetto: tasks cannot change what they share; write const on the parameters "
                   "after the input and on a member function, and return what is new");

@@ -65,8 +65,7 @@ concept Container = is_a<T, std::vector> || is_a<T, std::basic_string> || is_a<T
     is_a<T, std::unordered_set> || is_a<T, std::unordered_multiset> ||
     is_a<T, std::unordered_map> || is_a<T, std::unordered_multimap>;
 
-// Types that are saved as raw bytes. Optionals and variants are not: their unused bytes would
-// become part of the task's identity.
+// Types that are saved as raw bytes. An optional or a variant is so only as a member of a struct.
 template <class T>
 constexpr bool is_plain = std::is_trivially_copyable_v<T> && !SerializesItself<T> && !Tuple<T> &&
                           !is_a<T, std::optional> && !is_a<T, std::variant>;
