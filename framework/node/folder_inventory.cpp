@@ -37,28 +37,26 @@ bool begins_as(const Fd& file, const FolderInventory::Item& item) {
            hash_of_ends(file.get(), item.size) == item.hash;
 }
 
-// Returns the files that no longer begin as they did. A file with a second name is not the task's
-// alone.
-Inventory cut_back_files(const fs::path& folder, const Inventory& inventory) {
-    Inventory rewritten;
-    for (const FolderInventory::Item& item : inventory) {
-        if (!item.is_file) continue;
-        const fs::path path = folder / item.path;
-        const Fd file = open_regular(path, O_RDONLY);
-        std::error_code read_only;
-        if (!begins_as(file, item)) {
-            rewritten.push_back(item);
-        } else if (file_size(file.get()) > item.size && fs::hard_link_count(path) == 1) {
-            fs::resize_file(path, item.size, read_only);
-        }
-    }
-    return rewritten;
+// 0 for anything but a symbolic link.
+std::uint64_t hash_of_link(const fs::path& path) {
+    std::error_code no_link;
+    const fs::path target = fs::read_symlink(path, no_link);
+    return no_link ? 0 : hash_bytes(target.native());
 }
 
-// Nothing from before the checkpoint may be lost. A file that is gone may have been packed into any
-// of the new ones, and one that was rewritten may first have been renamed, as logs are.
-void remove_new_files(const fs::path& folder, const Inventory& inventory,
-                      const Inventory& rewritten) {
+// Returns whether it is now as it was. A file with a second name is not the task's alone.
+bool cut_back(const fs::path& path, const FolderInventory::Item& item) {
+    if (!item.is_file) return hash_of_link(path) == item.hash;
+    const Fd file = open_regular(path, O_RDONLY);
+    if (!begins_as(file, item)) return false;
+    if (file_size(file.get()) == item.size) return true;
+    if (fs::hard_link_count(path) > 1) return false;
+    std::error_code read_only;
+    fs::resize_file(path, item.size, read_only);
+    return !read_only;
+}
+
+void remove_new_files(const fs::path& folder, const Inventory& inventory) {
     std::set<fs::path> old;
     for (const FolderInventory::Item& item : inventory) old.insert(folder / item.path);
     std::vector<fs::path> fresh;
@@ -69,13 +67,7 @@ void remove_new_files(const fs::path& folder, const Inventory& inventory,
     }
     if (!old.empty()) return;
     // Backwards, so that a folder is empty when its turn comes.
-    for (; !fresh.empty(); fresh.pop_back()) {
-        const Fd file = open_regular(fresh.back(), O_RDONLY);
-        const auto lives_on = [&](const auto& item) {
-            return item.size > 0 && begins_as(file, item);
-        };
-        if (std::ranges::none_of(rewritten, lives_on)) fs::remove(fresh.back(), trouble);
-    }
+    for (; !fresh.empty(); fresh.pop_back()) fs::remove(fresh.back(), trouble);
 }
 
 }  // namespace
@@ -87,6 +79,7 @@ Bytes FolderInventory::take(const fs::path& folder) try {
         Item& item = inventory.emplace_back();
         item.path = entry.path().lexically_relative(folder);
         item.is_file = !entry.is_symlink() && entry.is_regular_file();
+        if (entry.is_symlink()) item.hash = hash_of_link(entry.path());
         if (!item.is_file) continue;
         item.size = entry.file_size();
         const fs::file_time_type changed_at = entry.last_write_time();
@@ -107,7 +100,11 @@ std::string_view FolderInventory::roll_back(const fs::path& folder, std::string_
     Inventory inventory;
     Remainder state;
     Decoder(saved.substr(mark_of_inventory.size()))(inventory, state);
-    remove_new_files(folder, inventory, cut_back_files(folder, inventory));
+    bool all_are_back = true;
+    for (const Item& item : inventory)
+        all_are_back = cut_back(folder / item.path, item) && all_are_back;
+    // One that is not may refer to any of the new files, or have been renamed or packed into them.
+    if (all_are_back) remove_new_files(folder, inventory);
     return state;
 }
 

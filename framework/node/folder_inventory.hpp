@@ -14,14 +14,14 @@ public:
     // What goes in front of the state. Empty if the folder cannot be read in full.
     Bytes take(const std::filesystem::path& folder);
     // Takes that off `saved`, and returns the kernel's own state. Files that have grown are cut
-    // back, and new ones are removed. What has been rewritten or removed cannot be brought back.
+    // back. New ones are removed, unless an older one has been rewritten or removed.
     static std::string_view roll_back(const std::filesystem::path& folder, std::string_view saved);
 
     struct Item {
         std::string path;  // in the folder
         bool is_file = false;
         std::uint64_t size = 0;
-        std::uint64_t hash = 0;  // of its start and its end
+        std::uint64_t hash = 0;  // of its start and its end, or of a link's target
 
         void fields(auto& visit) { visit(path, is_file, size, hash); }
     };
