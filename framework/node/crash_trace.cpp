@@ -1,15 +1,20 @@
 #include "node/crash_trace.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <csignal>
+#include <string_view>
+#include <utility>
 
 #include "probes/backtrace.hpp"
 
@@ -34,6 +39,7 @@ struct CrashWatch {
     CrashedStack* stack = nullptr;
     pid_t runner = 0;
     std::uintptr_t outermost_frame = 0;
+    bool is_past_handler = false;  // in the child that walks the stack
     std::array<struct sigaction, NSIG> earlier_actions{};
 } crash_watch;
 
@@ -48,8 +54,9 @@ _Unwind_Reason_Code note_call(_Unwind_Context* frame, void* /*unused*/) {
     CrashedStack& stack = *crash_watch.stack;
     int was_interrupted = 0;
     const std::uintptr_t address = _Unwind_GetIPInfo(frame, &was_interrupted);
-    if (stack.depth == 0 && was_interrupted == 0) return _URC_NO_REASON;  // the handler's own
-    if (stack.depth > 0 && (address == 0 || _Unwind_GetCFA(frame) > crash_watch.outermost_frame))
+    if (!crash_watch.is_past_handler && was_interrupted == 0) return _URC_NO_REASON;
+    if (std::exchange(crash_watch.is_past_handler, true) &&
+        (address == 0 || _Unwind_GetCFA(frame) > crash_watch.outermost_frame))
         return _URC_END_OF_STACK;
     // A caller's address is the one to return to, which may belong to its next line.
     stack.calls[stack.depth++] = was_interrupted != 0 ? address : address - 1;
@@ -61,7 +68,19 @@ void end_stack_walker(int /*signal*/) {
     syscall(SYS_exit_group, 0);
 }
 
-void walk_stack_in_child() {
+// No table tells the unwinder how to leave the address 0. But a call has just pushed its caller.
+void undo_call_of_null([[maybe_unused]] void* context) {
+#ifdef __x86_64__
+    if (context == nullptr) return;
+    greg_t* const registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    if (registers[REG_RIP] != 0) return;
+    crash_watch.stack->calls[crash_watch.stack->depth++] = 0;
+    registers[REG_RIP] = *std::bit_cast<const greg_t*>(registers[REG_RSP]) - 1;
+    registers[REG_RSP] += static_cast<greg_t>(sizeof(greg_t));
+#endif
+}
+
+void walk_stack_in_child(void* context) {
     // fork() would run the libraries' fork handlers, and take the heap's locks.
     const auto child = static_cast<pid_t>(syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L));
     if (child != 0) {
@@ -76,17 +95,18 @@ void walk_stack_in_child() {
     sigprocmask(SIG_SETMASK, &give_up.sa_mask, nullptr);
     alarm(seconds_to_walk_stack);
     copy_maps(*crash_watch.stack);
+    undo_call_of_null(context);
     _Unwind_Backtrace(note_call, nullptr);
     end_stack_walker(0);
 }
 
-void on_crash(int signal, siginfo_t* cause, void* /*context*/) {
+void on_crash(int signal, siginfo_t* cause, void* context) {
     const int error = errno;
     CrashedStack& stack = *crash_watch.stack;
     if (getpid() == crash_watch.runner) {
         if (int none = 0; stack.signal.compare_exchange_strong(none, signal)) {
             stack.depth = stack.maps_size = 0;
-            walk_stack_in_child();
+            walk_stack_in_child(context);
             stack.is_written = true;
         }
         // Another thread may have crashed first.
@@ -97,6 +117,13 @@ void on_crash(int signal, siginfo_t* cause, void* /*context*/) {
     const bool will_recur = cause != nullptr && cause->si_code > 0;
     if (!will_recur) raise(signal);
     errno = error;
+}
+
+// It only prints a second backtrace, without names, before it lets the signal end the process.
+bool is_gfortrans_handler(const struct sigaction& action) {
+    Dl_info code{};
+    return dladdr(reinterpret_cast<void*>(action.sa_handler), &code) != 0 &&
+           std::string_view(code.dli_fname).find("/libgfortran.so") != std::string_view::npos;
 }
 
 // So that the handler can run when this thread's own stack has overflowed.
@@ -126,8 +153,11 @@ CrashTrace::CrashTrace()
     action.sa_sigaction = on_crash;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigfillset(&action.sa_mask);
-    for (const int signal : crash_signals)
-        sigaction(signal, &action, &crash_watch.earlier_actions[static_cast<std::size_t>(signal)]);
+    for (const int signal : crash_signals) {
+        struct sigaction& earlier = crash_watch.earlier_actions[static_cast<std::size_t>(signal)];
+        sigaction(signal, &action, &earlier);
+        if (is_gfortrans_handler(earlier)) earlier.sa_handler = SIG_DFL;
+    }
 }
 
 void CrashTrace::forget_recovered_signal() {

@@ -3,7 +3,7 @@
 //
 // A crashed process cannot be trusted: its heap or stack may be corrupt, and its locks taken. So
 // its signal handler forks, and the child walks the stack. Whatever happens to that child, the
-// signal then goes where it would have gone.
+// signal then goes where it would have gone, but past gfortran's handler.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <boost/core/demangle.hpp>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -33,6 +34,10 @@ std::string source_place(const char* file, std::uint64_t line) {
 // Without its parameters and its version.
 std::string function_name_in(std::string_view symbol) {
     std::string name(split_once(symbol, '@').first);
+    // gfortran's __MODULE_MOD_PROCEDURE
+    if (const std::size_t mark = name.find("_MOD_", 2);
+        name.starts_with("__") && mark != std::string::npos)
+        return name.replace(mark, std::strlen("_MOD_"), "::").substr(2);
     if (!name.starts_with("_Z")) return name;
     name = boost::core::demangle(name.c_str());
     int depth = 0;
@@ -134,8 +139,13 @@ std::vector<StackFrame> frames_at(Dwfl* process, Dwarf_Addr address) {
 bool is_farms_frame(const StackFrame& frame) {
     const std::string_view name = frame.function;
     return name.substr(0, name.find('<')).find("gruppetto::") != std::string_view::npos ||
-           starts_with_any(name, {"_ZN9gruppetto", "_ZZN9gruppetto"}) ||
+           starts_with_any(name, {"_ZN9gruppetto", "_ZZN9gruppetto", "gruppetto_detail_"}) ||
            frame.place.find("gruppetto/detail/") != std::string::npos;
+}
+
+// These call a Fortran or C kernel by its address, so they never hold its code.
+bool calls_by_address(const StackFrame& frame) {
+    return starts_with_any(frame.function, {"gruppetto_detail_call_", "gruppetto::call_c_kernel"});
 }
 
 // Without debug information the innermost of the farm's frames stays, as the kernel may have been
@@ -149,7 +159,8 @@ std::vector<StackFrame> kernels_frames(Dwfl* process, std::span<const std::uintp
         calls.pop_back();
     std::vector<StackFrame> frames;
     for (const auto& call : calls) frames.insert(frames.end(), call.begin(), call.end());
-    while (frames.size() > 1 && is_farms_frame(frames.back()) && !frames.back().place.empty())
+    while (frames.size() > 1 && is_farms_frame(frames.back()) &&
+           (!frames.back().place.empty() || calls_by_address(frames.back())))
         frames.pop_back();
     return frames;
 }

@@ -1,5 +1,6 @@
 """A crashed kernel's message has its backtrace."""
 
+import platform
 import re
 import shutil
 
@@ -32,6 +33,13 @@ def test_each_kind_of_crash_keeps_its_signal_and_names_its_calls(farm):
     assert none == "ok"
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there")
+def test_a_call_through_a_null_pointer_names_its_caller(farm):
+    assert re.match(
+        re.escape(SEGV) + r" in 0x0 <- .*go_wrong .* <- .*crash", crash(farm, "null").out
+    )
+
+
 @pytest.mark.parametrize(
     "option, start",
     [("--strip-debug", r"\(anonymous namespace\)::go_wrong <- "), ("--strip-all", r"bare\+0x")],
@@ -59,4 +67,6 @@ def test_a_crash_in_init_has_a_backtrace_too(farm):
 @pytest.mark.skipif(not (BIN / "fortran_faults").exists(), reason="needs Fortran")
 def test_a_fortran_kernel_has_one_in_spite_of_its_runtimes_handler(farm):
     err = farm.call("fortran_faults", "crash", env={"GRUPPETTO_OPTIONS": "-n 1"}, code=None).err
-    assert f"{SEGV} in __faulty_kernels_MOD_write_nowhere" in err
+    trace = r" in faulty_kernels::write_nowhere at fortran_faults.f90:\d+"
+    assert re.search(re.escape(SEGV) + trace, err)
+    assert " <- " not in err and "Backtrace for this error" not in err
