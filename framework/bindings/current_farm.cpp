@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/float_environment.hpp"
 #include "base/text.hpp"
 #include "kernels/running_task.hpp"
 #include "launch/options.hpp"
@@ -41,9 +42,13 @@ void require_stage(FarmStage wanted, std::string_view call) {
         fmt::format("{} cannot be called {}", call, moments.at(static_cast<std::size_t>(stage))));
 }
 
-const std::shared_ptr<detail::Runtime>& current_runtime(std::string_view call) {
+Farm& farm_for(std::string_view call) {
     if (stage_of_caller() != FarmStage::inside_run_on) require_stage(FarmStage::started, call);
-    return detail::runtime_of(*current_farm);
+    return *current_farm;
+}
+
+const std::shared_ptr<detail::Runtime>& current_runtime(std::string_view call) {
+    return detail::runtime_of(farm_for(call));
 }
 
 void start_own_farm(Options options) {
@@ -55,6 +60,7 @@ void start_own_farm(Options options) {
 }
 
 void finish_own_farm() {
+    const FloatEnvironment floats(FloatsOf::library);
     farm_stage = FarmStage::finished;
     const std::unique_ptr<Farm> farm(std::exchange(current_farm, nullptr));
     if (!detail::runtime_of(*farm)->finish(false))
@@ -75,6 +81,7 @@ CurrentFarm::~CurrentFarm() {
 }
 
 Options options_from(const char* flags, int (*init)(), std::string_view call) {
+    const FloatEnvironment floats(FloatsOf::library);
     Options options;
     try {
         apply_flags(flags == nullptr ? "" : flags, call, options);

@@ -19,6 +19,7 @@ enum class FarmStage {
 
 // These throw a UsageError that names `call` if it is out of order.
 void require_stage(FarmStage wanted, std::string_view call);
+Farm& farm_for(std::string_view call);
 const std::shared_ptr<detail::Runtime>& current_runtime(std::string_view call);
 
 // gruppetto_start and gruppetto_finish.

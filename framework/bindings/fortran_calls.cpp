@@ -101,8 +101,8 @@ private:
 };
 
 detail::Job make_fortran_job(std::string_view call, gruppetto_kernel kernel, std::size_t count,
-                             const FortranValues& types, const FortranArgument& inputs,
-                             const FortranArgument& shared) {
+                             const FortranValues& types, const CheckedCall& checked,
+                             const FortranArgument& inputs, const FortranArgument& shared) {
     const Variation variation{.varying_input = is_varying(types.input),
                               .varying_result = is_varying(types.result),
                               .varying_shared = types.shared && is_varying(*types.shared)};
@@ -113,13 +113,24 @@ detail::Job make_fortran_job(std::string_view call, gruppetto_kernel kernel, std
     if (variation.varying_shared) {
         fortran_hooks.pack(shared.address, &packed_shared);
         shared_bytes = packed_shared;
+    } else if (checked.shared_padding != nullptr && !checked.shared_padding->gaps.empty()) {
+        packed_shared = shared_bytes;
+        checked.shared_padding->clear(packed_shared);
+        shared_bytes = packed_shared;
     }
     const FortranItems items(inputs, types.input);
+    // Padding is cleared, as a resume and --seed know a task by these bytes.
+    const auto append_input = [&](std::size_t position, std::string& bytes) {
+        const std::size_t start = bytes.size();
+        items.append_to(position, bytes);
+        if (checked.input_padding != nullptr)
+            checked.input_padding->clear(std::span(bytes).subspan(start));
+    };
     return make_job({.call = call,
                      .kernel = kernel,
                      .count = count,
                      .input_bytes = variation.varying_input ? 0 : count * types.input.bytes(),
-                     .append_input = std::bind_front(&FortranItems::append_to, &items),
+                     .append_input = append_input,
                      .result_size = variation.varying_result ? 0 : types.result.bytes(),
                      .shared = shared_bytes,
                      .variation = variation,
@@ -138,6 +149,7 @@ int gruppetto_detail_register(const char* name, gruppetto_kernel kernel,
     return status_of([&] {
         require_stage(FarmStage::before_start, "gruppetto_register");
         fortran_hooks = *hooks;
+        fortran_units = hooks->units;
         register_untyped(name, kernel, &call_fortran_kernel);
     });
 }
@@ -155,13 +167,14 @@ int gruppetto_detail_map(gruppetto_kernel kernel, const FortranArgument* inputs,
         const FortranValues types{type_of_value(call, "inputs", *inputs, inputs->rank - 1),
                                   type_of_value(call, "results", *results, results->rank - 1),
                                   type_of_shared(call, *shared)};
-        const std::string doubt = count > 0 ? check_against_kernel(call, kernel, types) : "";
+        const CheckedCall checked =
+            count > 0 ? check_against_kernel(call, kernel, types) : CheckedCall{};
         const detail::Answers answers = detail::run_map(
             *runtime, make_fortran_job(call, kernel, static_cast<std::size_t>(count), types,
-                                       *inputs, *shared));
+                                       checked, *inputs, *shared));
         store_answers(answers, statuses,
                       std::bind_front(&FortranItems::store, FortranItems(*results, types.result)));
-        throw_first_error(answers, doubt);
+        throw_first_error(answers, checked.doubt);
     });
 }
 
@@ -174,10 +187,10 @@ int gruppetto_detail_submit(gruppetto_kernel kernel, const FortranArgument* inpu
         const FortranValues types{type_of_whole(call, "input", *input),
                                   type_of_whole(call, "mold", *mold),
                                   type_of_shared(call, *shared)};
-        const std::string doubt = check_against_kernel(call, kernel, types);
+        const CheckedCall checked = check_against_kernel(call, kernel, types);
         auto ticket = detail::start_future(
-            *runtime, make_fortran_job(call, kernel, 1, types, *input, *shared));
-        *future = add_future({std::move(ticket), types.result, doubt});
+            *runtime, make_fortran_job(call, kernel, 1, types, checked, *input, *shared));
+        *future = add_future({std::move(ticket), types.result, checked.doubt});
     });
 }
 

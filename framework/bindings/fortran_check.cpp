@@ -61,20 +61,28 @@ std::string first_mismatch(const FortranSignature& signature, const FortranValue
 
 }  // namespace
 
-std::string check_against_kernel(std::string_view call, gruppetto_kernel kernel,
+CheckedCall check_against_kernel(std::string_view call, gruppetto_kernel kernel,
                                  const FortranValues& values) {
     const std::string& name = registered_name(call, kernel);
     // Another compiler than gfortran gives no types.
     if (values.input.base == FortranType::Base::other ||
         values.result.base == FortranType::Base::other)
-        return "";
+        return {};
     const FortranSignature& signature = cached_signature(kernel, name);
     if (const std::string mismatch = first_mismatch(signature, values); !mismatch.empty())
         throw UsageError(fmt::format("{}: kernel '{}' {}", call, printable(name), mismatch));
+    const std::vector<FortranDummy>& dummies = signature.dummies;
+    CheckedCall checked;
+    if (!dummies.empty()) checked.input_padding = &dummies[0].padding;
+    if (dummies.size() < 4) return checked;
+    checked.shared_padding = &dummies[3].padding;
     // Debug information does not say whether an argument is optional.
-    if (values.shared || signature.dummies.size() < 4) return "";
-    return fmt::format("; note that {} gave nothing for the kernel's shared argument `{}`", call,
-                       signature.dummies[3].name);
+    if (!values.shared) {
+        checked.doubt =
+            fmt::format("; note that {} gave nothing for the kernel's shared argument `{}`", call,
+                        dummies[3].name);
+    }
+    return checked;
 }
 
 }  // namespace gruppetto

@@ -16,9 +16,16 @@ struct FortranValues {
     std::optional<FortranType> shared;
 };
 
-// Throws a UsageError that names `call`. Returns words to add to the cause if the kernel should
-// crash, or none. For a kernel without debug information it only warns, once.
-std::string check_against_kernel(std::string_view call, gruppetto_kernel kernel,
+// What the kernel's declarations add to a call.
+struct CheckedCall {
+    std::string doubt{};  // words to add to the cause if the kernel should crash
+    const FortranPadding* input_padding = nullptr;  // null if it is not known
+    const FortranPadding* shared_padding = nullptr;
+};
+
+// Throws a UsageError that names `call`. For a kernel without debug information it only warns,
+// once.
+CheckedCall check_against_kernel(std::string_view call, gruppetto_kernel kernel,
                                  const FortranValues& values);
 
 }  // namespace gruppetto

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/untyped_kernel.hpp"
+#include "node/program_streams.hpp"
 
 namespace gruppetto {
 
@@ -15,6 +16,7 @@ struct FortranHooks {
     void* input;
     void* result;
     void* shared;
+    FortranUnits units;
 };
 
 // Set when a Fortran kernel is registered.

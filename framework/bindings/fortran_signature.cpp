@@ -115,6 +115,37 @@ FortranType read_type(Dwarf_Die type) {
     return read;
 }
 
+// Has no gaps if the place or the size of a component is not known.
+FortranPadding padding_of(Dwarf_Die element) {
+    constexpr std::size_t bytes_of_extended_real = 10;
+    const std::size_t size = read_type(element).element_size;
+    const std::string name = text_attribute(element, DW_AT_name);
+    FortranPadding padding{size};
+    if (name == "real(kind=10)") return {size, {{bytes_of_extended_real, size}}};
+    if (name == "complex(kind=10)")
+        return {size,
+                {{bytes_of_extended_real, size / 2}, {size / 2 + bytes_of_extended_real, size}}};
+    if (base_of(element) != FortranType::Base::derived) return padding;
+    std::size_t end = 0;  // of the components so far
+    for (const Dwarf_Die& component : children_with_tag(element, DW_TAG_member)) {
+        const std::optional<Dwarf_Die> type = type_of_entry(component);
+        const auto offset = constant_attribute(component, DW_AT_data_member_location);
+        if (!type || !offset) return {};
+        const FortranPadding inner = padding_of(element_of(*type));
+        const FortranType read = read_type(*type);
+        const auto start = static_cast<std::size_t>(*offset);
+        if (read.element_size == 0 || start < end || start + read.bytes() > size) return {};
+        if (start > end) padding.gaps.push_back({end, start});
+        end = start + read.bytes();
+        for (std::size_t at = start; at < end && !inner.gaps.empty(); at += inner.element_size) {
+            for (const auto& gap : inner.gaps)
+                padding.gaps.push_back({at + gap.start, at + gap.end});
+        }
+    }
+    if (end > 0 && end < size) padding.gaps.push_back({end, size});
+    return padding;
+}
+
 // It then lies in a register or in the procedure's own frame, and not behind an address.
 bool is_passed_by_value(Dwarf_Die dummy, Dwarf_Addr start) {
     Dwarf_Attribute attribute;
@@ -146,6 +177,7 @@ FortranDummy read_dummy(Dwarf_Die entry, Dwarf_Addr start) {
     } else if (dummy.type.base != FortranType::Base::other && is_passed_by_value(entry, start)) {
         dummy.obstacle = "has the attribute `value`";
     }
+    if (dummy.obstacle.empty()) dummy.padding = padding_of(element);
     return dummy;
 }
 

@@ -13,6 +13,7 @@ namespace gruppetto {
 struct FortranDummy {
     std::string name;
     FortranType type{};
+    FortranPadding padding{};
     // Why bytes cannot be passed for it, such as "has no constant length", or empty.
     std::string obstacle{};
 };

@@ -81,6 +81,14 @@ std::size_t FortranType::bytes() const {
     return element_size * static_cast<std::size_t>(product_of_known(extents));
 }
 
+void FortranPadding::clear(std::span<char> elements) const {
+    if (gaps.empty()) return;
+    for (; elements.size() >= element_size; elements = elements.subspan(element_size)) {
+        for (const Gap& gap : gaps)
+            std::fill(elements.data() + gap.start, elements.data() + gap.end, 0);
+    }
+}
+
 bool fits(const FortranType& actual, const FortranType& dummy) {
     if (actual.base != dummy.base) return false;
     if (actual.base == Base::character)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,20 @@ struct FortranType {
 
     // All extents must be known.
     std::size_t bytes() const;
+};
+
+// The bytes of a type's element that belong to no component, and so may hold anything.
+struct FortranPadding {
+    struct Gap {
+        std::size_t start;
+        std::size_t end;
+    };
+
+    std::size_t element_size = 0;
+    std::vector<Gap> gaps{};
+
+    // Zeroes them in each of the elements.
+    void clear(std::span<char> elements) const;
 };
 
 // Whether a value of the type `actual` may be passed for one that is declared as `dummy`. Arrays

@@ -83,7 +83,7 @@ int gruppetto_cancel(gruppetto_future future) {
 }
 
 int gruppetto_cancel_all() {
-    return status_of([] { current_runtime("gruppetto_cancel_all")->cancel_all(); });
+    return status_of([] { farm_for("gruppetto_cancel_all").cancel_all(); });
 }
 
 int gruppetto_free(gruppetto_future* future) {

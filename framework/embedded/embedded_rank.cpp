@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/errors.hpp"
+#include "base/float_environment.hpp"
 #include "base/hints.hpp"
 #include "base/text.hpp"
 #include "embedded/phase_end.hpp"
@@ -70,10 +71,11 @@ PhaseEnd lend_worker(Collectives& ranks, const NodeServer& server) {
 }  // namespace
 
 EmbeddedRank::EmbeddedRank(std::function<void()> init) : init_(std::move(init)) {
+    const FloatEnvironment floats(FloatsOf::library);
     if (mpi_world::already_started())
         throw std::logic_error("runners are forked, so they must be started before MPI_Init");
     expect_options_for_phases();
-    // For a rank's further workers, and for `gruppetto join`, the program is run again up to here.
+    // For `gruppetto join`, the program is run again up to here.
     become_keeper_if_asked(init_);
     become_node_if_asked(init_, KeeperStart::afresh);
     early_threads_ = end_restartable_threads();
@@ -83,6 +85,7 @@ EmbeddedRank::EmbeddedRank(std::function<void()> init) : init_(std::move(init)) 
 
 void EmbeddedRank::run_on(MPI_Comm comm, const std::function<Options()>& options,
                           const PhaseBody& phase) {
+    const FloatEnvironment floats(FloatsOf::library);
     Collectives ranks(comm);
     if (ranks.rank() != 0) return lend_worker(ranks, *server_).throw_if_failed();
 

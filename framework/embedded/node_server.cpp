@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <iostream>
 
 #include "base/awake_clock.hpp"
 #include "base/errors.hpp"
@@ -17,6 +16,7 @@
 #include "launch/master_search.hpp"
 #include "launch/start_limits.hpp"
 #include "node/agent.hpp"
+#include "node/program_streams.hpp"
 #include "probes/host.hpp"
 #include "probes/process_tree.hpp"
 
@@ -38,7 +38,8 @@ void be_phase_agent(const Fd& rank, const std::function<void()>& init) {
     ForkServer fork_server(init);
     allow_descriptors(descriptors_for_workers(workers));
     auto keepers = std::make_unique<Keepers>();
-    keepers->start(fork_server, workers, KeeperStart::afresh);
+    // Running the program again in mid-run would empty the files that it opens at its start.
+    keepers->start(fork_server, workers, KeeperStart::fork);
     send_message(rank.get(), encode(NodeReport{.build = kernels_fingerprint()}));
 
     const auto invitation = decode<Invitation>(receive_message(rank.get()).value());
@@ -114,8 +115,7 @@ void serve_nodes(Fd& socket, const std::function<void()>& init) {
 NodeServer::NodeServer(const std::function<void()>& init) : owner_(getpid()) {
     Fd theirs;
     std::tie(socket_, theirs) = make_socket_pair();
-    std::cout.flush();
-    std::fflush(nullptr);
+    flush_before_fork();
     pid_ = fork();
     if (pid_ < 0) throw_errno("cannot start the process that starts runners");
     if (pid_ > 0) return;

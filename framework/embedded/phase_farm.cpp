@@ -4,6 +4,7 @@
 #include <gruppetto/mpi.hpp>
 
 #include "base/errors.hpp"
+#include "base/float_environment.hpp"
 #include "embedded/phase_end.hpp"
 #include "launch/node_orders.hpp"
 #include "runtime/master.hpp"
@@ -61,6 +62,7 @@ void call_phase(const std::shared_ptr<detail::Runtime>& runtime, const PhaseBody
                 const std::function<std::exception_ptr()>& await_end) {
     try {
         Farm farm = detail::FarmAccess::make(runtime);
+        const FloatEnvironment floats(FloatsOf::program);
         phase(farm);
     } catch (const PhaseStatus&) {
         // In C and Fortran, a stop reaches the phase only as a call that fails.

@@ -12,6 +12,7 @@ module gruppetto_detail_kernels
     type, bind(c) :: fortran_hooks
         type(c_funptr) :: call, pack, unpack
         type(c_ptr) :: input, result, shared
+        type(c_funptr) :: unit_of, flush_unit
     end type
 
     interface
@@ -47,7 +48,8 @@ contains
 
         hooks = fortran_hooks(c_funloc(call_kernel), c_funloc(pack_varying), &
                               c_funloc(unpack_varying), c_loc(varying_input), &
-                              c_loc(varying_result), c_loc(varying_shared))
+                              c_loc(varying_result), c_loc(varying_shared), &
+                              c_funloc(unit_of), c_funloc(flush_unit))
         call report(c_register(trim(name)//c_null_char, c_funloc(kernel), hooks), status)
     end subroutine
 
@@ -65,5 +67,24 @@ contains
         call flush_output()
         call_kernel = status(1)
     end function
+
+    integer(c_int) function unit_of(path, length) bind(c, name="gruppetto_detail_unit_of")
+        integer(c_size_t), value :: length
+        character(kind=c_char), intent(in) :: path(length)
+        character(length) :: name
+        integer :: unit, status
+
+        name = transfer(path, name)
+        inquire (file=name, number=unit, iostat=status)
+        unit_of = -1
+        if (status == 0) unit_of = unit
+    end function
+
+    subroutine flush_unit(unit) bind(c, name="gruppetto_detail_flush_unit")
+        integer(c_int), value :: unit
+        integer :: ignored
+
+        flush (unit, iostat=ignored)
+    end subroutine
 
 end module

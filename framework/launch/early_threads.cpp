@@ -14,6 +14,7 @@
 #include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/float_environment.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "probes/proc_text.hpp"
@@ -57,6 +58,7 @@ std::string endless_waits() {
 }
 
 void watch_for_deadlock() {
+    const FloatEnvironment floats(FloatsOf::library);
     block_all_signals();
     for (std::string before;;) {
         sleep_for(1);

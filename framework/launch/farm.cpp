@@ -4,6 +4,7 @@
 #include <gruppetto/farm.hpp>
 
 #include "base/errors.hpp"
+#include "base/float_environment.hpp"
 #include "base/hints.hpp"
 #include "launch/launcher.hpp"
 #include "launch/options.hpp"
@@ -28,6 +29,7 @@ Farm::Farm(int argc, char** argv, Options options) : Caller(nullptr, {}) {
         throw std::logic_error(
             "a program has one gruppetto::Farm; call map on it as often as you like");
     }
+    const FloatEnvironment floats(FloatsOf::library);
     expect_options_in_variable();
     int code = exit_code::internal;
     try {

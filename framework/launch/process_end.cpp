@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "base/errors.hpp"
+#include "base/float_environment.hpp"
 #include "base/text.hpp"
 
 namespace gruppetto {
@@ -28,6 +29,7 @@ ProcessEnd* process_end = nullptr;
     try {
         if (const auto error = std::current_exception()) std::rethrow_exception(error);
     } catch (const TaskError& error) {
+        const FloatEnvironment floats(FloatsOf::library);
         process_end->farm->finish(true);
         say(fmt::format("the program did not catch this TaskError: {}",
                         printable(error.what(), 1000)));
@@ -57,6 +59,7 @@ void close_at_process_end(std::shared_ptr<detail::Runtime> farm, std::function<v
     // Unlike atexit and destructors, this learns the exit code.
     on_exit(
         [](int code, void*) {
+            const FloatEnvironment floats(FloatsOf::library);
             if (getpid() == process_end->pid) process_end->leave(code);
         },
         nullptr);

@@ -16,6 +16,7 @@
 #include "launch/signals.hpp"
 #include "launch/tcp_agent.hpp"
 #include "node/fresh_start.hpp"
+#include "node/program_streams.hpp"
 #include "probes/host.hpp"
 #include "probes/process_state.hpp"
 
@@ -68,7 +69,7 @@ private:
         NodeOrders orders = orders_;
         if (orders.walltime > 0)
             orders.walltime = std::max(orders.walltime - (steady_now() - started_at_), 1e-3);
-        std::fflush(nullptr);
+        flush_before_fork();
         agent_ = fork_dependent(SIGTERM);
         if (agent_ == 0) {
             ours = {};
@@ -167,7 +168,7 @@ int be_warden(NodeOrders orders, const std::function<void()>& init, KeeperStart 
 
 Understudy::Understudy(unsigned workers) {
     auto [ours, theirs] = make_socket_pair();
-    std::fflush(nullptr);
+    flush_before_fork();
     pid_ = fork();
     if (pid_ == 0) {
         try {

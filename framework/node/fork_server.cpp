@@ -4,25 +4,19 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
-#include <iostream>
 
 #include "base/errors.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "node/fresh_start.hpp"
 #include "node/keeper_process.hpp"
+#include "node/program_streams.hpp"
 
 namespace gruppetto {
 namespace {
 
 // A worker's own, and then its socket.
 constexpr std::size_t keepers_descriptors = RunnerChannels::descriptors + 1;
-
-void flush_streams() {
-    std::cout.flush();
-    std::fflush(nullptr);
-}
 
 // The first message on a keeper's socket is its process id, or a negative errno value.
 void report_start(const Fd& socket, pid_t keeper) {
@@ -67,7 +61,7 @@ void report_start(const Fd& socket, pid_t keeper) {
 // It forks once more, to be rid of any thread that the program has started.
 void become_keeper(std::vector<Fd> descriptors, const std::function<void()>& init) {
     block_all_signals();
-    flush_streams();
+    flush_before_fork();
     NodeChannels node{std::span(descriptors).subspan(keepers_descriptors)};
     node.arena.forbid_writing();
     descriptors.resize(keepers_descriptors);
@@ -79,7 +73,7 @@ void become_keeper(std::vector<Fd> descriptors, const std::function<void()>& ini
 
 ForkServer::ForkServer(const std::function<void()>& init) {
     auto [ours, theirs] = make_socket_pair();
-    flush_streams();
+    flush_before_fork();
     pid_ = fork();
     if (pid_ < 0) throw_errno("cannot start the keeper of tasks");
     if (pid_ > 0) {

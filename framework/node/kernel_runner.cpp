@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "base/errors.hpp"
+#include "base/float_environment.hpp"
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
 #include "kernels/mapped_arrays.hpp"
@@ -20,12 +21,10 @@
 #include "node/crash_trace.hpp"
 #include "node/farm_trouble.hpp"
 #include "node/folder_inventory.hpp"
+#include "node/program_streams.hpp"
 #include "node/runner_cpus.hpp"
 #include "probes/process_tree.hpp"
 #include "record/run_folder.hpp"
-
-// Null unless the program links gfortran's library.
-extern "C" [[gnu::weak]] void _gfortran_flush_i4(std::int32_t* unit);
 
 namespace gruppetto {
 namespace {
@@ -40,14 +39,6 @@ using detail::KernelEntry;
 using detail::largest_item;
 using detail::SharedValues;
 
-// Asked for all units, gfortran leaves out those from NEWUNIT, which count down from -10.
-void flush_fortran_units() {
-    constexpr std::int32_t most_new_units = 1024;
-    if (_gfortran_flush_i4 == nullptr) return;
-    _gfortran_flush_i4(nullptr);
-    for (std::int32_t unit = -10; unit > -10 - most_new_units; --unit) _gfortran_flush_i4(&unit);
-}
-
 class ForkedRunner : public detail::TaskHost {
 public:
     ForkedRunner(RunnerChannels& channels, const WorkerSetup& setup)
@@ -58,13 +49,14 @@ public:
 
     [[noreturn]] void serve(const std::function<void()>& init) {
         std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
-        if (setup_.share.threads > 0) set_library_threads();
         try {
+            const FloatEnvironment floats(FloatsOf::program);
+            if (setup_.share.threads > 0) set_library_threads();
             if (init) init();
         } catch (...) {
             init_failure_ = "Options::init threw: " + describe_current_exception();
         }
-        flush_output();
+        flush_c_streams();
         control_.runner_ready = true;
         channels_.tell_agent();
         for (;;) {
@@ -74,7 +66,7 @@ public:
             control_.cpu_at_start = own_and_children_cpu_seconds();
             run_batch();
             detail::RunningTask::task = nullptr;
-            flush_output();
+            flush_c_streams();
             control_.cpu_at_end = own_and_children_cpu_seconds();
             control_.batch_over = true;
             channels_.tell_agent();
@@ -100,13 +92,13 @@ public:
         control_.gauge.wants_checkpoint = false;
         control_.checkpoints = true;
         if (!control_.state_asked_for) return;
+        const FloatEnvironment floats(FloatsOf::library);
         const Seconds start = read_clock(CLOCK_THREAD_CPUTIME_ID);
         std::string bytes;
         save(bytes, state);
         if (bytes.size() > largest_item)
             throw std::length_error("its checkpoint is too large: the limit is 1 GiB");
-        flush_output();
-        flush_fortran_units();
+        flush_for_checkpoint();
         const Bytes files = control_.folder_count > 0 ? inventory_.take(folder_of(task_.id())) : "";
         control_.state_size = files.size() + bytes.size();
         std::ranges::copy(
@@ -150,6 +142,8 @@ private:
             std::string_view inputs = request.inputs.in(arena);
             if (!init_failure_.empty()) throw std::runtime_error(init_failure_);
             cpus_.follow(request.assign.grant);
+            // Once for the whole batch, so nothing in its loop may compare a NaN.
+            const FloatEnvironment floats(FloatsOf::program);
             const KernelEntry& kernel = kernel_entry(request.assign.step);
             if (std::exchange(last_step_, request.assign.step) != request.assign.step)
                 release_last_input();
@@ -170,7 +164,7 @@ private:
                 const bool is_last = index + 1 == request.assign.tasks.count;
                 if (!is_last && (watched || control_.kernels_print || __fpending(stdout) > 0))
                     hand_over_output();
-                if (is_last) flush_output();
+                if (is_last) flush_c_streams();
                 control_.finished.store(++index, std::memory_order_release);
             } while (results_size_ < result_bytes_per_batch &&
                      control_.folder_count.load(std::memory_order_relaxed) <
@@ -238,11 +232,6 @@ private:
         std::memcpy(place, &length, header);
         std::memcpy(place + header, item.data(), item.size());
         results_size_ = end;
-    }
-
-    static void flush_output() {
-        std::cout.flush();
-        std::fflush(nullptr);
     }
 
     // The agent credits what it reads to the latest task started, so the next must wait for it.

@@ -1,5 +1,6 @@
 #include "runtime/ticket.hpp"
 
+#include "base/float_environment.hpp"
 #include "kernels/kernel_table.hpp"
 #include "runtime/master.hpp"
 
@@ -31,11 +32,13 @@ std::string_view Ticket::result() const {
 }
 
 const Answers& await(Ticket& ticket) {
+    const FloatEnvironment floats(FloatsOf::library);
     if (const auto master = ticket.master.lock()) master->await(ticket);
     return ticket.answers;
 }
 
 bool await_for(Ticket& ticket, double seconds) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = ticket.master.lock();
     return !master || master->await_for(seconds, [&] { return master->has_ended(ticket); });
 }
@@ -47,6 +50,7 @@ std::string_view await_result(Ticket& ticket) {
 }
 
 bool has_ended(const Ticket& ticket) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = ticket.master.lock();
     if (!master) return true;
     const auto lock = master->lock();
@@ -54,6 +58,7 @@ bool has_ended(const Ticket& ticket) {
 }
 
 bool cancel(Ticket& ticket) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = ticket.master.lock();
     return master && master->cancel(ticket);
 }
@@ -67,6 +72,7 @@ std::shared_ptr<Inbox> make_inbox() {
 }
 
 void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticket>& ticket) {
+    const FloatEnvironment floats(FloatsOf::library);
     if (!ticket->master.expired()) inbox->master = ticket->master;
     const auto master = inbox->master.lock();
     std::unique_lock<std::mutex> lock;
@@ -82,6 +88,7 @@ void deliver_to(const std::shared_ptr<Inbox>& inbox, const std::shared_ptr<Ticke
 }
 
 std::shared_ptr<Ticket> take_from(Inbox& inbox) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = inbox.master.lock();
     std::unique_lock<std::mutex> lock;
     if (master) {
@@ -94,11 +101,13 @@ std::shared_ptr<Ticket> take_from(Inbox& inbox) {
 }
 
 bool await_for(Inbox& inbox, double seconds) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = inbox.master.lock();
     return !master || master->await_for(seconds, [&] { return !inbox.tickets.empty(); });
 }
 
 std::size_t cancel_all(Inbox& inbox) {
+    const FloatEnvironment floats(FloatsOf::library);
     const auto master = inbox.master.lock();
     if (!master) return 0;
     return master->cancel_if([&](const Ticket& ticket) {

@@ -166,10 +166,15 @@ def test_a_kernels_files_hold_no_line_twice_after_a_fault(farm, fault):
         "buffered": "1\n2\n",
         "part1/trace": "1\n",
         "part2/trace": "2\n",
-        "status": "step 2..",
+        "latest": "part1.",
         "log": "early\n",
     }
-    assert farm.lines("status-found") == ["step 2.."], "a rewritten file was cut short"
+
+
+@pytest.mark.parametrize("how, latest", [("rewrite", "part2.."), ("relink", "part1.")])
+def test_new_files_stay_if_a_rewritten_one_may_refer_to_them(farm, how, latest):
+    files = files_after_a_fault(farm, "stop", "resources", "files", how)
+    assert (files["latest"], files["part2/trace"], files["trace"]) == (latest, "2\n2\n", "1\n2\n")
 
 
 @pytest.mark.parametrize("how", ["rename", "rotate"])
@@ -179,5 +184,16 @@ def test_a_file_that_was_renamed_after_the_checkpoint_is_not_lost(farm, how):
 
 
 @pytest.mark.skipif(not (BIN / "fortran_faults").exists(), reason="needs Fortran")
-def test_fortrans_units_are_flushed_at_a_checkpoint(farm):
-    assert files_after_a_fault(farm, "stop", "fortran_faults") == {"trace": "1\n2\n"}
+@pytest.mark.parametrize("mode", ["trace", "statement"])
+def test_fortrans_units_are_flushed_at_a_checkpoint(farm, mode):
+    assert files_after_a_fault(farm, "stop", "fortran_faults", mode) == {"trace": "1\n2\n"}
+
+
+@pytest.mark.skipif(not (BIN / "fortran_faults").exists(), reason="needs Fortran")
+def test_a_fortran_kernel_that_stops_does_not_repeat_what_was_written_before_the_start(farm):
+    err = farm.call("fortran_faults", "stop", env={"GRUPPETTO_OPTIONS": "-n 1"}, code=1).err
+    assert "exit status 3" in err and "IEEE" not in err
+    assert {log.read_text() for log in farm.folder.glob("log-*")} - {""} == {
+        "header\n",
+        "header\nmaster\n",
+    }

@@ -125,3 +125,13 @@ def test_the_compiler_refuses(farm, statement, words):
     flags = ["-fsyntax-only", f"-I{BUILD}/framework/fortran/modules"]
     job = farm.call(cached("CMAKE_Fortran_COMPILER"), *flags, source, code=1)
     assert words in job.err and job.err.count("Error") == 1
+
+
+def test_padding_is_no_part_of_a_tasks_identity(farm):
+    def call(filler, run):
+        env = {"GRUPPETTO_OPTIONS": f"--seed 1 --out {run} --resume"}
+        return farm.call("fortran_mismatches", "padding", filler, env=env).out
+
+    first = call("x", "run")
+    assert first.endswith(" 2002\n") and call("y", "other") == call("z", "run") == first
+    assert len(farm.table("attempts")) == 1

@@ -209,6 +209,23 @@ def test_fortran_gives_either_kind_of_communicator(farm):
     assert seen_by_all(farm, 3) == ["100 200 300", "42 the phase returned status 42"]
 
 
+@needs("gfortran")
+@pytest.mark.parametrize("ranks, flags", [(2, ""), (1, "-n 2")])
+def test_a_fortran_programs_early_files_and_its_flags_stay_as_they_were(farm, ranks, flags):
+    job = farm.call(*mpirun(ranks), "fortran_phases", env={"GRUPPETTO_OPTIONS": flags})
+    assert [log.read_text() for log in farm.folder.glob("log-*")] == ["header\nstep\n-1\n"] * ranks
+    assert "IEEE" not in job.err
+
+
+@pytest.mark.parametrize(
+    "ranks, mode, flags",
+    [(2, "traps", ""), (None, "traps-in-farm", "-n 2")],
+)
+def test_floating_point_traps_hold_in_the_programs_code_alone(farm, ranks, mode, flags):
+    start(farm, ranks, mode, flags=flags).wait()
+    assert seen(farm, 0) == ["map 2", "future 1", "stream 3 3 3", "own 1"]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_farms_program_that_waits_for_all_ranks_is_told_so_when_it_is_stopped(farm, number):
     job = start(farm, None, "collective", flags="-n 2 --out run")

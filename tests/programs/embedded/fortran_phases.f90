@@ -23,6 +23,20 @@ contains
         call gruppetto_map(scale_one, inputs, values, status=status)
     end subroutine
 
+    subroutine stop_at_once(input, result)
+        integer, intent(in) :: input
+        integer, intent(out) :: result
+
+        result = input
+        stop 3
+    end subroutine
+
+    subroutine stop_all(status)
+        integer, intent(inout) :: status
+
+        call gruppetto_map(stop_at_once, [1, 2, 3], values, status=status)
+    end subroutine
+
     subroutine give_up(status)
         integer, intent(inout) :: status
 
@@ -49,8 +63,14 @@ program fortran_phases
     character(32) :: name
 
     call gruppetto_register("scale_one", scale_one)
+    call gruppetto_register("stop_at_once", stop_at_once)
+    write (name, "(a, i0)") "log-", getpid()
+    open (10, file=name)
+    write (10, "(a)") "header"
     call gruppetto_start_runners(set_factor)
     call MPI_Init()
+    write (10, "(a)") "step"
+    flush (10)
     call MPI_Comm_rank(MPI_COMM_WORLD, rank)
     write (name, "(a, i0)") "rank-", rank
     open (newunit=file, file=name)
@@ -62,5 +82,8 @@ program fortran_phases
     call gruppetto_run_on(MPI_COMM_WORLD, give_up, status=status)
     write (file, "(i0, 1x, a)") status, gruppetto_error()
     close (file)
+    call gruppetto_run_on(MPI_COMM_WORLD, stop_all, status=status)
+    write (10, "(i0)") status
     call MPI_Finalize()
+    stop  ! which reports the floating-point flags that are raised
 end program

@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <csignal>
 #include <fstream>
 #include <gruppetto/mpi.hpp>
+#include <iterator>
 #include <numeric>
 #include <sstream>
 #include <thread>
@@ -21,6 +23,7 @@ namespace fs = std::filesystem;
 
 int world_rank = 0;
 int inits = 0;
+int init_had_own_floats = 0;
 bool is_serial = false;
 volatile std::sig_atomic_t signals_caught = 0;
 
@@ -235,10 +238,74 @@ void steps(Runners& runners, bool checkpoints) {
     });
 }
 
+constexpr int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+
+int has_own_floats() {
+    return static_cast<int>(fegetexcept() == traps && std::fetestexcept(traps) == 0 &&
+                            std::fegetround() == FE_UPWARD);
+}
+
+void init_runner() {
+    ++inits;
+    init_had_own_floats = has_own_floats();
+}
+
+int look_at_floats(int steps, Task& task) {
+    count_steps(steps, true, task);
+    return init_had_own_floats * has_own_floats();
+}
+
+// A range of three, and its own iterator. It counts the steps that had the program's environment.
+struct WatchedZeros {
+    using value_type = int;
+    using difference_type = std::ptrdiff_t;
+
+    int* with_own_floats;
+    int left = 3;
+
+    WatchedZeros begin() const { return *this; }
+    static std::default_sentinel_t end() { return {}; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return left == 0; }
+    int operator*() const { return 0; }
+    WatchedZeros& operator++() {
+        *with_own_floats += has_own_floats();
+        --left;
+        return *this;
+    }
+    void operator++(int) { ++*this; }
+};
+
+void note_floats(Farm& farm) {
+    const std::vector<int> mapped = farm.map<look_at_floats>({1, 8});
+    note("map ", mapped[0] + mapped[1]);
+    auto future = farm.submit<look_at_floats>(2);
+    future.wait_for(std::chrono::milliseconds(1));
+    farm.submit<look_at_floats>(100).cancel();
+    note("future ", future.get());
+    int in_range = 0;
+    int in_kernel = 0;
+    int in_consumer = 0;
+    farm.for_each<look_at_floats>(WatchedZeros{&in_range}, [&](int, int result) {
+        in_kernel += result;
+        in_consumer += has_own_floats();
+    });
+    note("stream ", in_range, ' ', in_kernel, ' ', in_consumer);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::string mode = argv[1];
+    if (mode.starts_with("traps")) {
+        feenableexcept(traps);
+        std::fesetround(FE_UPWARD);
+    }
+    if (mode == "traps-in-farm") {
+        Farm farm(argc, argv, {.init = init_runner});
+        note_floats(farm);
+        note("own ", has_own_floats());
+        return 0;
+    }
     if (mode == "collective") {
         const Farm farm(argc, argv);
         MPI_Request request = MPI_REQUEST_NULL;
@@ -248,7 +315,7 @@ int main(int argc, char** argv) {
     }
 
     is_serial = std::string_view(argv[argc - 1]) == "--serial";
-    Runners runners([] { ++inits; });
+    Runners runners(init_runner);
     MPI_Init(&argc, &argv);
     int size = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
@@ -259,6 +326,10 @@ int main(int argc, char** argv) {
     if (mode == "stop") stop(runners, argv[2]);
     if (mode == "aside") aside(runners);
     if (mode == "steps") steps(runners, argc > 2);
+    if (mode == "traps") {
+        gruppetto::run_on(MPI_COMM_WORLD, runners, {}, note_floats);
+        note("own ", has_own_floats());
+    }
     if (mode == "twice") {
         note_phase(runners, {}, [](Farm& farm) { note(sum_of_squares(farm, 100)); });
         note_phase(runners, {}, [](Farm& farm) {

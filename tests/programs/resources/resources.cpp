@@ -171,6 +171,7 @@ void map_tiny_tasks(Farm& farm, const Words& /*unused*/) {
 
 volatile int zero = 0;
 char* guarded_page = nullptr;
+void (*volatile no_function)() = nullptr;
 
 [[gnu::noinline]] int descend(int depth) {
     std::array<volatile int, 100> frame{depth};
@@ -189,6 +190,7 @@ char* guarded_page = nullptr;
         setrlimit(RLIMIT_STACK, &small_stack);
         zero = descend(0);
     }
+    if (how == "null") no_function();
     if (how == "guarded") *guarded_page = 1;
     if (how == "heap") {
         // The allocator notices this while it holds its lock.
@@ -235,10 +237,15 @@ void handle_faults() {
 
 void write_step(const fs::path& folder, const std::string& step, const std::string& extra) {
     append(folder / "trace", step);
-    std::ofstream(folder / "status") << "step " << step << std::string(std::stoul(step), '.');
+    if (step == "1" || extra == "rewrite")
+        std::ofstream(folder / "latest") << "part" << step << std::string(std::stoul(step), '.');
+    if (step == "1" || extra == "relink") {
+        fs::remove(folder / "link");
+        fs::create_directory_symlink("part" + step, folder / "link");
+    }
     fs::create_directories(folder / ("part" + step));
     append(folder / ("part" + step) / "trace", step);
-    if (step == "2" && extra != "-" && fs::exists(folder / "log")) {
+    if (step == "2" && (extra == "rename" || extra == "rotate")) {
         fs::rename(folder / "log", folder / "log.old");
         if (extra == "rotate") append(folder / "log", "a longer line than before");
     }
@@ -254,8 +261,6 @@ int write_files(const std::string& extra, Task& task) {
         write_step(folder, "1", extra);
         std::fputs("1\n", buffered);
         for (; !fs::exists("saved"); usleep(5000)) task.checkpoint(1);
-    } else {
-        fs::copy_file(folder / "status", "status-found");
     }
     write_step(folder, "2", continues ? "-" : extra);
     std::fputs("2\n", buffered);

@@ -1,5 +1,6 @@
 ! Programs for tests/mpi/test_fortran_checks.py. The first argument picks one.
 module checked_kernels
+    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_ptr
     use gruppetto
     implicit none
 
@@ -16,8 +17,58 @@ module checked_kernels
         integer :: length = 0
         type(link) :: links(2)
     end type
+    type :: padded
+        double precision :: time
+        integer :: steps
+    end type
+    type :: nested
+        character(3) :: word
+        type(padded) :: parts(2)
+        integer(1) :: last
+    end type
 
 contains
+
+    ! Its seed, and a sum of all that it is given.
+    subroutine seed_and_sum(x, y, status, shared)
+        type(nested), intent(in) :: x(2)
+        integer(8), intent(out) :: y(2)
+        integer, intent(inout) :: status
+        type(padded), intent(in) :: shared
+        y(1) = gruppetto_seed()
+        y(2) = nint(sum(x(2)%parts%time)) + sum(x(2)%parts%steps) + x(2)%last + shared%steps
+        if (x(2)%word /= "abc") status = 1
+    end subroutine
+
+    ! The same values, with `filler` in all of their padding.
+    subroutine map_padded(filler)
+        character, intent(in) :: filler
+        type(nested), target :: x(2, 1)
+        type(padded), target :: shared
+        integer(8) :: y(2, 1)
+        integer :: i
+
+        call fill(c_loc(x), size(x)*storage_size(x)/8)
+        call fill(c_loc(shared), storage_size(shared)/8)
+        do i = 1, 2
+            x(i, 1)%word = "abc"
+            x(i, 1)%parts%time = 1000
+            x(i, 1)%parts%steps = -1
+            x(i, 1)%last = 7
+        end do
+        shared%time = 0
+        shared%steps = -3
+        call gruppetto_map(seed_and_sum, x, y, shared)
+        print "(i0, 1x, i0)", y
+    contains
+        subroutine fill(address, count)
+            type(c_ptr), intent(in) :: address
+            integer, intent(in) :: count
+            character, pointer :: bytes(:)
+            call c_f_pointer(address, bytes, [count])
+            bytes = filler
+        end subroutine
+    end subroutine
 
     subroutine twice(x, y)
         double precision, intent(in) :: x
@@ -159,6 +210,7 @@ program fortran_mismatches
     call gruppetto_register("half", half)
     call gruppetto_register("old_style", old_style)
     call gruppetto_register("twice_unseen", twice_unseen)
+    call gruppetto_register("seed_and_sum", seed_and_sum)
     call gruppetto_start("-n 1 --out run --retries 0")
 
     select case (name)
@@ -199,6 +251,9 @@ program fortran_mismatches
         call try(from_chain, [chain(), chain()], reals)
         call try(no_status, [1., 2.], reals)
         call try(half, [1., 2.], reals)
+    case ("padding")
+        call get_command_argument(2, name)
+        call map_padded(name(1:1))
     case ("mold")
         call gruppetto_submit(twice, 1d0, 0d0, future)
         call gruppetto_get(future, reals(1))
