@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import AGENT_EACH, BIN, wait_until
+from harness import AGENT_EACH, BIN, mpirun, wait_until
 
 # Each step is done once the checkpoint says so; `files` holds one for each.
 RESTARTABLE = """set -e; c=$GRUPPETTO_CHECKPOINT; exec 9<> <(:)
@@ -191,9 +191,6 @@ def test_fortrans_units_are_flushed_at_a_checkpoint(farm, mode):
 
 @pytest.mark.skipif(not (BIN / "fortran_faults").exists(), reason="needs Fortran")
 def test_a_fortran_kernel_that_stops_does_not_repeat_what_was_written_before_the_start(farm):
-    err = farm.call("fortran_faults", "stop", env={"GRUPPETTO_OPTIONS": "-n 1"}, code=1).err
+    err = farm.call(*mpirun(1), "fortran_faults", "stop", code=1).err
+    assert [log.read_text() for log in farm.folder.glob("log-*")] == ["header\nmaster\n"]
     assert "exit status 3" in err and "IEEE" not in err
-    assert {log.read_text() for log in farm.folder.glob("log-*")} - {""} == {
-        "header\n",
-        "header\nmaster\n",
-    }
