@@ -37,7 +37,7 @@ def test_a_derived_object_is_not_sent_as_its_base(farm):
         "a Harmonic would travel as its base Potential, without its overrides; "
         "write Harmonic in place of the base, or a std::variant of such classes"
     )
-    assert farm.call("values", "sliced").out.splitlines() == [refusal] * 3 + ["9"]
+    assert farm.call("values", "sliced").out.splitlines() == [refusal] * 4 + ["9"]
 
 
 def test_expressions_and_refs_travel_as_matrices(farm):

@@ -153,6 +153,7 @@ public:
     template <class T>
     [[nodiscard]] auto share(T&& value) const {
         using Value = std::remove_cvref_t<T>;
+        detail::check_not_sliced<Value>(value);
         return detail::Handles::share<Value>(std::make_shared<Value>(std::forward<T>(value)));
     }
 

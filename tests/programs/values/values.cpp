@@ -225,6 +225,7 @@ void slice_potentials(gruppetto::Farm& farm) {
     attempt([&] { return farm.map<energy<Potential>>({3}, harmonic)[0]; });
     attempt([&] { return farm.map<&Potential::at>({3}, base)[0]; });
     attempt([&] { return farm.submit<energy<Potential>>(3, base).get(); });
+    attempt([&] { return farm.share(base)->at(3); });
     attempt([&] { return farm.map<energy<Harmonic>>({3}, harmonic)[0]; });
 }
 
