@@ -1,6 +1,7 @@
 #include "runtime/serial_farm.hpp"
 
 #include "base/clock.hpp"
+#include "base/float_environment.hpp"
 #include "kernels/kernel_table.hpp"
 #include "probes/host.hpp"
 #include "runtime/future_arguments.hpp"
@@ -110,7 +111,10 @@ std::shared_ptr<detail::Ticket> SerialFarm::work_through(const std::shared_ptr<N
     auto ticket = std::make_shared<detail::Ticket>(std::weak_ptr<Master>(), id(), job_);
 
     const WorkingIn here(plan_.options.workdir);
-    if (const auto init = std::exchange(init_, {})) init();
+    if (const auto init = std::exchange(init_, {})) {
+        const FloatEnvironment floats(FloatsOf::program);
+        init();
+    }
 
     // One task at a time, so that each is on record before the next can crash the program.
     for (Work& work : job.work) {

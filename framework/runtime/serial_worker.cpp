@@ -6,6 +6,7 @@
 #include <iostream>
 #include <thread>
 
+#include "base/float_environment.hpp"
 #include "base/waiting.hpp"
 #include "kernels/kernel_table.hpp"
 #include "kernels/running_task.hpp"
@@ -91,6 +92,7 @@ void SerialWorker::call_kernel(const NumberedJob& job, const detail::SharedValue
         const std::string_view start = job.input(position);
         const std::string input = std::string(start).append(job.borrowed(position));
         std::string value;
+        const FloatEnvironment floats(FloatsOf::program);
         call(kernel, start.data() == nullptr ? start : input, shared, task, value);
         kernel.result.append(result_, [&](std::string& out) { out += value; });
     } catch (...) {

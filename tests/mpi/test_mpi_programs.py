@@ -219,7 +219,7 @@ def test_a_fortran_programs_early_files_and_its_flags_stay_as_they_were(farm, ra
 
 @pytest.mark.parametrize(
     "ranks, mode, flags",
-    [(2, "traps", ""), (None, "traps-in-farm", "-n 2")],
+    [(2, "traps", ""), (None, "traps-in-farm", "-n 2"), (None, "traps-in-farm", "--serial")],
 )
 def test_floating_point_traps_hold_in_the_programs_code_alone(farm, ranks, mode, flags):
     start(farm, ranks, mode, flags=flags).wait()
