@@ -61,7 +61,6 @@ UNBOUND = "this struct has a base with members"
 NO_DEFAULT = "a value is made before it is loaded"
 FUNCTION = "a std::function cannot travel"
 STAYS = "a mutex, atomic, thread or stream"
-INHERITED = "this class inherits a serialize"
 SERIALIZE = "template <class A> void serialize(A& a, unsigned) { a & n; }"
 REFUSED = [
     ("using T = std::vector<double*>;", POINTER),
@@ -86,9 +85,6 @@ REFUSED = [
     ("struct T { std::string s; int %s; };" % ", ".join(f"m{n}" for n in range(64)), UNBOUND),
     (f"struct T {{ explicit T(int); int n; {SERIALIZE} }};", NO_DEFAULT),
     (f"struct T {{ std::mutex m; int n; {SERIALIZE} }};", STAYS),
-    (f"struct B {{ int n; {SERIALIZE} }}; struct T : B {{ double x; }};", INHERITED),
-    # Here the new member lies in the base's padding.
-    (f"struct B {{ virtual ~B(); int n; {SERIALIZE} }}; struct T : B {{ int m; }};", INHERITED),
     (f"class C {{ std::string s; }}; struct T {{ C n; {SERIALIZE} }};", NO_WAY),
 ]
 

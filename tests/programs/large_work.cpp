@@ -18,7 +18,6 @@ using gruppetto::AsCompleted;
 using gruppetto::Farm;
 using gruppetto::Future;
 using gruppetto::Task;
-using gruppetto::TaskError;
 using namespace std::chrono_literals;
 
 double on_other_line(Farm& farm);

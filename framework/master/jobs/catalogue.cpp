@@ -341,8 +341,8 @@ bool Catalogue::admit_block(NumberedJob& job, const KernelIdentity& seeds, const
         known != blocks_.end() && known->first == identity && known->second.count == job.count();
     if (!is_known && has_unclaimed(job.identity(0, seeds.seed))) return false;
 
-    Work fresh{.tasks = {}, .step = job.step(), .size = own_sizes_.of(0)};
-    kernel_terms_.apply(job.content().options, fresh);
+    Work fresh = fresh_work_of(job);
+    fresh.size = own_sizes_.of(0);
     fresh.expected_seconds = past_paces(job, sort_by_program(job))[0].expected(fresh.size);
     if (is_known) {
         job.first_task = blocks_.extract(known).mapped().first;
@@ -365,11 +365,23 @@ bool Catalogue::admit_block(NumberedJob& job, const KernelIdentity& seeds, const
 }
 
 void Catalogue::admit(NumberedJob& job, const Journal& journal) {
+    const KernelIdentity seeds = identity_seeds(job);
+    if (job.is_block() && admit_block(job, seeds, journal)) return;
+    admit_singly(job, seeds, journal);
+    if (job.is_future()) job.generation = past_.wins(job.first_task) + (job.reused > 0 ? 0 : 1);
+}
+
+Work Catalogue::fresh_work_of(const NumberedJob& job) const {
+    Work fresh{.tasks = {}, .step = job.step(), .most_held = most_held_of(job)};
+    if (job.step() != command_step) kernel_terms_.apply(job.content().options, fresh);
+    return fresh;
+}
+
+void Catalogue::admit_singly(NumberedJob& job, const KernelIdentity& seeds,
+                             const Journal& journal) {
     const bool commands = job.step() == command_step;
     const detail::ItemFormat format =
         commands ? detail::ItemFormat{} : kernel_entry(job.step()).result;
-    const KernelIdentity seeds = identity_seeds(job);
-    if (job.is_block() && admit_block(job, seeds, journal)) return;
     const std::uint64_t seed = seeds.seed;
     Bytes identities;
     std::vector<double> sizes;
@@ -386,8 +398,7 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
     const std::vector<double> by_history = sizes_by_history(job, seed);
     const std::vector<double>& given = by_history.empty() ? job.submission_->job.sizes : by_history;
     job.work.reserve(runs_of_equal_size(given));
-    Work fresh{.tasks = {}, .step = job.step(), .most_held = most_held_of(job)};
-    if (!commands) kernel_terms_.apply(job.content().options, fresh);
+    Work fresh = fresh_work_of(job);
     const CommandSteps& steps = sort_by_program(job);
     const std::vector<Pace> paces = past_paces(job, steps);
     const auto borrowed_identities = job.borrowed_identities(seed);
@@ -417,7 +428,6 @@ void Catalogue::admit(NumberedJob& job, const Journal& journal) {
         if (commands || position == 0) append_task(listed, task);
     }
     if (!listed.empty()) job.first_task = listed.front().first;
-    if (job.is_future()) job.generation = past_.wins(job.first_task) + (job.reused > 0 ? 0 : 1);
     if (!identities.empty()) add_new_tasks(0);
     if (!sizes.empty()) add_sizes();
     known_tasks.write(journal);

@@ -58,6 +58,8 @@ private:
     TaskNumber claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
                      const KernelIdentity& seeds);
     bool admit_block(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal);
+    void admit_singly(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal);
+    Work fresh_work_of(const NumberedJob& job) const;
     bool has_unclaimed(std::uint64_t identity);
     std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
     const TasksAdded& past_group(TaskNumber task);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gruppetto/detail/slicing.hpp>
+#include <gruppetto/detail/type_kinds.hpp>
 
 #include <memory>
 
@@ -14,7 +15,6 @@ enum class Obstacle : std::uint8_t {
     bound_to_process,
     abstract,
     no_default,
-    inherited_serialize,
     unbound_members,
     no_way
 };
@@ -156,9 +156,7 @@ auto find_obstacle() {
     } else if constexpr (std::is_abstract_v<T>) {
         return Finding<Obstacle::abstract, T>();
     } else if constexpr (kind == Kind::archived) {
-        return decltype(IfWithoutDefault<T>() | IfImmovable<T>() |
-                        FindingIf<outgrows_its_serialize<T>(), Obstacle::inherited_serialize,
-                                  T>())();
+        return decltype(IfWithoutDefault<T>() | IfImmovable<T>())();
     } else if constexpr (kind == Kind::eigen) {
         return find_obstacle<typename DenseIn<T>::Scalar, Outer...>();
     } else if constexpr (kind == Kind::pointer || HasReferenceMember<T>) {
@@ -194,11 +192,6 @@ void tell(Finding<obstacle, Part> /*finding*/) {
     static_assert(obstacle != Obstacle::no_default,
                   "gruppetto: a value is made before it is loaded; give this type a public default "
                   "constructor");
-    static_assert(
-        obstacle != Obstacle::inherited_serialize,
-        "gruppetto: this class inherits a serialize that leaves out its own members; give it "
-        "`template <class Archive> void serialize(Archive& a, unsigned v) "
-        "{ Base::serialize(a, v); a & x & y; }`");
     static_assert(obstacle != Obstacle::unbound_members,
                   "gruppetto: this struct has a base with members, an anonymous union, over 64 "
                   "members, or a C array beside a member without a default; give it "

@@ -1,4 +1,4 @@
-// A value travels as the type that a kernel names. These checks find where that would leave behind
+// A value travels as the type that a kernel names. This check finds where that would leave behind
 // what a derived class adds.
 #pragma once
 
@@ -35,54 +35,6 @@ void check_not_sliced([[maybe_unused]] const Given& value) {
             (std::make_index_sequence<count>());
         }
     }
-}
-
-template <class Member, class Class>
-Class* class_of(Member Class::*member);
-
-// The class that declares T's public `serialize`, or T if that cannot be told.
-template <class T>
-auto* serialize_owner() {
-    if constexpr (requires { detail::class_of(&T::template serialize<OutArchive>); }) {
-        return decltype(detail::class_of(&T::template serialize<OutArchive>))();
-    } else if constexpr (requires { detail::class_of(&T::serialize); }) {
-        return decltype(detail::class_of(&T::serialize))();
-    } else {
-        return static_cast<T*>(nullptr);
-    }
-}
-
-template <class T, std::size_t count>
-struct Extended : T {
-    std::array<char, count> more;
-};
-
-// Small members may lie in the padding at the end of the base. They then leave less of it to a
-// further class.
-template <class T, class Base, std::size_t... count>
-constexpr bool adds_members(std::index_sequence<count...> /*counts*/) {
-    if constexpr (sizeof(T) > sizeof(Base) || std::is_final_v<T>) {
-        return sizeof(T) > sizeof(Base);
-    } else {
-        return ((sizeof(Extended<T, count + 1>) > sizeof(Extended<Base, count + 1>)) || ...);
-    }
-}
-
-// A Base<T> may cast itself to T, and so save all of it.
-template <class Base, class T>
-constexpr bool knows_derived = false;
-template <template <class...> class Base, class... Argument, class T>
-constexpr bool knows_derived<Base<Argument...>, T> = (std::is_same_v<Argument, T> || ...);
-
-template <class T>
-constexpr bool outgrows_its_serialize() {
-    if constexpr (SerializesItself<T>) {
-        using Base = std::remove_pointer_t<decltype(serialize_owner<T>())>;
-        if constexpr (!std::is_same_v<Base, T> && !knows_derived<Base, T>) {
-            return adds_members<T, Base>(std::make_index_sequence<alignof(Base)>());
-        }
-    }
-    return false;
 }
 
 }  // namespace gruppetto::detail
