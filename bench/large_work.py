@@ -73,10 +73,10 @@ def histogram() -> None:
     count = 10**8
     mapped = min(call("map", count) for _ in range(2))
     print(f"10^8 inputs by map: {count / mapped[0]:,.0f} a second, {mapped[1] / MB:.0f} MB")
-    for flags in ("", "--journal-results=no"):
+    for flags in ("", " --journal-results=no"):
         seconds, peak = min(call("for_each", count, flags=flags) for _ in range(2))
         print(
-            f"  by for_each {flags}: {count / seconds:,.0f} a second, "
+            f"  by for_each{flags}: {count / seconds:,.0f} a second, "
             f"{mapped[0] / seconds:.2f} times that; {peak / MB:.0f} MB in the master; "
             f"a journal of {Path('run/journal').stat().st_size / MB:.0f} MB"
         )

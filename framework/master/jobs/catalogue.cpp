@@ -111,7 +111,9 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     if (!kernels) index_the_rest();
     if (!past.has_blocks()) return;
     past.replay_only<TasksAdded>([&](const TasksAdded& group) {
-        if (group.is_block()) blocks_.emplace(past_identity(group, group.first), group.tasks());
+        if (!group.is_block()) return;
+        blocks_.emplace(past_identity(group, group.first), group.tasks());
+        block_ends_[group.first] = group.tasks().end();
     });
 }
 
@@ -159,9 +161,7 @@ void Catalogue::index_the_rest() {
 // If it is not, known_ has all the tasks that are left.
 bool Catalogue::is_next_in_order(std::uint64_t identity) {
     if (next_in_order_ == 0) return false;
-    while (past_.status(next_in_order_) != TaskStatus::absent &&
-           past_group(next_in_order_).is_block())
-        next_in_order_ = last_group_.tasks().end();
+    while (block_ends_.contains(next_in_order_)) next_in_order_ = block_ends_[next_in_order_];
     if (past_.status(next_in_order_) == TaskStatus::succeeded &&
         past_identity(past_group(next_in_order_), next_in_order_) == identity)
         return true;

@@ -104,6 +104,7 @@ private:
     std::vector<Known> known_;  // sorted
     std::vector<bool> claimed_;
     std::multimap<std::uint64_t, TaskRange> blocks_;  // that are not claimed, by identity
+    std::map<TaskNumber, TaskNumber> block_ends_;     // of all, by first task
     PastResults results_;
     TaskNumber last_task_;
     std::uint64_t reused_end_ = 0;  // the position after the result reused last
