@@ -112,9 +112,13 @@ def test_a_stream_reads_a_range_that_can_be_read_only_once(farm, flags, count):
 
 
 def test_a_stream_has_each_result_once_though_a_worker_is_killed(farm):
-    flags = "-n 3 --inject kill:2@0.05 --lost-after 1"
-    assert work(farm, "stream", 5_000_000, flags=flags).out == stream_answer(5_000_000)
-    assert "lost" in {row["outcome"] for row in farm.table("attempts")}
+    flags = "-n 3 --inject kill:2@0.1 --lost-after 1 --journal-results=no"
+    job = farm.start("large_work", "stream_until_stopped", env={"GRUPPETTO_OPTIONS": flags})
+    job.until_said("is lost")
+    farm.write("stop", "")
+    count = int(job.wait().out.split()[0])
+    assert job.out == stream_answer(count) and farm.report()["succeeded"] == count
+    assert [row["worker"] for row in farm.table("workers") if row["lost"]] == [2]
 
 
 def test_a_stream_runs_under_plain_mpirun(farm):
@@ -241,6 +245,8 @@ def test_the_time_left_is_not_guessed_from_a_window_of_futures(farm, words, is_k
         found = json.loads(asked.out or "{}")
         return found if found.get("succeeded", 0) >= 10 else None
 
+    if is_known:
+        wait_until(lambda: (status() or {}).get("seconds_left"))
     seen = wait_until(status)
     farm.write("stop", "")
     job.wait()

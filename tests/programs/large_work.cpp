@@ -193,6 +193,20 @@ void stream(Farm& farm) {
     std::cout << count << ' ' << sum << '\n';
 }
 
+// It goes on until the test says so, however fast the machine.
+void stream_until_stopped(Farm& farm) {
+    const auto goes_on = [](long number) {
+        return number % 100'000 != 0 || !std::filesystem::exists("stop");
+    };
+    long count = 0;
+    long sum = 0;
+    farm.for_each<triple>(counting_while(goes_on), [&](long, long result) {
+        ++count;
+        sum += result;
+    });
+    std::cout << count << ' ' << sum << '\n';
+}
+
 struct NumbersIn {
     std::istream* file;
 
@@ -508,6 +522,7 @@ int main(int argc, char** argv) {
         {"shared", shared},
         {"replaced_tables", replaced_tables},
         {"stream", stream},
+        {"stream_until_stopped", stream_until_stopped},
         {"texts", texts},
         {"stream_with_failures", stream_with_failures},
         {"endless", endless},
