@@ -31,7 +31,7 @@ install(TARGETS ${libraries} EXPORT gruppetto-targets)
 install(DIRECTORY framework/include/ TYPE INCLUDE)
 # For a Fortran compiler other than the one that made the module: its parts as one source, each after
 # those that it uses.
-set(module_parts status values kernels futures gruppetto gruppetto_mpi)
+set(module_parts status init_hook values kernels futures gruppetto gruppetto_mpi)
 list(TRANSFORM module_parts REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/framework/fortran/\\1.f90")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${module_parts})
 execute_process(COMMAND ${CMAKE_COMMAND} -E cat ${module_parts}

@@ -10,6 +10,7 @@ module gruppetto
     use, intrinsic :: iso_c_binding
     use gruppetto_detail_futures
     use gruppetto_detail_kernels
+    use gruppetto_detail_init_hook, only: call_init, init_hook
     use gruppetto_detail_status
     use gruppetto_detail_values
     implicit none
@@ -107,8 +108,6 @@ module gruppetto
             integer(c_int64_t), value :: count
         end function
     end interface
-
-    procedure(), pointer :: init_hook => null()
 
 contains
 
@@ -262,11 +261,5 @@ contains
 
         call c_tick(count)
     end subroutine
-
-    integer(c_int) function call_init() bind(c, name="gruppetto_detail_call_init")
-        if (associated(init_hook)) call init_hook()
-        call flush_output()
-        call_init = 0
-    end function
 
 end module

@@ -4,6 +4,7 @@
 ! A call that fails sets its optional `status`. Without one, it says why and stops the program.
 module gruppetto_mpi
     use, intrinsic :: iso_c_binding
+    use gruppetto_detail_init_hook, only: call_init, init_hook
     use gruppetto_detail_status, only: flush_output, gruppetto_run_stopped, report
     implicit none
     private
@@ -49,8 +50,6 @@ module gruppetto_mpi
             type(c_ptr), value :: data
         end function
     end interface
-
-    procedure(), pointer :: init_hook => null()
 
 contains
 
@@ -100,12 +99,6 @@ contains
         call holder%phase(status)
         call flush_output()
         call_phase = status
-    end function
-
-    integer(c_int) function call_init() bind(c, name="gruppetto_detail_call_runners_init")
-        if (associated(init_hook)) call init_hook()
-        call flush_output()
-        call_init = 0
     end function
 
 end module

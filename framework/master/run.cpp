@@ -33,10 +33,6 @@ void Run::admit(NumberedJob& job) {
     seeds_.give_to(job);
 }
 
-void Run::submit(std::vector<Work> work) {
-    core_.submit(recorder_.now(), std::move(work));
-}
-
 void Run::start(NumberedJob& job) {
     const Seconds now = recorder_.now();
     jobs_.add(job, now);
@@ -51,7 +47,7 @@ void Run::start(NumberedJob& job) {
     } else if (job.is_released_later()) {
         withheld_tasks_ += job.withheld();
     } else {
-        submit(std::exchange(job.work, {}));
+        core_.submit(now, std::exchange(job.work, {}));
     }
     carry_out_orders({});
 }

@@ -133,7 +133,6 @@ private:
         const SavedState* state = nullptr;
     };
 
-    void submit(std::vector<Work> work);
     void drop_withheld(NumberedJob& job);
     void carry_out_orders(Attachment attachment);
     void commit(const AttemptFact& attempt, const Completion* completion);

@@ -24,7 +24,7 @@ std::uint64_t Run::release(NumberedJob& job, std::uint64_t most) {
     }
     job.work.erase(job.work.begin(), next);
     withheld_tasks_ -= count;
-    if (!released.empty()) submit(std::move(released));
+    if (!released.empty()) core_.submit(recorder_.now(), std::move(released));
     carry_out_orders({});
     return count;
 }

@@ -78,9 +78,10 @@ bool SerialFarm::release(NumberedJob& job) {
     if (job.answered()) return false;
     if (job.lineage()) {
         for (const auto& parent : parents_of(job)) {
-            const auto hindrance = hindrance_by(*parent);
-            if (hindrance) run_.skip(job, *hindrance);
-            if (hindrance) return false;
+            if (const auto hindrance = hindrance_by(*parent)) {
+                run_.skip(job, *hindrance);
+                return false;
+            }
         }
         give_results_to(job);
     }
@@ -89,14 +90,14 @@ bool SerialFarm::release(NumberedJob& job) {
 }
 
 const detail::SharedValues& SerialFarm::shared_values_of(const NumberedJob& job) {
-    std::pair hashes(job.step(), std::vector<std::uint64_t>());
-    for (const auto& argument : job.shared()) hashes.second.push_back(argument->key());
-    if (hashes == shared_hashes_) return shared_;
-    shared_hashes_ = {};
+    std::pair keys(job.step(), std::vector<std::uint64_t>());
+    for (const auto& argument : job.shared()) keys.second.push_back(argument->key());
+    if (keys == shared_keys_) return shared_;
+    shared_keys_ = {};
     shared_.clear();
     for (const auto& argument : job.shared())
         shared_.push_back(kernel_entry(job.step()).load_shared(shared_.size(), argument->joined()));
-    shared_hashes_ = std::move(hashes);
+    shared_keys_ = std::move(keys);
     return shared_;
 }
 

@@ -53,7 +53,7 @@ private:
                          },
                          stop_};
     // The last job's, which the parts of a stream have in common.
-    std::pair<StepId, std::vector<std::uint64_t>> shared_hashes_;
+    std::pair<StepId, std::vector<std::uint64_t>> shared_keys_;
     detail::SharedValues shared_;
     std::deque<Assign> assigned_;
     AttemptId running_{};
