@@ -88,6 +88,7 @@ std::string state_of_task(const RunFolder& folder, std::string_view word) {
     const std::optional<Snapshot> last = read_snapshot(folder);
     const TaskIndex index(folder);
     const TaskNumber task = index.task_meant_by(word);
+    if (index.placements().is_due(task) && seems_at_work(folder)) return "running";
     if (index.status(task) != TaskStatus::unfinished)
         return std::string(name_of(index.status(task)));
     if (index.has_open_parent(task)) return "waiting";

@@ -36,10 +36,12 @@ int wait_for_tasks(const RunFolder& folder, const Arguments& words) {
         return index.status(index.task_meant_by(word));
     };
     const auto is_open = [&](const std::string& word) {
-        return status_of(word) == TaskStatus::unfinished;
+        return status_of(word) == TaskStatus::unfinished ||
+               index.placements().is_due(index.task_meant_by(word));
     };
     const auto is_success = [&](const std::string& word) {
-        return status_of(word) == TaskStatus::succeeded;
+        return status_of(word) == TaskStatus::succeeded && !is_open(word) &&
+               !index.placements().is_unpublished(index.task_meant_by(word));
     };
     for (bool goes_on = true, has_doubted = false; goes_on; index.catch_up()) {
         if (std::ranges::any_of(words, is_open)) {
@@ -57,6 +59,11 @@ int wait_for_tasks(const RunFolder& folder, const Arguments& words) {
         say(fmt::format("the run has stopped before task {} has ended", printable(*open)));
         return exit_code::resumable;
     }
+    if (status_of(*first) == TaskStatus::succeeded) {
+        say(fmt::format("the result of task {} is not published; the run's messages say why",
+                        printable(*first)));
+        return exit_code::internal;
+    }
     say(fmt::format("task {} has no result: its status is {}", printable(*first),
                     name_of(status_of(*first))));
     return status_of(*first) == TaskStatus::failed
@@ -70,8 +77,9 @@ int wait_verb(const Arguments& arguments) {
     CommandLine line(R"(Usage: gruppetto wait RUN [TASK...]
 
 Waits until the run has no master, and no job that is queued or running, and returns the run's exit
-code. Or it waits until these tasks have ended, and returns 0 if all have succeeded; else the exit
-code of the first that has not, or 1 if that has none; or 75 if the run stops first.)",
+code. Or it waits until these tasks have ended and their folders are in place, and returns 0 if all
+have succeeded; else the exit code of the first that has not, or 1 if that has none; 70 if its
+result could not be published; or 75 if the run stops first.)",
                      "Example: gruppetto wait run1 && ./analyse run1/results");
     const Arguments words = line.parse(arguments);
     if (words.empty()) throw UsageError("usage: gruppetto wait RUN [TASK...]");

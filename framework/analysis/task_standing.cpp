@@ -57,6 +57,7 @@ TaskStanding standing_of_task(const History& history, const Declarations& declar
     if (status == TaskStatus::skipped)
         return {name_of(status), why_skipped(history, declared, task),
                 open_parents_of(history, declared, task)};
+    if (live != nullptr && history.placements().is_due(task)) return {"running"};
     if (status != TaskStatus::unfinished) return {name_of(status)};
     if (auto open = open_parents_of(history, declared, task); !open.empty())
         return {"waiting", "it waits for " + name_a_few(declared, open), std::move(open)};

@@ -17,6 +17,7 @@ std::function<void()> Committer::action_for(const TaskTable& table, Position pos
     return [this, attributes = std::move(attributes), task, won_at, reports] {
         const bool is_published = !attributes || publish(*attributes, task, won_at);
         const std::lock_guard lock(mutex_);
+        if (!is_published) failures_.insert(task);
         if (reports) commits_.push_back({task, is_published});
     };
 }
@@ -42,6 +43,16 @@ bool Committer::publish(const Attributes& attributes, TaskNumber task, Seconds w
 std::vector<Committer::Commit> Committer::take_commits() {
     const std::lock_guard lock(mutex_);
     return std::exchange(commits_, {});
+}
+
+bool Committer::take_failure(TaskNumber task) {
+    const std::lock_guard lock(mutex_);
+    return failures_.erase(task) > 0;
+}
+
+std::set<TaskNumber> Committer::take_failures() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(failures_, {});
 }
 
 }  // namespace gruppetto

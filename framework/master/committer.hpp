@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "master/jobs/numbered_job.hpp"
 #include "record/run_folder.hpp"
@@ -26,6 +27,9 @@ public:
     std::function<void()> action_for(const TaskTable& table, Position position, TaskNumber task,
                                      Seconds won_at, bool reports);
     std::vector<Commit> take_commits();
+    // Each failure to publish is taken once: that of one task, or all.
+    bool take_failure(TaskNumber task);
+    std::set<TaskNumber> take_failures();
     bool has_failed() const { return has_failed_; }
 
 private:
@@ -37,6 +41,7 @@ private:
     std::atomic<bool> has_failed_{false};
     std::mutex mutex_;
     std::vector<Commit> commits_;
+    std::set<TaskNumber> failures_;
 };
 
 }  // namespace gruppetto

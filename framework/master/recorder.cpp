@@ -37,6 +37,14 @@ std::uint64_t journal_limit_of(const Options& options) {
     return options.journal_limit > 0 ? options.journal_limit : UINT64_MAX;
 }
 
+// Without word from its worker, a single task may have left one.
+std::vector<TaskNumber> tasks_with_folders(const AttemptFact& attempt,
+                                           const Completion* completion) {
+    if (completion != nullptr) return completion->folders;
+    if (attempt.tasks.count == 1) return {attempt.tasks.first};
+    return {};
+}
+
 }  // namespace
 
 Recorder::Recorder(const Plan& plan)
@@ -79,6 +87,12 @@ Recorder::Recorder(const Plan& plan)
                         path_as_typed(run_.name)));
     }
     if (const auto& remark = catalogue_.moved_project().remark()) say(*remark);
+}
+
+// Changes to files write to the journal, which goes first.
+Recorder::~Recorder() {
+    journal_.close();
+    publisher_.wait_for_files();
 }
 
 Seconds Recorder::now() const {
@@ -129,6 +143,10 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
         keep_inputs(*job, {attempt.tasks, job->position_of(attempt.tasks.first)},
                     [this](const Entry& entry) { journal_.append(entry); });
     }
+    const std::vector<TaskNumber> with_folders = tasks_with_folders(attempt, completion);
+    if (attempt.is_final()) {
+        for (const TaskNumber task : with_folders) journal_.append(FolderDue{task});
+    }
     journal_.append(ended);
 
     const bool won = attempt.outcome == Outcome::succeeded;
@@ -137,15 +155,11 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     if (won) drop_state(attempt.tasks.first);
     const FolderOwner owner = checkpoints_.folder_of(attempt.id);
     checkpoints_.forget(attempt.id);
-    if (completion != nullptr) {
-        for (const TaskNumber task : completion->folders)
-            settle_folder({task, owner}, attempt, job);
-    } else if (attempt.tasks.count == 1) {
-        settle_folder({attempt.tasks.first, owner}, attempt, job);
-    }
+    for (const TaskNumber task : with_folders) settle_folder({task, owner}, attempt, job);
     if (attempt.has_failed() || attempt.failed_for_good) tell_setback(ended, *job);
     if (!attempt.is_final()) return ended.cause;
     if (won && job->table()) commit(attempt, *job);
+    for (const TaskNumber task : with_folders) note_placement(task, *job);
 
     OutputOrder::Extents output = won ? std::move(ended.output) : OutputOrder::Extents{};
     if (keep_order_) output = job->release_output(attempt.tasks, std::move(output));
@@ -163,6 +177,16 @@ void Recorder::commit(const AttemptFact& attempt, NumberedJob& job) {
     if (job.table()->has_folder(position))
         return change_files(task, std::move(action), job.own_receipt());
     journal_.then(std::move(action));
+}
+
+// After its folder's move and its commit, in the same order.
+void Recorder::note_placement(TaskNumber task, NumberedJob& job) {
+    const auto note = [this, task] {
+        // The move may be what has failed, and then it is left to the next master.
+        if (publisher_.failure()) return;
+        journal_.append_at_once(FolderPlaced{task, !committer_.take_failure(task)});
+    };
+    change_files(task, note, job.own_receipt());
 }
 
 void Recorder::change_files(TaskNumber task, std::function<void()> change,
@@ -396,7 +420,11 @@ bool Recorder::close(bool complete, const std::atomic<bool>& hurry) {
         lines.push_back(resume_hint(run_.name, overwrote_));
     const bool had_the_run = !run_.claim->loss();
     run_.claim->leave();
-    if (had_the_run) unlink(run_.folder.knock().c_str());
+    if (had_the_run) {
+        unlink(run_.folder.knock().c_str());
+        // An asker who takes the last answer from now on removes the folder itself.
+        rmdir(run_.folder.requests().c_str());
+    }
 
     const bool all_shown = publisher_.finish(hurry);
     const auto why = failure();

@@ -24,6 +24,7 @@ class Recorder {
 public:
     // Opens the run's folder. Throws UsageError.
     explicit Recorder(const Plan& plan);
+    ~Recorder();
 
     const RunFolder& folder() const { return run_.folder; }
     // As it was before this session.
@@ -120,6 +121,7 @@ private:
 
     std::uint64_t admit_table(NumberedJob& job, const Catalogue::Journal& journal);
     void publish_standing_results(NumberedJob& job, const Revision& revision);
+    void note_standing_placements(std::set<TaskNumber> tasks);
     std::string cause_of(const AttemptFact& attempt, const Completion* completion,
                          const NumberedJob& job) const;
     std::string_view results_to_journal(const AttemptFact& attempt, const Completion& completion,
@@ -129,6 +131,7 @@ private:
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
+    void note_placement(TaskNumber task, NumberedJob& job);
     void tell_setback(const AttemptEnded& ended, const NumberedJob& job);
     void tell_failure(const AttemptEnded& failure, const NumberedJob& job);
     void log(const AttemptFact& attempt, int status, const NumberedJob& job);
@@ -150,6 +153,7 @@ private:
     ValueKeeper values_;
     CheckpointStore checkpoints_;
     Committer committer_;
+    std::set<TaskNumber> unplaced_ = past().placements().unplaced();  // until the first job
     OutputFile output_;
     std::uint64_t past_output_size_ = output_.size();
 

@@ -37,6 +37,14 @@ void Recorder::publish_standing_results(NumberedJob& job, const Revision& revisi
     }
 }
 
+// Opening the run has moved these tasks' folders, and admitting its list has published them.
+void Recorder::note_standing_placements(std::set<TaskNumber> tasks) {
+    const std::set<TaskNumber> unpublished = committer_.take_failures();
+    tasks.insert(unpublished.begin(), unpublished.end());
+    for (const TaskNumber task : tasks)
+        journal_.append_at_once(FolderPlaced{task, !unpublished.contains(task)});
+}
+
 void Recorder::settle_files() {
     journal_.catch_up();
     publisher_.wait_for_files();
@@ -49,6 +57,7 @@ void Recorder::admit(NumberedJob& job) {
     };
     if (!job.table()) catalogue_.admit(job, journal);
     const std::uint64_t blocked = job.table() ? admit_table(job, journal) : 0;
+    note_standing_placements(std::exchange(unplaced_, {}));
     reused_ += job.reused;
     if (const auto warning = values_.admit(job, journal)) say("warning: " + *warning);
     if (const auto remark = catalogue_.take_remark();
@@ -81,6 +90,7 @@ void Recorder::admit_again(NumberedJob& job, const History& present, const Optio
     const Revision revision = catalogue.revise(job, Catalogue::Purpose::reload);
     catalogue.admit(job, revision, [](const Entry&) {});
     publish_standing_results(job, revision);
+    note_standing_placements(present.placements().unplaced());
 }
 
 }  // namespace gruppetto

@@ -210,11 +210,22 @@ struct InputsKept {
     std::string_view inputs;  // none if their type is empty
 };
 
-using Entry =
-    std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded, Sample,
-                 Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver, TaskDropped,
-                 HostSample, MasterDelay, WorkFolder, WorkerProcess, LeaseBound, ProbeSample,
-                 LongAttempt, TaskDeclared, TasksListed, TasksSkipped, TasksCancelled,
-                 RequestServed, RunClosed, OutputStored, AdditionsRefused, InputsKept>;
+// Comes before the end of a task that has a folder, which is then moved and published.
+struct FolderDue {
+    TaskNumber task = 0;
+};
+
+// That has been done, by this master or by one that has found it undone.
+struct FolderPlaced {
+    TaskNumber task = 0;
+    bool is_published = true;  // or need not be
+};
+
+using Entry = std::variant<SessionStarted, WorkerEnrolled, TasksAdded, TasksRequeued, AttemptEnded,
+                           Sample, Decision, ClockMark, SessionEnded, TaskSizes, FolderTakenOver,
+                           TaskDropped, HostSample, MasterDelay, WorkFolder, WorkerProcess,
+                           LeaseBound, ProbeSample, LongAttempt, TaskDeclared, TasksListed,
+                           TasksSkipped, TasksCancelled, RequestServed, RunClosed, OutputStored,
+                           AdditionsRefused, InputsKept, FolderDue, FolderPlaced>;
 
 }  // namespace gruppetto

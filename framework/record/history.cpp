@@ -87,6 +87,7 @@ void History::take(const Entry& entry) {
     last_time_ = std::max(last_time_, time_of(entry));
     ended_ = std::holds_alternative<SessionEnded>(entry) || (ended_ && needs_no_session(entry));
     statuses_.take(entry, output_size_);
+    placements_.take(entry);
     tasks_.grow_to(last_task());
     std::visit(Overloaded{[&](const SessionStarted& started) { take_session(started); },
                           [&](const TasksAdded& added) { has_blocks_ |= added.is_block(); },

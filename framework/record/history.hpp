@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/page_releaser.hpp"
 #include "record/journal.hpp"
+#include "record/placements.hpp"
 #include "record/task_statuses.hpp"
 
 namespace gruppetto {
@@ -46,6 +47,7 @@ public:
         return task >= 1 && task <= last_task() ? tasks_[task - 1].wins : 0;
     }
     const TaskStatuses& statuses() const { return statuses_; }
+    const Placements& placements() const { return placements_; }
     // Its failed attempts since a person last started the run. A requeued job goes on counting.
     std::uint32_t failures(TaskNumber task) const { return tasks_[task - 1].failures; }
     // How many workers were lost while they ran it, in any session, and did not come back.
@@ -109,6 +111,7 @@ private:
     };
 
     // `kinds` has a bit for each index of Entry.
+    static_assert(std::variant_size_v<Entry> <= 32);
     void replay_kinds(std::uint32_t kinds, const std::function<void(const Entry&)>& visit) const;
     void scan();
     PageReleaser page_releaser() const;
@@ -127,6 +130,7 @@ private:
     JournalScan scan_;
     std::vector<Span> spans_;  // of the entries that count
     TaskStatuses statuses_;
+    Placements placements_;
     TaskCells<TaskState> tasks_;
     std::map<TaskNumber, std::uint32_t> losses_;
     std::map<TaskNumber, std::string> refused_additions_;

@@ -37,6 +37,12 @@ void JournalWriter::append(const Entry& entry) {
     append_with(1, [&](Bytes& out, std::uint64_t offset) { append_record(out, offset, entry); });
 }
 
+void JournalWriter::append_at_once(const Entry& entry) {
+    append(entry);
+    then([] {});  // an idle writer puts off entries, but no action
+    wake();
+}
+
 void JournalWriter::append(const Transaction& entries, const RequestServed& served) {
     append_with(entries.size() + 1,
                 [&](Bytes& out, std::uint64_t offset) { entries.append_to(out, offset, served); });

@@ -21,6 +21,8 @@ public:
     ~JournalWriter() { close(); }
 
     void append(const Entry& entry);
+    // For an entry that a reader is waiting for, also while the run is idle.
+    void append_at_once(const Entry& entry);
     void append(const Transaction& entries, const RequestServed& served);
     OutputExtent store(TaskNumber task, Stream stream, std::string_view bytes);
     // Frees the space of output that no entry will refer to.

@@ -12,6 +12,7 @@
 #include "base/errors.hpp"
 #include "base/replace_file.hpp"
 #include "base/text.hpp"
+#include "record/run_claim.hpp"
 
 namespace gruppetto {
 namespace {
@@ -96,6 +97,7 @@ std::optional<Answer> PostedRequest::take_answer() const {
     }
     const Bytes bytes = read_all(file.get(), answer);
     unlink(answer.c_str());
+    if (!is_claimed(folder_)) rmdir(folder_.requests().c_str());
     return decode<Answer>(bytes);
 }
 

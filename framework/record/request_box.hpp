@@ -23,7 +23,8 @@ public:
     // The run must have a journal. Throws UsageError.
     PostedRequest(RunFolder folder, const Request& request);
 
-    // Removes the answer once it is there. Throws UsageError if the request has gone without one.
+    // Removes the answer once it is there, and the folder if no holder is left to. Throws
+    // UsageError if the request has gone without one.
     std::optional<Answer> take_answer() const;
     // For an asker who does not wait for the answer.
     void make_durable() const;

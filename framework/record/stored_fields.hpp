@@ -41,6 +41,8 @@ constexpr std::uint8_t type_number(std::type_identity<RunClosed>) { return 24; }
 constexpr std::uint8_t type_number(std::type_identity<OutputStored>) { return 25; }
 constexpr std::uint8_t type_number(std::type_identity<AdditionsRefused>) { return 26; }
 constexpr std::uint8_t type_number(std::type_identity<InputsKept>) { return 27; }
+constexpr std::uint8_t type_number(std::type_identity<FolderDue>) { return 28; }
+constexpr std::uint8_t type_number(std::type_identity<FolderPlaced>) { return 29; }
 // clang-format on
 
 // The parts of entries.
@@ -340,6 +342,15 @@ void stored_fields(auto& field, InputsKept& kept) {
     field.u32(kept.input_size);
     field.u32(kept.result_size);
     field.text(kept.inputs);
+}
+
+void stored_fields(auto& field, FolderDue& due) {
+    field.u64(due.task);
+}
+
+void stored_fields(auto& field, FolderPlaced& placed) {
+    field.u64(placed.task);
+    field.flag(placed.is_published);
 }
 
 }  // namespace gruppetto

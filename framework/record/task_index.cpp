@@ -30,7 +30,7 @@ struct NamesHead {
 };
 
 Bytes seal_of_index(std::string_view content) {
-    return encode(hash_bytes(content, hash_bytes("index of runs " GRUPPETTO_VERSION)));
+    return encode(hash_bytes(content, hash_bytes("index of tasks " GRUPPETTO_VERSION)));
 }
 
 }  // namespace
@@ -101,6 +101,7 @@ void TaskIndex::read_new_records() {
         ++records_;
         if (!is_plausible(entry, journal.size(), last_task())) return;
         statuses_.take(entry, head_.output_size);
+        head_.placements.take(entry);
         if (const auto* started = std::get_if<SessionStarted>(&entry)) {
             head_.has_session = true;
             head_.kernels = started->kernels;

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/file.hpp"
+#include "record/placements.hpp"
 #include "record/run_folder.hpp"
 #include "record/task_statuses.hpp"
 
@@ -34,6 +35,7 @@ public:
     TaskNumber last_task() const { return statuses_.last_task(); }
     TaskStatus status(TaskNumber task) const { return statuses_[task]; }
     std::uint64_t count(TaskStatus status) const { return statuses_.count(status); }
+    const Placements& placements() const { return head_.placements; }
     // The task that a user means by a name or a number; 0 if there is none.
     TaskNumber find(std::string_view word) const;
     // The same, but it throws UsageError if there is none.
@@ -52,10 +54,11 @@ private:
         bool has_session = false;
         bool kernels = false;
         WorkFolder place;
+        Placements placements;
 
         void fields(auto& visit) {
             visit(journal_end, fingerprint, output_size, names_as_of, last_declared, has_session,
-                  kernels, place.workdir, place.run_folder);
+                  kernels, place.workdir, place.run_folder, placements);
         }
     };
     // The lists of these are sorted in the file, by key and then by value.

@@ -24,12 +24,12 @@ class Helm:
     def until(self, task, state):
         wait_until(lambda: self.state(task) == state, f"task {task} to be {state}")
 
-    def launch(self, *arguments, start=()):
-        job = self.farm.start(*start, "gruppetto", "run", "--out", "run", *arguments)
+    def launch(self, *arguments, start=(), env=None):
+        job = self.farm.start(*start, "gruppetto", "run", "--out", "run", *arguments, env=env)
         return job.until_said("the run is in")
 
-    def open(self, *flags):
-        return self.launch("-n", 2, "--open", *flags)
+    def open(self, *flags, env=None):
+        return self.launch("-n", 2, "--open", *flags, env=env)
 
     def close(self, job, code=0):
         self.ask("close")

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import SOURCE, needs, status_of, wait_until
+from harness import SOURCE, needs, odd_file_system, status_of, wait_until
 
 
 @pytest.mark.parametrize("is_live", [True, False])
@@ -108,3 +108,21 @@ def test_a_request_of_version_1_is_served(farm, helm):
     tasks = [(row["name"], row["status"]) for row in farm.table("tasks")]
     assert tasks == [("unwanted", "cancelled"), ("stored", "succeeded")]
     assert farm.output("stored") == "from a stored request\n"
+
+
+def test_an_asker_that_outlives_the_master_leaves_no_folder_of_requests(farm, helm):
+    gate = farm.folder / "synced"
+    gate.touch()
+    job = helm.open(env=odd_file_system(SYNCS_AFTER=str(gate)))
+    helm.add("true")
+    gate.unlink()  # which holds the answer back
+    asker = farm.start("gruppetto", "close", "run")
+    wait_until(lambda: [name for name in farm.names("run/requests") if not name.endswith(".part")])
+    asker.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: status_of(asker.process.pid)[0] == "T", "the asker's stop")
+    gate.touch()
+    job.wait()
+    assert "requests" in farm.names("run")
+    asker.process.send_signal(signal.SIGCONT)
+    asker.wait()
+    assert "requests" not in farm.names("run")

@@ -1,8 +1,10 @@
 // For LD_PRELOAD: a file system whose locks hold only on one host, so that each is granted. With
 // RENAMES_AT_ONCE=N, no folder reaches results/ until N of them are on their way. With
 // SLOW_JOURNAL, each write to a journal takes a second. Nothing is really synced, and with
-// SYNCS_AFTER=FILE a sync returns only once that file exists.
+// SYNCS_AFTER=FILE a sync returns only once that file exists. With HOLD_RENAME_TO=TEXT, a rename to
+// a path that ends so makes the folder `renaming`, and waits for the file `go`.
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -23,6 +25,11 @@ int gated_rename(const char* from, const char* to) {
     const char* const wanted = std::getenv("RENAMES_AT_ONCE");
     if (wanted != nullptr && std::strstr(to, "/results/") != nullptr) {
         for (++begun; begun < std::strtol(wanted, nullptr, 10);) usleep(1000);
+    }
+    const char* const held = std::getenv("HOLD_RENAME_TO");
+    if (held != nullptr && std::string_view(to).ends_with(held)) {
+        mkdir("renaming", 0777);
+        while (access("go", F_OK) != 0) usleep(1000);
     }
     return reinterpret_cast<decltype(&gated_rename)>(dlsym(RTLD_NEXT, "rename"))(from, to);
 }

@@ -155,6 +155,9 @@ TEST_F(Format, TheLatestSampleOfVersion2IsWrittenAgainByteForByte) {
     EXPECT_EQ(all<SessionStarted>().back().seed, 42U);
     EXPECT_EQ(all<SessionStarted>().back().program.at(0).code_hash, 9U);
     EXPECT_EQ(all<TasksAdded>().back().tasks(), (TaskRange{100, 16384}));
+    EXPECT_TRUE(history().placements().is_due(1));
+    EXPECT_TRUE(history().placements().is_unpublished(2));
+    EXPECT_FALSE(history().placements().is_due(2));
 }
 
 TEST_F(Format, AnEarlierSampleOfVersion2ReadsAsTheLatestDoes) {

@@ -271,6 +271,10 @@ Amendment Amender::add(const Additions& additions) const {
         if (job.number_in_run(position) != 0) continue;
         const TaskNumber task = revision.number_of(position);
         if (revision.runs(position)) check_publish_path(job, position, folder_, workdir);
+        // Its path may be new, and the master publishes there as it reads its list again.
+        if (is_live_ && revision.has_result(position) &&
+            job.table()->attributes_of(position).has(Key::publish))
+            amendment.entries.add(FolderDue{task});
         append_task(amendment.tasks, task);
         if (past.status(task) == TaskStatus::failed) append_task(retried.ranges, task);
     }
