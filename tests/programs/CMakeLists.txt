@@ -13,8 +13,9 @@ set_target_properties(unedited edited PROPERTIES UNITY_BUILD OFF)
 add_executable(futures futures.cpp)
 target_link_libraries(futures PRIVATE gruppetto::gruppetto)
 
-add_executable(large_work large_work.cpp other_line.cpp)
-set_target_properties(large_work PROPERTIES UNITY_BUILD OFF)
+add_executable(large_work large_work/main.cpp large_work/callables.cpp large_work/other_line.cpp
+  large_work/shared_values.cpp large_work/streams.cpp large_work/graphs.cpp large_work/seeds.cpp)
+set_source_files_properties(large_work/other_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(large_work PRIVATE gruppetto::gruppetto)
 
 add_executable(doomed_rank doomed_rank.cpp)

@@ -1,4 +1,4 @@
-// A class with the name of one in large_work.cpp.
+// A class with the name of one in callables.cpp.
 #include <gruppetto/gruppetto.hpp>
 
 namespace {
