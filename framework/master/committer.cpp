@@ -8,17 +8,13 @@
 
 namespace gruppetto {
 
-std::function<void()> Committer::action_for(const TaskTable& table, Position position,
-                                            TaskNumber task, Seconds won_at, bool reports) {
-    std::optional<Attributes> attributes;
-    if (table.uses(Key::publish)) attributes = table.attributes_of(position);
-    if (attributes && !attributes->has(Key::publish)) attributes.reset();
-    if (!attributes && !reports) return {};
-    return [this, attributes = std::move(attributes), task, won_at, reports] {
-        const bool is_published = !attributes || publish(*attributes, task, won_at);
-        const std::lock_guard lock(mutex_);
-        if (!is_published) failures_.insert(task);
-        if (reports) commits_.push_back({task, is_published});
+std::function<bool()> Committer::action_for(const TaskTable& table, Position position,
+                                            TaskNumber task, Seconds won_at) {
+    if (!table.uses(Key::publish)) return {};
+    Attributes attributes = table.attributes_of(position);
+    if (!attributes.has(Key::publish)) return {};
+    return [this, attributes = std::move(attributes), task, won_at] {
+        return publish(attributes, task, won_at);
     };
 }
 
@@ -40,19 +36,14 @@ bool Committer::publish(const Attributes& attributes, TaskNumber task, Seconds w
     return false;
 }
 
+void Committer::report(Commit commit) {
+    const std::lock_guard lock(mutex_);
+    commits_.push_back(commit);
+}
+
 std::vector<Committer::Commit> Committer::take_commits() {
     const std::lock_guard lock(mutex_);
     return std::exchange(commits_, {});
-}
-
-bool Committer::take_failure(TaskNumber task) {
-    const std::lock_guard lock(mutex_);
-    return failures_.erase(task) > 0;
-}
-
-std::set<TaskNumber> Committer::take_failures() {
-    const std::lock_guard lock(mutex_);
-    return std::exchange(failures_, {});
 }
 
 }  // namespace gruppetto

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <set>
 
 #include "master/jobs/numbered_job.hpp"
 #include "record/run_folder.hpp"
@@ -22,14 +21,13 @@ public:
     Committer(RunFolder run, std::filesystem::path workdir, std::function<void(std::string)> say)
         : run_(std::move(run)), workdir_(std::move(workdir)), say_(std::move(say)) {}
 
-    // Returns the action that publishes the task's folder, if it has a path for that. With
-    // `reports`, take_commits() has the task afterwards. It is empty if there is nothing to do.
-    std::function<void()> action_for(const TaskTable& table, Position position, TaskNumber task,
-                                     Seconds won_at, bool reports);
+    // Returns the action that publishes the task's folder, and says whether it could. It is empty
+    // if the task has no path for that.
+    std::function<bool()> action_for(const TaskTable& table, Position position, TaskNumber task,
+                                     Seconds won_at);
+    // From any thread, for take_commits().
+    void report(Commit commit);
     std::vector<Commit> take_commits();
-    // Each failure to publish is taken once: that of one task, or all.
-    bool take_failure(TaskNumber task);
-    std::set<TaskNumber> take_failures();
     bool has_failed() const { return has_failed_; }
 
 private:
@@ -41,7 +39,6 @@ private:
     std::atomic<bool> has_failed_{false};
     std::mutex mutex_;
     std::vector<Commit> commits_;
-    std::set<TaskNumber> failures_;
 };
 
 }  // namespace gruppetto

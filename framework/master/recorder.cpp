@@ -158,8 +158,9 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     for (const TaskNumber task : with_folders) settle_folder({task, owner}, attempt, job);
     if (attempt.has_failed() || attempt.failed_for_good) tell_setback(ended, *job);
     if (!attempt.is_final()) return ended.cause;
-    if (won && job->table()) commit(attempt, *job);
-    for (const TaskNumber task : with_folders) note_placement(task, *job);
+    for (const TaskNumber task : with_folders) commit_folder(task, attempt, *job);
+    if (with_folders.empty() && won && job->graph)
+        journal_.then([this, task = attempt.tasks.first] { committer_.report({task}); });
 
     OutputOrder::Extents output = won ? std::move(ended.output) : OutputOrder::Extents{};
     if (keep_order_) output = job->release_output(attempt.tasks, std::move(output));
@@ -168,25 +169,20 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
 }
 
 // After its folder's move, as changes for one task keep their order.
-void Recorder::commit(const AttemptFact& attempt, NumberedJob& job) {
-    const TaskNumber task = attempt.tasks.first;
-    const auto position = static_cast<Position>(job.position_of(task));
-    auto action =
-        committer_.action_for(*job.table(), position, task, attempt.end, job.graph != nullptr);
-    if (!action) return;
-    if (job.table()->has_folder(position))
-        return change_files(task, std::move(action), job.own_receipt());
-    journal_.then(std::move(action));
-}
-
-// After its folder's move and its commit, in the same order.
-void Recorder::note_placement(TaskNumber task, NumberedJob& job) {
-    const auto note = [this, task] {
+void Recorder::commit_folder(TaskNumber task, const AttemptFact& attempt, NumberedJob& job) {
+    const bool won = attempt.outcome == Outcome::succeeded;
+    std::function<bool()> publish;
+    if (won && job.table()) {
+        const auto position = static_cast<Position>(job.position_of(task));
+        publish = committer_.action_for(*job.table(), position, task, attempt.end);
+    }
+    const auto commit = [this, task, publish = std::move(publish), reports = won && job.graph] {
+        const bool is_published = !publish || publish();
         // The move may be what has failed, and then it is left to the next master.
-        if (publisher_.failure()) return;
-        journal_.append_at_once(FolderPlaced{task, !committer_.take_failure(task)});
+        if (!publisher_.failure()) journal_.append_at_once(FolderPlaced{task, is_published});
+        if (reports) committer_.report({task, is_published});
     };
-    change_files(task, note, job.own_receipt());
+    change_files(task, commit, job.own_receipt());
 }
 
 void Recorder::change_files(TaskNumber task, std::function<void()> change,

@@ -121,17 +121,16 @@ private:
 
     std::uint64_t admit_table(NumberedJob& job, const Catalogue::Journal& journal);
     void publish_standing_results(NumberedJob& job, const Revision& revision);
-    void note_standing_placements(std::set<TaskNumber> tasks);
+    void note_standing_placements();
     std::string cause_of(const AttemptFact& attempt, const Completion* completion,
                          const NumberedJob& job) const;
     std::string_view results_to_journal(const AttemptFact& attempt, const Completion& completion,
                                         const NumberedJob& job);
-    void commit(const AttemptFact& attempt, NumberedJob& job);
+    void commit_folder(TaskNumber task, const AttemptFact& attempt, NumberedJob& job);
 
     void change_files(TaskNumber task, std::function<void()> change,
                       std::shared_ptr<Receipt> receipt = {});
     void settle_folder(const AttemptKey& folder, const AttemptFact& attempt, NumberedJob* job);
-    void note_placement(TaskNumber task, NumberedJob& job);
     void tell_setback(const AttemptEnded& ended, const NumberedJob& job);
     void tell_failure(const AttemptEnded& failure, const NumberedJob& job);
     void log(const AttemptFact& attempt, int status, const NumberedJob& job);
@@ -153,7 +152,7 @@ private:
     ValueKeeper values_;
     CheckpointStore checkpoints_;
     Committer committer_;
-    std::set<TaskNumber> unplaced_ = past().placements().unplaced();  // until the first job
+    std::set<TaskNumber> unplaced_ = past().placements().unplaced();  // for the next admission
     OutputFile output_;
     std::uint64_t past_output_size_ = output_.size();
 

@@ -20,29 +20,34 @@ std::uint64_t Recorder::admit_table(NumberedJob& job, const Catalogue::Journal& 
 
 // In case a crash or a new path has left that to do.
 void Recorder::publish_standing_results(NumberedJob& job, const Revision& revision) {
+    committer_.take_commits();  // of a graph that this one replaces
     std::unordered_map<TaskNumber, Position> parents;
     for (Position position = 0; position < job.count() && job.table()->uses(Key::publish);
          ++position) {
         if (!revision.has_result(position)) continue;
         const TaskNumber task = revision.number_of(position);
-        const bool is_parent = !job.table()->dependencies().joins_after(position).empty();
-        if (is_parent) parents[task] = position;
-        if (auto publish = committer_.action_for(*job.table(), position, task,
-                                                 revision.won_at(task), is_parent))
-            change_files(task, std::move(publish), job.own_receipt());
+        const auto publish =
+            committer_.action_for(*job.table(), position, task, revision.won_at(task));
+        if (!publish) continue;
+        if (!job.table()->dependencies().joins_after(position).empty()) parents[task] = position;
+        const auto report_failure = [this, publish, task] {
+            if (!publish()) committer_.report({task, false});
+        };
+        change_files(task, report_failure, job.own_receipt());
     }
     settle_files();
     for (const auto& [task, is_published] : committer_.take_commits()) {
-        if (!is_published && parents.contains(task)) job.graph->skip_children(parents[task]);
+        if (is_published) continue;
+        if (parents.contains(task)) job.graph->skip_children(parents[task]);
+        unplaced_.erase(task);
+        journal_.append_at_once(FolderPlaced{task, false});
     }
 }
 
 // Opening the run has moved these tasks' folders, and admitting its list has published them.
-void Recorder::note_standing_placements(std::set<TaskNumber> tasks) {
-    const std::set<TaskNumber> unpublished = committer_.take_failures();
-    tasks.insert(unpublished.begin(), unpublished.end());
-    for (const TaskNumber task : tasks)
-        journal_.append_at_once(FolderPlaced{task, !unpublished.contains(task)});
+void Recorder::note_standing_placements() {
+    for (const TaskNumber task : std::exchange(unplaced_, {}))
+        journal_.append_at_once(FolderPlaced{task});
 }
 
 void Recorder::settle_files() {
@@ -57,7 +62,7 @@ void Recorder::admit(NumberedJob& job) {
     };
     if (!job.table()) catalogue_.admit(job, journal);
     const std::uint64_t blocked = job.table() ? admit_table(job, journal) : 0;
-    note_standing_placements(std::exchange(unplaced_, {}));
+    note_standing_placements();
     reused_ += job.reused;
     if (const auto warning = values_.admit(job, journal)) say("warning: " + *warning);
     if (const auto remark = catalogue_.take_remark();
@@ -89,8 +94,9 @@ void Recorder::admit_again(NumberedJob& job, const History& present, const Optio
     Catalogue catalogue(present, run_.folder.path(), options, true, catalogue_.earlier());
     const Revision revision = catalogue.revise(job, Catalogue::Purpose::reload);
     catalogue.admit(job, revision, [](const Entry&) {});
+    unplaced_ = present.placements().unplaced();
     publish_standing_results(job, revision);
-    note_standing_placements(present.placements().unplaced());
+    note_standing_placements();
 }
 
 }  // namespace gruppetto

@@ -111,8 +111,8 @@ private:
     };
 
     // `kinds` has a bit for each index of Entry.
-    static_assert(std::variant_size_v<Entry> <= 32);
     void replay_kinds(std::uint32_t kinds, const std::function<void(const Entry&)>& visit) const;
+    static_assert(std::variant_size_v<Entry> <= 32);
     void scan();
     PageReleaser page_releaser() const;
     void add_to_spans(const Entry& entry, std::uint64_t offset, bool follows_last);
