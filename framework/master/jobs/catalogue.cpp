@@ -80,8 +80,8 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
       kernel_terms_(options),
       place_{options.workdir, run_folder, past_.last_task() + 1},
       moved_(past_, place_),
+      past_tasks_(past_, declared_, moved_, options.seed.has_value()),
       is_requeued_(requeued),
-      is_seeded_(options.seed.has_value()),
       failures_kept_(requeued ? static_cast<std::uint32_t>(options.retries) : 0),
       earlier_(std::move(earlier)),
       own_sizes_(past),
@@ -94,7 +94,7 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
     const DeclaredSizes sizes(past);
     std::size_t passed = 0;
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-        // past_group() brings back pages that the replay has released.
+        // past_tasks_.group_of() brings back pages that the replay has released.
         if ((passed += ended.results.size()) > 8 * PageReleaser::step) {
             past.release_pages();
             passed = 0;
@@ -102,18 +102,10 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
         const TaskRange tasks = ended.attempt.tasks;
         if (past.status(tasks.first) != TaskStatus::absent &&
             ended.attempt.outcome == Outcome::succeeded) {
-            paces_[std::string(kernels ? past_group(tasks.first).name : "")].add(
+            paces_[std::string(kernels ? past_tasks_.group_of(tasks.first).name : "")].add(
                 ended.attempt.seconds_each(), sizes[tasks.first]);
         }
         if (kernels) results_.take(ended);
-    });
-    // Each command has an entry of its own, so one pass costs less than a look-up for each.
-    if (!kernels) index_the_rest();
-    if (!past.has_blocks()) return;
-    past.replay_only<TasksAdded>([&](const TasksAdded& group) {
-        if (!group.is_block()) return;
-        blocks_.emplace(past_identity(group, group.first), group.tasks());
-        block_ends_[group.first] = group.tasks().end();
     });
 }
 
@@ -129,71 +121,6 @@ KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
     return seeds;
 }
 
-std::uint64_t Catalogue::past_identity(const TasksAdded& group, TaskNumber task) const {
-    constexpr std::size_t size = sizeof(std::uint64_t);
-    return moved_.identity_of(
-        group, decode<std::uint64_t>(group.identities.substr((task - group.first) * size, size)));
-}
-
-// Only for a task that is not absent.
-const TasksAdded& Catalogue::past_group(TaskNumber task) {
-    if (!last_group_.tasks().contains(task)) last_group_ = past_.group_of(task).value();
-    return last_group_;
-}
-
-void Catalogue::index_the_rest() {
-    const TaskNumber first = std::exchange(next_in_order_, 0);
-    if (!past_.has_blocks()) known_.reserve(past_.last_task() + 1 - first);
-    past_.replay_only<TasksAdded>([&](const TasksAdded& group) {
-        if (group.is_block()) return;
-        for (TaskNumber task = std::max(first, group.first); task < group.tasks().end(); ++task) {
-            const std::uint64_t distinction =
-                declared_.empty() ? 0 : distinction_of(declared_.attributes_of(task));
-            known_.push_back({past_identity(group, task) ^ distinction, task});
-        }
-    });
-    std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) {
-        return a.identity != b.identity ? a.identity < b.identity : order_of(a) < order_of(b);
-    });
-    claimed_.resize(known_.size());
-}
-
-// If it is not, known_ has all the tasks that are left.
-bool Catalogue::is_next_in_order(std::uint64_t identity) {
-    if (next_in_order_ == 0) return false;
-    while (block_ends_.contains(next_in_order_)) next_in_order_ = block_ends_[next_in_order_];
-    if (past_.status(next_in_order_) == TaskStatus::succeeded &&
-        past_identity(past_group(next_in_order_), next_in_order_) == identity)
-        return true;
-    index_the_rest();
-    return false;
-}
-
-// Equal tasks are claimed in order, so the claimed ones come first.
-std::vector<Catalogue::Known>::const_iterator Catalogue::first_unclaimed(
-    std::uint64_t identity) const {
-    const auto found = std::partition_point(known_.begin(), known_.end(), [&](const Known& known) {
-        return known.identity < identity ||
-               (known.identity == identity &&
-                claimed_[static_cast<std::size_t>(&known - known_.data())]);
-    });
-    return found != known_.end() && found->identity == identity ? found : known_.end();
-}
-
-bool Catalogue::has_unclaimed(std::uint64_t identity) {
-    return past_.last_task() > 0 &&
-           (is_next_in_order(identity) || first_unclaimed(identity) != known_.end());
-}
-
-// 0 for a new task.
-TaskNumber Catalogue::claim(std::uint64_t identity) {
-    if (is_next_in_order(identity)) return next_in_order_++;
-    const auto found = first_unclaimed(identity);
-    if (found == known_.end()) return 0;
-    claimed_[static_cast<std::size_t>(found - known_.cbegin())] = true;
-    return found->task;
-}
-
 // One for each of the job's steps.
 std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSteps& steps) {
     if (steps.size() == 1) {
@@ -207,8 +134,8 @@ std::vector<Pace> Catalogue::past_paces(const NumberedJob& job, const CommandSte
         const TaskNumber task = ended.attempt.tasks.first;
         if (ended.attempt.outcome != Outcome::succeeded || past_.status(task) == TaskStatus::absent)
             return;
-        paces[index_of(steps.step_of(past_group(task).name))].add(ended.attempt.seconds_each(),
-                                                                  sizes[task]);
+        paces[index_of(steps.step_of(past_tasks_.group_of(task).name))].add(
+            ended.attempt.seconds_each(), sizes[task]);
     });
     for (Pace& pace : paces) pace.settle();
     return paces;
@@ -266,7 +193,7 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
     if (past_.status(task) != TaskStatus::succeeded) return false;
     if (job.lineage() && !job.lineage()->parents_stand) return false;
     if (job.step() != command_step) {
-        if (past_group(task).result_size != format.fixed_size) return false;
+        if (past_tasks_.group_of(task).result_size != format.fixed_size) return false;
         const std::string_view result = results_.of(task, format);
         if (result.empty()) return false;
         const bool follows_last = job.reused > 0 && reused_end_ == position;
@@ -287,9 +214,9 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
 TaskNumber Catalogue::claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
                             const KernelIdentity& seeds) {
     if (past_.last_task() == 0) return 0;
-    const TaskNumber known = claim(identity);
+    const TaskNumber known = past_tasks_.claim(identity);
     if (known != 0 || !seeds.seed_by_name) return known;
-    return claim(job.identity(position, *seeds.seed_by_name));
+    return past_tasks_.claim(job.identity(position, *seeds.seed_by_name));
 }
 
 Work Catalogue::with_its_past(Work work, TaskNumber task) const {
@@ -336,16 +263,15 @@ const CommandSteps& Catalogue::sort_by_program(NumberedJob& job) {
 bool Catalogue::admit_block(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal) {
     const detail::ItemFormat format = kernel_entry(job.step()).result;
     const std::uint64_t identity = job.block_identity(seeds.seed);
-    const auto known = blocks_.lower_bound(identity);
-    const bool is_known =
-        known != blocks_.end() && known->first == identity && known->second.count == job.count();
-    if (!is_known && has_unclaimed(job.identity(0, seeds.seed))) return false;
+    const TaskNumber known = past_tasks_.claim_block(identity, job.count());
+    const bool is_known = known != 0;
+    if (!is_known && past_tasks_.has_unclaimed(job.identity(0, seeds.seed))) return false;
 
     Work fresh = fresh_work_of(job);
     fresh.size = own_sizes_.of(0);
     fresh.expected_seconds = past_paces(job, sort_by_program(job))[0].expected(fresh.size);
     if (is_known) {
-        job.first_task = blocks_.extract(known).mapped().first;
+        job.first_task = known;
     } else {
         job.first_task = std::exchange(last_task_, last_task_ + job.count()) + 1;
         journal(TasksAdded{job.first_task, encode(identity), job.name(0), format.fixed_size,

@@ -1,5 +1,5 @@
-// Task identity. Tasks are numbered at first sight, and a resume knows them again by their content:
-// the nth task with some content in this session is the nth with that content in the journal.
+// Admits jobs: numbers their tasks at first sight, gives those that a resume knows again their old
+// numbers and results, and queues the rest.
 #pragma once
 
 #include "core/farm_state.hpp"
@@ -10,6 +10,7 @@
 #include "master/jobs/numbered_job.hpp"
 #include "master/jobs/past_durations.hpp"
 #include "master/jobs/past_results.hpp"
+#include "master/jobs/past_tasks.hpp"
 #include "master/jobs/revision.hpp"
 #include "record/history.hpp"
 #include "tasks/command_steps.hpp"
@@ -45,33 +46,14 @@ public:
     std::optional<std::string> take_remark() { return std::exchange(remark_, {}); }
 
 private:
-    struct Known {
-        std::uint64_t identity;
-        TaskNumber task;
-    };
-
     KernelIdentity identity_seeds(const NumberedJob& job);
     Work with_its_past(Work work, TaskNumber task) const;
-    std::vector<Known>::const_iterator first_unclaimed(std::uint64_t identity) const;
-    bool is_next_in_order(std::uint64_t identity);
-    TaskNumber claim(std::uint64_t identity);
     TaskNumber claim(const NumberedJob& job, std::uint64_t position, std::uint64_t identity,
                      const KernelIdentity& seeds);
     bool admit_block(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal);
     void admit_singly(NumberedJob& job, const KernelIdentity& seeds, const Journal& journal);
     Work fresh_work_of(const NumberedJob& job) const;
-    bool has_unclaimed(std::uint64_t identity);
-    std::uint64_t past_identity(const TasksAdded& group, TaskNumber task) const;
-    const TasksAdded& past_group(TaskNumber task);
-    void index_the_rest();
     std::vector<TaskNumber> claim_own_numbers(const NumberedJob& job, std::uint64_t seed);
-    // Of equal tasks, those with a result are claimed first, in case fewer are asked for now. But
-    // with --seed they are not equal: the nth has the nth seed.
-    auto order_of(const Known& known) const {
-        return std::tuple(known.identity,
-                          !is_seeded_ && past_.status(known.task) != TaskStatus::succeeded,
-                          known.task);
-    }
     void count_in(NumberedJob& job, StepId step, TaskNumber task) const;
     static const CommandSteps& sort_by_program(NumberedJob& job);
     bool reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
@@ -90,21 +72,14 @@ private:
     KernelTerms kernel_terms_;
     WorkFolder place_;
     MovedProject moved_;
+    PastTasks past_tasks_;
     bool is_requeued_;
-    bool is_seeded_;
     std::uint32_t failures_kept_;  // the most that a task which runs again starts with
     std::map<TaskNumber, AttemptEnded> standing_failures_;
     std::optional<EarlierRun> earlier_;
     std::optional<std::string> remark_;
     OwnSizes own_sizes_;
     std::map<std::string, Pace> paces_;  // by kernel; commands have no name
-    TasksAdded last_group_;              // that past_group() has read
-    // While kernels repeat the past in order, nothing is searched. 0 once they have not.
-    TaskNumber next_in_order_ = 1;
-    std::vector<Known> known_;  // sorted
-    std::vector<bool> claimed_;
-    std::multimap<std::uint64_t, TaskRange> blocks_;  // that are not claimed, by identity
-    std::map<TaskNumber, TaskNumber> block_ends_;     // of all, by first task
     PastResults results_;
     TaskNumber last_task_;
     std::uint64_t reused_end_ = 0;  // the position after the result reused last

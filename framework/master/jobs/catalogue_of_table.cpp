@@ -13,22 +13,11 @@ std::vector<TaskNumber> Catalogue::claim_own_numbers(const NumberedJob& job, std
     for (Position position = 0; position < job.count(); ++position) {
         const TaskNumber own = job.number_in_run(position);
         if (own == 0) continue;
-        const Known wanted{
-            job.identity(position, seed) ^ distinction_of(job.table()->attributes_of(position)),
-            own};
-        const auto found = std::ranges::lower_bound(
-            known_, order_of(wanted), {}, [this](const Known& known) { return order_of(known); });
-        if (found == known_.end() || found->identity != wanted.identity || found->task != own)
-            continue;
-        numbers[position] = own;
-        claimed_[static_cast<std::size_t>(found - known_.begin())] = true;
+        const std::uint64_t identity =
+            job.identity(position, seed) ^ distinction_of(job.table()->attributes_of(position));
+        if (past_tasks_.claim_exactly(identity, own)) numbers[position] = own;
     }
-    std::size_t left = 0;
-    for (std::size_t index = 0; index < known_.size(); ++index) {
-        if (!claimed_[index]) known_[left++] = known_[index];
-    }
-    known_.resize(left);
-    claimed_.assign(left, false);
+    past_tasks_.drop_claimed();
     return numbers;
 }
 
@@ -40,9 +29,10 @@ Revision Catalogue::revise(const NumberedJob& job, Purpose purpose) {
         if (numbers[position] != 0) continue;
         const bool is_new = past_.last_task() == 0 ||
                             (purpose == Purpose::addition && table.names()[position].empty());
-        const TaskNumber known = is_new ? 0
-                                        : claim(job.identity(position, seed) ^
-                                                distinction_of(table.attributes_of(position)));
+        const TaskNumber known =
+            is_new ? 0
+                   : past_tasks_.claim(job.identity(position, seed) ^
+                                       distinction_of(table.attributes_of(position)));
         numbers[position] = known != 0 ? known : ++last_task_;
         // Whoever adds a failed task again wants another try.
         if (purpose == Purpose::addition) standing_failures_.erase(known);
@@ -102,7 +92,7 @@ void Catalogue::admit(NumberedJob& job, const Revision& revision, const Journal&
     if (job.count() > 0) job.first_task = revision.number_of(0);
     // A catalogue admits one list of commands, so the graph can have the memory of these.
     declared_.clear();
-    known_ = decltype(known_)();
+    past_tasks_.clear();
     job.wants_graph || job.table()->needs_graph() ? build_graph(job, revision)
                                                   : queue_plainly(job, revision);
 }
