@@ -149,4 +149,21 @@ private:
     std::uint64_t wins_without_output_ = 0;
 };
 
+// For reading a journal out of order, which brings back pages that a replay has released. It keeps
+// them from piling up.
+class PageTrimmer {
+public:
+    explicit PageTrimmer(const History& history) : history_(history) {}
+
+    void note_read(std::size_t bytes) {
+        if ((read_bytes_ += bytes) <= 8 * PageReleaser::step) return;
+        read_bytes_ = 0;
+        history_.release_pages();
+    }
+
+private:
+    const History& history_;
+    std::size_t read_bytes_ = 0;
+};
+
 }  // namespace gruppetto

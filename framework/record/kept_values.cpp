@@ -99,7 +99,7 @@ std::optional<StoredItem> item_for(KeptKernel& kernel, const KeptSide& side, Ite
 
 }  // namespace
 
-KeptValues::KeptValues(const History& history) : history_(history) {
+KeptValues::KeptValues(const History& history) : pages_(history) {
     using NameAndTypes = std::tuple<std::string_view, std::string_view, std::string_view,
                                     std::uint32_t, std::uint32_t>;
     std::map<NameAndTypes, std::size_t> known;
@@ -136,16 +136,8 @@ KeptValues::KeptValues(const History& history) : history_(history) {
                                 : std::nullopt;
         const KeptBatch one{{*task, 1}, input->framed, result.value_or(StoredItem{}).framed};
         add_task(result ? kernel.with_result : kernel.without_result, one);
-        note_read(one.inputs.size() + one.results.size());
+        pages_.note_read(one.inputs.size() + one.results.size());
     }
-}
-
-void KeptValues::note_read(std::size_t bytes) const {
-    constexpr std::size_t most_resident = std::size_t{16} << 20U;
-    read_bytes_ += bytes;
-    if (read_bytes_ < most_resident) return;
-    read_bytes_ = 0;
-    history_.release_pages();
 }
 
 void KeptValues::visit(const KeptKernel& kernel, const std::vector<KeptBatch>& batches,
@@ -158,7 +150,7 @@ void KeptValues::visit(const KeptKernel& kernel, const std::vector<KeptBatch>& b
             const std::string_view input = take(batch.inputs, kernel.input);
             const std::string_view result = take(batch.results, kernel.result);
             visit(task, input, result);
-            note_read(input.size() + result.size());
+            pages_.note_read(input.size() + result.size());
         }
     }
 }

@@ -45,12 +45,8 @@ public:
     std::vector<std::string> complaints() const;
 
 private:
-    // Keeps the pages that have been read from piling up.
-    void note_read(std::size_t bytes) const;
-
-    const History& history_;
+    mutable PageTrimmer pages_;
     std::vector<KeptKernel> kernels_;
-    mutable std::size_t read_bytes_ = 0;
 };
 
 }  // namespace gruppetto

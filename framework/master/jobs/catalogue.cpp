@@ -92,13 +92,9 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
                   [&](const auto& failure) { return past.failures(failure.first) == 0; });
     const bool kernels = past.has_kernels();
     const DeclaredSizes sizes(past);
-    std::size_t passed = 0;
+    PageTrimmer pages(past);
     past.replay_only<AttemptEnded>([&](const AttemptEnded& ended) {
-        // past_tasks_.group_of() brings back pages that the replay has released.
-        if ((passed += ended.results.size()) > 8 * PageReleaser::step) {
-            past.release_pages();
-            passed = 0;
-        }
+        pages.note_read(ended.results.size());
         const TaskRange tasks = ended.attempt.tasks;
         if (past.status(tasks.first) != TaskStatus::absent &&
             ended.attempt.outcome == Outcome::succeeded) {
