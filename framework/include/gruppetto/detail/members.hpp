@@ -154,9 +154,9 @@ template <class T, class Filled, std::size_t... place>
 constexpr Makeup makeup_from(std::index_sequence<place...> /*places*/) {
     constexpr std::size_t bases = places_of<Filled, BaseOf<T>, place...>;
     if constexpr (bases > 0) {
-        if (places_of < Filled, BaseWithMembersOf<T>, place... >> 0) return {};
+        if (places_of<Filled, BaseWithMembersOf<T>, place...> != 0) return {};
     }
-    if (places_of < Filled, AnonymousIn<T>, place... >> 0) return {};
+    if (places_of<Filled, AnonymousIn<T>, place...> != 0) return {};
     return {bases, sizeof...(place) - bases};
 }
 
