@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Simulates every policy on fixed scenarios and on each set of traces in a folder.
 
-Prints the summary of docs/comparison.md, and the tables behind it. Any policy's figure is measured
-against `none` on the same job and seed.
+Prints the summary of docs/measurements/policy-comparison.md, and the tables behind it. Any policy's
+figure is measured against `none` on the same job and seed.
 """
 
 import argparse

@@ -1,5 +1,5 @@
 // Mantri (Ananthanarayanan et al., 2010). See the notice on US patent 9,307,048 in
-// docs/policies.md.
+// docs/reference/policies.md.
 #include <algorithm>
 
 #include "speculator.hpp"

@@ -1,5 +1,5 @@
 // Why attempts were slow. Each is compared with the median of its step's finished tasks, so this
-// is correlation, and an attempt may have several causes. docs/causes.md has the rules.
+// is correlation, and an attempt may have several causes. docs/guides/causes.md has the rules.
 #pragma once
 
 #include "analysis/run_view.hpp"

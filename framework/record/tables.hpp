@@ -1,4 +1,4 @@
-// The tables of a run, for run.h5 and for CSV; docs/record.md describes them.
+// The tables of a run, for run.h5 and for CSV; docs/reference/record.md describes them.
 #pragma once
 
 #include <array>

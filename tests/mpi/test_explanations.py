@@ -139,7 +139,8 @@ def test_exports_hold_the_record_and_text_stays_text(farm):
         a["task"]: (a["worker"], round(a["start"] * 1e6)) for a in farm.table("attempts")
     }
 
-    recipe = re.search(r"```python\n(.*?)```", (SOURCE / "docs/record.md").read_text(), re.S)[1]
+    page = (SOURCE / "docs/reference/record.md").read_text()
+    recipe = re.search(r"```python\n(.*?)```", page, re.S)[1]
     assert len(recipe.splitlines()) == 5
     (farm.folder / "run1").symlink_to("run")
     assert "succeeded" in farm.call(sys.executable, "-c", recipe).out

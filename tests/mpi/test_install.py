@@ -59,7 +59,7 @@ def test_the_readmes_program_builds_against_the_moved_package(farm):
     [("c", "hello.c"), pytest.param("fortran", "hello.f90", marks=needs("gfortran"))],
 )
 def test_the_guides_hello_builds_with_cmake_and_with_pkg_config(farm, language, source):
-    page = f"docs/{language}.md"
+    page = f"docs/guides/{language}.md"
     assert snippet(page, language) == (EXAMPLES / source).read_text()
     shutil.copy(EXAMPLES / source, farm.folder)
     prefix = install_and_move(farm)
@@ -78,7 +78,7 @@ def test_the_guides_hello_builds_with_cmake_and_with_pkg_config(farm, language, 
 )
 def test_the_guides_values_of_varying_length_run(farm, language, kernel, compiler, expected):
     name, package = ("a.c", "gruppetto") if language == "c" else ("a.f90", "gruppetto-fortran")
-    farm.write(name, snippet(f"docs/{language}.md", language, kernel))
+    farm.write(name, snippet(f"docs/guides/{language}.md", language, kernel))
     script = f"{compiler} {name} $(pkg-config --cflags --libs {package}) && ./a.out"
     job = with_pkg_config(farm, install_and_move(farm), script)
     assert job.out.split() == expected.split() and "not checked" not in job.err
@@ -86,7 +86,7 @@ def test_the_guides_values_of_varying_length_run(farm, language, kernel, compile
 
 @needs("pkg-config", "gfortran", "clang")
 def test_the_guides_ways_to_instrument_give_ticks(farm):
-    page = "docs/instrumentation.md"
+    page = "docs/guides/instrumentation.md"
     shutil.copytree(EXAMPLES / "heat", farm.folder, dirs_exist_ok=True)
     prefix = install_and_move(farm)
     flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=Release"]
@@ -112,7 +112,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
         farm.call(*git, *words)
 
     farm.write("hello.cpp", snippet("README.md", "cpp"))
-    project = snippet("docs/install.md", "cmake", "FetchContent")
+    project = snippet("docs/guides/install.md", "cmake", "FetchContent")
     project = re.sub(r"GIT_REPOSITORY \S+", f"GIT_REPOSITORY file://{upstream}", project)
     project += """gruppetto_instrument(hello)
         set_target_properties(gruppetto-command gruppetto-task-list gruppetto-manual
@@ -125,9 +125,9 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
     prefix = install_and_move(farm, "build", "--component", "library")
     shutil.rmtree(farm.folder / "build")
     shutil.copy(EXAMPLES / "hello.c", farm.folder)
-    build_project(farm, snippet("docs/c.md", "cmake"), f"-DCMAKE_PREFIX_PATH={prefix}")
+    build_project(farm, snippet("docs/guides/c.md", "cmake"), f"-DCMAKE_PREFIX_PATH={prefix}")
     assert farm.call("build/hello").out.split() == PRIMES
-    assert with_pkg_config(farm, prefix, snippet("docs/c.md", "sh")).out.split() == PRIMES
+    assert with_pkg_config(farm, prefix, snippet("docs/guides/c.md", "sh")).out.split() == PRIMES
     assert f"{prefix}/" in re.search("libgruppetto.so.*", farm.call("ldd", "hello").out)[0]
     assert foreign_symbols(farm, min(prefix.glob("**/libgruppetto.so")), "--dynamic") == []
 

@@ -10,7 +10,7 @@ import pytest
 from harness import BIN, cached, mpirun, needs, parent_of, status_of, wait_until
 from test_install import build_project, install_and_move, snippet, with_pkg_config
 
-PAGE = "docs/mpi-programs.md"
+PAGE = "docs/guides/mpi-programs.md"
 
 
 def start(farm, ranks, *arguments, flags=""):

@@ -50,7 +50,8 @@ def test_a_large_shared_matrix_is_read_in_place(farm):
 
 def test_the_manuals_types_travel(farm):
     program = (SOURCE / "tests/programs/values/values.cpp").read_text()
-    examples = re.findall(r"```cpp\n(.*?)```", (SOURCE / "docs/types.md").read_text(), re.S)
+    page = (SOURCE / "docs/reference/types.md").read_text()
+    examples = re.findall(r"```cpp\n(.*?)```", page, re.S)
     assert examples and all(example in program for example in examples)
     assert farm.call("values", "spectra").out.split() == ["11", "12"]
 

@@ -1,5 +1,5 @@
 // The values of one type as HDF5 objects, with a dataset for each number or text in the type;
-// docs/record.md describes them.
+// docs/reference/record.md describes them.
 #pragma once
 
 #include <memory>
