@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Trains and evaluates the learning policies. Prints the tables of docs/guides/learning.md.
+"""Trains and evaluates the learning policies, for docs/measurements/learned-policies.md.
 
 detection: scores on unseen jobs of each set of traces, beside the rules on age.
 traces: what the policies do to those jobs in the simulator.

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Simulates the default policy on tasks that report nothing, on sick and on healthy clusters.
 
-Prints the tables of docs/reference/adaptive.md. The jobs of each set of traces are sorted by name.
-The policy was tuned on the first, third and so on, and the figures are of the others.
+Prints the tables of docs/measurements/silent-tasks.md. The jobs of each set of traces are sorted by
+name. The policy was tuned on the first, third and so on, and the figures are of the others.
 """
 
 import argparse
