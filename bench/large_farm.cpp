@@ -3,7 +3,7 @@
 // from the start. It runs in real time, and prints the seconds until that node is flagged, the
 // share of a core that the master used, how many other workers are flagged, and how many tasks have
 // ended. MPI is not in it: frames pass through memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <mutex>

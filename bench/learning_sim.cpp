@@ -3,7 +3,7 @@
 // with a classifier.
 //
 //   learning_sim FOLDER_FOR_MODELS (sweeps | TRACE noisy | TRACE none)
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

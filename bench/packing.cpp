@@ -2,7 +2,7 @@
 // CPUs in use until the last task has started, and how late the widest tasks start.
 //
 // Usage: packing [FIRST_SEED [SEEDS]]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // A task was slow if a second attempt overtook or replaced it, or if it ended on a flagged worker.
 #include "blacklist.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // The six classifiers with which HML's paper compares it. Each judges every running attempt by its
 // features.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"

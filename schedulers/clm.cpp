@@ -1,5 +1,5 @@
 // The combinatory late-machine (Katrawi et al., 2020): a test of every worker, and then LATE.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 // HML (Dusane et al.), with the loop of START (Tuli et al., 2021): once only as many tasks are left
 // as the job should have stragglers, they are the stragglers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

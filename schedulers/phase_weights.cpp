@@ -1,6 +1,6 @@
 #include "phase_weights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

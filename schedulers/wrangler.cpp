@@ -1,6 +1,6 @@
 // Wrangler (Yadwadkar et al., 2014) keeps tasks from a worker while a new one would straggle there.
 // They go elsewhere meanwhile. It makes no copies.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learning/predicting_policy.hpp"
 

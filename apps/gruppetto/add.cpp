@@ -1,6 +1,6 @@
 // gruppetto add: more commands for a run.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "batch_script.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

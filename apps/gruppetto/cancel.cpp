@@ -1,5 +1,5 @@
 // gruppetto cancel: stops tasks, or keeps them from starting.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ask_run.hpp"
 #include "base/text.hpp"

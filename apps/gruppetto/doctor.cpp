@@ -1,5 +1,5 @@
 // gruppetto doctor: what a run started here would find, and what to do about each problem.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // gruppetto explain: what happened to a task or a worker, and why.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "analysis/stories.hpp"

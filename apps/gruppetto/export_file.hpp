@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <functional>

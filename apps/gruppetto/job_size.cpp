@@ -1,6 +1,6 @@
 #include "job_size.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // gruppetto output: what a run's tasks printed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"

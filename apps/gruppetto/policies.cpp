@@ -1,7 +1,7 @@
 // gruppetto policies: the policies, from their own declarations.
 #include "policies.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"

@@ -1,5 +1,5 @@
 // gruppetto redo: forgets results, so that they are made again.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ask_run.hpp"
 #include "base/text.hpp"

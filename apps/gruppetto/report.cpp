@@ -1,5 +1,5 @@
 // gruppetto report: how a run went.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 // gruppetto run: shell commands on the farm.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"

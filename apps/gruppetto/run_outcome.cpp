@@ -1,6 +1,6 @@
 #include "run_outcome.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"

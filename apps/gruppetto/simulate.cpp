@@ -1,5 +1,5 @@
 // gruppetto simulate: what each policy would do for a job, in virtual time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

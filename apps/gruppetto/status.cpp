@@ -1,5 +1,5 @@
 // gruppetto status: how a run stands, from any host that sees its folder. It only reads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // gruppetto submit: a run as a Slurm job that is requeued until it is finished.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "submitted_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "task_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "analysis/task_logs.hpp"

@@ -1,5 +1,5 @@
 // gruppetto train: a model from past runs and traces, with its scores on jobs that it has not seen.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

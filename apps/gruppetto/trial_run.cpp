@@ -1,6 +1,6 @@
 #include "trial_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 // gruppetto wait: returns when a run or some of its tasks have ended, with their exit code. It
 // works from any host that sees the run's folder.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ask_run.hpp"
 #include "base/clock.hpp"

@@ -1,6 +1,6 @@
 #include "analysis/csv_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

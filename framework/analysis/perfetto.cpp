@@ -1,6 +1,6 @@
 #include "analysis/perfetto.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

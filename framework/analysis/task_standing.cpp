@@ -1,6 +1,6 @@
 #include "analysis/task_standing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

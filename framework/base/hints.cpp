@@ -1,6 +1,6 @@
 #include "base/hints.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

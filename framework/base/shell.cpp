@@ -1,6 +1,6 @@
 #include "base/shell.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

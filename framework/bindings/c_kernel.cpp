@@ -1,6 +1,6 @@
 #include "bindings/c_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "bindings/aligned_bytes.hpp"

@@ -1,6 +1,6 @@
 #include "bindings/current_farm.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/file.hpp"

@@ -1,5 +1,5 @@
 // The C interface's calls that start the farm and give it work.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

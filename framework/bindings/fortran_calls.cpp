@@ -1,5 +1,5 @@
 // What the Fortran module calls besides the C interface. Nothing with `detail` is public.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

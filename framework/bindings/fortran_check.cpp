@@ -1,6 +1,6 @@
 #include "bindings/fortran_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

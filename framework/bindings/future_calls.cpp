@@ -1,5 +1,5 @@
 // The C interface's calls for futures.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

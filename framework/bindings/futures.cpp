@@ -1,6 +1,6 @@
 #include "bindings/futures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <unordered_map>

@@ -1,6 +1,6 @@
 #include "bindings/untyped_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

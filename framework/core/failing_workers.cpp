@@ -1,6 +1,6 @@
 #include "core/failing_workers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "core/outcomes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 // support.
 #include "embedded/embedded_rank.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/float_environment.hpp"

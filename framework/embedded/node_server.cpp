@@ -1,6 +1,6 @@
 #include "embedded/node_server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 #include "embedded/phase_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "launch/launcher.hpp"

@@ -1,5 +1,5 @@
 // run_on for C, and through it for Fortran.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gruppetto/mpi.h>
 
 #include <gruppetto/mpi.hpp>

@@ -1,6 +1,6 @@
 #include "kernels/kernel_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/core/demangle.hpp>
 #include <deque>

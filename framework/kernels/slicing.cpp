@@ -1,6 +1,6 @@
 #include <gruppetto/detail/slicing.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/core/demangle.hpp>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "kernels/task_host.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <utility>

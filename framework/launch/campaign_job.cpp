@@ -1,6 +1,6 @@
 #include "launch/campaign_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/program.hpp"

@@ -1,6 +1,6 @@
 #include "launch/joining.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "launch/master_search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "probes/host.hpp"

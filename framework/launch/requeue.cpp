@@ -1,6 +1,6 @@
 #include "launch/requeue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/program.hpp"
 #include "base/text.hpp"

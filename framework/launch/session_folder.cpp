@@ -1,6 +1,6 @@
 #include "launch/session_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 

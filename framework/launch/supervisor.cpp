@@ -1,7 +1,7 @@
 #include "launch/supervisor.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>

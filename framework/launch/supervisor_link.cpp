@@ -1,6 +1,6 @@
 #include "launch/supervisor_link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>

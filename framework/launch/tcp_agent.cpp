@@ -1,6 +1,6 @@
 #include "launch/tcp_agent.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/socket.hpp"
 #include "base/text.hpp"

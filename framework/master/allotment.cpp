@@ -1,6 +1,6 @@
 #include "master/allotment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "master/placement.hpp"
 

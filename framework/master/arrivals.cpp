@@ -1,6 +1,6 @@
 #include "master/arrivals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "master/open_run.hpp"

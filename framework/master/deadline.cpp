@@ -1,6 +1,6 @@
 #include "master/deadline.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

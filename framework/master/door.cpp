@@ -1,6 +1,6 @@
 #include "master/door.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"

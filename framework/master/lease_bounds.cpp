@@ -1,6 +1,6 @@
 #include "master/lease_bounds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "master/open_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

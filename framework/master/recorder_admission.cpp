@@ -1,5 +1,5 @@
 // The recorder's work for a job that is about to start.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "master/jobs/task_graph.hpp"

@@ -1,5 +1,5 @@
 // What the recorder tells the user while a run goes on.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "master/recorder.hpp"

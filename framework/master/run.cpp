@@ -1,6 +1,6 @@
 #include "master/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "master/jobs/task_graph.hpp"

@@ -1,5 +1,5 @@
 // The run's part in serving requests. master/steering.hpp says how they get here.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "master/jobs/task_graph.hpp"

@@ -1,6 +1,6 @@
 #include "master/steering.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "master/value_keeper.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "kernels/kernel_table.hpp"

@@ -1,6 +1,6 @@
 #include "master/waits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "core/reservations.hpp"

@@ -1,6 +1,6 @@
 // The agent's side of shell tasks: the keeper starts each one, and progress comes through a file.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "node/command_spawner.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "node/command_task.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include "base/clock.hpp"

@@ -1,6 +1,6 @@
 #include "node/host_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <utility>

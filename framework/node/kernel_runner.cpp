@@ -1,6 +1,6 @@
 #include "node/kernel_runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stdio_ext.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // The agent's side of linked kernels. It hands a batch to the runner through shared memory, and can
 // read each result from there as soon as its task ends, even if the runner then crashes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

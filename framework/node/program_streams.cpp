@@ -1,7 +1,7 @@
 // Fortran cannot list its units, but it tells the unit of a file, and /proc lists the open files.
 #include "node/program_streams.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "node/restart_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>

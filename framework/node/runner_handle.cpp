@@ -1,6 +1,6 @@
 #include "node/runner_handle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

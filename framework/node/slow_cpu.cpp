@@ -1,6 +1,6 @@
 #include "node/slow_cpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/core/demangle.hpp>

@@ -1,6 +1,6 @@
 #include "record/checkpoint_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "record/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

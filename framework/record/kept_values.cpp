@@ -1,6 +1,6 @@
 #include "record/kept_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <gruppetto/detail/job.hpp>

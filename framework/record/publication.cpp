@@ -1,7 +1,7 @@
 #include "record/publication.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/file.hpp"

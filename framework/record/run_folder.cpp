@@ -1,7 +1,7 @@
 #include "record/run_folder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.hpp"
 #include "base/text.hpp"

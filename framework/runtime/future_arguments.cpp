@@ -1,6 +1,6 @@
 #include "runtime/future_arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 

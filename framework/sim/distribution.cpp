@@ -1,5 +1,5 @@
 // Jobs whose task durations are drawn from a distribution.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,5 +1,5 @@
 // `--inject` in a simulation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,5 +1,5 @@
 // A past run as a job: each task takes as long as its winning attempt did.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The output of `sacct --parsable2`. Each job array is a job, and its elements are the tasks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

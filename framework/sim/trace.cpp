@@ -1,5 +1,5 @@
 // Traces: tasks.csv has a row for each attempt, and samples.csv what was seen of them meanwhile.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

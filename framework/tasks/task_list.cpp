@@ -1,6 +1,6 @@
 #include "tasks/task_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

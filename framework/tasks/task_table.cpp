@@ -1,6 +1,6 @@
 #include "tasks/task_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #ifdef GRUPPETTO_XGBOOST
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <xgboost/c_api.h>
 

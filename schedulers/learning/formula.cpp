@@ -1,6 +1,6 @@
 #include "learning/formula.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

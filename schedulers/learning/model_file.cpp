@@ -1,6 +1,6 @@
 // A model file is the line "gruppetto model VERSION", a checksum, and the encoded Model.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

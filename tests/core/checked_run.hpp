@@ -1,7 +1,7 @@
 // A simulated run under the invariants, with its record kept for a test's questions.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

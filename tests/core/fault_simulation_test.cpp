@@ -1,6 +1,6 @@
 // GRUPPETTO_SIM_SEEDS sets the number of seeds, and GRUPPETTO_SIM_FIRST_SEED the first.
 // A run of one seed prints its story.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>

@@ -2,7 +2,7 @@
 // so many copies of a hung task that it counts as deadly.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

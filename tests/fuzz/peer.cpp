@@ -1,6 +1,6 @@
 // The input becomes messages that peers with the key send to a real session, which has work
 // for them. They decode, but need make no sense. The master may drop a peer, and must not fail.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <deque>

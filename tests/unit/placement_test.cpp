@@ -1,7 +1,7 @@
 // From hwloc's synthetic hosts to the workers' shares.
 #include "master/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "attribute_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"

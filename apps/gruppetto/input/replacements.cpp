@@ -1,6 +1,6 @@
 #include "replacements.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "master/jobs/earlier_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "master/jobs/kernel_identity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "master/jobs/kernel_terms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

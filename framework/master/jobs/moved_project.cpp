@@ -1,6 +1,6 @@
 #include "master/jobs/moved_project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

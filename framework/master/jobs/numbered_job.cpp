@@ -1,6 +1,6 @@
 #include "master/jobs/numbered_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "master/jobs/setting.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gruppetto {
 namespace {

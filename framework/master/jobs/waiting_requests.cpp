@@ -1,6 +1,6 @@
 #include "master/jobs/waiting_requests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"

@@ -1,6 +1,6 @@
 #include "record/hdf5/hdf5_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

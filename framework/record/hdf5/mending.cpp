@@ -1,6 +1,6 @@
 #include "record/hdf5/mending.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"

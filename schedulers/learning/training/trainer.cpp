@@ -1,6 +1,6 @@
 #include "learning/training/trainer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
