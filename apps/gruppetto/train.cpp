@@ -171,8 +171,8 @@ ScoreTable score(const ParsedPolicy& chosen, bool trains, const LabelledJobs& la
                                       : histories_of(labelled_jobs, *predictor_for(chosen, given)));
     }
     std::vector<std::pair<const LabelledJob*, Formula>> tests;
-    for (const Fold& fold :
-         trains ? folds_of(labelled_jobs) : std::vector{Fold{{}, labelled_jobs}}) {
+    const Fold untrained{{}, labelled_jobs};
+    for (const Fold& fold : trains ? folds_of(labelled_jobs) : std::vector<Fold>(1, untrained)) {
         const Formula formula =
             given ? std::get<Formula>(given->learned) : fit_formula(fold.training);
         for (const LabelledJob* labelled_job : fold.test) tests.emplace_back(labelled_job, formula);

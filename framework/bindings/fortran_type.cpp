@@ -1,6 +1,7 @@
 #include "bindings/fortran_type.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

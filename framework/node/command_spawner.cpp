@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/file.hpp"
@@ -172,8 +173,8 @@ pid_t CommandSpawner::start(std::string line, Environment& environment) const {
 }
 
 std::string make_scratch_folder(const Environment& environment) {
-    for (const std::string_view folder : {value_in(environment, "TMPDIR").value_or(""),
-                                          std::string_view("/tmp"), std::string_view("/dev/shm")}) {
+    const std::string_view named = value_in(environment, "TMPDIR").value_or("");
+    for (const auto folder : std::array<std::string_view, 3>{named, "/tmp", "/dev/shm"}) {
         std::string path = fmt::format("{}/gruppetto-XXXXXX", folder);
         if (folder.starts_with('/') && mkdtemp(path.data()) != nullptr) return path;
     }

@@ -43,8 +43,9 @@ EnergyCounters::EnergyCounters(const std::filesystem::path& sys) {
         if (name.starts_with("psys")) platform = {counter};
     }
     if (!packages.empty()) packages.insert(packages.end(), memory.begin(), memory.end());
-    if (use(EnergySource::cray, {{sys / "cray/pm_counters/energy"}}) ||
-        use(EnergySource::rapl_packages, packages) || use(EnergySource::rapl_platform, platform))
+    const std::vector<Counter> cray{{sys / "cray/pm_counters/energy"}};
+    if (use(EnergySource::cray, cray) || use(EnergySource::rapl_packages, packages) ||
+        use(EnergySource::rapl_platform, platform))
         forbidden_.clear();
 }
 

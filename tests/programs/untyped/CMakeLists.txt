@@ -3,7 +3,7 @@ target_link_libraries(c_futures PRIVATE gruppetto::gruppetto)
 
 if(GRUPPETTO_FORTRAN)
   add_executable(fortran_futures fortran_futures.f90)
-  add_executable(fortran_mismatches fortran_mismatches.f90 without_debug_info.f90)
+  add_executable(fortran_mismatches fortran_mismatches.f90 function_kernel.f90 without_debug_info.f90)
   set_source_files_properties(without_debug_info.f90 PROPERTIES COMPILE_OPTIONS -g0)
   foreach(program fortran_futures fortran_mismatches)
     target_link_libraries(${program} PRIVATE gruppetto::fortran)

@@ -173,11 +173,6 @@ subroutine old_style(x, letters)
     end do
 end subroutine
 
-real function half(x)
-    real x
-    half = x/2
-end function
-
 program fortran_mismatches
     use checked_kernels
     implicit none
