@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gruppetto VERSION 0.1.0 LANGUAGES C CXX
+project(gruppetto VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "A task farm for MPI clusters that does not wait for its slowest worker")
 
 # Inside another project, that one's languages decide.

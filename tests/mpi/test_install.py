@@ -53,6 +53,16 @@ def test_the_readmes_program_builds_against_the_moved_package(farm):
         assert not re.search(f"{farm.folder}|{BUILD}|{SOURCE}", path.read_text()), path
 
 
+@pytest.mark.parametrize("wanted, is_found", [("0.1", True), ("0.2", True), ("0.3", False)])
+def test_cmake_finds_the_package_for_its_own_version_and_earlier_ones(farm, wanted, is_found):
+    prefix = install_and_move(farm)
+    assert farm.call(prefix / "bin/gruppetto", "--version").out == "gruppetto 0.2.0\n"
+    project = f"project(mine CXX)\nfind_package(gruppetto {wanted} REQUIRED)"
+    farm.write("CMakeLists.txt", HEAD + project)
+    job = farm.call("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", code=int(not is_found))
+    assert is_found or "version: 0.2.0" in job.err
+
+
 @needs("pkg-config")
 @pytest.mark.parametrize(
     "language, source",
@@ -128,7 +138,9 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
     build_project(farm, snippet("docs/guides/c.md", "cmake"), f"-DCMAKE_PREFIX_PATH={prefix}")
     assert farm.call("build/hello").out.split() == PRIMES
     assert with_pkg_config(farm, prefix, snippet("docs/guides/c.md", "sh")).out.split() == PRIMES
-    assert f"{prefix}/" in re.search("libgruppetto.so.*", farm.call("ldd", "hello").out)[0]
+    assert f"libgruppetto.so.0.2 => {prefix}/" in farm.call("ldd", "hello").out
+    # Programs that were linked with 0.1 keep its library, which may lie in the same prefix.
+    assert not list(prefix.glob("**/*.so.0.1*"))
     assert foreign_symbols(farm, min(prefix.glob("**/libgruppetto.so")), "--dynamic") == []
 
 
