@@ -1,12 +1,10 @@
-"""run.h5 and the report, and the files that earlier versions stored."""
-
-import shutil
+"""run.h5 and the report."""
 
 import h5py
 import pandas
 import pytest
 
-from harness import SOURCE, needs, steps
+from harness import needs, steps
 
 TABLES = {"tasks", "workers", "attempts", "progress", "decisions", "sessions", "energy", "hosts"}
 TABLES |= {"probes", "parameters"}
@@ -39,48 +37,6 @@ def test_h5py_and_pandas_read_the_record_and_energy_adds_up(farm):
         attempts.end.max() - attempts.dispatched.min()
     )
     assert "modelled, not measured" in farm.call("gruppetto", "report", "run").out
-
-
-def test_a_run_of_format_1_opens_whole(farm):
-    shutil.copytree(SOURCE / "tests/formats/v1", farm.folder / "run")
-    stored = {
-        name: pandas.DataFrame(farm.table(name)) for name in TABLES - {"probes", "parameters"}
-    }
-    (farm.folder / "run/run.h5").unlink()
-
-    report = farm.report()
-    assert (report["tasks"], report["succeeded"], report["failed"]) == (6, 5, 1)
-    assert report["copies_won"] == 1
-    assert farm.output() == "one\ntwo\nthree\ncopy\nsix\n"
-    assert "no such mesh" in farm.call("gruppetto", "report", "run", "--failed").out
-    for name, table in stored.items():
-        pandas.testing.assert_frame_equal(pandas.DataFrame(farm.table(name))[table.columns], table)
-
-    again = farm.run("--resume", "--workdir", "/", "echo", ":::", "two", "seven")
-    assert again.out == "seven\n"
-    assert (farm.folder / "run/journal").read_bytes().startswith(b"GRUPPJNL\x02")
-    output = farm.call("gruppetto", "output", "run")
-    assert (output.out, output.err) == ("one\ntwo\nthree\ncopy\nsix\nseven\n", "")
-
-
-def test_a_stopped_run_of_format_1_goes_on_from_its_checkpoint(farm):
-    shutil.copytree(SOURCE / "tests/formats/v1-stopped", farm.folder / "run")
-    tasks = farm.tasks(farm.table("tasks")[0]["command"])
-    assert farm.run("-n", 1, "--resume", "--workdir", "/", tasks).out == "before\nstep 7\n"
-    assert farm.lines("run/results/1/f") == ["kept"]
-
-
-def test_a_run_of_format_1_whose_project_has_moved_resumes(farm):
-    shutil.copytree(SOURCE / "tests/formats/v1", farm.folder / "run")
-    for new in ("seven", "eight"):
-        assert farm.run("--resume", "echo", ":::", "two", new).out == f"{new}\n"
-
-
-def test_a_run_with_a_journal_of_format_2_opens_and_resumes(farm):
-    shutil.copytree(SOURCE / "tests/formats/v2", farm.folder / "run")
-    assert farm.call("gruppetto", "output", "run").out == "one\ntwo\n"
-    again = farm.run("--resume", "--workdir", "/", "echo", ":::", "two", "three")
-    assert again.out == "three\n" and "damaged" not in again.err and "newer" not in again.err
 
 
 @needs("unshare", root=True)

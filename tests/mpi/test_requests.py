@@ -1,12 +1,11 @@
 """Which requests a run takes, and what becomes of the others."""
 
 import os
-import shutil
 import signal
 
 import pytest
 
-from harness import SOURCE, needs, odd_file_system, status_of, wait_until
+from harness import needs, odd_file_system, status_of, wait_until
 
 
 @pytest.mark.parametrize("is_live", [True, False])
@@ -97,17 +96,6 @@ def test_another_users_request_is_refused(farm, helm):
     assert not farm.table("tasks") and not (farm.folder / "intruder").exists()
     os.chown(farm.folder / "run/journal", 65534, 65534)
     assert "only its owner can steer it" in helm.add("true", code=2).err
-
-
-def test_a_request_of_version_1_is_served(farm, helm):
-    helm.add("true", "--name=unwanted")
-    shutil.copytree(
-        SOURCE / "tests/formats/v1-requests", farm.folder / "run/requests", dirs_exist_ok=True
-    )
-    farm.call("gruppetto", "run", "run", code=1)
-    tasks = [(row["name"], row["status"]) for row in farm.table("tasks")]
-    assert tasks == [("unwanted", "cancelled"), ("stored", "succeeded")]
-    assert farm.output("stored") == "from a stored request\n"
 
 
 def test_an_asker_that_outlives_the_master_leaves_no_folder_of_requests(farm, helm):
