@@ -16,6 +16,10 @@ inline std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t seed = 0) 
     return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
+inline std::uint64_t hash_number(std::uint64_t number, std::uint64_t seed) {
+    return XXH3_64bits_withSeed(&number, sizeof number, seed);
+}
+
 // Equal to hash_bytes of the parts joined, without copying them.
 inline std::uint64_t hash_joined(std::span<const std::string_view> parts, std::uint64_t seed = 0) {
     if (parts.size() == 1) return hash_bytes(parts[0], seed);

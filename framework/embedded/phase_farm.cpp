@@ -1,61 +1,16 @@
 #include "embedded/phase_farm.hpp"
 
-#include <csignal>
 #include <gruppetto/mpi.hpp>
 
 #include "base/errors.hpp"
 #include "base/float_environment.hpp"
 #include "embedded/phase_end.hpp"
 #include "launch/node_orders.hpp"
-#include "runtime/master.hpp"
+#include "runtime/phase_master.hpp"
 #include "runtime/serial_farm.hpp"
 
 namespace gruppetto {
 namespace {
-
-// On a thread that gets none of the program's signals, as do the threads that it starts. So a write
-// to a closed pipe fails there, and does not end the process.
-template <class Work>
-auto without_signals(Work work) {
-    struct Blocked {
-        Blocked() {
-            pthread_sigmask(SIG_SETMASK, nullptr, &before);
-            block_all_signals();
-        }
-        ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-        sigset_t before{};
-    } const blocked;
-    return std::async(std::launch::async, std::move(work));
-}
-
-// A base class, so that the roster is made before the master and outlives it.
-struct WithRoster {
-    explicit WithRoster(const std::vector<unsigned>& workers) : roster(nullptr, workers) {}
-
-    Roster roster;
-};
-
-class PhaseMaster : private WithRoster, public Master {
-public:
-    PhaseMaster(Plan plan, const std::vector<unsigned>& workers)
-        : WithRoster(workers), Master(std::move(plan), roster) {}
-
-    // Returns what has kept the run from its end, if anything.
-    std::exception_ptr see_through() {
-        std::exception_ptr failure;
-        try {
-            serve(Interruptions{}, [] {});
-            if (!stop_words().empty()) failure = std::make_exception_ptr(RunStopped(stop_words()));
-            roster.dismiss(silent_peers());
-        } catch (...) {
-            if (!failure) failure = std::current_exception();
-        }
-        // Only now, as the wire may have been sending inputs from the callers' memory.
-        release_callers(failure ? failure
-                                : std::make_exception_ptr(std::logic_error("the farm has ended")));
-        return failure;
-    }
-};
 
 // Calls the phase, and closes the run. `await_end` then returns what has cut that short, if any.
 void call_phase(const std::shared_ptr<detail::Runtime>& runtime, const PhaseBody& phase,
@@ -86,7 +41,7 @@ void lead_phase(Plan plan, const std::vector<unsigned>& workers,
     if (!master->access()) throw std::runtime_error("the master cannot listen for its workers");
     invite({*master->access(), master->run_folder(), party});
     master->await_planned_agents();
-    auto serving = without_signals([&] { return master->see_through(); });
+    auto serving = without_signals([&] { return master->see_through({}); });
     call_phase(master, phase, [&] {
         master->leave(exit_code::success);
         return serving.get();

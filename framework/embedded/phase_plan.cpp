@@ -17,7 +17,8 @@ std::filesystem::path path_for(PhaseId phase, std::filesystem::path path) {
     return path;
 }
 
-// The variable is the same for all phases, but each is a run, and needs files of its own.
+}  // namespace
+
 void apply_variable_to_phase(const Environment& environment, PhaseId phase, Options& options) try {
     apply_options_variable(environment, options);
     Options given;
@@ -28,8 +29,6 @@ void apply_variable_to_phase(const Environment& environment, PhaseId phase, Opti
 } catch (const PrintAndExit&) {
     throw UsageError("GRUPPETTO_OPTIONS: `gruppetto run --help` lists the options");
 }
-
-}  // namespace
 
 Plan plan_phase(Options options, PhaseId phase) {
     const Environment environment = without_rank_identity(current_environment());

@@ -11,6 +11,8 @@ struct PhaseId {
     unsigned number = 1;  // among the phases of that master
 };
 
+// The variable is the same for all phases, but each is a run, and gets files of its own.
+void apply_variable_to_phase(const Environment& environment, PhaseId phase, Options& options);
 // Applies GRUPPETTO_OPTIONS, and checks the result. Throws UsageError.
 Plan plan_phase(Options options, PhaseId phase);
 

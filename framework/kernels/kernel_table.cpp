@@ -6,6 +6,7 @@
 #include <deque>
 #include <gruppetto/detail/kernel.hpp>
 #include <map>
+#include <mutex>
 
 #include "probes/program_files.hpp"
 
@@ -23,6 +24,14 @@ std::map<StepId, const std::type_info*>& tags() {
     static auto* const by_step = new std::map<StepId, const std::type_info*>;
     return *by_step;
 }
+
+struct InterpretedSteps {
+    Interpreter interpreter;
+    std::mutex mutex{};
+    std::vector<std::string> names{};
+};
+
+InterpretedSteps* interpreted = nullptr;
 
 // GCC writes "... [with auto kernel = NAME; ...]", and Clang "... [kernel = &NAME]".
 std::string_view name_of_entry(const detail::KernelEntry& entry) {
@@ -69,6 +78,7 @@ std::string kernel_declaration(StepId step) {
 }
 
 const detail::KernelEntry& kernel_entry(StepId step) {
+    if (interpreted != nullptr) return interpreted->interpreter.entry;
     const std::size_t index = static_cast<std::size_t>(step) - 1;
     if (index >= table().size()) {
         throw std::runtime_error("the kernel is in a library that was loaded after Farm was made");
@@ -77,6 +87,10 @@ const detail::KernelEntry& kernel_entry(StepId step) {
 }
 
 std::string kernel_name(StepId step) {
+    if (interpreted != nullptr) {
+        const std::lock_guard lock(interpreted->mutex);
+        return interpreted->names.at(index_of(step) - 1);
+    }
     const detail::KernelEntry& wanted = kernel_entry(step);
     const std::string_view name = name_of_entry(wanted);
     int ordinal = 1;
@@ -92,6 +106,20 @@ std::uint64_t kernels_fingerprint() {
 
 std::uint64_t kernels_code_fingerprint() {
     return code_fingerprint(addresses_of_kernels());
+}
+
+void use_interpreter(const Interpreter& interpreter) {
+    interpreted = new InterpretedSteps{interpreter};
+}
+
+const Interpreter* interpreter() {
+    return interpreted != nullptr ? &interpreted->interpreter : nullptr;
+}
+
+StepId add_interpreted_step(std::string name) {
+    const std::lock_guard lock(interpreted->mutex);
+    interpreted->names.push_back(std::move(name));
+    return StepId{static_cast<std::uint32_t>(interpreted->names.size())};
 }
 
 }  // namespace gruppetto

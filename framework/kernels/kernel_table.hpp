@@ -21,4 +21,27 @@ std::uint64_t kernels_fingerprint();
 // The same for builds that differ only in their debug information.
 std::uint64_t kernels_code_fingerprint();
 
+// Stands in for the table in a process whose functions are defined as it runs. Each function
+// travels with its tasks, so one entry serves all steps, and only the master knows their names.
+struct Interpreter {
+    detail::KernelEntry entry;
+    // In each runner, outside any task's time.
+    void (*start_runner)(std::string_view preamble);
+};
+
+// Due before any farm is made.
+void use_interpreter(const Interpreter& interpreter);
+// Null in a linked program.
+const Interpreter* interpreter();
+// Any thread may call this. Steps may share a name.
+StepId add_interpreted_step(std::string name);
+
+// For an interpreter's kernel to throw: it fails the task, and `payload` reaches the caller.
+struct KernelFailure : std::runtime_error {
+    KernelFailure(const std::string& cause, std::string its_payload)
+        : runtime_error(cause), payload(std::move(its_payload)) {}
+
+    std::string payload;
+};
+
 }  // namespace gruppetto

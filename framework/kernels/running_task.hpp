@@ -14,6 +14,10 @@ struct RunningTask {
     }
     static std::optional<std::string_view> restored_state() { return task->restored_state(); }
     static void offer(std::string_view state);
+    // `save` is called only if the state is wanted after all.
+    static void offer(void (*save)(std::string&, const void*), const void* state) {
+        task->offer(save, state);
+    }
     static std::atomic<std::uint64_t>* claim_counter() noexcept;
 };
 

@@ -5,6 +5,8 @@
 #include <exception>
 #include <utility>
 
+#include "kernels/kernel_table.hpp"
+
 namespace gruppetto {
 
 std::string detail::TaskHost::describe_current_exception() {
@@ -14,6 +16,16 @@ std::string detail::TaskHost::describe_current_exception() {
         return error.what();
     } catch (...) {
         return "an exception that is no std::exception";
+    }
+}
+
+std::string detail::TaskHost::payload_of_current_exception() {
+    try {
+        throw;
+    } catch (const KernelFailure& failure) {
+        return failure.payload;
+    } catch (...) {
+        return {};
     }
 }
 

@@ -18,6 +18,8 @@ public:
         return {runner, gauge, worker};
     }
     static std::string describe_current_exception();
+    // Empty unless it is a KernelFailure.
+    static std::string payload_of_current_exception();
 
 protected:
     // Appends the task's result to `result`. Throws what the kernel throws, and if the input or the

@@ -16,7 +16,8 @@ struct NodeOrders {
     std::string run_folder;
     std::uint64_t party = 0;
     std::vector<std::uint32_t> workers{};  // of each node of the party
-    bool by_srun = false;                  // as one of those after the first
+    bool by_srun = false;
+    bool first_is_by_srun = false;  // too, as the party's starter is on no node of the job
     bool is_guest = false;
     bool in_campaign = false;
     Seconds walltime = 0;  // 0 is none
@@ -26,8 +27,8 @@ struct NodeOrders {
     NodePast past{};
 
     void fields(auto& visit) {
-        visit(run_folder, party, workers, by_srun, is_guest, in_campaign, walltime, interface,
-              token, past);
+        visit(run_folder, party, workers, by_srun, first_is_by_srun, is_guest, in_campaign,
+              walltime, interface, token, past);
     }
 };
 

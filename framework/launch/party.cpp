@@ -23,8 +23,9 @@ void Party::start(const std::string& run_folder, int errors) {
     orders_.run_folder = run_folder;
     const Fd nothing = open_file("/dev/null", O_RDONLY);
     give_orders(environment_, orders_);
-    first_ = start_apart(program_, environment_, nothing.get(), errors, errors);
-    const std::size_t others = plan_.workers.size() - 1;
+    const std::size_t here = orders_.first_is_by_srun ? 0 : 1;
+    if (here > 0) first_ = start_apart(program_, environment_, nothing.get(), errors, errors);
+    const std::size_t others = plan_.workers.size() - here;
     if (others == 0) return;
 
     orders_.by_srun = true;
@@ -35,12 +36,11 @@ void Party::start(const std::string& run_folder, int errors) {
                       fmt::format("--nodes={}", others),
                       fmt::format("--ntasks={}", others),
                       "--ntasks-per-node=1",
-                      "--relative=1",
+                      fmt::format("--relative={}", here),
                       "--no-kill",
                       "--kill-on-bad-exit=0",
                       "--wait=0",
                       "--mpi=none",
-
                       "--input=none",
                       "--export=ALL",
                       "--quiet"};

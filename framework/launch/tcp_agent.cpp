@@ -18,7 +18,9 @@ namespace {
 NodeIdentity identity_of(const NodeOrders& orders, const Environment& environment) {
     const auto among_others =
         parse_count(value_in(environment, "SLURM_PROCID").value_or("")).value_or(0);
-    const auto place = static_cast<std::uint32_t>(orders.by_srun ? among_others + 2 : 1);
+    const unsigned first_of_step = orders.first_is_by_srun ? 1 : 2;
+    const auto place =
+        static_cast<std::uint32_t>(orders.by_srun ? first_of_step + among_others : 1);
     const auto allocation = Allocation::of(environment);
     return {orders.token,
             orders.party,

@@ -80,9 +80,13 @@ std::string progress_bar(const Status& status, std::size_t columns) {
         .substr(0, columns - 1);
 }
 
-Console::Console() : terminal_(find_terminal()), next_line_at_(first_line_at) {}
+Console::Console(MessageSink messages)
+    : messages_(std::move(messages)),
+      terminal_(messages_ ? std::nullopt : find_terminal()),
+      next_line_at_(first_line_at) {}
 
 void Console::say(std::string_view message) {
+    if (messages_) return messages_(escape_controls(message, "\n"));
     erase_bar();
     const bool mid_line = error_stream_mid_line_ || (mid_line_ && terminal_);
     write_error_stream(

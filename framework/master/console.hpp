@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/seconds.hpp"
+#include "master/jobs/plan.hpp"
 
 namespace gruppetto {
 
@@ -27,7 +28,8 @@ std::string progress_bar(const Status& status, std::size_t columns);
 
 class Console {
 public:
-    Console();
+    // With `messages`, it prints only the tasks' output.
+    explicit Console(MessageSink messages);
 
     void say(std::string_view message);
     void print(std::string_view output, bool is_error_stream);
@@ -39,6 +41,7 @@ public:
 private:
     void erase_bar();
 
+    MessageSink messages_;
     std::optional<std::string> terminal_;  // the path by which to ask for its width
     std::atomic<bool> bar_shown_{false};
     std::atomic<bool> mid_line_{false};

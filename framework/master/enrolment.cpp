@@ -95,7 +95,8 @@ Enrolment::Enrolment(const Plan& plan, Roster& roster, Recorder& recorder, Maste
                 .progress_total = plan.options.progress_total,
                 .master = own_process(),
                 .session = recorder.session(),
-                .campaign = plan.campaign.value_or(Campaign{}).name} {
+                .campaign = plan.campaign.value_or(Campaign{}).name,
+                .preamble = plan.preamble} {
     for (const Roster::Member& agent : roster.members()) {
         if (agent.hello) count_in(agent, 1);
     }

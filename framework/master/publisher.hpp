@@ -15,6 +15,8 @@ public:
     using Action = std::function<void()>;
     using Text = std::function<std::string()>;  // read only when its turn comes
 
+    explicit Publisher(MessageSink messages) : console_(std::move(messages)) {}
+
     // Changes for different tasks overlap, as each may take a round trip to a server.
     // Those without a receipt, such as a large checkpoint's, never delay a result.
     void change_files(TaskNumber task, Action action, Receipt* receipt);

@@ -69,6 +69,7 @@ Recorder::Recorder(const Plan& plan)
                      publisher_.say([message = std::move(message)] { return message; });
                  }),
       output_(run_.folder),
+      publisher_(plan.messages),
       journal_(run_) {
     const Options& options = plan.options;
     if (joblog_) joblog_->begin(session_ > 1);
@@ -135,6 +136,9 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     } else if (attempt.has_failed() || attempt.failed_for_good) {
         ended.origin = job->origin(job->position_of(attempt.tasks.first));
         ended.cause = cause_of(attempt, completion, *job);
+        // A requeued job does not run it again, and must get the same exception.
+        if (attempt.failed_for_good && job->keys() && completion != nullptr)
+            ended.results = completion->results;
         ended.input = brief_input(*job, job->position_of(attempt.tasks.first));
     } else if (!checkpoints_.ever_had_one(attempt.tasks.first)) {
         logs_.keep_only_tail(ended.output);
@@ -162,7 +166,9 @@ std::string Recorder::record(const AttemptFact& attempt, const Completion* compl
     if (with_folders.empty() && won && job->graph)
         journal_.then([this, task = attempt.tasks.first] { committer_.report({task}); });
 
-    OutputOrder::Extents output = won ? std::move(ended.output) : OutputOrder::Extents{};
+    // An interpreter's failures are exceptions, with no message that would quote their output.
+    const bool is_shown = won || job->keys();
+    OutputOrder::Extents output = is_shown ? std::move(ended.output) : OutputOrder::Extents{};
     if (keep_order_) output = job->release_output(attempt.tasks, std::move(output));
     print(std::move(output), *job);
     return ended.cause;

@@ -55,7 +55,9 @@ void Run::cancel(NumberedJob& future) {
 void Run::give_up(NumberedJob& job) {
     jobs_.remove(job);
     drop_withheld(job);
-    withdraw(TaskSet(job.tasks_that_run()), "the program has given up its for_each");
+    withdraw(TaskSet(job.tasks_that_run()), job.is_streamed()
+                                                ? "the program has given up its for_each"
+                                                : "the program has given up its map");
     if (jobs_.empty()) recorder_.end_job();
 }
 

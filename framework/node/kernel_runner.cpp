@@ -53,6 +53,7 @@ public:
             const FloatEnvironment floats(FloatsOf::program);
             if (setup_.share.threads > 0) set_library_threads();
             if (init) init();
+            if (interpreter() != nullptr) interpreter()->start_runner(setup_.run.preamble);
         } catch (...) {
             init_failure_ = "Options::init threw: " + describe_current_exception();
         }
@@ -173,6 +174,7 @@ private:
         } catch (...) {
             constexpr std::size_t longest_cause = 4000;
             store(ItemFormat{}, describe_current_exception().substr(0, longest_cause));
+            store(ItemFormat{}, payload_of_current_exception());
             if (has_folder_ && control_.folder_error == 0)
                 control_.folder_error =
                     lack_of_room_in(RunFolder(setup_.run.run_folder).attempts());

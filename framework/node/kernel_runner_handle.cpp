@@ -171,6 +171,7 @@ public:
             results_read_ += completion.results.size();
         } else if (completion.ended.ending == Ending::failed) {
             completion.cause = control_.threw ? detail::ItemFormat{}.take(rest) : cause_;
+            if (control_.threw) completion.results = detail::ItemFormat{}.take(rest);
             completion.status = control_.threw ? 0 : status_;
         }
     }

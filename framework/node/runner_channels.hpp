@@ -53,7 +53,7 @@ struct ControlBlock {
     std::atomic<Seconds> cpu_at_end{0};
     std::atomic<bool> runner_ready{false};
     std::atomic<bool> batch_over{false};
-    std::atomic<bool> threw{false};  // the message follows the results
+    std::atomic<bool> threw{false};  // its message and its payload follow the results
     std::atomic<int> folder_error{
         0};  // the errno value of the farm's trouble with the task's folder
     // The batch's tasks that have a folder, in order. The batch ends early when this is full.

@@ -112,6 +112,16 @@ bool Master::await_for(Seconds limit, const std::function<bool()>& done) {
     return for_user_.wait_for(lock, time, done);
 }
 
+// In a tight loop of maps, handing each to another thread and back would take most of the time.
+void Master::drive_briefly(const std::function<bool()>& done) {
+    drive([&] {
+        if (done()) return;
+        do {
+            step();
+        } while (!done() && users_spinner_.spin());
+    });
+}
+
 bool Master::finish(bool abandoned) try {
     if (!abandoned) {
         auto lock = this->lock();
@@ -125,13 +135,7 @@ bool Master::finish(bool abandoned) try {
 
 void Master::await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
                    const detail::Ticket* ticket) {
-    // In a tight loop of maps, handing each to another thread and back would take most of the time.
-    drive([&] {
-        if (done()) return;
-        do {
-            step();
-        } while (!done() && users_spinner_.spin());
-    });
+    drive_briefly(done);
     const auto may_return = [&] {
         if (!failure_ && !was_cut_short()) return done();
         return for_released_callers_ && ticket != nullptr && ticket->answers.errors.empty();
@@ -163,9 +167,14 @@ bool Master::has_ended(const detail::Ticket& ticket) {
     return !ticket.job;
 }
 
-bool Master::cancel(detail::Ticket& ticket) {
+bool Master::has_started(const detail::Ticket& ticket) const {
+    return run_.standing_of(TaskSet(std::vector{ticket.first_task})).has_attempts;
+}
+
+bool Master::cancel(detail::Ticket& ticket, bool even_if_started) {
     const auto lock = this->lock();
     if (!takes_jobs() || !ticket.job || ticket.job->answered()) return false;
+    if (!even_if_started && has_started(ticket)) return false;
     run_.cancel(*ticket.job);
     end_job(*ticket.job);
     wake_master();
@@ -221,7 +230,8 @@ void Master::end_job(NumberedJob& job) {
 }
 
 void Master::end_unfinished(NumberedJob& job) {
-    job.answers.errors.emplace(0, TaskError(job.first_task, "the farm ended before it"));
+    tickets_.at(&job)->first_is_unfinished =
+        job.answers.errors.emplace(0, TaskError(job.first_task, "the farm ended before it")).second;
     end_job(job);
 }
 

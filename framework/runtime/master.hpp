@@ -61,9 +61,23 @@ public:
     // Also for the job's folders and output.
     void await(const detail::Ticket& ticket);
 
+    // For an interpreter, which must look at its signals between short waits. What these hand over
+    // is in the journal. They throw only after release_callers().
+    std::shared_ptr<detail::Ticket> start_map(Submission submission);
+    // Takes the results from `position` on, or else that task's failure. None after `limit`.
+    std::optional<detail::MapNews> poll_map(detail::Ticket& ticket, std::uint64_t position,
+                                            Seconds limit);
+    // Its open tasks are stopped, and stay unfinished.
+    void give_up_map(detail::Ticket& ticket);
+    std::deque<std::shared_ptr<detail::Ticket>> poll_inbox(detail::Inbox& inbox, Seconds limit);
+    // The program will start no more jobs. Returns whether all have ended within `limit`.
+    bool poll_end(Seconds limit);
+
     // The caller must hold the lock.
     bool has_ended(const detail::Ticket& ticket);
-    bool cancel(detail::Ticket& ticket);
+    // Whether a worker has been given the future's task. The caller must hold the lock.
+    bool has_started(const detail::Ticket& ticket) const;
+    bool cancel(detail::Ticket& ticket, bool even_if_started = true);
     // The master's thread makes way for whoever calls this.
     std::unique_lock<std::mutex> lock();
     // As finish(), but it waits for no job.
@@ -77,6 +91,8 @@ private:
                                           std::unique_lock<std::mutex>& lock);
     void await(const std::function<bool()>& done, std::unique_lock<std::mutex>& lock,
                const detail::Ticket* ticket = nullptr);
+    void drive_briefly(const std::function<bool()>& done);
+    bool poll(std::unique_lock<std::mutex>& lock, Seconds limit, const std::function<bool()>& done);
     void wait_until(std::unique_lock<std::mutex>& lock, const std::function<bool()>& done);
     void await_published(const Receipt* receipt);
     // On a user's thread, which leaves a failure to the master's.
@@ -121,7 +137,7 @@ private:
     Spinner users_spinner_;
     std::unordered_map<NumberedJob*, std::shared_ptr<detail::Ticket>> tickets_;  // of open jobs
     FutureGraph graph_{run_, id()};
-    int streams_ = 0;  // calls of for_each, which want each result at once
+    int streams_ = 0;  // callers that want each result at once
     std::condition_variable for_master_;
     std::condition_variable for_user_;
     bool request_pending_ = false;

@@ -24,6 +24,7 @@ public:
     void for_each(const detail::StreamedJob& stream) override;
     std::size_t cancel_all() override { return 0; }
     bool finish(bool abandoned) override;
+    std::string run_folder() { return run_.recorder().folder().path(); }
 
 private:
     std::shared_ptr<detail::Ticket> work_through(const std::shared_ptr<NumberedJob>& next);

@@ -98,6 +98,7 @@ void SerialWorker::call_kernel(const NumberedJob& job, const detail::SharedValue
     } catch (...) {
         completion.ended.ending = Ending::failed;
         completion.cause = describe_current_exception();
+        result_ = payload_of_current_exception();
     }
     detail::RunningTask::task = nullptr;
     release_last_input();

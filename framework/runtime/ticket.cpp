@@ -20,6 +20,7 @@ Ticket::Ticket(std::weak_ptr<Master> its_master, std::uint64_t its_farm,
 
 void Ticket::end() {
     answers = std::exchange(job->answers, {});
+    failure_payloads = std::exchange(job->failure_payloads, {});
     was_skipped = !job->skipped_because.empty();
     if (was_skipped) answers.errors.emplace(0, TaskError(first_task, job->skipped_because));
     receipt = job->receipt;
@@ -29,6 +30,14 @@ void Ticket::end() {
 std::string_view Ticket::result() const {
     std::string_view items = answers.results.begin()->second;
     return format.take(items);
+}
+
+MapNews MapNews::from(Ticket& ticket, std::uint64_t position) {
+    if (auto block = ticket.answers.results.extract(position)) return {std::move(block.mapped())};
+    const auto error = ticket.answers.errors.find(position);
+    if (error == ticket.answers.errors.end() || (position == 0 && ticket.first_is_unfinished))
+        return {.is_unfinished = true};
+    return {{}, error->second, ticket.failure_payloads[position]};
 }
 
 const Answers& await(Ticket& ticket) {

@@ -5,6 +5,8 @@
 #include <deque>
 #include <gruppetto/detail/ticket.hpp>
 
+#include "base/seconds.hpp"
+
 namespace gruppetto {
 class Master;
 class NumberedJob;
@@ -25,10 +27,13 @@ struct Ticket {
     std::weak_ptr<Master> master;  // none after run_on or with --serial: the job has ended then
     std::uint64_t farm;            // as Runtime::id()
     std::uint64_t first_task;
-    ItemFormat format;                   // of its results
-    std::shared_ptr<NumberedJob> job;    // until it has ended
-    Answers answers{};                   // from then on
-    std::shared_ptr<Receipt> receipt{};  // likewise, if it has files or output
+    ItemFormat format;                                        // of its results
+    std::shared_ptr<NumberedJob> job;                         // until it has ended
+    Answers answers{};                                        // from then on
+    std::shared_ptr<Receipt> receipt{};                       // likewise, if it has files or output
+    std::map<std::uint64_t, std::string> failure_payloads{};  // likewise
+    bool first_is_unfinished = false;  // its first task's error only says that the farm has ended
+    Seconds failure_seen_at = never;   // by Master::poll_map
     std::vector<std::weak_ptr<Inbox>> inboxes{};
 
     // For the tasks that take this future.
@@ -40,6 +45,17 @@ struct Ticket {
     std::shared_ptr<std::atomic<bool>> files_are_in_place{};  // once a child has asked
     std::weak_ptr<const SharedBytes> as_shared{};
     std::size_t open_parents = 0;
+};
+
+// What has become of a map's task, and of those that follow it.
+struct MapNews {
+    std::string results{};
+    std::optional<TaskError> error{};
+    std::string failure_payload{};
+    bool is_unfinished = false;  // the job has ended without it
+
+    // For a job that has ended. It takes the results from the ticket.
+    static MapNews from(Ticket& ticket, std::uint64_t position);
 };
 
 struct Inbox {

@@ -113,7 +113,7 @@ struct Output {
 struct Completion {
     WorkerId worker{};
     Ended ended;
-    std::string_view results{};
+    std::string_view results{};         // or the payload of a KernelFailure
     std::string cause{};                // of a failure
     std::vector<TaskNumber> folders{};  // the tasks that have one
     std::int32_t status = 0;            // of a failed process, as wait() gives it
@@ -199,10 +199,11 @@ struct RunSettings {
     ProcessIdentity master;
     std::uint32_t session = 0;
     std::string campaign{};  // if there is one, agents keep their answers until they are Confirmed
+    std::string preamble{};  // for an interpreter's runners
 
     void fields(auto& visit) {
         visit(timing, kernels, long_probe, run_folder, workdir, environment, progress_regex,
-              progress_total, master, session, campaign);
+              progress_total, master, session, campaign, preamble);
     }
 };
 

@@ -107,12 +107,12 @@ Catalogue::Catalogue(const History& past, const std::string& run_folder, const O
 
 KernelIdentity Catalogue::identity_seeds(const NumberedJob& job) {
     if (job.step() == command_step) return {seed_of_commands(place_.workdir), std::nullopt};
+    if (job.keys()) return {job.keys()->function, std::nullopt};
     if (!kernels_.contains(job.step())) kernels_[job.step()] = identify_kernel(job.step(), past_);
     KernelIdentity seeds = kernels_[job.step()];
     for (const std::uint64_t argument : job.shared_hashes()) {
-        seeds.seed = hash_bytes(encode(argument), seeds.seed);
-        if (seeds.seed_by_name)
-            seeds.seed_by_name = hash_bytes(encode(argument), *seeds.seed_by_name);
+        seeds.seed = hash_number(argument, seeds.seed);
+        if (seeds.seed_by_name) seeds.seed_by_name = hash_number(argument, *seeds.seed_by_name);
     }
     return seeds;
 }
@@ -179,6 +179,7 @@ bool Catalogue::reuse(NumberedJob& job, TaskNumber task, std::uint64_t position,
                       detail::ItemFormat format) {
     if (const auto failure = standing_failures_.find(task); failure != standing_failures_.end()) {
         job.answers.errors.emplace(position, TaskError(task, failure->second.cause));
+        job.note_payload(position, failure->second.results);
         if (!job.lineage()) job.note_standing(task, position);
         return true;
     }

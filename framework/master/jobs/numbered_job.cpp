@@ -38,7 +38,9 @@ NumberedJob::NumberedJob(Submission submission)
     : submission_(std::make_shared<const Submission>(std::move(submission))) {
     if (step() != command_step) format_ = kernel_entry(step()).input;
     if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
-    for (const auto& argument : shared()) shared_hashes_.push_back(argument->hash());
+    if (!keys()) {
+        for (const auto& argument : shared()) shared_hashes_.push_back(argument->hash());
+    }
     for (std::uint64_t position = 0; position < submission_->job.sizes.size(); ++position) {
         if (size(position) > 0 && size(position) < never) continue;
         throw std::invalid_argument(
@@ -55,8 +57,8 @@ std::uint64_t NumberedJob::withheld() const {
 }
 
 void NumberedJob::complete(detail::Job whole) {
-    submission_ = std::make_shared<const Submission>(
-        Submission{.job = std::move(whole), .call = submission_->call, .lineage = lineage()});
+    submission_ = std::make_shared<const Submission>(Submission{
+        .job = std::move(whole), .call = submission_->call, .lineage = lineage(), .keys = keys()});
     if (format_.fixed_size == 0) offsets_ = item_offsets(submission_->job.inputs, count());
 }
 
@@ -80,6 +82,7 @@ std::string_view NumberedJob::borrowed(std::uint64_t position) const {
 std::uint64_t NumberedJob::identity(std::uint64_t position, std::uint64_t seed) const {
     // With another seed, so that no plain input can be taken for it.
     if (lineage()) return hash_bytes(lineage()->by_results, ~seed);
+    if (keys()) return hash_number(keys()->arguments[position], seed);
     const std::string_view rest = borrowed(position);
     return rest.empty() ? hash_bytes(input(position), seed)
                         : hash_joined(std::array{input(position), rest}, seed);

@@ -40,7 +40,7 @@ public:
     std::uint64_t count() const { return submission_->job.count; }
     const detail::Job& content() const { return submission_->job; }
     const auto& shared() const { return submission_->job.shared; }
-    // As they count for its tasks' identities: 0 for one that takes a future.
+    // As they count for its tasks' identities: 0 for one that takes a future, and none with keys.
     const std::vector<std::uint64_t>& shared_hashes() const { return shared_hashes_; }
     // Keeps the inputs and shared arguments, for a worker that is still being sent them.
     std::shared_ptr<const void> owner() const { return submission_; }
@@ -49,6 +49,7 @@ public:
     bool is_block() const { return submission_->call == Submission::Call::block; }
     bool is_streamed() const { return is_block() || submission_->call == Submission::Call::stream; }
     const std::optional<Lineage>& lineage() const { return submission_->lineage; }
+    const std::optional<TaskKeys>& keys() const { return submission_->keys; }
     const auto& late_in_stream() const { return submission_->late_in_stream; }
     // Whether its work goes to the core only by Run::release().
     bool is_released_later() const { return is_streamed() || lineage(); }
@@ -101,6 +102,9 @@ public:
     StepId step_at(std::uint64_t position) const;
     // A program gets an error for each of its tasks that is cancelled.
     void note_cancelled(TaskNumber task, std::uint64_t position);
+    void note_payload(std::uint64_t position, std::string_view of_failure) {
+        if (!of_failure.empty()) failure_payloads[position] = of_failure;
+    }
     // The kernel's task has ended in an earlier session, and does not run again.
     void note_standing(TaskNumber task, std::uint64_t position);
     const std::vector<QueuedRange>& standing() const { return standing_; }
@@ -118,6 +122,7 @@ public:
     std::shared_ptr<TaskGraph> graph;  // in its place, if the tasks' attributes need one
     std::vector<TaskNumber> outdated;  // tasks whose checkpoints were made from other inputs
     detail::Answers answers;
+    std::map<std::uint64_t, std::string> failure_payloads;  // by position
     std::vector<StoredResults> stored_results;  // of a stream, in place of reused answers
     std::vector<std::uint64_t> seeds;           // by position, with --seed
     TaskNumber first_task = 0;

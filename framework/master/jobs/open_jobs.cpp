@@ -85,6 +85,7 @@ void OpenJobs::settle(NumberedJob& job, const AttemptFact& attempt, std::string_
     if (attempt.failed_for_good) {
         ++step.failed;
         job.answers.errors.emplace(position, TaskError(task, cause));
+        job.note_payload(position, results);
         ++tally_.failed;
     } else {
         job.succeeded += attempt.tasks.count;
@@ -104,6 +105,7 @@ void OpenJobs::reopen(TaskNumber task) {
     NumberedJob& job = *running(task);
     const std::uint64_t position = job.position_of(task);
     const std::size_t failures = job.answers.errors.erase(position);
+    job.failure_payloads.erase(position);
     tally_.failed -= failures;
     steps_[job.step_at(position)].failed -= failures;
     review(job);

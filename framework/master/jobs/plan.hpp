@@ -37,6 +37,8 @@ struct Packing {
     bool counts_gpus = false;
 };
 
+using MessageSink = std::function<void(std::string_view message)>;
+
 // What a master is started with, already checked.
 struct Plan {
     Options options;
@@ -50,6 +52,10 @@ struct Plan {
     std::uint64_t party = 0;   // of the nodes that were started with this master, if they talk TCP
     bool spans_hosts = false;  // that party does, whether or not a Slurm job says so
     std::function<void()> stand_by{};  // called while another job is the master; may throw
+
+    // For an interpreter.
+    std::string preamble{};  // what each runner starts with
+    MessageSink messages{};  // takes the farm's messages in place of standard error
 
     // For commands.
     std::string flags{};  // that `gruppetto run RUN` goes on with
@@ -85,6 +91,14 @@ struct PlaceInStream {
     std::shared_ptr<std::optional<std::uint64_t>> seed;  // of the stream, once it has one
 };
 
+// What tasks are known by where their bytes will not do, as equal values may be encoded otherwise
+// in the next process.
+struct TaskKeys {
+    std::uint64_t function = 0;  // for their identities
+    std::uint64_t name = 0;      // for their seeds, which outlast an edit of the function
+    std::vector<std::uint64_t> arguments{};  // by position
+};
+
 // One call of map or submit, some tasks of a for_each, or the list of commands.
 struct Submission {
     // A `block` is the part of a stream that a resume knows only as a whole.
@@ -96,6 +110,7 @@ struct Submission {
     Call call = Call::map;
     std::optional<Lineage> lineage{};
     std::optional<PlaceInStream> late_in_stream{};
+    std::optional<TaskKeys> keys{};
 };
 
 }  // namespace gruppetto

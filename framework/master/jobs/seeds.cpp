@@ -4,21 +4,14 @@
 #include "kernels/kernel_table.hpp"
 
 namespace gruppetto {
-namespace {
-
-std::uint64_t mixed(std::uint64_t seed, std::uint64_t number) {
-    return hash_bytes(encode(number), seed);
-}
-
-}  // namespace
 
 std::uint64_t Seeds::next_for(std::uint64_t content) {
-    return mixed(content, replicas_[content]++);
+    return hash_number(replicas_[content]++, content);
 }
 
 // Many programs take only a positive number of 32 bits. So few would collide by chance.
 std::uint64_t Seeds::next_for_command(std::uint64_t content) {
-    for (std::uint64_t wide = next_for(content);; wide = mixed(wide, 0)) {
+    for (std::uint64_t wide = next_for(content);; wide = hash_number(0, wide)) {
         const std::uint64_t seed = wide >> 33U;
         if (seed != 0 && of_commands_.insert(seed).second) return seed;
     }
@@ -37,13 +30,14 @@ void Seeds::give_to(NumberedJob& job) {
         return;
     }
     // By the kernel's name, which outlasts a rebuild.
-    std::uint64_t of_job = hash_bytes(kernel_name(job.step()), *seed_);
-    for (const std::uint64_t argument : job.shared_hashes()) of_job = mixed(of_job, argument);
+    std::uint64_t of_job = job.keys() ? hash_number(job.keys()->name, *seed_)
+                                      : hash_bytes(kernel_name(job.step()), *seed_);
+    for (const std::uint64_t argument : job.shared_hashes()) of_job = hash_number(argument, of_job);
     const std::optional<PlaceInStream>& late = job.late_in_stream();
     if (late && !*late->seed) *late->seed = next_for(of_job);
     for (std::uint64_t position = 0; position < job.count(); ++position) {
         const std::uint64_t seed =
-            late            ? mixed(job.identity(position, **late->seed), late->position + position)
+            late ? hash_number(late->position + position, job.identity(position, **late->seed))
             : job.lineage() ? next_for(hash_bytes(job.lineage()->by_seeds, ~of_job))
                             : next_for(job.identity(position, of_job));
         job.seeds.push_back(seed >> 1U);  // Fortran has no unsigned numbers

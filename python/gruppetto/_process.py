@@ -1,0 +1,77 @@
+"""What the farms of one process share: its exit, and its Slurm job's signals and requeue."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import signal
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+from . import _native
+
+if TYPE_CHECKING:
+    from ._farm import Farm
+
+_open_farms: set[Farm] = set()
+_was_terminated = False
+
+
+def note_opened(farm: Farm, requeues: bool) -> None:
+    _open_farms.add(farm)
+    if not requeues or threading.current_thread() is not threading.main_thread():
+        return
+    # Either signal would end the script before its tasks are saved and its job is requeued.
+    for number, handler in (signal.SIGTERM, _stop_and_end), (signal.SIGUSR1, _drain):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, handler)
+
+
+def note_closed(farm: Farm) -> None:
+    _open_farms.discard(farm)
+    if _open_farms:
+        return  # Slurm ends a job that is requeued
+    _native.requeue_if_due(_was_terminated)
+    if _was_terminated:
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _stop_and_end(*_: object) -> None:
+    global _was_terminated
+    _was_terminated = True
+    if not _open_farms:
+        _native.requeue_if_due(True)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+    for farm in list(_open_farms):
+        farm.stop()
+
+
+def _drain(*_: object) -> None:
+    for farm in list(_open_farms):
+        farm.drain()
+
+
+@atexit.register
+def _close_all() -> None:
+    farms = list(_open_farms)
+    was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    for farm in farms:
+        farm.interrupt() if was_interrupted else farm.close()
+    try:
+        for farm in farms:
+            farm.await_end()
+    finally:  # Ctrl-C during the wait for one is meant for all
+        for farm in list(_open_farms):
+            farm.interrupt()
+            farm.await_end()
+
+
+def _disown_all() -> None:
+    for farm in _open_farms:
+        farm.disown()
+    _open_farms.clear()
+
+
+os.register_at_fork(after_in_child=_disown_all)
