@@ -6,9 +6,12 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
+import textwrap
 import time
 import uuid
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
@@ -51,6 +54,13 @@ def needs(*programs, root=False):
     """Skips a test where these are missing, except in CI."""
     present = all(map(shutil.which, programs)) and not (root and os.geteuid() != 0)
     reason = "needs " + " and ".join([*programs, *["root"] * root])
+    return pytest.mark.skipif(not present and "CI" not in os.environ, reason=reason)
+
+
+def needs_python(*modules):
+    """The same for the Python package, and for these modules beside it."""
+    present = cached("GRUPPETTO_PYTHON") == "ON" and all(map(find_spec, modules))
+    reason = "needs " + " and ".join(["the Python package", *modules])
     return pytest.mark.skipif(not present and "CI" not in os.environ, reason=reason)
 
 
@@ -128,6 +138,7 @@ class Farm:
         self.env = {
             **os.environ,
             "PATH": f"{BIN}:{os.environ['PATH']}",
+            "PYTHONPATH": str(BUILD / "python"),
             "FARM_TEST_TAG": self._tag,
         }
 
@@ -150,6 +161,14 @@ class Farm:
     def kernels(self, *arguments, flags="", **settings):
         """One of the programs in tests/programs/kernels.cpp."""
         return self.call("kernels", *arguments, env={"GRUPPETTO_OPTIONS": flags}, **settings)
+
+    def start_python(self, source, *arguments, **settings):
+        """Runs the source as script.py, in the background."""
+        script = self.write("script.py", textwrap.dedent(source))
+        return self.start(sys.executable, script, *arguments, **settings)
+
+    def python(self, source, *arguments, code=0, **settings):
+        return self.start_python(source, *arguments, **settings).wait(code)
 
     def tasks(self, *commands):
         return self.write("tasks.txt", "".join(f"{command}\n" for command in commands))
