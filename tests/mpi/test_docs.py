@@ -1,10 +1,10 @@
-"""The links of the README and the docs lead somewhere."""
+"""The README and the docs: their links lead somewhere, and the README's Python runs."""
 
 import re
 from urllib.parse import urlsplit
 
 import pytest
-from harness import SOURCE
+from harness import SOURCE, needs_python
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 
@@ -35,3 +35,14 @@ def test_every_link_and_anchor_resolves(page):
         if not file.exists() or (anchor and anchor not in anchors(file))
     ]
     assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = SOURCE / "docs/README.md"
+    assert set(index.parent.glob("*/*.md")) <= {file for file, _ in links(index)}
+
+
+@needs_python()
+def test_the_readmes_python_program_runs(farm):
+    program = re.search(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
+    assert farm.python(program).out == "[168, 1229, 9592]\n"
