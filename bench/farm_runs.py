@@ -28,6 +28,14 @@ def finish(process: "subprocess.Popen[str]") -> str:
     return out
 
 
+def mpirun(ranks: int, can_spawn: bool = False) -> list[str]:
+    """On this host. Open MPI reaches spawned processes only through TCP."""
+    flags = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+    if can_spawn:
+        flags += ",tcp --mca btl_tcp_if_include lo"
+    return ["mpirun", *flags.split(), "-n", str(ranks)]
+
+
 def on_sandbox(hosts: int) -> list[object]:
     """The words that put a command in a job on hosts in namespaces, or none if that cannot be."""
     if os.geteuid() != 0 or not shutil.which("slurmctld"):

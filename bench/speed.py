@@ -17,15 +17,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Callable
 
-from farm_runs import BIN, GRUPPETTO, finish, on_sandbox, ranks_of, report, start, writer_of
+from farm_runs import BIN, GRUPPETTO, finish, mpirun, on_sandbox, ranks_of, report, start, writer_of
+from python_trial import run_alone
 
 CORES = len(os.sched_getaffinity(0))
-ONE_HOST = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
 Timing = Callable[[], float]
-
-
-def mpirun(ranks: int) -> list[str]:
-    return ["mpirun", *ONE_HOST.split(), "-n", str(ranks)]
 
 
 def farm(workers: int, *work: object) -> Timing:
@@ -46,17 +42,19 @@ def python_peers(
 ) -> dict[str, list[Timing]]:
     """Dask gets a share of the work, as it is far slower, and its time is scaled up."""
 
-    def timing(peer: str, chunk: int, share: int = 1) -> Timing:
-        sizes = (count // share, chunk, 1) if rounds == 1 else (count, chunk, rounds // share)
-        launcher = [] if peer == "dask" else mpirun(workers + 1)
-        script = [sys.executable, Path(__file__).parent / "python_peers.py"]
-        return lambda: share * float(finish(start(*launcher, *script, peer, workers, work, *sizes)))
+    def timing(peer: str, share: int = 1, **setting: float) -> Timing:
+        case = {"name": "maps", "window": 1, "count": count // share, "work": work}
+        return lambda: count * rounds * run_alone(peer, workers, setting, **case).seconds
 
     peers = {}
     if find_spec("mpi4py"):
-        peers["mpi4py.futures"] = [timing(p, c) for p in ("mpi4py", "mpi4py-spin") for c in chunks]
+        peers["mpi4py.futures"] = [
+            timing("mpi4py.futures", chunk=chunk, backoff=backoff)
+            for backoff in (0.001, 0)
+            for chunk in chunks
+        ]
     if find_spec("distributed"):
-        peers["Dask"] = [timing("dask", chunks[-1], dask_share)]
+        peers["Dask"] = [timing("Dask", dask_share, chunk=chunks[-1])]
     return peers
 
 
@@ -122,7 +120,7 @@ def efficiency(table: Table) -> None:
 
 def loop(table: Table) -> None:
     for workers in (1, 2):
-        peers = python_peers(workers, "same", workers, [1], rounds=5000, dask_share=100)
+        peers = python_peers(workers, "same", workers, [1], rounds=5000)
         table.race(
             f"maps of one empty task a worker a second, with {workers}",
             5000,
