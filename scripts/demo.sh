@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds into build/, and runs one job twice with a slowed worker.
+# Arguments go to CMake.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-configure build
+configure build "$@"
 build build installable straggler hello
 
 for policy in none adaptive; do
