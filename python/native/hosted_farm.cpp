@@ -1,6 +1,6 @@
 #include "hosted_farm.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -35,7 +35,7 @@ def both(farm, *arguments):
             ":",
             "--colsep",
             r"\t|;",
-            SHOW + " {mesh/} {t} {1} {run name}",
+            SHOW + " {mesh/} {t} {1} {run_name}",
             "::::",
             "table",
         ],
@@ -58,11 +58,17 @@ def both(farm, *arguments):
 )
 def test_commands_get_what_gnu_parallel_gives_them(farm, arguments):
     farm.write("list", "one\n two \n$three\n")
-    farm.write("table", "t\tmesh;run name\n 1.5\ta/b.msh ;it's\n2\t;$x y\n")
+    farm.write("table", "t\tmesh;run_name\n 1.5\ta/b.msh ;it's\n2\t;$x y\n")
     farm.write("tabs", "t\tmesh\n1\ta b.msh\n")
     farm.write("names", "d/a b\0#c\nd \0\0")
     ours, theirs = both(farm, *arguments)
     assert ours == theirs and ours.count("[") > 3
+
+
+def test_a_columns_name_may_have_a_space(farm):
+    """GNU parallel allowed that in 2022, and no longer does in 2026."""
+    farm.write("table", "t\trun name\n1\tit's\n")
+    assert farm.run("--header", ":", SHOW + " {run name}", "::::", "table").out == "[it's]"
 
 
 @pytest.mark.parametrize(

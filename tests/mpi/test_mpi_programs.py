@@ -233,7 +233,9 @@ def test_a_farms_program_that_waits_for_all_ranks_is_told_so_when_it_is_stopped(
     job.process.send_signal(number)
     err = job.wait(75).err
     assert "the program was waiting in MPI_Wait" in err and "run_on" in err
-    assert all(line.startswith("gruppetto: ") for line in err.splitlines()), err
+    # Open MPI 5 has a line of its own about the collective that it gives up.
+    lines = re.sub(r"^NBC_Progress: .*\n+", "", err, flags=re.M).splitlines()
+    assert all(line.startswith("gruppetto: ") for line in lines), err
     assert (farm.folder / "run/run.h5").exists()
     farm.until_no_process()
 
