@@ -1,5 +1,5 @@
 # Read by cpack. Names the packages that dpkg-shlibdeps cannot see: the launcher's, and those that
-# a program needs to link with Gruppetto.
+# a program needs to link with Gruppetto or to import it.
 function(packages_of result)
   set(packages)
   foreach(file IN LISTS ARGN)
@@ -16,4 +16,7 @@ endfunction()
 if(CPACK_GENERATOR STREQUAL DEB)
   packages_of(CPACK_DEBIAN_PACKAGE_DEPENDS ${CPACK_GRUPPETTO_FILES_TO_RUN})
   packages_of(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${CPACK_GRUPPETTO_FILES_TO_LINK})
+  if(CPACK_GRUPPETTO_PYTHON_PACKAGES)
+    string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ${CPACK_GRUPPETTO_PYTHON_PACKAGES}")
+  endif()
 endif()

@@ -57,6 +57,12 @@ install(FILES
 include(pkg-config)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
+# A wheel's root is the folder of packages, and it has others for the rest of an environment.
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_DATADIR ${SKBUILD_DATA_DIR}/share)
+  set(CMAKE_INSTALL_MANDIR ${SKBUILD_DATA_DIR}/share/man)
+endif()
 install(TARGETS gruppetto-command)
 install(FILES scripts/completion.bash RENAME gruppetto
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -72,6 +78,9 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(FILES ${PROJECT_BINARY_DIR}/gruppetto.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
+if(GRUPPETTO_PYTHON)
+  include(install-python)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(deb)
 endif()

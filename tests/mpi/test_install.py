@@ -3,10 +3,13 @@
 import os
 import re
 import shutil
+import site
+import sys
 
 import pytest
 
-from harness import BUILD, MPI_CMAKE_FLAGS, PATIENCE, SOURCE, needs
+from harness import BUILD, MPI_CMAKE_FLAGS, PATIENCE, SOURCE, needs, needs_python
+from installed import SQUARES, assert_python_runs_tasks, commit_copy_of_source
 
 PRIMES = ["168", "9592", "78498"]
 EXAMPLES = SOURCE / "apps/examples"
@@ -63,6 +66,25 @@ def test_cmake_finds_the_package_for_its_own_version_and_earlier_ones(farm, want
     assert is_found or "version: 0.2.0" in job.err
 
 
+@needs_python()
+def test_the_python_package_is_a_component_that_runs_alone_when_moved(farm):
+    prefix = install_and_move(farm, BUILD, "--component", "python")
+    (packages,) = prefix.glob("lib*/python3.*/*-packages")
+    assert {path.parent for path in prefix.rglob("*") if path.is_file()} == {packages / "gruppetto"}
+    farm.env["PATH"] = "/usr/bin:/bin"
+    assert_python_runs_tasks(farm, sys.executable, prefix, packages)
+
+
+@needs_python()
+@needs("unshare", root=True)
+@pytest.mark.skipif(not sys.executable.startswith("/usr/bin/"), reason="needs the system's Python")
+def test_the_systems_python_finds_the_package_in_the_default_prefix(farm):
+    script = 'mount -t tmpfs empty /usr/local; cmake --install "$0" > /dev/null; "$1" -c "$2"'
+    words = ["unshare", "--mount", "bash", "-ec", script, BUILD, sys.executable, SQUARES]
+    module, *squares = farm.call(*words, env={"PYTHONPATH": ""}).out.split()
+    assert module.startswith("/usr/local/") and squares == ["1", "4", "9"]
+
+
 @needs("pkg-config")
 @pytest.mark.parametrize(
     "language, source",
@@ -115,12 +137,7 @@ def test_the_guides_ways_to_instrument_give_ticks(farm):
 def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm):
     """One test, because it builds the whole library."""
     upstream = farm.folder / "upstream"
-    unwanted = shutil.ignore_patterns("build*", ".*")
-    shutil.copytree(SOURCE, upstream, ignore=unwanted)
-    git = ["git", "-C", upstream, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "All"]):
-        farm.call(*git, *words)
-
+    commit_copy_of_source(upstream)
     farm.write("hello.cpp", snippet("README.md", "cpp"))
     project = snippet("docs/guides/install.md", "cmake", "FetchContent")
     project = re.sub(r"GIT_REPOSITORY \S+", f"GIT_REPOSITORY file://{upstream}", project)
@@ -131,6 +148,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
     flags += " GRUPPETTO_WERROR=ON CMAKE_UNITY_BUILD=ON CMAKE_UNITY_BUILD_BATCH_SIZE=70"
     build_project(farm, project, *MPI_CMAKE_FLAGS, *(f"-D{flag}" for flag in flags.split()))
     assert farm.call("build/hello").out.split() == PRIMES
+    assert "GRUPPETTO_PYTHON:BOOL=OFF" in farm.lines("build/CMakeCache.txt")
 
     prefix = install_and_move(farm, "build", "--component", "library")
     shutil.rmtree(farm.folder / "build")
@@ -144,6 +162,7 @@ def test_fetched_from_git_as_a_shared_library_with_clang_and_then_installed(farm
     assert foreign_symbols(farm, min(prefix.glob("**/libgruppetto.so")), "--dynamic") == []
 
 
+@needs_python()
 @needs("dpkg-shlibdeps", "file", root=True)
 @pytest.mark.heavy
 def test_the_deb_installs_and_runs(farm):
@@ -155,6 +174,7 @@ def test_the_deb_installs_and_runs(farm):
     assert re.search("Recommends: .*libboost-serialization.*-dev", fields)
     assert re.search("Recommends: .*libpcre2-dev", fields)
     assert re.search("Recommends: .*libhwloc-dev", fields)
+    assert re.search("Recommends: .*python3-cloudpickle", fields)
 
     # Into a root of its own, with this host's packages to satisfy its dependencies.
     root = farm.folder / "root"
@@ -167,6 +187,9 @@ def test_the_deb_installs_and_runs(farm):
     assert farm.call(root / "usr/bin/gruppetto", "run", "echo", ":::", "a").out == "a\n"
     version = farm.call(root / "usr/bin/gruppetto", "--version").out.split()[1]
     assert f"Version: {version}\n" in fields
+    (packages,) = root.glob("usr/lib/python3*/dist-packages")
+    assert f"/{packages.relative_to(root)}" in site.getsitepackages()
+    assert_python_runs_tasks(farm, sys.executable, root, packages)
 
 
 def verbs_and_options(farm):
