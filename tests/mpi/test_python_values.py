@@ -1,0 +1,192 @@
+"""What travels between a script and its tasks: functions, values, arrays and exceptions."""
+
+from harness import needs_python
+from scripts import script
+
+pytestmark = needs_python("cloudpickle", "numpy")
+
+
+def run(farm, source, **settings):
+    return farm.python(script(source), **settings)
+
+
+def test_values_come_back_as_they_were(farm):
+    run(
+        farm,
+        r"""
+        import collections, decimal, enum
+        class Number(int): pass
+        class Colour(enum.Enum): RED = 1
+        Pair = collections.namedtuple("Pair", "x y")
+        values = [None, True, False, 0, -2**63, 2**63, 10**40, -0.0, float("inf"), 1j, "", "é\0",
+                  "\udc80", b"", b"\xff", (), (1, ("a", (None, (2.5, (b"deep",))))), [1, (2,)],
+                  {"k": {1}}, Number(3), Colour.RED, Pair(1, [2]), decimal.Decimal("0.1"),
+                  bytearray(b"x"), Pair, abs]
+        with Executor(2) as farm:
+            mapped = list(farm.map(lambda x: x, values))
+            submitted = [farm.submit(lambda x: x, x=each).result() for each in values]
+        for back in mapped, submitted:
+            assert [(type(x), repr(x)) for x in back] == [(type(x), repr(x)) for x in values]
+        assert mapped[20] is Colour.RED
+        """,
+    )
+
+
+def test_a_function_is_sent_as_it_is_at_each_call(farm):
+    farm.write("later.py", "def triple(x): return 3 * x\n")
+    run(
+        farm,
+        """
+        import functools
+        with Executor(1) as farm:
+            weights = [1]
+            def helper(x): return x * weights[0]
+            def work(x): return helper(x)
+            results = [farm.submit(work, 2)]
+            weights[0] = 5
+            results.append(farm.submit(work, 2))
+            def helper(x): return -x
+            results.append(farm.submit(work, 2))
+            assert [each.result() for each in results] == [2, 10, -2]
+
+            @functools.cache
+            def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+            assert farm.submit(fibonacci, 80).result() == fibonacci(80)
+            assert farm.submit(lambda n: lambda x: x + n, 1).result()(2) == 3
+
+            os.mkdir("lib"), os.rename("later.py", "lib/later.py"), sys.path.append("lib")
+            import later
+            assert farm.submit(later.triple, 2).result() == 6
+        """,
+    )
+
+
+def test_the_scripts_classes_come_back_as_themselves_and_stay_untouched(farm):
+    run(
+        farm,
+        """
+        import dataclasses
+        def define():
+            @dataclasses.dataclass
+            class Point:
+                x: int
+                def moved(self): return Point(self.x + step)
+            return Point
+        step = 1
+        with Executor(2) as farm:
+            for Point in define(), define():
+                method = Point.moved
+                first = farm.submit(Point, 1)
+                assert first.result() == Point(1)
+                assert farm.submit(lambda p: p.moved(), first).result() == Point(2)
+                assert list(farm.map(lambda p: p.moved(), [Point(5)] * 2)) == [Point(6)] * 2
+                shared = farm.share(Point(7))
+                assert farm.submit(lambda: (shared, isinstance(shared, Point))).result() == (
+                    Point(7), True)
+                assert Point.moved is method
+            namesakes = [define()(1), define()(2)]
+            assert farm.submit(list, namesakes).result() == namesakes
+        """,
+    )
+
+
+def test_arrays_travel_whole_and_can_be_changed_on_both_sides(farm):
+    run(
+        farm,
+        """
+        import numpy as np
+        def doubled(a):
+            a *= 2
+            return a, a.flags.aligned
+        grid = np.arange(600_000.0).reshape(1000, 600)
+        arrays = [grid, grid.T, grid[::2, ::3], grid[:0], np.array(1.5), grid.astype(">i2"),
+                  np.array([[1], "b"], dtype=object)]
+        with Executor(2) as farm:
+            for sent, (back, aligned) in zip(arrays, farm.map(doubled, arrays)):
+                assert np.array_equal(back, sent * 2) and aligned and back.flags.writeable
+            before = grid.copy()
+            blocker = farm.submit(hold, "blocker")
+            future = farm.submit(lambda a, _: a, grid, blocker)
+            grid[:] = 0
+            note("blocker.go")
+            future.result()[:] = 1
+            assert np.array_equal(farm.submit(lambda a: a, future).result(), before)
+        """,
+    )
+
+
+def test_a_shared_array_is_read_in_place_once_a_node(farm):
+    run(
+        farm,
+        """
+        import numpy as np
+        def own_kilobytes():
+            status = Path("/proc/self/status").read_text()
+            return int(status.split("RssAnon:")[1].split()[0])
+        def read(table):
+            note("readers", gruppetto.worker())
+            until(lambda: len(set(lines("readers"))) == 2)
+            return table["cells"].sum(), table["cells"].flags.writeable, own_kilobytes()
+        with Executor(2) as farm:
+            table = farm.share({"cells": np.ones(25_000_000)})
+            for future in [farm.submit(read, table) for _ in range(2)]:
+                total, is_writable, kilobytes = future.result()
+                assert total == 25_000_000 and not is_writable and kilobytes < 100_000
+            for value in range(3):
+                small = farm.share(np.full(200_000, value))
+                assert list(farm.map(lambda i: small[i], [0, -1])) == [value] * 2
+            assert "only be passed to a task" in str(raised(TypeError, farm.share, [table]))
+        """,
+    )
+
+
+def test_an_exception_comes_back_as_itself_with_its_traceback(farm):
+    job = run(
+        farm,
+        """
+        import threading, traceback
+        class Diverged(ArithmeticError):
+            def __init__(self, step, residual):
+                super().__init__(f"at step {step}")
+                self.residual = residual
+        def solve():
+            print("so far so good")
+            try:
+                {}["mesh"]
+            except KeyError as cause:
+                raise Diverged(7, 0.5) from cause  # the very line
+        def throw(error): raise error
+        with Executor(1, out="run") as farm:
+            error = raised(Diverged, farm.submit(solve).result)
+            assert (type(error), str(error), error.residual) == (Diverged, "at step 7", 0.5)
+            shown = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+            assert "# the very line" in shown and "KeyError: 'mesh'" in shown
+            assert raised(FileNotFoundError, farm.submit(open, "none").result).filename == "none"
+            assert raised(SystemExit, farm.submit(sys.exit, 4).result).code == 4
+
+            error = raised(TaskError, farm.submit(lambda: throw(OSError(threading.Lock()))).result)
+            assert "OSError" in error.cause and "cannot be pickled" in error.cause
+            assert "lock" in str(raised(TypeError, farm.submit(threading.Lock).result))
+            assert "lock" in str(raised(TypeError, farm.submit(id, threading.Lock()).result))
+            assert "Executor" in str(raised(TypeError, farm.map, lambda _: farm, [1]))
+        """,
+    )
+    assert job.out == "so far so good\n"
+    assert "Diverged: at step 7 (in solve, " in farm.call("gruppetto", "report", "run").out
+
+
+def test_a_value_that_cannot_be_unpickled_costs_its_task_alone(farm):
+    run(
+        farm,
+        """
+        class Fragile:
+            def __reduce__(self): return int, ("fragile",)
+        with Executor(1) as farm:
+            error = raised(TaskError, farm.submit(id, Fragile()).result)
+            assert "arguments cannot be unpickled: ValueError" in error.cause
+            assert "result cannot be unpickled" in raised(TaskError, farm.submit(Fragile).result).cause
+            results = farm.map(lambda n: Fragile() if n == 500 else n, range(1000))
+            assert [next(results) for _ in range(500)] == list(range(500))
+            raised(ValueError, next, results)
+        """,
+    )
