@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """What -finstrument-functions costs the examples.
 
 Builds each one plain, with all its functions instrumented, and with the tiny ones left out, against

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Shared tables, streams, chains of futures and the time to compile: large_work.py [PART...]"""
 
 import os

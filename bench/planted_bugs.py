@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Shows that the seeded fault simulation catches bugs.
 
 Builds the simulation from a scratch copy of the sources and checks that it passes. Then it plants

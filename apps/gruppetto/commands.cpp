@@ -13,6 +13,7 @@
 #include "master/jobs/publish_paths.hpp"
 #include "master/open_run.hpp"
 #include "probes/memory.hpp"
+#include "record/run_writer.hpp"
 #include "record/task_index.hpp"
 
 namespace gruppetto {
@@ -170,7 +171,11 @@ Preview::Preview(const Plan& plan, Submission submission)
       revision_(catalogue_.revise(job_)) {}
 
 void Preview::check_publish_paths() const {
-    const RunFolder run(catalogue_.place().run_folder);
+    // Without --out, the run's folder is yet to be named.
+    const RunFolder run(
+        plan_.options.out.empty()
+            ? std::filesystem::weakly_canonical(std::filesystem::absolute(dated_folder_name()))
+            : std::filesystem::path(catalogue_.place().run_folder));
     for (Position position = 0; position < job_.count(); ++position) {
         if (revision_.runs(position))
             check_publish_path(job_, position, run, plan_.options.workdir);

@@ -40,6 +40,9 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
+// As out.append(), but a large field gets huge pages, and room for the fields that follow it.
+void append_field(Bytes& out, std::string_view field);
+
 class Encoder {
 public:
     explicit Encoder(Bytes& out) : out_(out) {}
@@ -55,10 +58,10 @@ private:
         if constexpr (Scalar<T>) {
             out_.append(reinterpret_cast<const char*>(&value), sizeof value);
         } else if constexpr (std::is_same_v<T, Remainder>) {
-            out_.append(value);
+            append_field(out_, value);
         } else if constexpr (std::is_convertible_v<T, std::string_view>) {
             put_length(value.size());
-            out_.append(value);
+            append_field(out_, value);
         } else if constexpr (!std::is_empty_v<T>) {
             const_cast<T&>(value).fields(*this);  // one field list serves both directions
         }

@@ -3,9 +3,11 @@
 
 #include <gruppetto/detail/job.hpp>
 
-namespace gruppetto::detail {
+#include "base/bytes.hpp"
 
-void prefer_huge_pages(const void* data, std::size_t size) {
+namespace gruppetto {
+
+void detail::prefer_huge_pages(const void* data, std::size_t size) {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     void* first_page = const_cast<void*>(data);
     if (std::align(page, page, first_page, size) != nullptr) {
@@ -13,4 +15,10 @@ void prefer_huge_pages(const void* data, std::size_t size) {
     }
 }
 
-}  // namespace gruppetto::detail
+void append_field(Bytes& out, std::string_view field) {
+    if (field.size() >= detail::smallest_borrowed)
+        detail::reserve_at_once(out, out.size() + field.size() + detail::smallest_borrowed);
+    out.append(field);
+}
+
+}  // namespace gruppetto

@@ -18,6 +18,7 @@ struct NodeOrders {
     std::vector<std::uint32_t> workers{};  // of each node of the party
     bool by_srun = false;
     bool first_is_by_srun = false;  // too, as the party's starter is on no node of the job
+    std::int32_t near_link = -1;  // the descriptor of its memory, for the first node's first agent
     bool is_guest = false;
     bool in_campaign = false;
     Seconds walltime = 0;  // 0 is none
@@ -27,8 +28,8 @@ struct NodeOrders {
     NodePast past{};
 
     void fields(auto& visit) {
-        visit(run_folder, party, workers, by_srun, first_is_by_srun, is_guest, in_campaign,
-              walltime, interface, token, past);
+        visit(run_folder, party, workers, by_srun, first_is_by_srun, near_link, is_guest,
+              in_campaign, walltime, interface, token, past);
     }
 };
 

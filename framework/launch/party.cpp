@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -25,6 +26,7 @@ void Party::start(const std::string& run_folder, int errors) {
     give_orders(environment_, orders_);
     const std::size_t here = orders_.first_is_by_srun ? 0 : 1;
     if (here > 0) first_ = start_apart(program_, environment_, nothing.get(), errors, errors);
+    if (orders_.near_link >= 0) close(std::exchange(orders_.near_link, -1));
     const std::size_t others = plan_.workers.size() - here;
     if (others == 0) return;
 

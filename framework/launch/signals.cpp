@@ -111,8 +111,12 @@ Fd watch_signals(bool job_control) {
 }
 
 void pause_with_descendants_of(pid_t root) {
-    const std::vector<pid_t> stopped = root != 0 ? stop_descendants(root) : std::vector<pid_t>{};
-    stop_as_by_ctrl_z();
+    root != 0 ? pause_descendants_during(root, stop_as_by_ctrl_z) : stop_as_by_ctrl_z();
+}
+
+void pause_descendants_during(pid_t root, const std::function<void()>& wait) {
+    const std::vector<pid_t> stopped = stop_descendants(root);
+    wait();
     std::for_each(stopped.rbegin(), stopped.rend(), [](pid_t pid) { kill(pid, SIGCONT); });
 }
 

@@ -24,6 +24,8 @@ void forget_watched_signals();
 // Stops this process as SIGTSTP would, and also the descendants of `root`, which Ctrl-Z does not
 // reach. With a `root` of 0 only this process stops. Returns once all have been continued.
 void pause_with_descendants_of(pid_t root);
+// Keeps the descendants of `root` stopped until `wait` returns.
+void pause_descendants_during(pid_t root, const std::function<void()>& wait);
 
 // Has the kernel continue this process after `delay`, should a signal have stopped it by then.
 // Each call replaces the one before, and `never` cancels it.

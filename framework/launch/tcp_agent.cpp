@@ -1,5 +1,6 @@
 #include "launch/tcp_agent.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include "base/socket.hpp"
@@ -11,6 +12,7 @@
 #include "master/deadline.hpp"
 #include "node/agent.hpp"
 #include "probes/host.hpp"
+#include "wire/near_link.hpp"
 
 namespace gruppetto {
 namespace {
@@ -81,6 +83,8 @@ int be_tcp_agent(const NodeOrders& orders, const std::function<void()>& init,
     if (node.is_guest && node.workers == 0 && orders.by_srun) return node_exit::idle;
 
     forget_watched_signals();
+    const Fd near_memory(orders.near_link);
+    if (near_memory) fcntl(near_memory.get(), F_SETFD, FD_CLOEXEC);
     ForkServer fork_server(init);
     const Interruptions& signalled = handle_signals();
     unblock_all_signals();
@@ -91,7 +95,9 @@ int be_tcp_agent(const NodeOrders& orders, const std::function<void()>& init,
     const auto run = std::make_shared<Acquaintance>();
     bool was_welcomed = false;
     const AgentEnd end =
-        run_agent({.link = tcp::make_dialler(kernels_fingerprint(), search_for_master(orders, run)),
+        run_agent({.link = near_memory ? make_agents_near_link(near_memory)
+                                       : tcp::make_dialler(kernels_fingerprint(),
+                                                           search_for_master(orders, run)),
                    .channels = fork_server.channels(),
                    .keepers = std::move(keepers),
                    .drain = signalled.drain,

@@ -77,6 +77,7 @@ private:
             _exit(be_tcp_agent(orders, init_, keeper_start_, theirs));
         }
         theirs = {};
+        if (orders_.near_link >= 0) close(std::exchange(orders_.near_link, -1));
         if (wants_drain_) kill(agent_, SIGUSR1);
         last_note_ = {orders_.past};
         was_welcomed_ = false;

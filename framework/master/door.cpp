@@ -40,7 +40,8 @@ Door::Door(const Plan& plan, Roster& roster, Recorder& recorder)
     if (plan.party == 0) return;
     const bool has_other_hosts =
         plan.spans_hosts || plan.campaign || (plan.allocation && plan.allocation->cpus.size() > 1);
-    open(has_other_hosts ? Width::all_hosts : Width::this_host);
+    if (has_other_hosts || !plan.has_near_node)
+        open(has_other_hosts ? Width::all_hosts : Width::this_host);
 }
 
 void Door::mind(const std::function<bool()>& is_needed) {

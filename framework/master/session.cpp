@@ -128,7 +128,8 @@ bool Session::has_tcp_nodes() const {
                // One that is lost can knock again.
                const bool is_lost =
                    member.node && run_.state().nodes[*member.node].lease.contact == Contact::lost;
-               return member.peer >= first_tcp_peer && !member.has_left && !is_lost;
+               return member.peer >= first_tcp_peer && member.peer != near_peer &&
+                      !member.has_left && !is_lost;
            });
 }
 

@@ -60,7 +60,7 @@ public:
     }
     void text(std::string_view value) {
         length(value.size());
-        out_.append(value);
+        append_field(out_, value);
     }
     void part(const auto& value) {
         if (is_version_1()) return whole(value);

@@ -24,15 +24,19 @@ auto without_signals(Work work) {
 
 // A base class, so that the roster is made before the master and outlives it.
 struct WithRoster {
-    explicit WithRoster(const std::vector<unsigned>& workers) : roster(nullptr, workers) {}
+    WithRoster(const std::vector<unsigned>& workers, std::unique_ptr<Link> near_link)
+        : roster(nullptr, workers) {
+        roster.wire().add_near_link(std::move(near_link));
+    }
 
     Roster roster;
 };
 
 class PhaseMaster : private WithRoster, public Master {
 public:
-    PhaseMaster(Plan plan, const std::vector<unsigned>& workers)
-        : WithRoster(workers), Master(std::move(plan), roster) {}
+    PhaseMaster(Plan plan, const std::vector<unsigned>& workers,
+                std::unique_ptr<Link> near_link = {})
+        : WithRoster(workers, std::move(near_link)), Master(std::move(plan), roster) {}
 
     // Returns what has kept the run from its end, if anything.
     std::exception_ptr see_through(const Interruptions& interruptions) {

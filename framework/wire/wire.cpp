@@ -62,11 +62,10 @@ void Wire::review_transfers() {
     }
 }
 
-// The links take turns, so that a busy one cannot starve the other.
+// The links take turns, so that a busy one cannot starve the others.
 std::optional<Frame> Wire::receive() {
-    tcp_goes_first_ = !tcp_goes_first_;
-    for (const bool tcp : {tcp_goes_first_, !tcp_goes_first_}) {
-        Link* const link = (tcp ? tcp_link_ : link_).get();
+    for (std::size_t asked = 0; asked < links_.size(); ++asked) {
+        Link* const link = links_.at(turn_ = (turn_ + 1) % links_.size()).get();
         if (auto frame = link != nullptr ? link->receive() : std::nullopt) return frame;
     }
     return std::nullopt;

@@ -4,6 +4,7 @@ its tasks. A key covers all that the pickle holds, but not where code stands in 
 
 from __future__ import annotations
 
+import dataclasses
 import linecache
 import os
 import sys
@@ -62,12 +63,12 @@ class Packer:
         """Due after the arguments, as it covers their classes too."""
         self._references_met = 0
         key = self._key_of(value)
-        done = 0
-        while done < len(self.classes):  # one class may bring others
-            for name, kind in list(self.classes.items())[done:]:
-                key = self._key_of((key, name, self._definition_of(kind)))
-                done += 1
-        return key
+        definitions: dict[str, int] = {}
+        while len(definitions) < len(self.classes):  # one class may bring others
+            for name, kind in list(self.classes.items())[len(definitions) :]:
+                definitions[name] = self._key_of(self._definition_of(kind))
+        # Sorted, as they may have been met in the order of a set.
+        return self._key_of((key, sorted(definitions.items()))) if definitions else key
 
     def function_is_reusable(self) -> bool:
         """Whether another call with an equal key could take this one's pickle of the function."""
@@ -178,7 +179,10 @@ class Packer:
 
     @staticmethod
     def _definition_of(kind: type) -> object:
-        members = [item for item in vars(kind).items() if item[0] not in _CLASS_BOOKKEEPING]
+        members = {k: v for k, v in vars(kind).items() if k not in _CLASS_BOOKKEEPING}
+        # A dataclass's made-up docstring shows its defaults, with their addresses and orders.
+        if dataclasses.is_dataclass(kind) and str(kind.__doc__).startswith(f"{kind.__name__}("):
+            members["__doc__"] = None
         return type(kind), kind.__bases__, members
 
     def _describe_as_pickle_would(self, thing: Any) -> object:

@@ -122,6 +122,7 @@ void HostedFarm::open(Plan plan) {
     workers_ = std::accumulate(nodes.workers.begin(), nodes.workers.end(), 0U);
     plan.party = draw_token();
     plan.spans_hosts = plan.allocation && !plan.allocation->on_a_node;
+    plan.has_near_node = !plan.spans_hosts;
     LeaderOrders orders{plan.invocation.words,
                         plan.environment,
                         nodes.environment,
@@ -129,8 +130,10 @@ void HostedFarm::open(Plan plan) {
                          .party = plan.party,
                          .workers = nodes.workers,
                          .first_is_by_srun = plan.spans_hosts}};
-    runtime_ = master_ = std::make_shared<PhaseMaster>(std::move(plan), nodes.workers);
-    if (!master_->access()) throw std::runtime_error("the master cannot listen for its workers");
+    runtime_ = master_ = std::make_shared<PhaseMaster>(std::move(plan), nodes.workers,
+                                                       make_masters_near_link(near_memory_));
+    if ((orders.node.first_is_by_srun || nodes.workers.size() > 1) && !master_->access())
+        throw std::runtime_error("the master cannot listen for its workers");
     orders.node.run_folder = run_folder_ = master_->run_folder();
     leaders_orders_ = encode(orders);
 }
@@ -139,6 +142,7 @@ void HostedFarm::start(int leaders_input) {
     const auto master = this->master();
     without_signals([&] {
         send_message(leaders_input, leaders_orders_);
+        send_descriptors(leaders_input, std::array{std::exchange(near_memory_, {}).get()});
         master->await_planned_agents();
     }).get();
     auto serving = without_signals([this, master] { return master->see_through(interruptions_); });

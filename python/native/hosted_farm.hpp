@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/phase_master.hpp"
+#include "wire/near_link.hpp"
 
 namespace gruppetto::python {
 
@@ -49,6 +50,7 @@ private:
     std::string run_folder_;
     unsigned workers_ = 1;
     Bytes leaders_orders_;
+    Fd near_memory_ = make_near_link_memory();
     Interruptions interruptions_;
     std::shared_ptr<detail::Inbox> inbox_ = detail::make_inbox();
 

@@ -30,15 +30,18 @@ public:
                   .workers = orders.node.workers,
                   .ranks = {},
                   .warnings = {}},
-                 std::move(orders.program), std::move(orders.environment), orders.node) {
+                 std::move(orders.program), std::move(orders.environment), orders.node),
+          is_on_one_host_(orders.node.workers.size() == 1 && !orders.node.first_is_by_srun) {
         become_subreaper();
         party_.start(orders.node.run_folder, STDERR_FILENO);
     }
 
     // A child that the user's process has forked may keep the pipe open after that has died.
     void run(pid_t parent) {
-        while (!party_.has_ended() && getppid() == parent && !readable(STDIN_FILENO))
+        while (!party_.has_ended() && getppid() == parent && !readable(STDIN_FILENO)) {
             step(between_looks_at_parent, STDIN_FILENO);
+            if (is_on_one_host_) pause_while_stopped(parent);
+        }
         char dismissal = 0;
         const bool is_dismissed = readable(STDIN_FILENO) && read(STDIN_FILENO, &dismissal, 1) == 1;
         for (AwakeClock clock;
@@ -52,6 +55,17 @@ public:
     }
 
 private:
+    // Ctrl-Z reaches only the user's process, and nodes would give up on its silent master.
+    static void pause_while_stopped(pid_t parent) {
+        const auto is_stopped = [&] {
+            return read_process(parent).value_or(ProcessInfo{}).state == 'T';
+        };
+        if (!is_stopped()) return;
+        pause_descendants_during(getpid(), [&] {
+            while (is_stopped()) sleep_for(between_looks_at_parent);
+        });
+    }
+
     // Returns whether any child is left. Signals are the master's to act on.
     bool step(Seconds timeout, int also_watched = -1) {
         std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {also_watched, POLLIN, 0}}};
@@ -65,6 +79,7 @@ private:
 
     Fd signals_ = watch_signals(false);
     Party party_;
+    bool is_on_one_host_;
 };
 
 }  // namespace
@@ -73,7 +88,12 @@ int serve_as_node_or_leader() try {
     if (auto orders = own_orders()) return be_warden(std::move(*orders), {}, KeeperStart::fork);
     const pid_t parent = getppid();
     const auto message = receive_message(STDIN_FILENO);
-    if (message) PartyLeader(decode<LeaderOrders>(*message)).run(parent);
+    const auto near_memory = receive_descriptors(STDIN_FILENO, 1);
+    if (!message || !near_memory) return exit_code::success;
+    auto orders = decode<LeaderOrders>(*message);
+    // A copy is not closed when the node's program starts.
+    if (!orders.node.first_is_by_srun) orders.node.near_link = dup(near_memory->at(0).get());
+    PartyLeader(std::move(orders)).run(parent);
     return exit_code::success;
 } catch (...) {
     return report_current_exception();

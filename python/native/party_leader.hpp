@@ -7,8 +7,8 @@
 
 namespace gruppetto::python {
 
-// The one message on the leader's standard input. Any byte after it, or its end, dismisses the
-// leader.
+// They come on the leader's standard input, followed by the memory of the near link. A byte after
+// that, or the input's end, dismisses the leader.
 struct LeaderOrders {
     Arguments program;  // that starts a node
     Environment environment;

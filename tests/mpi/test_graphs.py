@@ -201,6 +201,15 @@ def test_bad_attributes_are_refused_with_their_line_before_any_task_starts(farm,
     farm.run("-n", 1, farm.tasks("true"))
 
 
+def test_a_run_without_out_publishes_anywhere_but_over_its_own_folder(farm):
+    words = ["gruppetto", "run", "-n", 1, "tasks.txt"]
+    farm.tasks("touch {out}/f #: publish=gruppetto-runs")
+    assert "own folder" in farm.call(*words, code=2).err
+    farm.tasks("touch {out}/f #: publish=final")
+    farm.call(*words)
+    assert farm.names("final") == ["f"]
+
+
 def test_a_name_cannot_lead_out_of_the_results(farm):
     farm.run("-n", 1, farm.tasks("touch {out}/f #: name=../up", "ls {in} #: after=../up"))
     assert len(farm.names("run/results")) == 1 and "up" not in farm.names("run")

@@ -43,7 +43,7 @@ def test_each_function_is_a_step_under_its_name_and_short_tasks_travel_in_batche
             assert farm.run_folder == Path("run").resolve()
         """,
     )
-    names = [task["name"] for task in farm.table("tasks")]
+    names = [task["kernel"] for task in farm.table("tasks")]
     assert set(names[:-2]) == {"abs"} and names[-2:] == ["pow", "Model.loglike"]
     assert len(farm.table("attempts")) < 5_000
 

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import time
 
 import pytest
 
-from harness import needs_python
+from harness import needs_python, status_of, wait_until
 from scripts import script
 
 pytestmark = needs_python("cloudpickle")
@@ -73,8 +74,8 @@ def test_many_exceptions_do_not_cost_the_other_tasks(farm):
     )
 
 
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
-def test_a_task_goes_on_from_its_checkpoint_when_its_worker_is_lost(farm, fault):
+@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
+def test_a_task_goes_on_from_its_checkpoint_when_its_worker_is_killed_or_frozen(farm, fault):
     run(
         farm,
         """
@@ -84,6 +85,7 @@ def test_a_task_goes_on_from_its_checkpoint_when_its_worker_is_lost(farm, fault)
             step: int = 0
         def work():
             state = gruppetto.restore(State())
+            note("victim", os.getppid() if sys.argv[1] == "SIGKILL" else os.getpid())
             note("starts", state.step)
             while len(lines("starts")) == 1:
                 state.step += 1
@@ -91,9 +93,11 @@ def test_a_task_goes_on_from_its_checkpoint_when_its_worker_is_lost(farm, fault)
                 gruppetto.checkpoint(state)
                 time.sleep(0.01)
             return state
-        with Executor(2, out="run", idempotent=True, lost_after=1, policy="adaptive:checkpoint=0.2",
-                      inject=[f"{sys.argv[1]}:1@2"]) as farm:
-            state = farm.submit(work).result()
+        with Executor(2, out="run", idempotent=True) as farm:
+            future = farm.submit(work)
+            until(lambda: any(Path("run/checkpoints").glob("[0-9]*")))
+            os.kill(int(lines("victim")[0]), getattr(signal, sys.argv[1]))
+            state = future.result()
         assert type(state) is State and lines("starts") == ["0", str(state.step)] and state.step > 0
         """,
         fault,
@@ -112,7 +116,7 @@ def test_a_slow_worker_is_flagged_and_its_task_is_moved(farm):
                 gruppetto.checkpoint(step + 1)
             return gruppetto.worker()
         with Executor(6, out="run", inject=["slow:2:20"]) as farm:
-            assert 2 not in list(farm.map(work, range(5)))
+            assert 2 not in list(farm.map(work, range(6)))
         """,
     )
     actions = {(each["action"], each["worker"]) for each in farm.table("decisions")}
@@ -158,6 +162,39 @@ def test_a_script_that_is_killed_leaves_no_process_and_keeps_what_it_has_seen(fa
     farm.until_no_process()
     run(farm, source)
     assert len(farm.lines("ran")) == 1
+
+
+def test_a_node_whose_agent_is_killed_comes_back_over_tcp(farm):
+    run(
+        farm,
+        """
+        def parent_of(pid):
+            return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ")[1].split()[1])
+        def agent():
+            return parent_of(parent_of(os.getppid()))  # by way of the keeper and the fork server
+        with Executor(2, out="run", lost_after=1) as farm:
+            first = farm.submit(agent).result()
+            assert not Path("run/access").exists()
+            held = farm.submit(hold, "held")
+            until(lambda: lines("held.started"))
+            os.kill(first, signal.SIGKILL)
+            until(lambda: len(lines("held.started")) == 2)
+            note("held.go")
+            assert held.result() == "held" and farm.submit(agent).result() != first
+        """,
+    )
+
+
+def test_a_script_that_is_stopped_pauses_its_tasks_and_loses_none(farm):
+    source = "print(Executor(1, out='run', lost_after=1).submit(hold, 'held').result())"
+    job = farm.start_python(script(source))
+    (runner,) = farm.until_lines("held.started", 1)
+    os.kill(job.process.pid, signal.SIGSTOP)
+    wait_until(lambda: status_of(runner)[0] == "T", "the task to pause")
+    time.sleep(3)  # longer than a node waits for its master
+    farm.write("held.go", "")
+    os.kill(job.process.pid, signal.SIGCONT)
+    assert job.wait().out == "held\n" and farm.lines("held.started") == [runner]
 
 
 def test_workers_that_cannot_start_are_an_error(farm):

@@ -46,7 +46,7 @@ def submit(farm, cluster, source, *flags):
 def test_it_takes_the_whole_allocation_of_sbatch_and_salloc_and_refuses_ranks(farm, cluster):
     python = [sys.executable, farm.write("script.py", script(EVERYWHERE))]
     size = ["-N3", "--exclusive"]
-    cluster.call("sbatch", "--wait", "-o", "out", *size, "--wrap", " ".join(python))
+    cluster.call("sbatch", "--wait", "-o", "out", "-e", "err", *size, "--wrap", " ".join(python))
     assert farm.lines("out") == ALL_HOSTS
     assert cluster.call("salloc", *size, *python).out.splitlines() == ALL_HOSTS
     for mpi in "none", "pmi2":
@@ -107,7 +107,7 @@ def test_another_job_joins_and_a_lost_node_costs_no_task(farm, cluster):
     farm.until_lines("hosts", 4)
     guest = cluster.start(*sbatch, "--wrap", "gruppetto join run")
     assert set(farm.until_lines("hosts", 6)) == {"n1", "n2", "n3"}
-    cluster.call(SANDBOX, "kill", "n2")
+    cluster.call(SANDBOX, "crash", "n2")
     farm.write("go", "")
     job.wait(None), guest.wait()
     assert farm.lines("sum") == ["12"]

@@ -172,7 +172,7 @@ def test_an_exception_comes_back_as_itself_with_its_traceback(farm):
         """,
     )
     assert job.out == "so far so good\n"
-    assert "Diverged: at step 7 (in solve, " in farm.call("gruppetto", "report", "run").out
+    assert "Diverged: at step 7 (in solve, " in farm.call("gruppetto", "explain", "run", 1).out
 
 
 def test_a_value_that_cannot_be_unpickled_costs_its_task_alone(farm):

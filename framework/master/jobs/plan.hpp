@@ -54,8 +54,9 @@ struct Plan {
     std::function<void()> stand_by{};  // called while another job is the master; may throw
 
     // For an interpreter.
-    std::string preamble{};  // what each runner starts with
-    MessageSink messages{};  // takes the farm's messages in place of standard error
+    std::string preamble{};      // what each runner starts with
+    bool has_near_node = false;  // the party's first node needs no TCP
+    MessageSink messages{};      // takes the farm's messages in place of standard error
 
     // For commands.
     std::string flags{};  // that `gruppetto run RUN` goes on with
