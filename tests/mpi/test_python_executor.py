@@ -171,11 +171,11 @@ def test_a_task_has_a_seed_a_worker_a_folder_and_the_scripts_surroundings(farm):
         import random
         def about(_):
             (gruppetto.output_dir() / "file").write_text("kept")
-            return gruppetto.seed(), gruppetto.worker(), os.environ["LATE"], os.getcwd(), sys.argv
+            return gruppetto.seed(), gruppetto.worker(), os.environ["LATE"], os.getcwd(), *sys.argv
         os.environ["LATE"] = "set"
         print("before", end=" ")
         with Executor(2, out="run") as farm:
-            seeds, workers, *rest = map(set, zip(*((*r[:4], *r[4]) for r in farm.map(about, "abc"))))
+            seeds, workers, *rest = map(set, zip(*farm.map(about, "abc")))
             assert len(seeds) == 3 and workers <= {1, 2}
             assert rest == [{"set"}, {os.getcwd()}, {"script.py"}, {"word"}]
             assert Path("run/results/3/file").read_text() == "kept"

@@ -109,14 +109,14 @@ def test_a_slow_worker_is_flagged_and_its_task_is_moved(farm):
     run(
         farm,
         """
-        def work(_):
+        def work(n):
             for step in range(gruppetto.restore(0), 150):
                 time.sleep(0.02)
                 gruppetto.progress(step + 1, 150)
                 gruppetto.checkpoint(step + 1)
-            return gruppetto.worker()
+            return n
         with Executor(6, out="run", inject=["slow:2:20"]) as farm:
-            assert 2 not in list(farm.map(work, range(6)))
+            assert list(farm.map(work, range(6))) == list(range(6))
         """,
     )
     actions = {(each["action"], each["worker"]) for each in farm.table("decisions")}
@@ -171,7 +171,7 @@ def test_a_node_whose_agent_is_killed_comes_back_over_tcp(farm):
         def parent_of(pid):
             return int(Path(f"/proc/{pid}/stat").read_text().rsplit(") ")[1].split()[1])
         def agent():
-            return parent_of(parent_of(os.getppid()))  # by way of the keeper and the fork server
+            return parent_of(os.getppid())  # by way of the keeper
         with Executor(2, out="run", lost_after=1) as farm:
             first = farm.submit(agent).result()
             assert not Path("run/access").exists()

@@ -47,7 +47,7 @@ with Executor(2) as farm:
     table = farm.share({"cells": np.arange(300_000), "kinds": set("abcdef")})
     parent = farm.submit(work, "dataclass", Point(1))
     values = dict(set=set("abcdefgh"), objects={Point(1), Point(2), *Colour}, generic=Shape,
-                  named=Pair(1, {2: [3]}), array=np.eye(3), view=np.eye(4)[::2], scalar=np.float32(1),
+                  named=Pair(1, {2: [3]}), array=np.eye(3), view=np.eye(4)[::2], scalar=np.int8(1),
                   cycle=cycle, closure=(lambda n: lambda: n)(set("xyz")), cached=cached,
                   partial=functools.partial(np.add, 1), pattern=re.compile("a+"), path=Path("a"),
                   generator=np.random.default_rng(1), ordered=collections.OrderedDict(a=1),

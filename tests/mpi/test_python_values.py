@@ -184,7 +184,8 @@ def test_a_value_that_cannot_be_unpickled_costs_its_task_alone(farm):
         with Executor(1) as farm:
             error = raised(TaskError, farm.submit(id, Fragile()).result)
             assert "arguments cannot be unpickled: ValueError" in error.cause
-            assert "result cannot be unpickled" in raised(TaskError, farm.submit(Fragile).result).cause
+            error = raised(TaskError, farm.submit(Fragile).result)
+            assert "result cannot be unpickled" in error.cause
             results = farm.map(lambda n: Fragile() if n == 500 else n, range(1000))
             assert [next(results) for _ in range(500)] == list(range(500))
             raised(ValueError, next, results)
