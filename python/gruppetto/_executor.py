@@ -103,6 +103,7 @@ class Executor(concurrent.futures.Executor):
             raise ValueError(in_keywords(str(error))) from None
         if self._farm.options.serial:
             _runner.initialize(initializer_parts)
+        self._max_workers = self._farm.workers  # libraries look for it in any executor
         self._submitter = Submitter(modules, initializer_key)
         self._asked: dict[str, Any] = {"cpus": 0, "gpus": 0, "mem": 0, "priority": 0}
         self._terms = _native.TaskOptions(*self._asked.values())
@@ -139,7 +140,7 @@ class Executor(concurrent.futures.Executor):
         calls = list(iterables[0] if are_single else zip(*iterables))
         if not calls:
             return iter(())
-        packer = Packer(self._submitter.modules)
+        packer = Packer(self._submitter.modules, is_for_map=True)
         tasks = _native.Tasks(calls, are_single, packer.pack_arguments)
         if self._submitter.add_function(tasks, packer, fn, step_of(fn), self._terms):
             # Each task must wait for its own futures alone.

@@ -153,6 +153,9 @@ class Farm:
                 self.refuse_if_closed()
                 return start()
         except RunStopped:
+            if self._was_interrupted and self.options.serial:
+                self.await_end()
+                raise KeyboardInterrupt from None
             self._raise_stop()
         except ValueError as error:
             raise ValueError(in_keywords(str(error))) from None

@@ -1,7 +1,7 @@
 """Digests of the modules that runners import for themselves, taken from their files.
 
-A module of the user's counts by its code, and by all that it imports. An installed one counts only
-by its own file and those at the top of its package, which hold its version. Nothing is imported.
+A module of the user's counts by its code, and by all that it imports. An installed one counts by
+its own file, and by its package's version. Nothing is imported.
 """
 
 from __future__ import annotations
@@ -30,6 +30,18 @@ def _spec_of(name: str) -> ModuleSpec | None:
 def _with_packages(name: str) -> list[str]:
     parts = name.split(".")
     return [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
+
+
+def _version_of(package: Path) -> list[bytes]:
+    """The files at its top, and the installer's hashes of all its files if they bear its name."""
+    own = f"{package.name}/".encode()
+    hashes = [
+        line
+        for record in package.parent.glob(f"{package.name}-*.dist-info/RECORD")
+        for line in record.read_bytes().splitlines()
+        if line.startswith(own) and b"__pycache__" not in line
+    ]
+    return [file.read_bytes() for file in sorted(package.glob("*.py"))] + sorted(hashes)
 
 
 def modules_in(imports: Iterable[_code.Import], package: str | None) -> Iterator[str]:
@@ -76,9 +88,9 @@ class Modules:
         path = Path(spec.origin)
         loader: Any = spec.loader
         if "site-packages" in path.parts or "dist-packages" in path.parts:
-            is_top = "." not in name and path.stem == "__init__"
-            files = sorted(path.parent.glob("*.py")) if is_top else [path]
-            return _native.digest([loader.get_data(str(file)) for file in files], repr), []
+            is_package = "." not in name and path.stem == "__init__"
+            content = _version_of(path.parent) if is_package else None
+            return _native.digest((loader.get_data(spec.origin), content), repr), []
         if path.is_relative_to(sysconfig.get_path("stdlib")):
             return None, []
         # Not from the cached bytecode, which misses an edit within the same second.

@@ -1,7 +1,8 @@
 from pathlib import Path
 from typing import Any, Callable, NoReturn, Sequence
 
-_Parts = Sequence[bytes | bytearray | memoryview]
+_Part = bytes | bytearray | memoryview
+_Parts = Sequence[_Part]
 _Load = Callable[[list[Any]], Any]
 
 version: str
@@ -22,6 +23,8 @@ class TaskOptions:
 class Parcel:
     @staticmethod
     def of_function(parts: _Parts, /) -> Parcel: ...
+    @staticmethod
+    def of_buffer(buffer: _Part, digest: int, /) -> Parcel: ...
     @staticmethod
     def of_value(parts: _Parts, /) -> Parcel: ...
 

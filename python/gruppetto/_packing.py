@@ -6,7 +6,9 @@ from __future__ import annotations
 
 import dataclasses
 import linecache
+import marshal
 import os
+import pickle
 import sys
 import types
 from typing import Any, Callable, Iterable, Iterator, TypeVar
@@ -14,10 +16,11 @@ from typing import Any, Callable, Iterable, Iterator, TypeVar
 from . import _code, _native, _pickling
 from ._modules import Modules, modules_in
 from ._pickling import Part, is_importable, is_importable_module
-from ._references import ClassTable, Future, Reference, Shared
+from ._references import ClassTable, Future, LargeBuffer, Reference, Shared
 
 # What Python itself keeps in a class. It differs between processes, or with the class's line.
 _CLASS_BOOKKEEPING = {"_abc_impl", "__slotnames__", "__firstlineno__"}
+_LARGE_BUFFER = 1 << 20
 _KNOWN_BY_NAME: Any = (TypeVar, types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
@@ -42,18 +45,45 @@ def _submodules(package: str, names: frozenset[str]) -> Iterator[str]:
 
 
 class Packer:
-    def __init__(self, modules: Modules, takes_references: bool = True) -> None:
+    def __init__(
+        self, modules: Modules, takes_references: bool = True, is_for_map: bool = False
+    ) -> None:
         self.classes: ClassTable = {}
         self.references: list[Reference] = []
         self._modules = modules
         self._takes_references = takes_references
+        self._is_for_map = is_for_map
+        self._buffers: dict[
+            int, int
+        ] = {}  # the large ones' indices among the references, by digest
         self._names: dict[int, str] = {}  # of the classes, by their ids
         self._indices: dict[int, int] = {}  # of the references, likewise
         self._references_met = 0
         self._sources: dict[str, Any] = {}
 
     def pack_arguments(self, arguments: object) -> tuple[list[Part], int]:
-        return _pickling.dump(arguments, self._reduce_argument), self._key_of(arguments)
+        """As _runner.Call reads them. The last part says which buffers travel apart."""
+        parts = _pickling.dump(arguments, self._reduce_argument)
+        key = self._key_of(arguments)
+        apart = {}
+        for place, part in enumerate(parts):
+            if place > 0 and len(part) >= _LARGE_BUFFER and (index := self._set_apart(part)) >= 0:
+                apart[place], parts[place] = index, b""
+        return [*parts, marshal.dumps(apart)], key
+
+    def _set_apart(self, buffer: Part) -> int:
+        """Thousands of waiting tasks may take one array, and must not each hold a copy of it.
+
+        What is set apart goes to every node that has a task of the call. So a map keeps an array
+        with its task, and -1 is returned, until the array comes again.
+        """
+        digest = _native.digest(pickle.PickleBuffer(buffer), repr)
+        if digest not in self._buffers and self._is_for_map:
+            self._buffers[digest] = -1
+        elif self._buffers.get(digest, -1) < 0:
+            self._buffers[digest] = len(self.references)
+            self.references.append(LargeBuffer(_native.Parcel.of_buffer(buffer, digest)))
+        return self._buffers[digest]
 
     def pack_value(self, value: object) -> tuple[list[Part], int]:
         """For one that travels without a function, and so with its classes."""

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import weakref
 from typing import TYPE_CHECKING
 
 from . import _native
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
     from ._farm import Farm
 
 _open_farms: set[Farm] = set()
+_farms: weakref.WeakSet[Farm] = weakref.WeakSet()  # also those whose threads are still ending
 _was_terminated = False
 
 
 def note_opened(farm: Farm, requeues: bool) -> None:
     _open_farms.add(farm)
+    _farms.add(farm)
     if not requeues or threading.current_thread() is not threading.main_thread():
         return
     # Either signal would end the script before its tasks are saved and its job is requeued.
@@ -35,6 +38,13 @@ def note_closed(farm: Farm) -> None:
     _native.requeue_if_due(_was_terminated)
     if _was_terminated:
         os.kill(os.getpid(), signal.SIGTERM)
+
+
+def interrupt_serial_farms() -> None:
+    """Their tasks run in this process, and so are the ones to get its KeyboardInterrupt."""
+    for farm in list(_open_farms):
+        if farm.options.serial:
+            farm.interrupt()
 
 
 def _stop_and_end(*_: object) -> None:
@@ -55,7 +65,7 @@ def _drain(*_: object) -> None:
 
 @atexit.register
 def _close_all() -> None:
-    farms = list(_open_farms)
+    farms = list(_farms)
     was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
     for farm in farms:
         farm.interrupt() if was_interrupted else farm.close()
@@ -63,7 +73,7 @@ def _close_all() -> None:
         for farm in farms:
             farm.await_end()
     finally:  # Ctrl-C during the wait for one is meant for all
-        for farm in list(_open_farms):
+        for farm in farms:
             farm.interrupt()
             farm.await_end()
 
@@ -72,6 +82,7 @@ def _disown_all() -> None:
     for farm in _open_farms:
         farm.disown()
     _open_farms.clear()
+    _farms.clear()
 
 
 os.register_at_fork(after_in_child=_disown_all)

@@ -36,6 +36,14 @@ class Shared(Reference, Generic[T]):
         self._classes = classes
 
 
+class LargeBuffer(Reference):
+    """An array's bytes, which travel beside the arguments that hold it."""
+
+    def __init__(self, parcel: _native.Parcel) -> None:
+        self._parcel = parcel
+        self._classes = {}
+
+
 class Future(Reference, concurrent.futures.Future[Any]):
     """Only the master knows whether the task has started, so it is pending here until it ends."""
 

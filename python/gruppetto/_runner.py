@@ -7,6 +7,7 @@ import functools
 import importlib
 import io
 import linecache
+import marshal
 import multiprocessing
 import os
 import pickle
@@ -15,7 +16,7 @@ import time
 import traceback
 from typing import Any, NoReturn, Sequence
 
-from . import _native, _pickling
+from . import _native, _pickling, _process
 from ._modules import Modules
 from ._packing import Packer
 from ._pickling import Part
@@ -48,6 +49,11 @@ class Call:
     def load(self, parts: Sequence[Part]) -> Any:
         return _pickling.Unpickler(parts, self._classes, self._load_reference).load()
 
+    def load_arguments(self, parts: list[Part]) -> Any:
+        for place, index in marshal.loads(parts.pop()).items():
+            (parts[place],) = _native.load_reference(index, list)
+        return self.load(parts)
+
     def dump(self, value: object) -> list[Part]:
         return _pickling.dump(value, self._reduce_class)
 
@@ -65,6 +71,8 @@ def describe_failure(error: BaseException, call: Call | None) -> tuple[bytes, li
 
     Without `call` the task has not reached its function, so the exception is not its own.
     """
+    if isinstance(error, KeyboardInterrupt):
+        _process.interrupt_serial_farms()
     cause = "".join(traceback.format_exception_only(type(error), error)).strip()
     if error is _initializer_failure:
         cause = f"the initializer raised {cause}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import selectors
 import subprocess
-import sys
 
 from . import _native
 
@@ -32,14 +31,16 @@ def run_command(command: str, programs: int) -> subprocess.CompletedProcess[str]
 def _pass_on_and_keep_output(shell: subprocess.Popen[bytes]) -> list[str]:
     kept = [bytearray(), bytearray()]
     with selectors.DefaultSelector() as selector:
-        for pipe, copy, stream in zip((shell.stdout, shell.stderr), kept, (sys.stdout, sys.stderr)):
+        for pipe, copy, stream in zip((shell.stdout, shell.stderr), kept, (1, 2)):
             assert pipe is not None
-            selector.register(pipe, selectors.EVENT_READ, (copy, stream.buffer))
+            selector.register(pipe, selectors.EVENT_READ, (copy, stream))
         while selector.get_map():
             for ready, _ in selector.select():
                 piece = os.read(ready.fd, 1 << 16)
                 if not piece:
                     selector.unregister(ready.fd)
-                ready.data[0].extend(piece)
-                ready.data[1].write(piece)
+                copy, stream = ready.data
+                copy.extend(piece)
+                with open(stream, "wb", closefd=False) as own:
+                    own.write(piece)
     return [copy.decode(errors="replace") for copy in kept]

@@ -10,7 +10,7 @@ from typing import Any, Callable, NamedTuple
 from . import _native
 from ._modules import Modules
 from ._packing import Packer
-from ._references import Future, Shared
+from ._references import Future, LargeBuffer, Shared
 
 # Only the latest of the larger functions is kept, as each takes its room on every node too.
 _LARGEST_KEPT_FUNCTION = 1 << 20
@@ -65,7 +65,7 @@ class Submitter:
             if isinstance(reference, Future):
                 futures.append(reference)
                 tasks.refer_to(reference._ticket)
-            elif isinstance(reference, Shared):
+            elif isinstance(reference, (Shared, LargeBuffer)):
                 tasks.refer_to(reference._parcel)
         return futures
 

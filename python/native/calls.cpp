@@ -32,6 +32,19 @@ Parcel seal_parcel(Tag tag, py::handle parts) {
     return {detail::seal(std::move(pieces), std::make_shared<Tag>(tag))};
 }
 
+// An array that many waiting tasks take is copied once. The GIL guards the table.
+Parcel parcel_of_buffer(py::handle buffer, std::uint64_t hash) {
+    static std::map<std::uint64_t, std::weak_ptr<const detail::SharedBytes>> in_use;
+    if (auto known = in_use[hash].lock()) return {std::move(known)};
+    detail::Pieces pieces;
+    append_parts(pieces.copies, Tag::pickled, py::make_tuple(buffer));
+    const auto made = std::make_shared<const detail::SharedBytes>(
+        std::move(pieces), hash, std::make_shared<Tag>(Tag::pickled));
+    in_use[hash] = made;
+    std::erase_if(in_use, [](const auto& each) { return each.second.expired(); });
+    return {made};
+}
+
 // The tasks of one submit or map, as they are put together.
 struct Tasks {
     detail::Job job;
@@ -173,6 +186,7 @@ void define_tasks(py::module_& module) {
     py::class_<Parcel>(module, "Parcel")
         .def_static("of_function",
                     [](py::handle parts) { return seal_parcel(Tag::function, parts); })
+        .def_static("of_buffer", &parcel_of_buffer)
         .def_static("of_value", [](py::handle parts) { return seal_parcel(Tag::shared, parts); });
     py::class_<Tasks>(module, "Tasks")
         .def(py::init<const py::list&, bool, const py::object&>())

@@ -170,6 +170,9 @@ TicketPtr HostedFarm::submit(detail::Job job, TaskKeys keys) {
     future.job.inputs = std::move(input);
     future.keys = std::move(keys);
     TicketPtr ticket = runtime->submit(std::move(future));
+    // A serial farm has no master, whose lock would guard the inbox.
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (options_.serial) lock.lock();
     detail::deliver_to(inbox_, ticket);
     return ticket;
 }
@@ -187,8 +190,9 @@ TicketPtr HostedFarm::start_map(detail::Job job, TaskKeys keys) {
 }
 
 std::deque<TicketPtr> HostedFarm::take_ended(Seconds limit) {
-    const auto master = this->master();
-    return master ? master->poll_inbox(*inbox_, limit) : std::exchange(inbox_->tickets, {});
+    if (const auto master = this->master()) return master->poll_inbox(*inbox_, limit);
+    const std::lock_guard lock(mutex_);
+    return std::exchange(inbox_->tickets, {});
 }
 
 std::vector<std::string> HostedFarm::take_messages() {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 #include <deque>
-#include <gruppetto/detail/job.hpp>
+#include <gruppetto/detail/kernel.hpp>
 
 namespace gruppetto::python {
 namespace {
@@ -89,17 +89,33 @@ py::object take_plain(std::string_view& bytes, int depth) {
     return tuple;
 }
 
+py::object* spare_buffer = nullptr;
+
+py::object buffer_of_size(std::size_t size) {
+    const auto length = static_cast<Py_ssize_t>(size);
+    const bool is_kept = spare_buffer != nullptr && detail::is_worth_reusing(size);
+    if (is_kept && spare_buffer->ref_count() == 1 &&
+        PyByteArray_GET_SIZE(spare_buffer->ptr()) == length)
+        return *spare_buffer;
+    py::object fresh = checked(PyByteArray_FromStringAndSize(nullptr, length));
+    if (size >= 4 * detail::smallest_borrowed)
+        detail::prefer_huge_pages(PyByteArray_AS_STRING(fresh.ptr()), size);
+    if (is_kept) *spare_buffer = fresh;
+    return fresh;
+}
+
 // An array that is built on it can be written to, and outlives the item.
 py::object copy_of(std::string_view part) {
-    py::object copy =
-        checked(PyByteArray_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(part.size())));
-    char* const data = PyByteArray_AS_STRING(copy.ptr());
-    if (part.size() >= 4 * detail::smallest_borrowed) detail::prefer_huge_pages(data, part.size());
-    part.copy(data, part.size());
+    py::object copy = buffer_of_size(part.size());
+    part.copy(PyByteArray_AS_STRING(copy.ptr()), part.size());
     return copy;
 }
 
 }  // namespace
+
+void reuse_large_buffers() {
+    spare_buffer = new py::bytearray;
+}
 
 bool append_plain(std::string& out, PyObject* value) {
     const std::size_t start = out.size();

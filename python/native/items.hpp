@@ -43,6 +43,10 @@ std::vector<std::string_view> parts_of(std::string_view item);
 // `load` gets a list of bytearrays if the item is not plain.
 py::object load_item(std::string_view item, py::handle load);
 
+// From now on the latest large bytearray is kept, and used again once nothing refers to it. Fresh
+// pages take longer to get than to fill.
+void reuse_large_buffers();
+
 // The bytes of a contiguous buffer, which is held meanwhile.
 class BufferView {
 public:

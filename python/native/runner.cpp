@@ -28,7 +28,7 @@ private:
     PyGILState_STATE state_ = PyGILState_Ensure();
 };
 
-// A value from `share`, on the node's own pages. Arrays refer to it as their buffer.
+// A shared argument on the node's own pages. The arrays of a value from `share` lie in it.
 class NodePages {
 public:
     explicit NodePages(std::string_view bytes) {
@@ -53,14 +53,21 @@ private:
     std::string_view bytes_;
 };
 
-// A job's first shared argument is its function. The others are the futures and shared values that
-// its pickles refer to. Each is unpickled when it is first wanted, as that is some task's failure.
+// A job's first shared argument is its function. The others are the futures, shared values and
+// large arrays that its pickles refer to. Each is unpickled when it is first wanted, as that is
+// some task's failure.
 struct SharedItem {
     std::string copy;
-    std::shared_ptr<NodePages> pages;  // in its place, for a value from `share`
-    py::object loaded;                 // a `Call` or a shared value; each task gets its own result
-    py::object function, load, dump;   // of the `Call`
+    std::shared_ptr<NodePages> pages;  // in its place, if it is large or from `share`
+    py::object loaded;  // a `Call` or a shared value; of the rest, each task gets a copy
+    py::object function, load, load_arguments, dump;  // of the `Call`
+
+    std::string_view bytes() const { return pages ? pages->bytes() : copy; }
 };
+
+bool is_from_share(std::string_view item) {
+    return item.starts_with(static_cast<char>(Tag::shared));
+}
 
 SharedItem& item_in(const std::shared_ptr<const void>& shared) {
     return *const_cast<SharedItem*>(static_cast<const SharedItem*>(shared.get()));
@@ -77,10 +84,9 @@ std::shared_ptr<const void> keep_shared(std::size_t /*index*/, std::string_view 
         const HoldingGil gil;
         delete unwanted;
     });
-    if (bytes.starts_with(static_cast<char>(Tag::shared))) {
+    if (is_from_share(bytes) || bytes.size() >= detail::smallest_borrowed) {
         item->pages = std::make_shared<NodePages>(bytes);
     } else {
-        detail::reserve_at_once(item->copy, bytes.size());
         item->copy = bytes;
     }
     return item;
@@ -88,7 +94,7 @@ std::shared_ptr<const void> keep_shared(std::size_t /*index*/, std::string_view 
 
 py::object load_reference(std::size_t index, const py::object& load) {
     SharedItem& item = item_in(running_job->at(index + 1));
-    if (!item.pages) return load_item(item.copy, load);
+    if (!is_from_share(item.bytes())) return load_item(item.bytes(), load);
     if (item.loaded) return item.loaded;
     const py::memoryview whole(py::cast(item.pages));
     py::list parts;
@@ -100,11 +106,11 @@ py::object load_reference(std::size_t index, const py::object& load) {
 }
 
 void load_function(SharedItem& item) {
-    item.loaded = load_item(item.copy, runner_function("Call"));
+    item.loaded = load_item(item.bytes(), runner_function("Call"));
     item.load = item.loaded.attr("load");
+    item.load_arguments = item.loaded.attr("load_arguments");
     item.dump = item.loaded.attr("dump");
     item.function = item.loaded.attr("function");
-    std::string().swap(item.copy);
 }
 
 // `call` is None if the task has not got as far as its function.
@@ -126,7 +132,7 @@ void call_function(std::string_view input, std::any& /*last_input*/,
     bool was_called = false;
     try {
         if (!call.function) load_function(call);
-        const py::object arguments = load_item(input, call.load);
+        const py::object arguments = load_item(input, call.load_arguments);
         was_called = true;
         PyObject* const all = arguments.ptr();
         const py::object value =
@@ -143,6 +149,7 @@ void call_function(std::string_view input, std::any& /*last_input*/,
 void start_runner(std::string_view preamble) {
     PyOS_BeforeFork();
     PyOS_AfterFork_Child();
+    reuse_large_buffers();
     {
         py::list environment;
         for (const std::string& entry : current_environment()) environment.append(py::bytes(entry));

@@ -381,6 +381,7 @@ WAITS = {
     "in a map": "with Executor(2, out='run') as farm: list(farm.map(hold, 'abc'))",
     "for a future": "Executor(2, out='run').submit(hold, 'a').result()",
     "in a shutdown": "with Executor(2, out='run') as farm: farm.submit(hold, 'a')",
+    "in a serial task": "list(Executor(serial=True, out='run').map(hold, 'ab'))",
     "at the exit": "farm = Executor(2, out='run'); farm.submit(hold, 'a')",
 }
 

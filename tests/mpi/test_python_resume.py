@@ -134,6 +134,25 @@ def test_any_change_to_code_captured_values_or_arguments_runs_the_task_again(far
     assert resume(farm, CHANGES, "edited") == ("{2}\n", [])
 
 
+def test_an_installed_package_counts_by_its_version_and_its_installers_hashes(farm):
+    source = """
+        sys.path.append("site-packages")
+        import tool
+        with Executor(1) as farm:
+            farm.submit(lambda: note("ran", tool.__name__))
+        """
+    for folder in "tool", "tool-1.dist-info":
+        (farm.folder / "site-packages" / folder).mkdir(parents=True)
+    farm.write("site-packages/tool/__init__.py", "")
+    runs = []
+    for version, deep, launcher in (1, "a", "a"), (1, "a", "b"), (2, "a", "b"), (2, "b", "b"):
+        farm.write("site-packages/tool/version.py", f"version = {version}")
+        record = f"../bin/tool,sha256={launcher},1\ntool/deep/solver.py,sha256={deep},1\n"
+        farm.write("site-packages/tool-1.dist-info/RECORD", record)
+        runs.append(len(resume(farm, source)[1]))
+    assert runs == [1, 0, 1, 1]
+
+
 def test_a_task_that_cannot_be_told_runs_again(farm):
     source = """
         class Secretive:

@@ -115,6 +115,30 @@ def test_arrays_travel_whole_and_can_be_changed_on_both_sides(farm):
     )
 
 
+def test_an_array_that_many_waiting_tasks_take_is_held_once_and_each_gets_its_own(farm):
+    run(
+        farm,
+        """
+        import resource
+        import numpy as np
+        kept = []
+        def spoil(a, n):
+            a += n
+            kept.append(a[:1] if n == 1 else None)
+            return a.sum(), [each[0] for each in kept if each is not None][:1]
+        cells = np.zeros(2_500_000)
+        with Executor(1) as farm:
+            farm.submit(hold, "blocker")
+            futures = [farm.submit(spoil, cells, n) for n in range(1, 41)]
+            mapped = farm.map(spoil, [cells] * 40, range(1, 41))
+            note("blocker.go")
+            expected = [(n * cells.size, [1]) for n in range(1, 41)]
+            assert [each.result() for each in futures] == list(mapped) == expected
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 400_000  # not 1,600,000 kB
+        """,
+    )
+
+
 def test_a_shared_array_is_read_in_place_once_a_node(farm):
     run(
         farm,
