@@ -46,3 +46,13 @@ def test_the_index_lists_every_page():
 def test_the_readmes_python_program_runs(farm):
     program = re.search(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
     assert farm.python(program).out == "[168, 1229, 9592]\n"
+
+
+@needs_python("numpy")
+def test_the_python_guides_programs_run(farm):
+    guide = (SOURCE / "docs/guides/python.md").read_text()
+    outputs = [farm.python(each).out for each in re.findall(r"```python\n(.*?)```", guide, re.S)]
+    total = 0.0
+    for step in range(100_000):
+        total += step**0.5
+    assert outputs == ["[0.0, 0.5, 2.0, 4.5, 8.0]\n40.5\n", "[5, 7]\n", f"{total}\n", "10000\n"]
