@@ -2,7 +2,6 @@
 name: gruppetto
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # To build
   - c-compiler

@@ -11,7 +11,7 @@ may_use_apt() {
     # Clusters have sudo, but not for their users. It asks for a password only of those who may use it.
     local answer
     answer=$(LC_ALL=C sudo --non-interactive --validate 2>&1) ||
-        [[ $answer == *'password is required'* ]]
+        [[ $answer == *' is required'* ]]
 }
 
 # A shell may have them only as functions, and then the variables name the programs.
