@@ -5,8 +5,10 @@
 """
 
 from . import _native
+from . import joblib as joblib  # noqa: F401; in __all__ it would hide joblib itself
 from ._errors import RunStopped, TaskError
 from ._executor import Executor
+from ._load import load
 from ._references import Shared
 from ._task import cancelled, checkpoint, output_dir, progress, restore, seed, tick, worker
 
@@ -18,6 +20,7 @@ __all__ = [
     "TaskError",
     "cancelled",
     "checkpoint",
+    "load",
     "output_dir",
     "progress",
     "restore",
