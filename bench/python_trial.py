@@ -186,11 +186,14 @@ class Trial:
             launcher = mpirun(1, can_spawn=True) if setting.get("spawn") else mpirun(workers + 1)
         self._scratch = tempfile.TemporaryDirectory()
         self.folder = Path(self._scratch.name)
+        env = {**os.environ, "PYTHONPATH": str(BIN.parent / "python")}
+        if "fault" in case:  # ranks that are cut off would leave their files in /dev/shm
+            env["OMPI_MCA_btl_vader_backing_directory"] = str(self.folder)
         with open(self.folder / "log", "w") as log:
             self._process = subprocess.Popen(
                 [*launcher, sys.executable, __file__, json.dumps([kind, workers, setting, case])],
                 cwd=self.folder,
-                env={**os.environ, "PYTHONPATH": str(BIN.parent / "python")},
+                env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
