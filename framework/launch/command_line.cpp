@@ -35,9 +35,10 @@ void CommandLine::flag_with_value(const std::string& names, Setter set, const st
 void CommandLine::option(const std::string& names, const std::string& value_name, Setter set,
                          const std::string& help) {
     const auto set_each = [this, name = names.substr(names.rfind(',') + 1),
-                           set = std::move(set)](const CLI::results_t& values) {
+                           set = std::move(set)](const CLI::results_t& /*processed*/) {
         const auto diversion = diversions_.find(name);
-        for (const std::string& value : values) {
+        // As they were typed: newer versions of CLI11 take {} for an empty list, and add a marker.
+        for (const std::string& value : app_->get_option(name)->results()) {
             if (diversion == diversions_.end() || !diversion->second(value)) set(value);
         }
         return true;
