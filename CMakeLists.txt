@@ -46,6 +46,8 @@ list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 if(GRUPPETTO_FORTRAN)
   enable_language(Fortran)
 endif()
+# Processes tell builds apart by this id, and else by hashing whole files. Some toolchains omit it.
+add_link_options(LINKER:--build-id)
 include(warnings)
 include(gruppetto-instrument)
 include(layers)

@@ -8,7 +8,6 @@ add_executable(edited rebuilt.cpp namesake.cpp)
 target_compile_definitions(edited PRIVATE EDITED)
 target_link_libraries(unedited PRIVATE gruppetto::gruppetto)
 target_link_libraries(edited PRIVATE gruppetto::gruppetto)
-target_link_options(unedited PRIVATE LINKER:--build-id) # not every toolchain's default
 set_target_properties(unedited edited PROPERTIES UNITY_BUILD OFF)
 
 add_executable(futures futures.cpp)
