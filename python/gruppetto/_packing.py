@@ -19,7 +19,7 @@ from ._pickling import Part, is_importable, is_importable_module
 from ._references import ClassTable, Future, LargeBuffer, Reference, Shared
 
 # What Python itself keeps in a class. It differs between processes, or with the class's line.
-_CLASS_BOOKKEEPING = {"_abc_impl", "__slotnames__", "__firstlineno__"}
+_CLASS_BOOKKEEPING = {"_abc_impl", "__annotate_func__", "__firstlineno__", "__slotnames__"}
 _LARGE_BUFFER = 1 << 20
 _KNOWN_BY_NAME: Any = (TypeVar, types.GetSetDescriptorType, types.MemberDescriptorType)
 
