@@ -212,7 +212,7 @@ def test_the_initializer_runs_once_in_each_runner_and_tasks_see_its_globals(farm
             assert len(lines("loaded")) == 1
             raised(TaskError, farm.submit(os._exit, 1).result)
             assert farm.submit(lambda: table).result() == [0, 1, 2] and len(lines("loaded")) == 2
-            with multiprocessing.Manager() as manager:
+            with multiprocessing.get_context("fork").Manager() as manager:
                 queue = manager.Queue()
                 farm.submit(queue.put, "through").result()
                 assert queue.get() == "through"

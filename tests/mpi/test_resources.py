@@ -152,9 +152,9 @@ def test_each_rank_has_its_own_cpu_and_gpu(farm):
 
 
 def test_an_option_for_mpirun_is_named_as_the_cause(farm):
-    job = farm.run("-n", 1, farm.tasks("{mpirun} --bind-to core true #: ranks=1"), code=1)
+    job = farm.run("-n", 1, farm.tasks("{mpirun} --oversubscribe true #: ranks=1"), code=1)
     assert (
-        "no option such as --bind-to"
+        "no option such as --oversubscribe"
         in job.err + farm.call("gruppetto", "output", "run", 1, "--stderr", code=1).out
     )
 
