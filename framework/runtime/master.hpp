@@ -70,6 +70,8 @@ public:
     // Its open tasks are stopped, and stay unfinished.
     void give_up_map(detail::Ticket& ticket);
     std::deque<std::shared_ptr<detail::Ticket>> poll_inbox(detail::Inbox& inbox, Seconds limit);
+    // Returns whether, within `limit`, some worker can take a task or none has been enrolled.
+    bool poll_first_worker(Seconds limit);
     // The program will start no more jobs. Returns whether all have ended within `limit`.
     bool poll_end(Seconds limit);
 

@@ -88,6 +88,16 @@ std::deque<std::shared_ptr<detail::Ticket>> Master::poll_inbox(detail::Inbox& in
     return ended;
 }
 
+bool Master::poll_first_worker(Seconds limit) {
+    auto lock = this->lock();
+    const Workers& workers = run_.state().workers;
+    ++streams_;
+    const bool is_ready =
+        poll(lock, limit, [&] { return workers.usable() > 0 || workers.enrolled() == 0; });
+    --streams_;
+    return is_ready;
+}
+
 bool Master::poll_end(Seconds limit) {
     auto lock = this->lock();
     run_.expect_no_more();

@@ -109,6 +109,8 @@ class Executor(concurrent.futures.Executor):
         self._terms = _native.TaskOptions(*self._asked.values())
         # Executors from using() have the same submitter, and so keep the farm open too.
         weakref.finalize(self._submitter, self._farm.close).atexit = False
+        if initializer is None:  # or else a worker may take hours to be ready
+            self._farm.await_first_worker()
 
     @property
     def run_folder(self) -> Path:

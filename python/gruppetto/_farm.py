@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # The longest that any thread stays in C++, where it would not see a signal or a shutdown.
 _SLICE = 0.05
+_PATIENCE_FOR_WORKER = 5
 _log = logging.getLogger("gruppetto")
 
 
@@ -64,6 +65,13 @@ class Farm:
             raise
         _process.note_opened(self, self.options.requeue)
         self._thread.start()
+
+    def await_first_worker(self) -> None:
+        """So that the first task starts within its submit, as it does in other executors."""
+        deadline = time.monotonic() + _PATIENCE_FOR_WORKER
+        while time.monotonic() < deadline:
+            if self._native.has_worker_within(_SLICE):
+                return
 
     def submit(self, tasks: _native.Tasks, classes: ClassTable, parents: list[Future]) -> Future:
         def start() -> Future:

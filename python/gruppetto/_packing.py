@@ -150,9 +150,10 @@ class Packer:
             return _pickling.reference_at, (self._index_of(thing),)
         if isinstance(thing, types.FunctionType):
             # A notebook's cell has no file, from which a runner could quote it in a traceback.
-            source: Any = linecache.cache.get(thing.__code__.co_filename, ())
-            if len(source) == 4 and source[1] is None:
-                self._sources[thing.__code__.co_filename] = source
+            file = thing.__code__.co_filename
+            source: Any = linecache.cache.get(file, ())
+            if len(source) == 4 and not os.path.exists(file):
+                self._sources[file] = (source[0], None, *source[2:])  # without a time, it is kept
         return NotImplemented
 
     def _key_of(self, value: object) -> int:

@@ -220,6 +220,7 @@ void define_calls(py::module_& module) {
                                [](const HostedFarm& farm) { return py::bytes(farm.run_folder()); })
         .def_property_readonly("workers", &HostedFarm::workers)
         .def("start", &HostedFarm::start, Long())
+        .def("has_worker_within", &HostedFarm::has_worker_within, Long())
         .def("submit", [](HostedFarm& farm,
                           Tasks& tasks) { return start_tasks(farm, tasks, &HostedFarm::submit); })
         .def("start_map",

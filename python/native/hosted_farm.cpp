@@ -216,6 +216,11 @@ bool HostedFarm::has_stopped() const {
     return serving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
+bool HostedFarm::has_worker_within(Seconds limit) {
+    const auto master = this->master();
+    return !master || master->poll_first_worker(limit);
+}
+
 bool HostedFarm::is_done_within(Seconds limit) {
     const auto master = this->master();
     return !master || master->poll_end(limit);

@@ -22,6 +22,7 @@ public:
     unsigned workers() const { return workers_; }
     // Has the leader, whose standard input this is, start the nodes, and waits for them a while.
     void start(int leaders_input);
+    bool has_worker_within(Seconds limit);
 
     TicketPtr submit(detail::Job job, TaskKeys keys);
     TicketPtr start_map(detail::Job job, TaskKeys keys);

@@ -5,11 +5,13 @@ Their names begin with the format's version, which for a run is its journal's.
 
 import os
 import shutil
+import sys
 
 import h5py
 import pandas
+import pytest
 
-from harness import BIN, SOURCE
+from harness import BIN, SOURCE, needs_python
 
 
 def bring(farm, sample, to="run"):
@@ -81,6 +83,20 @@ def test_a_stopped_project_of_format_2_goes_on_from_all_that_it_holds(farm):
     assert farm.lines("site/f") == ["second"]
     assert [name.rsplit(".")[-1] for name in farm.names("run/requests")] == ["answer"] * 2
     assert farm.names("run/refused") == []
+
+
+def test_a_python_run_of_format_2_opens_whole(farm):
+    bring(farm, "v2-python", ".")
+    assert_record_is_rebuilt(farm)
+    assert [row["status"] for row in farm.table("tasks")] == ["succeeded"] * 5 + ["failed"]
+
+
+@needs_python()
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="another Python runs the tasks again")
+def test_a_python_run_of_format_2_gives_its_results_to_a_resume(farm):
+    bring(farm, "v2-python", ".")
+    assert farm.call(sys.executable, "script.py").out == "computing exception\n"
+    assert len(farm.table("tasks")) == 6
 
 
 def test_a_request_of_version_1_is_served(farm, helm):

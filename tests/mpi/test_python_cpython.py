@@ -99,9 +99,7 @@ def test_every_suite_is_found_and_every_exclusion_names_a_test():
 
 
 @pytest.mark.parametrize("test", [test for test in TESTS if test not in EXCLUDED])
-def test_cpython(farm, test, request):
-    if test == "ProcessPoolShutdownTest.test_cancel_futures":
-        request.applymarker(pytest.mark.xfail(reason="a new farm has not yet started any task"))
+def test_cpython(farm, test):
     farm.write("sitecustomize.py", SITECUSTOMIZE)
     # Without PYTHONHOME, CPython's helper starts subprocesses that ignore PYTHONPATH.
     env = {"PYTHONPATH": f"{farm.folder}:{BUILD / 'python'}", "PYTHONHOME": sys.base_prefix}

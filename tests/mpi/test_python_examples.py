@@ -113,7 +113,6 @@ def test_the_notebook_runs_and_shows_what_its_tasks_print(farm):
     assert any("image/png" in each.get("data", ()) for each in plot)
 
 
-@pytest.mark.xfail(strict=True, reason="a cell whose cached source has a time does not travel")
 @needs_python("nbclient", "ipykernel")
 def test_a_tasks_traceback_quotes_its_cell(farm):
     notebook = json.loads(NOTEBOOK.read_text())
