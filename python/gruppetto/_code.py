@@ -50,6 +50,10 @@ def digest_of(code: types.CodeType) -> int:
     return _native.digest(code, _describe_constant)
 
 
+def names_in(code: types.CodeType) -> frozenset[str]:
+    return frozenset(name for each in _with_nested(code) for name in each.co_names)
+
+
 def imports_in(code: types.CodeType) -> Iterator[Import]:
     for each in _with_nested(code):
         if _IMPORT not in each.co_code[::2]:
@@ -62,12 +66,10 @@ def imports_in(code: types.CodeType) -> Iterator[Import]:
 
 @functools.lru_cache(maxsize=4096)
 def read(code: types.CodeType) -> Code:
-    nested = list(_with_nested(code))
     used = {
         step.argval
-        for each in nested
+        for each in _with_nested(code)
         for step in dis.get_instructions(each)
         if step.opname in _GLOBAL_OPERATIONS
     }
-    names = frozenset(name for each in nested for name in each.co_names)
-    return Code(digest_of(code), tuple(sorted(used)), names, tuple(imports_in(code)))
+    return Code(digest_of(code), tuple(sorted(used)), names_in(code), tuple(imports_in(code)))

@@ -93,7 +93,7 @@ class Executor(concurrent.futures.Executor):
             initializer = functools.partial(initializer, *initargs)
             packer = Packer(modules, takes_references=False)
             initializer_key = packer.key_with_classes(initializer)
-            initializer_parts = list(map(bytes, packer.dump_function(initializer)))
+            initializer_parts = list(map(bytes, packer.dump_function(initializer, serial)))
         # With this key, tasks can use the proxies of a multiprocessing.Manager.
         key_of_managers = bytes(multiprocessing.current_process().authkey)
         preamble = pickle.dumps((sys.argv, key_of_managers, initializer_parts))
@@ -104,11 +104,11 @@ class Executor(concurrent.futures.Executor):
         if self._farm.options.serial:
             _runner.initialize(initializer_parts)
         self._max_workers = self._farm.workers  # libraries look for it in any executor
-        self._submitter = Submitter(modules, initializer_key)
+        self._submitter = Submitter(self._farm, modules, initializer_key)
         self._asked: dict[str, Any] = {"cpus": 0, "gpus": 0, "mem": 0, "priority": 0}
         self._terms = _native.TaskOptions(*self._asked.values())
         # Executors from using() have the same submitter, and so keep the farm open too.
-        weakref.finalize(self._submitter, self._farm.close).atexit = False
+        weakref.finalize(self._submitter, self._farm.close_when_dropped).atexit = False
         if initializer is None:  # or else a worker may take hours to be ready
             self._farm.await_first_worker()
 
@@ -144,9 +144,10 @@ class Executor(concurrent.futures.Executor):
             return iter(())
         packer = Packer(self._submitter.modules, is_for_map=True)
         tasks = _native.Tasks(calls, are_single, packer.pack_arguments)
-        if self._submitter.add_function(tasks, packer, fn, step_of(fn), self._terms):
+        if self._submitter.add_function(tasks, packer, fn, step_of(fn), self._terms).parents:
             # Each task must wait for its own futures alone.
-            return super().map(fn, *([calls] if are_single else zip(*calls)), timeout=timeout)
+            futures = [self.submit(fn, *((call,) if are_single else call)) for call in calls]
+            return self._results_in_order(futures[::-1], deadline)
         _flush_own_output()
         return self._farm.map(tasks, len(calls), packer.classes, deadline)
 
@@ -169,7 +170,7 @@ class Executor(concurrent.futures.Executor):
         *,
         cpus: int | None = None,
         gpus: float | None = None,
-        mem: int | str | None = None,
+        mem: float | str | None = None,
         priority: int | None = None,
     ) -> Executor:
         """The same farm, for tasks that each ask for these."""
@@ -212,6 +213,17 @@ class Executor(concurrent.futures.Executor):
     def __reduce__(self) -> NoReturn:
         raise TypeError("an Executor cannot be sent to a task; pass it futures or values instead")
 
+    def _results_in_order(
+        self, last_first: list[concurrent.futures.Future[T]], deadline: float
+    ) -> Iterator[T]:
+        try:
+            while last_first:
+                last_first[-1].result(None if deadline == math.inf else deadline - time.monotonic())
+                yield last_first.pop().result()
+        finally:
+            for future in last_first:
+                self.cancel(future)
+
     def _submit(
         self, function: Callable[..., T], arguments: object, step: Step
     ) -> concurrent.futures.Future[T]:
@@ -219,13 +231,13 @@ class Executor(concurrent.futures.Executor):
         packer = Packer(self._submitter.modules)
         try:
             tasks = _native.Tasks([arguments], False, packer.pack_arguments)
-            parents = self._submitter.add_function(tasks, packer, function, step, self._terms)
+            origin = self._submitter.add_function(tasks, packer, function, step, self._terms)
         except Exception as error:
             # As in other executors, it is the future that says why it cannot be pickled.
             failed: concurrent.futures.Future[T] = concurrent.futures.Future()
             failed.set_exception(error)
             return failed
-        if foreign := [parent for parent in parents if parent._farm is not self._farm]:
+        if foreign := [parent for parent in origin.parents if parent._farm is not self._farm]:
             concurrent.futures.wait(foreign)
         _flush_own_output()
-        return self._farm.submit(tasks, packer.classes, parents)
+        return self._farm.submit(tasks, origin)

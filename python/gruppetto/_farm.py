@@ -16,7 +16,7 @@ from ._errors import RemoteTraceback, RunStopped, TaskError
 from ._native import FAILURE, RESULT, UNFINISHED
 from ._nodes import Leader, node_program
 from ._options import in_keywords
-from ._references import ClassTable, Future
+from ._references import ClassTable, Future, Origin
 
 T = TypeVar("T")
 
@@ -52,6 +52,8 @@ class Farm:
         self._has_news = threading.Event()
         self._has_ended = threading.Event()
         self._leader: Leader | None = None
+        _process.fill_closed_streams()
+        _process.refuse_folder_in_use(options.out)
         self._native = _native.Farm(options, preamble, list(map(os.fsencode, node_program())))
         self.options = self._native.options
         self.workers = self._native.workers
@@ -73,9 +75,9 @@ class Farm:
             if self._native.has_worker_within(_SLICE):
                 return
 
-    def submit(self, tasks: _native.Tasks, classes: ClassTable, parents: list[Future]) -> Future:
+    def submit(self, tasks: _native.Tasks, origin: Origin) -> Future:
         def start() -> Future:
-            future = Future(self, self._native.submit(tasks), classes, parents)
+            future = Future(self, self._native.submit(tasks), origin)
             self._open[future._ticket.task] = future
             return future
 
@@ -116,6 +118,10 @@ class Farm:
             self._has_cancelled_maps = True
             self._native.give_up_maps()
         self._has_news.set()
+
+    def close_when_dropped(self) -> None:
+        """It takes no lock, as the garbage collector may call it while any is held."""
+        self._is_closing = True
 
     def stop(self) -> None:
         """The run ends now, and can be resumed."""

@@ -7,6 +7,7 @@ its own file, and by its package's version. Nothing is imported.
 from __future__ import annotations
 
 import importlib.util
+import pkgutil
 import sys
 import sysconfig
 from importlib.machinery import ModuleSpec, PathFinder
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 from . import _code, _native
+
+_READERS_OF_COMMAND_LINE = {"argv", "parse_args", "parse_known_args"}
 
 
 def _spec_of(name: str) -> ModuleSpec | None:
@@ -52,6 +55,9 @@ def modules_in(imports: Iterable[_code.Import], package: str | None) -> Iterator
         except ImportError:
             continue
         yield absolute
+        if names == ("*",) and (spec := _spec_of(absolute)):
+            modules = pkgutil.iter_modules(spec.submodule_search_locations or [])
+            names = tuple(each.name for each in modules)
         yield from (f"{absolute}.{name}" for name in names)
 
 
@@ -61,6 +67,11 @@ class Modules:
     def __init__(self) -> None:
         self._own: dict[str, tuple[int | None, list[str]]] = {}
         self._whole: dict[str, int] = {}
+        self._command_line = tuple(sys.argv[1:])
+
+    def command_line_for(self, names: frozenset[str]) -> tuple[str, ...] | None:
+        """Runners have the script's. It counts only for code that may read it."""
+        return None if names.isdisjoint(_READERS_OF_COMMAND_LINE) else self._command_line
 
     def digest_of(self, name: str) -> int:
         if name not in self._whole:
@@ -80,8 +91,7 @@ class Modules:
             self._own[name] = self._read(name)
         return self._own[name]
 
-    @staticmethod
-    def _read(name: str) -> tuple[int | None, list[str]]:
+    def _read(self, name: str) -> tuple[int | None, list[str]]:
         spec = None if name.partition(".")[0] in ("gruppetto", "__main__") else _spec_of(name)
         if spec is None or not spec.has_location or spec.origin is None:
             return None, []
@@ -89,12 +99,15 @@ class Modules:
         loader: Any = spec.loader
         if "site-packages" in path.parts or "dist-packages" in path.parts:
             is_package = "." not in name and path.stem == "__init__"
-            content = _version_of(path.parent) if is_package else None
-            return _native.digest((loader.get_data(spec.origin), content), repr), []
+            version = _version_of(path.parent) if is_package else None
+            return _native.digest((loader.get_data(spec.origin), version), repr), []
         if path.is_relative_to(sysconfig.get_path("stdlib")):
             return None, []
         # Not from the cached bytecode, which misses an edit within the same second.
         if path.suffix == ".py":
             code = compile(loader.get_data(spec.origin), spec.origin, "exec", dont_inherit=True)
-            return _code.digest_of(code), list(modules_in(_code.imports_in(code), spec.parent))
+            content = _code.digest_of(code), self.command_line_for(_code.names_in(code))
+            return _native.digest(content, repr), list(
+                modules_in(_code.imports_in(code), spec.parent)
+            )
         return _native.digest(loader.get_data(spec.origin), repr), []

@@ -13,6 +13,7 @@ FAILURE: int
 UNFINISHED: int
 
 class Options:
+    out: Path
     requeue: bool
     serial: bool
     workdir: Path
@@ -42,6 +43,7 @@ class Tasks:
     def __init__(
         self, calls: list[Any], are_single: bool, pack: Callable[[Any], tuple[_Parts, int]], /
     ) -> None: ...
+    def key_of_first(self) -> int: ...
     def set_function(
         self, step: int, name_key: int, key: int, function: Parcel, terms: TaskOptions, /
     ) -> None: ...

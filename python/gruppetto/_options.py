@@ -10,11 +10,11 @@ from . import _native
 _SWITCHES = {"resume", "overwrite", "requeue", "idempotent", "serial", "fail_fast"}
 
 
-def size_in_bytes(keyword: str, size: int | str) -> int:
+def size_in_bytes(keyword: str, size: float | str) -> int:
     count = _native.parse_memory(size) if isinstance(size, str) else size
-    if not isinstance(count, int) or not 0 <= count < 2**62:
+    if not isinstance(count, (int, float)) or not 0 <= count < 2**62:
         raise ValueError(f"{keyword} takes a number of bytes or a size such as '8G', not {size!r}")
-    return count
+    return int(count)
 
 
 def options_from(keywords: dict[str, Any]) -> _native.Options:
@@ -42,6 +42,5 @@ def _keyword_for(flag: re.Match[str]) -> str:
 def in_keywords(message: str) -> str:
     if message.startswith("GRUPPETTO_OPTIONS"):
         return message
-    return re.sub(r"(?:(?<!\S)--|\b(?:Task)?Options::)([a-z_-]+)", _keyword_for, message).replace(
-        "TaskOptions", "using()"
-    )
+    message = message.replace("TaskOptions::", "").replace("TaskOptions", "using()")
+    return re.sub(r"(?:(?<!\S)--|\bOptions::)([a-z_-]+)", _keyword_for, message)

@@ -4,7 +4,9 @@ its tasks. A key covers all that the pickle holds, but not where code stands in 
 
 from __future__ import annotations
 
+import concurrent.futures
 import dataclasses
+import functools
 import linecache
 import marshal
 import os
@@ -16,11 +18,23 @@ from typing import Any, Callable, Iterable, Iterator, TypeVar
 from . import _code, _native, _pickling
 from ._modules import Modules, modules_in
 from ._pickling import Part, is_importable, is_importable_module
-from ._references import ClassTable, Future, LargeBuffer, Reference, Shared
+from ._references import ClassTable, LargeBuffer, Reference, Shared
 
 # What Python itself keeps in a class. It differs between processes, or with the class's line.
 _CLASS_BOOKKEEPING = {"_abc_impl", "__annotate_func__", "__firstlineno__", "__slotnames__"}
 _LARGE_BUFFER = 1 << 20
+_STATELESS = (
+    types.FunctionType,
+    types.ModuleType,
+    type,
+    Shared,
+    type(None),
+    int,
+    float,
+    str,
+    bytes,
+)
+_REDUCERS_OF_SETS: Any = (set.__reduce__, frozenset.__reduce__)
 _KNOWN_BY_NAME: Any = (TypeVar, types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
@@ -44,6 +58,15 @@ def _submodules(package: str, names: frozenset[str]) -> Iterator[str]:
             yield from _submodules(f"{package}.{name}", names)
 
 
+def _has_state(thing: Any) -> bool:
+    """Whether a callable holds what one task could change for the next, as a method does."""
+    if isinstance(thing, functools.partial):
+        return any(map(_has_state, (thing.func, *thing.args, *thing.keywords.values())))
+    if isinstance(thing, types.BuiltinFunctionType):
+        return _has_state(thing.__self__)
+    return not isinstance(thing, _STATELESS) and _pickling.global_name_of(thing) is None
+
+
 class Packer:
     def __init__(
         self, modules: Modules, takes_references: bool = True, is_for_map: bool = False
@@ -53,9 +76,8 @@ class Packer:
         self._modules = modules
         self._takes_references = takes_references
         self._is_for_map = is_for_map
-        self._buffers: dict[
-            int, int
-        ] = {}  # the large ones' indices among the references, by digest
+        # The large ones' indices among the references, by digest.
+        self._buffers: dict[int, int] = {}
         self._names: dict[int, str] = {}  # of the classes, by their ids
         self._indices: dict[int, int] = {}  # of the references, likewise
         self._references_met = 0
@@ -86,8 +108,12 @@ class Packer:
         return self._buffers[digest]
 
     def pack_value(self, value: object) -> tuple[list[Part], int]:
-        """For one that travels without a function, and so with its classes."""
-        return _pickling.dump(value, self._reduce_whole), self.key_with_classes(value)
+        """Its classes travel with the function of each call that takes it."""
+        pickler = _pickling.Pickler(self._reduce_argument)
+        pickler.dump(value)
+        if self.classes:  # a runner keeps a value for as long as equal bytes come
+            pickler.dump(unique_key())
+        return pickler.parts(), self.key_with_classes(value)
 
     def key_with_classes(self, value: object) -> int:
         """Due after the arguments, as it covers their classes too."""
@@ -102,24 +128,42 @@ class Packer:
 
     def function_is_reusable(self) -> bool:
         """Whether another call with an equal key could take this one's pickle of the function."""
-        return self._references_met == 0 and not self._classes_of_futures()
+        return self._references_met == 0
 
-    def dump_function(self, function: Callable[..., Any]) -> list[Part]:
+    def dump_function(self, function: Callable[..., Any], is_serial: bool) -> list[Part]:
         """As _runner.Call reads it."""
-        pickler = _pickling.Pickler(self._reduce_whole)
         # A runner keeps a function for as long as equal bytes come.
         distinction = None if self.function_is_reusable() else unique_key()
+        functions: list[Callable[..., Any]] = []
+
+        def reduce_state(thing: Any) -> Any:
+            if not isinstance(thing, types.FunctionType) or is_importable(thing):
+                return self._reduce_argument(thing)
+            functions.append(thing)
+            return _pickling.function_at, (len(functions) - 1,)
+
+        def reduce_code(thing: Any) -> Any:
+            if not is_serial or not isinstance(thing, type) or is_importable(thing):
+                return self._reduce_whole(thing)
+            _pickling.own_classes[id(thing)] = thing
+            return _pickling.own_class, (id(thing),)
+
+        state = None
+        if _has_state(function):
+            state = list(map(pickle.PickleBuffer, _pickling.dump(function, reduce_state)))
+        pickler = _pickling.Pickler(reduce_code)
         pickler.dump((import_path(), distinction))
-        pickler.dump(self._classes_of_futures())
-        pickler.dump((function, dict(self.classes)))
+        pickler.dump((dict(self.classes), self.classes_of_references()))
+        pickler.dump((functions if state else [function], state))
         pickler.dump((list(pickler.globals_ref.values()), self._sources))
         return pickler.parts()
 
-    def _classes_of_futures(self) -> dict[int, ClassTable]:
+    def classes_of_references(self) -> dict[int, dict[str, str]]:
+        """For each future or shared value, what this call names the classes in its pickle."""
         return {
-            index: each._classes
+            index: {name: self._name_of(kind) for name, kind in each._classes.items()}
             for index, each in enumerate(self.references)
-            if isinstance(each, Future) and each._classes
+            if each._classes
         }
 
     def _name_of(self, kind: type) -> str:
@@ -148,6 +192,9 @@ class Packer:
     def _reduce_whole(self, thing: Any) -> Any:
         if isinstance(thing, Reference) and self._takes_references:
             return _pickling.reference_at, (self._index_of(thing),)
+        if isinstance(thing, concurrent.futures.Future) and not isinstance(thing, Reference):
+            failure = thing.exception() if thing.done() else None
+            raise TypeError("a task can only take the future of another task") from failure
         if isinstance(thing, types.FunctionType):
             # A notebook's cell has no file, from which a runner could quote it in a traceback.
             file = thing.__code__.co_filename
@@ -180,6 +227,8 @@ class Packer:
             return "code", _code.digest_of(thing)
         if isinstance(thing, _KNOWN_BY_NAME):
             return type(thing).__name__, thing.__name__
+        if name := _pickling.global_name_of(thing):
+            return self._describe_global(*name)
         return self._describe_as_pickle_would(thing)
 
     def _describe_global(self, module: str, name: str) -> object:
@@ -203,6 +252,8 @@ class Packer:
             function.__defaults__,
             function.__kwdefaults__,
             function.__dict__ or None,
+            function.__annotations__ or None,
+            self._modules.command_line_for(code.names),
             tuple(used),
             tuple(cells),
             tuple(map(self._modules.digest_of, modules)),
@@ -222,6 +273,8 @@ class Packer:
         if isinstance(reduced, str):
             module = getattr(thing, "__module__", None) or type(thing).__module__
             return self._describe_global(module, reduced)
+        if type(thing).__reduce__ in _REDUCERS_OF_SETS:
+            reduced = (reduced[0], frozenset(thing), *reduced[2:])  # a subclass lists its members
         # The fourth and the fifth are iterators, over the items of a list and of a dict.
         items: list[Iterable[Any]] = list(reduced[3:5])
         return "object", reduced[:3], tuple(tuple(each or ()) for each in items), reduced[5:]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import multiprocessing.util
 import os
 import signal
 import sys
 import threading
 import weakref
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import _native
@@ -20,9 +22,25 @@ _farms: weakref.WeakSet[Farm] = weakref.WeakSet()  # also those whose threads ar
 _was_terminated = False
 
 
+def fill_closed_streams() -> None:
+    """Or the journal could get the descriptor of one, and with it what tasks print."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+def refuse_folder_in_use(folder: Path) -> None:
+    if any(farm.run_folder == folder.resolve() for farm in list(_open_farms)):
+        raise ValueError(
+            f"another Executor of this process has {folder}; call its shutdown() first"
+        )
+
+
 def note_opened(farm: Farm, requeues: bool) -> None:
     _open_farms.add(farm)
     _farms.add(farm)
+    if multiprocessing.parent_process() is not None:  # its children end without atexit
+        multiprocessing.util.Finalize(None, _close_all, exitpriority=100)
     if not requeues or threading.current_thread() is not threading.main_thread():
         return
     # Either signal would end the script before its tasks are saved and its job is requeued.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from . import _native
 
@@ -44,17 +44,22 @@ class LargeBuffer(Reference):
         self._classes = {}
 
 
+class Origin(NamedTuple):
+    """Of a call's first task."""
+
+    key: int  # of all that has gone into it
+    classes: ClassTable
+    parents: list[Future]
+
+
 class Future(Reference, concurrent.futures.Future[Any]):
     """Only the master knows whether the task has started, so it is pending here until it ends."""
 
-    def __init__(
-        self, farm: Farm, ticket: _native.Ticket, classes: ClassTable, parents: list[Future]
-    ) -> None:
+    def __init__(self, farm: Farm, ticket: _native.Ticket, origin: Origin) -> None:
         super().__init__()
         self._farm = farm
         self._ticket = ticket
-        self._classes = classes
-        self._parents = parents
+        self._key, self._classes, self._parents = origin
 
     def cancel(self) -> bool:
         return self._farm.cancel(self, even_if_started=False)

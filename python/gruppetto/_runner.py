@@ -5,6 +5,7 @@ from __future__ import annotations
 import faulthandler
 import functools
 import importlib
+import inspect
 import io
 import linecache
 import marshal
@@ -14,17 +15,16 @@ import pickle
 import sys
 import time
 import traceback
-from typing import Any, NoReturn, Sequence
+from typing import Any, Iterator, NoReturn, Sequence
 
 from . import _native, _pickling, _process
 from ._modules import Modules
 from ._packing import Packer
 from ._pickling import Part
-from ._references import ClassTable
 
-# The globals that the initializer has set or changed, by the name of their module. Each function
-# that travels by value has globals of its own, and would not see these.
-_initialized: dict[str, dict[str, Any]] = {}
+# What the initializer has set or changed: globals by the name of their module, and attributes by
+# their class. Each function that travels by value brings its own of both.
+_initialized: dict[str | type, dict[str, Any]] = {}
 _initializer_failure: BaseException | None = None
 
 
@@ -38,13 +38,31 @@ class Call:
         path, _ = unpickler.load()
         sys.path[:] = path + [folder for folder in sys.path if folder not in path]
         importlib.invalidate_caches()
-        self._classes_of_futures: dict[int, ClassTable] = unpickler.load()
-        self.function, self._classes = unpickler.load()
-        self.namespaces, sources = unpickler.load()
+        self._classes, self._classes_of_references = unpickler.load()
+        self._functions, self._state = unpickler.load()
+        self._namespaces, sources = unpickler.load()
+        self.function = self._call_fresh_copy if self._state else self._functions[0]
         self._names = {id(kind): name for name, kind in self._classes.items()}
         linecache.cache.update(sources)
-        for namespace in self.namespaces:
+        for namespace in self._namespaces:
             namespace.update(_initialized.get(namespace.get("__name__"), ()))
+        self._members = {
+            kind: {**vars(kind), **_initialized.get(kind, {})} for kind in self._classes.values()
+        }
+
+    def take_turn(self) -> None:
+        """A runner has one object for each class, which every later Call has written over."""
+        for kind, members in self._members.items():
+            for name, member in members.items():
+                if name not in vars(kind) or vars(kind)[name] is not member:
+                    setattr(kind, name, member)
+
+    def variables(self) -> Iterator[tuple[str | type, str, Any]]:
+        """Its globals and its classes' attributes, each behind its key in `_initialized`."""
+        for namespace in self._namespaces:
+            yield from ((namespace.get("__name__"), k, v) for k, v in namespace.items())
+        for kind in self._members:
+            yield from ((kind, k, v) for k, v in vars(kind).items())
 
     def load(self, parts: Sequence[Part]) -> Any:
         return _pickling.Unpickler(parts, self._classes, self._load_reference).load()
@@ -61,8 +79,14 @@ class Call:
         name = self._names.get(id(thing))
         return NotImplemented if name is None else (_pickling.class_named, (name,))
 
+    def _call_fresh_copy(self, /, *args: Any, **kwargs: Any) -> Any:
+        parts = [bytearray(part) for part in self._state]
+        unpickler = _pickling.Unpickler(parts, self._classes, self._load_reference, self._functions)
+        return unpickler.load()(*args, **kwargs)
+
     def _load_reference(self, index: int) -> Any:
-        classes = self._classes_of_futures.get(index, {})
+        names = self._classes_of_references.get(index, {})
+        classes = {theirs: self._classes[ours] for theirs, ours in names.items()}
         return _native.load_reference(index, functools.partial(_pickling.load, classes))
 
 
@@ -129,24 +153,19 @@ def initialize(initializer: list[bytes] | None) -> None:
         return
     modules = Modules()
 
-    def state_of(value: object) -> tuple[object, int]:
-        return value, Packer(modules).key_with_classes(value)
+    def key_of(value: object) -> int | None:
+        """None for code, which would count as changed along with any global that it uses."""
+        is_code = inspect.isroutine(value) or isinstance(value, (type, property))
+        return None if is_code else Packer(modules).key_with_classes(value)
 
     try:
         call = Call([bytearray(part) for part in initializer])
-        before = [
-            {name: state_of(value) for name, value in namespace.items()}
-            for namespace in call.namespaces
-        ]
+        before = {(owner, name): (value, key_of(value)) for owner, name, value in call.variables()}
         call.function()
     except BaseException as error:
         _initializer_failure = error
         return
-    for namespace, states in zip(call.namespaces, before):
-        _initialized.setdefault(namespace.get("__name__"), {}).update(
-            (name, value)
-            for name, value in namespace.items()
-            if name not in states
-            or states[name][0] is not value
-            or states[name][1] != state_of(value)[1]
-        )
+    for owner, name, value in call.variables():
+        earlier = before.get((owner, name))
+        if earlier is None or earlier[0] is not value or earlier[1] != key_of(value):
+            _initialized.setdefault(owner, {})[name] = value

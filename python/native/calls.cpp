@@ -190,6 +190,7 @@ void define_tasks(py::module_& module) {
         .def_static("of_value", [](py::handle parts) { return seal_parcel(Tag::shared, parts); });
     py::class_<Tasks>(module, "Tasks")
         .def(py::init<const py::list&, bool, const py::object&>())
+        .def("key_of_first", [](const Tasks& tasks) { return tasks.keys.arguments.at(0); })
         .def("set_function", &Tasks::set_function)
         .def("refer_to",
              [](Tasks& tasks, const Parcel& value) { tasks.job.shared.push_back(value.bytes); })

@@ -44,6 +44,8 @@ public:
 
     std::uint64_t of(py::handle value) {
         PyObject* const object = value.ptr();
+        if (mutables_.size() > outside_sets_ && ++values_in_members_ > most_values_in_members)
+            throw py::value_error("its sets hold too much to be hashed");
         if (PyUnicode_CheckExact(object) || PyBytes_CheckExact(object) ||
             PyTuple_CheckExact(object))
             return of_immutable(value);
@@ -114,12 +116,14 @@ private:
     // Each member is hashed as if it came first.
     std::uint64_t of_set(py::handle set) {
         const std::size_t before = mutables_.size();
+        const std::size_t outer = std::exchange(outside_sets_, std::min(outside_sets_, before));
         std::vector<std::uint64_t> members;
         for (const py::handle member : set) {
             members.push_back(of(member));
             for (; mutables_.size() > before; mutables_.pop_back())
                 places_.erase(mutables_.back().ptr());
         }
+        outside_sets_ = outer;
         std::ranges::sort(members);
         std::uint64_t hash =
             seed_of(PyFrozenSet_CheckExact(set.ptr()) ? Kind::frozen_set : Kind::set);
@@ -134,6 +138,10 @@ private:
     std::unordered_map<PyObject*, std::pair<std::uint64_t, py::object>> immutables_;
     std::unordered_map<PyObject*, std::size_t> places_;  // in mutables_
     std::uint64_t mutables_met_ = 0;
+    // What a set's members share is hashed again for each, so a graph of sets would take for ever.
+    static constexpr std::uint64_t most_values_in_members = 500'000;
+    std::size_t outside_sets_ = SIZE_MAX;  // how many of mutables_ came before the outermost set
+    std::uint64_t values_in_members_ = 0;
 };
 
 }  // namespace

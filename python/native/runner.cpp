@@ -1,5 +1,6 @@
 #include "runner.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -74,6 +75,8 @@ SharedItem& item_in(const std::shared_ptr<const void>& shared) {
 }
 
 const detail::SharedValues* running_job = nullptr;
+const SharedItem* last_call = nullptr;
+bool is_child_of_task = false;
 
 py::object runner_function(const char* name) {
     return py::module_::import("gruppetto._runner").attr(name);
@@ -106,6 +109,7 @@ py::object load_reference(std::size_t index, const py::object& load) {
 }
 
 void load_function(SharedItem& item) {
+    last_call = nullptr;  // even if it fails, it may have changed some classes
     item.loaded = load_item(item.bytes(), runner_function("Call"));
     item.load = item.loaded.attr("load");
     item.load_arguments = item.loaded.attr("load_arguments");
@@ -123,6 +127,13 @@ void load_function(SharedItem& item) {
     throw KernelFailure(failure[0].cast<std::string>(), std::move(payload));
 }
 
+// A process that a task has forked must not answer for it. For SystemExit, printing is exiting.
+[[noreturn]] void end_child_of_task(py::error_already_set& error) {
+    error.restore();
+    PyErr_Print();
+    _exit(1);
+}
+
 // The input is a tuple of arguments, or a list of such a tuple and the keywords.
 void call_function(std::string_view input, std::any& /*last_input*/,
                    const detail::SharedValues& shared, Task& /*task*/, std::string& result) {
@@ -132,6 +143,7 @@ void call_function(std::string_view input, std::any& /*last_input*/,
     bool was_called = false;
     try {
         if (!call.function) load_function(call);
+        if (std::exchange(last_call, &call) != &call) call.loaded.attr("take_turn")();
         const py::object arguments = load_item(input, call.load_arguments);
         was_called = true;
         PyObject* const all = arguments.ptr();
@@ -139,8 +151,10 @@ void call_function(std::string_view input, std::any& /*last_input*/,
             checked(PyTuple_Check(all) ? PyObject_Call(call.function.ptr(), all, nullptr)
                                        : PyObject_Call(call.function.ptr(), PyList_GET_ITEM(all, 0),
                                                        PyList_GET_ITEM(all, 1)));
+        if (is_child_of_task) _exit(0);
         append_item(result, value, call.dump);
     } catch (py::error_already_set& error) {
+        if (is_child_of_task) end_child_of_task(error);
         fail(error, was_called ? call.loaded : py::none());
     }
 }
@@ -150,6 +164,7 @@ void start_runner(std::string_view preamble) {
     PyOS_BeforeFork();
     PyOS_AfterFork_Child();
     reuse_large_buffers();
+    pthread_atfork(nullptr, nullptr, [] { is_child_of_task = true; });
     {
         py::list environment;
         for (const std::string& entry : current_environment()) environment.append(py::bytes(entry));

@@ -68,6 +68,7 @@ def test_map_yields_results_as_they_come_and_stops_its_tasks_when_it_is_left(far
             next(results)
             del results
             raised(cf.TimeoutError, list, farm.map(work, ["never"], timeout=0.1))
+            raised(ZeroDivisionError, list, farm.map(work, [farm.submit(str, "bad"), "never"]))
             farm.map(note, ["unread"] * 3)
         assert len(lines("unread")) == 3
         """,
@@ -151,7 +152,7 @@ def test_resources_and_priorities_are_those_of_cpp(farm):
             threads = farm.using(cpus=2).submit(lambda: len(os.sched_getaffinity(0)))
             assert threads.result() == min(2, len(os.sched_getaffinity(0)))
             assert "64 CPUs" in str(raised(ValueError, farm.using(cpus=64).submit, abs, 1))
-            assert "cpus is -1" in str(raised(ValueError, farm.using(cpus=-1).map, abs, [1]))
+            assert str(raised(ValueError, farm.using(cpus=-1).map, abs, [1]))[:10] == "cpus is -1"
             assert "'lots'" in str(raised(ValueError, farm.using, mem="lots"))
             raised(TypeError, farm.using, cpus=1.5)
         with Executor(1) as farm:
@@ -299,6 +300,43 @@ def test_an_executor_that_is_dropped_finishes_its_tasks_and_ends(farm):
     )
 
 
+def test_tasks_finish_though_a_multiprocessing_child_ends_without_a_shutdown(farm):
+    run(
+        farm,
+        """
+        import multiprocessing
+        def child():
+            global farm
+            farm = Executor(1)
+            farm.submit(lambda: time.sleep(0.3) or note("done"))
+        process = multiprocessing.get_context("fork").Process(target=child)
+        process.start(), process.join()
+        assert lines("done")
+        """,
+    )
+
+
+def test_a_child_that_a_task_forks_does_not_answer_for_it(farm):
+    run(
+        farm,
+        """
+        def fork(end):
+            if (child := os.fork()) == 0:
+                return end(5)
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        with Executor(1) as farm:
+            assert list(farm.map(fork, [sys.exit, abs, len])) == [5, 0, 1]
+        """,
+    )
+
+
+def test_it_works_with_closed_standard_streams(farm):
+    source = "Executor(1, out='run').submit(os.write, 2, b'no part of the journal').result()"
+    farm.write("script.py", script(source))
+    farm.call("bash", "-c", '"$0" script.py <&- >&- 2>&-', sys.executable)
+    assert farm.call("gruppetto", "report", "run").err == "" and farm.report()["succeeded"] == 1
+
+
 def test_bad_options_are_named_as_keywords_and_leave_nothing_behind(farm):
     run(
         farm,
@@ -311,7 +349,8 @@ def test_bad_options_are_named_as_keywords_and_leave_nothing_behind(farm):
         assert refusal(exclude="node7") == "exclude cannot be 'node7'"
         assert "wishful" in refusal(policy="wishful") and "nowhere" in refusal(workdir="nowhere")
         assert sorted(os.listdir()) == sorted(n for n in os.listdir() if n[0] in ".s")
-        Executor(1, out="run").shutdown()
+        with Executor(1, out="run"):
+            assert "call its shutdown() first" in refusal(out="run", resume=True)
         assert "add resume=True to continue it or overwrite=True" in refusal(out="run")
         os.environ["GRUPPETTO_OPTIONS"] = "--retries many"
         assert refusal().startswith("GRUPPETTO_OPTIONS: --retries takes")

@@ -37,6 +37,7 @@ class Point:
 Pair = collections.namedtuple("Pair", "left right")
 @functools.cache
 def cached(n): return n if n in {"x", "y", "z"} else cached("x")
+class Tags(set): pass
 cycle = []
 cycle.append(cycle)
 def work(name, value):
@@ -51,7 +52,8 @@ with Executor(2) as farm:
                   cycle=cycle, closure=(lambda n: lambda: n)(set("xyz")), cached=cached,
                   partial=functools.partial(np.add, 1), pattern=re.compile("a+"), path=Path("a"),
                   generator=np.random.default_rng(1), ordered=collections.OrderedDict(a=1),
-                  shared=table, plain=(1, "a"), big=10**30)
+                  shared=table, plain=(1, "a"), big=10**30, subclass=Tags("abcdef"),
+                  draw=np.random.normal)
     assert list(farm.map(work, values, values.values())) == list(values)
     assert farm.submit(work, "child", value=[parent, table]).result() == "child"
     assert parent.result() == Point(2)
@@ -61,7 +63,7 @@ with Executor(2) as farm:
 
 def test_tasks_are_known_under_any_hash_seed_and_wherever_their_code_stands(farm):
     out, ran = resume(farm, ALL_KINDS)
-    assert out == "2\n" and len(ran) == 20
+    assert out == "2\n" and len(ran) == 22
     moved = "\n\n" + ALL_KINDS.replace("    import json", "    # a remark\n\n    import json")
     assert resume(farm, moved) == (out, [])
 
@@ -69,7 +71,7 @@ def test_tasks_are_known_under_any_hash_seed_and_wherever_their_code_stands(farm
 CHANGES = """
 import dataclasses, functools
 import numpy as np
-import library, package.inner
+import library, options, package.inner, starred
 a, b = [1], [1]
 if len(sys.argv) > 1:
     def helper(): return 2
@@ -108,6 +110,11 @@ with Executor(2) as farm:
         farm.submit(lambda: ran("submodule", package.inner.VALUE)),
         farm.submit(lambda done: int(done.stdout), farm.shell("bash value.sh")),
     ]
+    futures += [farm.submit(lambda: ran("command line", options.COUNT)),
+                farm.submit(lambda: ran("star", starred.hidden.VALUE))]
+    with Executor(1) as other:
+        foreign = other.submit(library.make_model)
+        futures.append(farm.submit(lambda model: ran("foreign", model.value()), foreign))
     farm.submit(ran, "same", 0)
     values = {int(future.result()) for future in futures}
 with Executor(1, initializer=lambda n: os.putenv("N", n), initargs=[str(one)]) as farm:
@@ -118,16 +125,23 @@ print(values)
 
 def test_any_change_to_code_captured_values_or_arguments_runs_the_task_again(farm):
     def write_modules(value):
-        farm.write("library.py", "import deep\ndef work(ran): return ran('module', deep.VALUE)\n")
-        for module in "deep", "late", "package/inner":
+        for module in "deep", "late", "package/inner", "starry/hidden":
             farm.write(f"{module}.py", f"VALUE = {value}{' ' * value}\n")
         farm.write("value.sh", f"echo {value}")
 
-    (farm.folder / "package").mkdir()
-    farm.write("package/__init__.py", "")
+    for package, text in ("package", ""), ("starry", "__all__ = ['hidden']"):
+        (farm.folder / package).mkdir()
+        farm.write(f"{package}/__init__.py", text)
+    farm.write("starred.py", "from starry import *")
+    farm.write("options.py", "import sys; COUNT = len(sys.argv)")
+    farm.write(
+        "library.py",
+        "import deep\ndef work(ran): return ran('module', deep.VALUE)\n"
+        "class Model:\n    def value(self): return deep.VALUE\ndef make_model(): return Model()\n",
+    )
     write_modules(1)
     out, first = resume(farm, CHANGES)
-    assert out == "1\n{1}\n" and len(first) == 21
+    assert out == "1\n{1}\n" and len(first) == 24
     write_modules(2)
     out, second = resume(farm, CHANGES, "edited")
     assert out == "2\n{2}\n" and set(first) - set(second) == {"same"}

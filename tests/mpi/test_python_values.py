@@ -90,6 +90,75 @@ def test_the_scripts_classes_come_back_as_themselves_and_stay_untouched(farm):
     )
 
 
+def test_a_class_is_as_it_was_at_each_call_and_keeps_what_the_initializer_has_set(farm):
+    run(
+        farm,
+        """
+        class Config:
+            model = None
+            def scaled(self): return Config.x * scale
+        def prepare(): Config.model = "loaded"
+        def read(config): return config.scaled(), Config.model
+        with Executor(1, initializer=prepare) as farm:
+            shared = farm.share(Config())
+            hold_up = farm.submit(hold, "first")
+            futures = []
+            for Config.x, scale in (1, 1), (2, 1), (1, 1), (1, 3), (1, 1):
+                futures.append(farm.submit(read, shared))
+            note("first.go")
+            assert [each.result() for each in futures] == [(n, "loaded") for n in (1, 2, 1, 3, 1)]
+        method = Config.scaled
+        with Executor(serial=True) as farm:
+            assert farm.submit(read, Config()).result() == (1, None) and Config.scaled is method
+        """,
+    )
+
+
+def test_each_task_gets_its_own_copy_of_a_methods_object_and_a_partials_arguments(farm):
+    run(
+        farm,
+        """
+        import functools
+        import numpy as np
+        class Walk:
+            def __init__(self): self.place, self.step = np.zeros(1), lambda n: n
+            def __call__(self, n): return self.run(n)
+            def run(self, n):
+                self.place += self.step(n)
+                return self.place[0]
+        def push(items, item): return items.append(item) or len(items)
+        with Executor(1) as farm:
+            for function in Walk().run, Walk(), functools.partial(push, []):
+                assert [farm.submit(function, 1).result() for _ in range(2)] == [1, 1]
+                assert list(farm.map(function, [1] * 3)) == [1] * 3
+            assert list(farm.map([7, 8].pop, [0, 0])) == [7, 7]
+        """,
+    )
+
+
+def test_what_plain_cloudpickle_trips_over_travels(farm):
+    run(
+        farm,
+        """
+        import functools, typing
+        from numpy import sin
+        class Pair(typing.NamedTuple):
+            x: int
+            y: int = 2
+        class Mesh:
+            @functools.cached_property
+            def size(self): return 3
+        class Node: pass
+        nodes = [Node() for _ in range(49)]
+        for n, node in enumerate(nodes):
+            node.near = {nodes[m] for m in (n - 7, n - 1, n + 1, n + 7) if 0 <= m < 49}
+        with Executor(1) as farm:
+            assert farm.submit(lambda: (sin(0), Pair(1), Mesh().size)).result() == (0, (1, 2), 3)
+            assert farm.submit(len, nodes).result() == 49
+        """,
+    )
+
+
 def test_arrays_travel_whole_and_can_be_changed_on_both_sides(farm):
     run(
         farm,
