@@ -25,6 +25,8 @@ struct Farms {
     RunEnd end;
 } all_farms;
 
+std::vector<std::any>& never_destroyed = *new std::vector<std::any>;
+
 void refuse_several_ranks(const Environment& environment) {
     const auto count = [&](const char* name) {
         return parse_count(value_in(environment, name).value_or("")).value_or(0);
@@ -96,8 +98,7 @@ HostedFarm::HostedFarm(Options options, std::string preamble, std::vector<std::s
 HostedFarm::~HostedFarm() {
     // A child that the user's process has forked would wait for threads that it does not have.
     if (getpid() != owner_) {
-        static auto* const never_destroyed = new std::vector<std::any>;
-        never_destroyed->emplace_back(std::pair(runtime_, serving_));
+        never_destroyed.emplace_back(std::pair(runtime_, serving_));
         return;
     }
     stop();

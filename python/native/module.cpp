@@ -58,10 +58,9 @@ void raise_as(py::handle type, const std::exception& error) {
     PyErr_SetObject(type.ptr(), checked(PyUnicode_DecodeFSDefault(error.what())).ptr());
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 wants this signature
 void translate(std::exception_ptr thrown) {
     try {
-        std::rethrow_exception(thrown);
+        std::rethrow_exception(std::move(thrown));
     } catch (const UsageError& error) {
         raise_as(PyExc_ValueError, error);
     } catch (const RunStopped& error) {
