@@ -7,6 +7,26 @@
 #include "base/text.hpp"
 
 namespace gruppetto {
+namespace {
+
+// CLI11's own layout differs between its versions, and the man page and the completion read this.
+std::string list_options(const CLI::App& app) {
+    constexpr std::size_t column = 28;
+    const std::string next_line = '\n' + std::string(column, ' ');
+    std::string text = "\nOptions:\n";
+    for (const CLI::Option* option : app.get_options()) {
+        std::string names = "  " + option->get_name(false, true);
+        if (option->get_expected_min() > 0) names += ' ' + option->get_type_name();
+        text += names;
+        text += names.size() < column ? std::string(column - names.size(), ' ') : next_line;
+        for (const char letter : option->get_description())
+            text += letter == '\n' ? next_line : std::string(1, letter);
+        text += '\n';
+    }
+    return text;
+}
+
+}  // namespace
 
 UnknownOption::UnknownOption(const std::string& option, std::string after, bool is_late)
     : UsageError("unknown option " + printable(option) + "; --help lists the options"),
@@ -19,7 +39,6 @@ CommandLine::CommandLine(std::string introduction, std::string epilogue)
       introduction_(std::move(introduction)),
       epilogue_(std::move(epilogue)) {
     app_->allow_extras();
-    app_->get_formatter()->column_width(28);
 }
 
 CommandLine::~CommandLine() = default;
@@ -58,10 +77,7 @@ Arguments CommandLine::parse(const Arguments& arguments, bool options_first) {
     try {
         app_->parse(Arguments(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::CallForHelp&) {
-        const std::string options =
-            CLI::Formatter(dynamic_cast<CLI::Formatter&>(*app_->get_formatter()))
-                .make_groups(app_.get(), CLI::AppFormatMode::Normal);
-        throw PrintAndExit{introduction_ + "\n" + options +
+        throw PrintAndExit{introduction_ + "\n" + list_options(*app_) +
                            (epilogue_.empty() ? "" : "\n" + epilogue_ + "\n")};
     } catch (const CLI::ParseError& error) {
         throw UsageError(printable(error.what()));

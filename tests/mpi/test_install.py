@@ -195,8 +195,9 @@ def test_the_deb_installs_and_runs(farm):
 def verbs_and_options(farm):
     verbs = re.findall(r"^  (\w+) ", farm.call("gruppetto", "--help").out.split("Example")[0], re.M)
     helps = {verb: farm.call("gruppetto", verb, "--help").out for verb in verbs}
-    assert {"run", "report"} < set(verbs)
-    return {v: re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M) for v, text in helps.items()}
+    found = {v: re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M) for v, text in helps.items()}
+    assert {"--workers", "--out"} < set(found["run"]) and "--json" in found["report"]
+    return found
 
 
 @needs("groff")
