@@ -72,7 +72,9 @@ def demo(user):
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
         CMAKE_GENERATOR="Ninja",
     )
-    return user.start("clone/scripts/demo.sh", *CMAKE_FLAGS).wait(patience=10 * PATIENCE)
+    job = user.start("clone/scripts/demo.sh", *CMAKE_FLAGS).wait(None, patience=10 * PATIENCE)
+    assert job.code == 0, job.out[-4000:] + job.err  # Ninja prints the compiler's errors
+    return job
 
 
 def repack(distribution, folder):
