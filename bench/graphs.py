@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """Real workflows as scaled sleeps, against an ideal schedule, and beside make and Dask.
 
 GRAPHS is a folder of CSV files with the columns name, step, seconds and after. `slow` needs root

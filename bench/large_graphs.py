@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """Time and memory for graphs of up to a million real commands that do nothing."""
 
 import argparse

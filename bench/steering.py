@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """How fast a live run takes requests and shows logs, each beside its bound or a peer.
 
 `snakemake` needs root and Slurm's daemons, for four hosts in namespaces.
