@@ -90,10 +90,12 @@ std::deque<std::shared_ptr<detail::Ticket>> Master::poll_inbox(detail::Inbox& in
 
 bool Master::poll_first_worker(Seconds limit) {
     auto lock = this->lock();
-    const Workers& workers = run_.state().workers;
+    const FarmState& state = run_.state();
     ++streams_;
-    const bool is_ready =
-        poll(lock, limit, [&] { return workers.usable() > 0 || workers.enrolled() == 0; });
+    const bool is_ready = poll(lock, limit, [&] {
+        return state.workers.enrolled() == 0 ||
+               (state.workers.usable() > 0 && !state.awaits_probes);
+    });
     --streams_;
     return is_ready;
 }

@@ -99,6 +99,17 @@ def test_only_the_farms_cancel_stops_a_task_that_runs(farm):
     )
 
 
+def test_the_first_task_is_given_to_a_worker_within_its_submit(farm):
+    run(
+        farm,
+        """
+        for _ in range(3):
+            with Executor(5) as farm:
+                assert not farm.submit(abs, 1).cancel()
+        """,
+    )
+
+
 def test_a_task_that_asks_whether_it_is_cancelled_keeps_its_process(farm):
     run(
         farm,
