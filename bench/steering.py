@@ -138,7 +138,7 @@ def idle() -> None:
     print(f"an idle open run: {len(calls) / seconds:.1f} file-system calls a second")
 
 
-def snakemake(jobs: int = 500, workers: int = 16) -> None:
+def snakemake(jobs: int, workers: int = 16) -> None:
     """Snakemake looks at its jobs every ten seconds, whoever runs them."""
     if not (place := on_sandbox(4)):
         sys.exit("it needs root and Slurm")
@@ -164,11 +164,14 @@ def snakemake(jobs: int = 500, workers: int = 16) -> None:
 
 
 def main() -> None:
-    every: list[Callable[[], None]] = [latency, rate, status, logs, idle, snakemake]
+    every: list[Callable[[], None]] = [latency, rate, status, logs, idle]
     parts = {part.__name__: part for part in every}
+    parts["snakemake"] = lambda: snakemake(arguments.jobs)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    for name in parser.parse_args().parts:
+    parser.add_argument("--jobs", type=int, default=500, help="for snakemake")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
         with tempfile.TemporaryDirectory(dir=".") as folder, contextlib.chdir(folder):
             parts[name]()
 
